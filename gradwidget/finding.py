@@ -1,0 +1,52 @@
+"""One diagnosis and the lines that it points at. In all prose here, `backticks` mark code."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+Severity = Literal["error", "warning", "note"]
+
+
+@dataclass(frozen=True)
+class Location:
+    """A line of the user's code."""
+
+    file: str  # "Cell In[3]", or a path
+    line: int  # as the cell's gutter shows it
+    source: str
+    function: str = ""  # empty at the top level of a cell
+
+    def __str__(self) -> str:
+        return f"{self.file}, line {self.line}" + (f", in {self.function}" if self.function else "")
+
+
+@dataclass(frozen=True)
+class Span:
+    """A line, what it has to do with a finding, and the lines around it."""
+
+    location: Location
+    label: str
+    before: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One cause, however many parameters it affects."""
+
+    code: str
+    severity: Severity
+    title: str
+    location: Location | None = None  # the guilty line; None where the evidence shows none
+    spans: tuple[Span, ...] = ()  # the guilty line first, if there is one; then the related lines
+    symptom: str = ""  # what the user sees, without giving the cause away
+    kind: str = ""  # the kind of cause, in general words
+    what: str = ""  # what happened in this run
+    why: str = ""  # why PyTorch behaves so
+    fix: str = ""
+    not_a_fix: str = ""
+    rule_of_thumb: str = ""
+    step: int | None = None  # counted from 1
+    parameters: tuple[str, ...] = ()  # names of the affected parameters
+    nodes: tuple[int, ...] = ()  # ids of the graph nodes where it happened

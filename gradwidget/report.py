@@ -1,0 +1,101 @@
+"""The public face of a report: its data, and the ways to show, save and load it."""
+
+from __future__ import annotations
+
+import json
+import os
+import secrets
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from gradwidget.schema import SCHEMA, ReportData
+from gradwidget.views import text
+
+if TYPE_CHECKING:
+    from ipywidgets import Widget
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, repr=False)
+class Report(ReportData):
+    """What one checked cell or `watch()` block showed. It holds no tensors."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The report as strict JSON data."""
+        return {"schema": SCHEMA, **msgspec.json.decode(msgspec.json.encode(self))}
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one file, whole or not at all. Its ending picks the format: .html, .json, .md, .txt, .svg or .dot."""
+        target = Path(path).expanduser()
+        _write_atomically(target, self._render(target.suffix.lower()))
+
+    def plot(self) -> Figure:
+        """The gradient flow as a matplotlib figure that pyplot knows nothing of."""
+        from gradwidget.views import plot
+
+        return plot.figure(self)
+
+    def widget(self) -> Widget:
+        """All the views as one ipywidget, with controls to pick a step and a parameter."""
+        from gradwidget.views import dashboard
+
+        return dashboard.Dashboard(self)
+
+    def assert_healthy(self, ignore: Iterable[str] = ()) -> None:
+        """Raise AssertionError, with the text report, on an error or a warning whose code is not in `ignore`."""
+        __tracebackhide__ = True
+        from gradwidget.rules import known_codes
+
+        ignored = known_codes([ignore] if isinstance(ignore, str) else ignore)
+        if any(finding.severity != "note" and finding.code not in ignored for finding in self.findings):
+            raise AssertionError(str(self))
+
+    def _render(self, suffix: str) -> str:
+        from gradwidget.views import export
+
+        if suffix == ".json":
+            return json.dumps(self.to_dict(), allow_nan=False) + "\n"
+        if suffix not in export.FORMATS:
+            endings = ", ".join([".json", *export.FORMATS])
+            raise ValueError(f"cannot tell the format from {suffix or 'a name with no ending'!r}: use one of {endings}")
+        return export.FORMATS[suffix](self)
+
+    def __repr__(self) -> str:
+        return text.render(self)
+
+    def _repr_html_(self) -> str:
+        from gradwidget.views import html
+
+        return html.fragment(self)
+
+
+def load(path: str | os.PathLike[str]) -> Report:
+    """Read a report that `Report.save` wrote as .json. This needs no torch."""
+    try:
+        data = json.loads(Path(path).expanduser().read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is damaged, or is not a report saved as .json: {error}") from None
+    version = data.get("schema") if isinstance(data, dict) else None
+    if type(version) is not int or version < 1:
+        raise ValueError(f"{path} is not a gradwidget report: it has no schema number")
+    if version > SCHEMA:
+        raise ValueError(f"{path} has schema {version}, newer than this release reads ({SCHEMA}): upgrade gradwidget")
+    try:
+        return msgspec.convert(data, Report)
+    except msgspec.ValidationError as error:
+        raise ValueError(f"{path} is damaged: {error}") from None
+
+
+def _write_atomically(target: Path, content: str) -> None:
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"cannot save {target}: the folder {target.parent} does not exist")
+    draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}")
+    try:
+        draft.write_text(content, encoding="utf-8", errors="backslashreplace")
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

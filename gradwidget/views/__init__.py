@@ -1,0 +1,1 @@
+"""Ways to show a report. Nothing here imports torch."""
