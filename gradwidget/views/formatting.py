@@ -1,0 +1,73 @@
+"""Numbers, shapes and names, written the same way in every view."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+
+from gradwidget.schema import Parameter, Reading, ReportData
+
+STATUS_WORDS = {"ok": "ok", "none": "None", "zero": "zero", "non-finite": "NaN/Inf", "frozen": "frozen"}
+LEVEL_SIGNS = {"healthy": "✓", "unknown": "?", "note": "i", "warning": "!", "error": "✕"}
+
+# XML forbids these even when escaped, and UTF-8 has no lone surrogates.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def number(value: Reading) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, str) or not math.isfinite(value):
+        return "NaN" if str(value) == "nan" else "Inf"
+    return f"{value:.3g}"
+
+
+def rounded(value: Reading, digits: int = 3) -> Reading:
+    """Only the digits that a view shows, as strict JSON."""
+    if value is None or isinstance(value, str):
+        return value
+    if math.isfinite(value):
+        return float(f"{value:.{digits}g}")
+    return "nan" if math.isnan(value) else "inf"
+
+
+def shape(sizes: Sequence[int] | None) -> str:
+    if sizes is None:
+        return ""
+    return "×".join(map(str, sizes)) or "scalar"
+
+
+def count(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+
+
+def clip(text: str, limit: int) -> str:
+    text = _UNPRINTABLE.sub("\ufffd", text)
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def clip_name(name: str, limit: int = 160) -> str:
+    """Shorten from the left: the end of a dotted name is what tells it from its neighbours."""
+    return clip(name[::-1], limit)[::-1]
+
+
+def prose_pieces(text: str) -> Iterator[tuple[str, bool]]:
+    """Each stretch of prose, and whether backticks marked it as code."""
+    for index, piece in enumerate(re.split(r"`([^`]+)`", text)):
+        if piece:
+            yield piece, index % 2 == 1
+
+
+def listed_parameters(report: ReportData, limit: int) -> list[Parameter]:
+    """At most `limit` parameters in their own order; those with a problem are the last to be left out."""
+    if len(report.parameters) <= limit:
+        return list(report.parameters)
+    blamed = {name for finding in report.findings for name in finding.parameters}
+
+    def urgency(index: int) -> tuple[bool, bool]:
+        parameter = report.parameters[index]
+        return parameter.name not in blamed, parameter.status in ("ok", "frozen")
+
+    kept = sorted(range(len(report.parameters)), key=urgency)[:limit]
+    return [report.parameters[index] for index in sorted(kept)]

@@ -1,0 +1,192 @@
+"""Folds a forward pass into a tree: modules, repeated blocks and loops, and stretches too long for one picture."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate, groupby
+from typing import Literal
+
+from gradwidget.schema import Node
+from gradwidget.views.graph.wiring import Wiring
+
+_COMFORTABLE = 11  # boxes in a column that fit one screen at full size
+_CROWDED = 26
+_PERIODS_TRIED = 12
+_LOOP_DEPTH = 3
+_WORTH_FOLDING_TWICE = 8  # nodes in a block; smaller ones fold from three repeats
+_DIGITS = re.compile(r"\d+")
+_RESHAPES = re.compile(
+    r"(unsafe)?(view|reshape|reshapealias|transpose|t|permute|expand|(un)?squeeze|clone|contiguous|select|(un)?flatten)"
+    r"(backward\d*)?",
+    re.IGNORECASE,
+)
+
+
+@dataclass(eq=False, slots=True)
+class Part:
+    """One box: a node, or something that opens."""
+
+    kind: Literal["node", "module", "repeat", "stretch"]
+    nodes: list[Node]
+    signature: int = -1  # equal for parts that do the same thing and fare the same
+    module: str = ""
+    insides: list[list[Part]] = field(default_factory=list)  # one, or one for each turn of a repeat
+
+
+def fold(wiring: Wiring) -> list[Part]:
+    return _Folder(wiring).level(wiring.sequence, 0)
+
+
+def arrange(parts: list[Part], wiring: Wiring) -> list[Part]:
+    """The boxes of one picture: containers are opened while there is room, and a crowd is bundled."""
+    parts = _open_containers(parts)
+    if len(parts) > _COMFORTABLE:
+        parts = _bundle_reshapes(parts, wiring)
+    if len(parts) <= _CROWDED:
+        return parts
+    lines = [list(run) for _, run in groupby(parts, key=lambda part: part.nodes[0].location)]
+    if 1 < len(lines) <= _CROWDED:
+        return [stretch(run) for run in lines]
+    size = max(_COMFORTABLE, math.ceil(len(parts) / _COMFORTABLE))
+    return [stretch(parts[start : start + size]) for start in range(0, len(parts), size)]
+
+
+def stretch(parts: list[Part]) -> Part:
+    return parts[0] if len(parts) == 1 else Part("stretch", _nodes(parts), insides=[parts])
+
+
+class _Folder:
+    def __init__(self, wiring: Wiring) -> None:
+        self.wiring = wiring
+        self.signatures: dict[Hashable, int] = {}
+        self.paths = {name: self._path(name) for name in {node.module for node in wiring.sequence}}
+
+    def level(self, nodes: Sequence[Node], depth: int) -> list[Part]:
+        parts: list[Part] = []
+        for child, run in groupby(nodes, key=lambda node: self.paths[node.module][depth : depth + 1]):
+            if child:
+                parts.append(self._module(child[0], list(run), depth))
+            else:
+                parts.extend(map(self._single, run))
+        for _ in range(_LOOP_DEPTH):
+            parts, before = self._fold_repeats(parts), len(parts)
+            if len(parts) == before:
+                break
+        return parts
+
+    def _path(self, module: str) -> list[str]:
+        prefixes = accumulate(module.split("."), lambda prefix, name: f"{prefix}.{name}")
+        return [prefix for prefix in prefixes if prefix and (prefix == module or prefix in self.wiring.graph.modules)]
+
+    def _sign(self, *traits: Hashable) -> int:
+        return self.signatures.setdefault(traits, len(self.signatures))
+
+    def _single(self, node: Node) -> Part:
+        # How a node fared is part of its signature, so that a broken block never hides among healthy twins.
+        leaves = [leaf for leaf in self.wiring.leaves_of[node.id] if leaf.kind == "parameter"]
+        fates = tuple([(each.flow, each.mark, self.wiring.blame.get(each.id)) for each in (node, *leaves)])
+        return Part("node", [node], self._sign(node.kind, node.op, node.location, fates))
+
+    def _module(self, name: str, nodes: list[Node], depth: int) -> Part:
+        inside = self.level(nodes, depth + 1)
+        signature = self._sign(_DIGITS.sub("#", name), *(part.signature for part in inside))
+        only = inside[0]
+        has_weights = only.kind == "node" and any(
+            leaf.kind == "parameter" for leaf in self.wiring.leaves_of[only.nodes[0].id]
+        )
+        if len(inside) == 1 and not has_weights:
+            return Part(only.kind, nodes, signature, only.module or name, only.insides)
+        return Part("module", nodes, signature, name, [inside])
+
+    def _fold_repeats(self, parts: list[Part]) -> list[Part]:
+        signatures = [part.signature for part in parts]
+        next_alike = _next_alike(signatures)
+        folded = []
+        start = 0
+        while start < len(parts):
+            period, turns = _longest_repeat(signatures, next_alike, start)
+            if turns < 2 or (turns == 2 and len(_nodes(parts[start : start + period])) < _WORTH_FOLDING_TWICE):
+                folded.append(parts[start])
+                start += 1
+                continue
+            end = start + period * turns
+            bodies = [parts[first : first + period] for first in range(start, end, period)]
+            signature = self._sign("repeat", turns, *signatures[start : start + period])
+            folded.append(Part("repeat", _nodes(parts[start:end]), signature, insides=bodies))
+            start = end
+        return folded
+
+
+def _nodes(parts: Sequence[Part]) -> list[Node]:
+    return [node for part in parts for node in part.nodes]
+
+
+def _next_alike(signatures: Sequence[int]) -> dict[int, int]:
+    """From each position to the next one with the same signature."""
+    following, latest = {}, dict[int, int]()
+    for position, signature in enumerate(signatures):
+        if signature in latest:
+            following[latest[signature]] = position
+        latest[signature] = position
+    return following
+
+
+def _longest_repeat(signatures: list[int], next_alike: dict[int, int], start: int) -> tuple[int, int]:
+    """The period and the number of turns of the repeat from `start` that covers most."""
+    best = (1, 1)
+    again = start
+    for _ in range(_PERIODS_TRIED):
+        if again not in next_alike:
+            break
+        again = next_alike[again]
+        period = again - start
+        if again + period > len(signatures):
+            break
+        if signatures[again - 1] != signatures[again + period - 1]:
+            continue
+        body, turns = signatures[start:again], 1
+        while signatures[start + turns * period : again + turns * period] == body:
+            turns += 1
+        if turns > 1 and period * turns > best[0] * best[1]:
+            best = (period, turns)
+    return best
+
+
+def _open_containers(parts: list[Part]) -> list[Part]:
+    while True:
+        room = _COMFORTABLE - len(parts) + 1
+        fitting = [
+            part
+            for part in parts
+            if part.kind == "module"
+            and (len(parts) == 1 or (len(part.insides[0]) <= room and any(each.insides for each in part.insides[0])))
+        ]
+        if not fitting:
+            return parts
+        largest = max(fitting, key=lambda part: len(part.nodes))
+        position = parts.index(largest)
+        parts = [*parts[:position], *largest.insides[0], *parts[position + 1 :]]
+
+
+def _bundle_reshapes(parts: list[Part], wiring: Wiring) -> list[Part]:
+    def only_reshapes(part: Part) -> bool:
+        node = part.nodes[0]
+        plain = part.kind == "node" and node.kind == "op" and not node.mark and node.id not in wiring.blame
+        return plain and _RESHAPES.fullmatch(node.op) is not None
+
+    runs: list[list[Part]] = []
+    run_ending_at: dict[int, list[Part]] = {}
+    for part in parts:
+        key = part.nodes[0].id
+        sources = wiring.sources[key]
+        chained = only_reshapes(part) and len(sources) == 1 and len(wiring.users[sources[0]]) == 1
+        run = run_ending_at.get(sources[0]) if chained else None
+        if run is None:
+            runs.append(run := [])
+        run.append(part)
+        if only_reshapes(part):
+            run_ending_at[key] = run
+    return parts if len(runs) == 1 else [stretch(run) for run in runs]

@@ -1,0 +1,77 @@
+"""The report as HTML: content that reads well as it is, and a script that turns it into tabs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+
+import jinja2
+from markupsafe import Markup, escape
+
+from gradwidget.schema import ReportData
+from gradwidget.views import assets, formatting, payload, source
+from gradwidget.views.payload import ALL_VIEWS, Limits, View
+
+_MAX_BYTES = 850_000  # leaves room under 1 MB for the script and the text report
+
+
+def fragment(report: ReportData, hints: bool = False) -> str:
+    """One self-contained output. With `hints`, the answer is held back and revealed click by click."""
+    return _render("fragment.html", content=content(report, hints=hints), script=Markup(assets.script("output")))
+
+
+def page(report: ReportData) -> str:
+    return _render("page.html", report=report, fragment=Markup(fragment(report)))
+
+
+def content(report: ReportData, views: Sequence[View] = ALL_VIEWS, hints: bool = False) -> Markup:
+    """The element that the front end mounts, in an output and in a widget alike."""
+    problem = next((finding for finding in report.findings if finding.severity != "note"), None)
+    limits = Limits()
+    while True:
+        markup = _render(
+            "content.html",
+            report=report,
+            views=views,
+            payload=payload.pack(report, views, limits),
+            findings=report.findings[: limits.findings],
+            rows=formatting.listed_parameters(report, limits.static_rows),
+            riddle=problem if hints else None,
+        )
+        if len(markup.encode(errors="replace")) <= _MAX_BYTES or limits == limits.halved():
+            return Markup(markup)
+        limits = limits.halved()
+
+
+def _render(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(values)
+
+
+def _prose(text: str) -> Markup:
+    pieces = formatting.prose_pieces(formatting.clip(text, 3000))
+    return Markup().join(Markup("<code>{}</code>").format(piece) if code else escape(piece) for piece, code in pieces)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("gradwidget.views"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters.update(
+        prose=_prose,
+        highlight=source.highlight,
+        excerpt=source.excerpt,
+        spans=source.spans,
+        number=formatting.number,
+        shape=formatting.shape,
+        counted=formatting.count,
+        clip=formatting.clip,
+        clip_name=formatting.clip_name,
+    )
+    environment.globals.update(signs=formatting.LEVEL_SIGNS, status_words=formatting.STATUS_WORDS)
+    return environment

@@ -1,0 +1,86 @@
+"""The report as Markdown, to paste into a forum or an issue."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from gradwidget.finding import Finding
+from gradwidget.schema import ReportData
+from gradwidget.views import source
+from gradwidget.views.formatting import STATUS_WORDS, clip, count, listed_parameters, number, prose_pieces, shape
+
+_MAX_ROWS = 40
+_SPECIAL = re.compile(r"([\\`*_\[\]<>&|~$#@])")
+
+
+def render(report: ReportData) -> str:
+    blocks = [f"**gradwidget ({report.verdict.level}):** {_prose(report.verdict.text)}"]
+    if report.changes:
+        blocks.append(f"**Since the last run:** {_prose(report.changes)}")
+    if report.error:
+        blocks.append(_fenced(clip(report.error, 3000), "text"))
+    blocks += map(finding, report.findings)
+    if report.parameters:
+        blocks += ["### Parameters", *_table(report)]
+    blocks += [f"**Not observed:** {_prose(gap)}" for gap in report.gaps]
+    if report.silenced:
+        codes = ", ".join(map(_code, dict.fromkeys(report.silenced)))
+        blocks.append(f"{count(len(report.silenced), 'finding')} silenced: {codes}")
+    if report.versions:
+        blocks.append("Versions: " + _plain(", ".join(f"{name} {each}" for name, each in report.versions.items())))
+    return "\n\n".join(blocks) + "\n"
+
+
+def finding(found: Finding) -> str:
+    blocks = [f"### {found.severity} {_code(found.code)}: {_prose(found.title)}"]
+    if found.what:
+        blocks.append(f"**What happened:** {_prose(found.what)}")
+    for span in source.spans(found):
+        blocks.append(f"At {_plain(str(span.location))}" + (f": {_prose(span.label)}" if span.label else ""))
+        lines = (line.text + ("  # <--" if line.labelled else "") for line in source.excerpt(span))
+        blocks.append(_fenced("\n".join(lines), "python"))
+    sections = {"Why": found.why, "Fix": found.fix, "Not a fix": found.not_a_fix, "Rule of thumb": found.rule_of_thumb}
+    blocks += [f"**{heading}:** {_prose(text)}" for heading, text in sections.items() if text]
+    return "\n\n".join(blocks)
+
+
+def _table(report: ReportData) -> Iterator[str]:
+    listed = listed_parameters(report, _MAX_ROWS)
+    rows = ["| Parameter | Shape | Status | Gradient norm | Reason |", "| --- | --- | --- | --- | --- |"]
+    for parameter in listed:
+        cells = (
+            _code(parameter.name),
+            shape(parameter.shape),
+            STATUS_WORDS[parameter.status],
+            number(parameter.grad_norm) + (" (shard)" if parameter.sharded else ""),
+            _prose(parameter.reason or ""),
+        )
+        # A bar ends a cell even inside a code span.
+        rows.append("| " + " | ".join(re.sub(r"(?<!\\)\|", r"\\|", cell) for cell in cells) + " |")
+    yield "\n".join(rows)
+    if left_out := len(report.parameters) - len(listed):
+        yield f"{count(left_out, 'more parameter')} left out; those with a problem were listed first."
+
+
+def _prose(text: str) -> str:
+    return "".join(_code(piece) if code else _plain(piece) for piece, code in prose_pieces(clip(text, 3000)))
+
+
+def _plain(text: str) -> str:
+    return _SPECIAL.sub(r"\\\1", text.replace("\n", " "))
+
+
+def _code(text: str) -> str:
+    ticks = "`" * (_longest_ticks(text) + 1)
+    padding = " " if "`" in text else ""
+    return ticks + padding + clip(text, 3000).replace("\n", " ") + padding + ticks
+
+
+def _fenced(text: str, language: str) -> str:
+    fence = "`" * max(3, _longest_ticks(text) + 1)
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def _longest_ticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)

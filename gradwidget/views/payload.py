@@ -1,0 +1,115 @@
+"""The data that the front end draws from, packed for an HTML attribute."""
+
+from __future__ import annotations
+
+import base64
+import json
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from gradwidget.schema import ReportData
+from gradwidget.views import assets, layers, markdown
+from gradwidget.views.formatting import clip, clip_name, listed_parameters, rounded, shape
+from gradwidget.views.graph.atlas import atlas
+
+View = Literal["findings", "parameters", "graph", "flow"]
+ALL_VIEWS: tuple[View, ...] = ("findings", "parameters", "graph", "flow")
+_FEWEST_SPARKLINE_POINTS = 8
+
+
+@dataclass(frozen=True)
+class Limits:
+    """How much of a report goes into one output."""
+
+    findings: int = 30
+    static_rows: int = 200
+    parameters: int = 3000
+    sparkline_points: int = 40_000  # of all parameters together
+    boxes: int = 8000  # of all graphs together
+
+    def halved(self) -> Limits:
+        return Limits(*(max(1, limit // 2) for limit in vars(self).values()))
+
+
+def pack(report: ReportData, views: Sequence[View], limits: Limits) -> str:
+    findings = report.findings[: limits.findings]
+    data: dict[str, Any] = {
+        "style": assets.stylesheet(),
+        "views": views,
+        "firstBadStep": report.history.first_bad_step,
+        "findings": [
+            {
+                "code": clip(finding.code, 80),
+                "severity": finding.severity,
+                "markdown": markdown.finding(finding),
+                "hasNodes": bool(finding.nodes),
+            }
+            for finding in findings
+        ],
+    }
+    if "parameters" in views:
+        data["table"] = _table(report, limits)
+    if "graph" in views:
+        # The first graph has the problem, and gets a double share.
+        share = limits.boxes // (len(report.graphs) + 1)
+        data["graphs"] = [
+            atlas(graph, findings, share * (1 if index else 2)) for index, graph in enumerate(report.graphs)
+        ]
+    if "flow" in views:
+        data["flow"] = _flow(report)
+    encoded = json.dumps(data, default=vars, separators=(",", ":"), allow_nan=False).encode()
+    return base64.b64encode(zlib.compress(encoded)).decode()
+
+
+def _table(report: ReportData, limits: Limits) -> dict[str, Any]:
+    listed = listed_parameters(report, limits.parameters)
+    points = max(_FEWEST_SPARKLINE_POINTS, limits.sparkline_points // max(1, len(listed)))
+    columns = layers.thinned_columns(report.history, points)
+    blame: dict[str, list[int]] = {}
+    for index, finding in enumerate(report.findings[: limits.findings]):
+        for name in finding.parameters:
+            blame.setdefault(name, []).append(index)
+    rows = [
+        {
+            "name": clip_name(parameter.name),
+            "module": clip_name(parameter.module),
+            "shape": clip(shape(parameter.shape), 80),
+            "status": parameter.status,
+            "reason": clip(parameter.reason or "", 400),
+            "norm": rounded(layers.latest_norm(parameter)),
+            "history": [rounded(parameter.history[column]) for column in columns if column < len(parameter.history)],
+            "zeros": rounded(parameter.zero_share),
+            "weight": rounded(parameter.weight_norm),
+            "update": rounded(parameter.update_ratio),
+            "dtype": parameter.dtype.removeprefix("torch."),
+            "device": parameter.device,
+            "optimizer": parameter.optimizer and clip_name(parameter.optimizer),
+            "sharded": parameter.sharded,
+            "findings": blame.get(parameter.name, ()),
+        }
+        for parameter in listed
+    ]
+    steps = [report.history.steps[column] for column in columns]
+    return {"rows": rows, "steps": steps, "omitted": len(report.parameters) - len(listed)}
+
+
+def _flow(report: ReportData) -> dict[str, Any]:
+    flow = layers.gradient_flow(report)
+    return {
+        "layers": [
+            {
+                "name": clip_name(layer.name),
+                "norm": rounded(layer.norm),
+                "history": [rounded(norm) for norm in layer.history],
+                "frozen": layer.frozen,
+            }
+            for layer in flow.layers
+        ],
+        "layersPerRow": flow.layers_per_row,
+        "steps": flow.steps,
+        "lossSteps": report.history.loss_steps,
+        # Five digits, because a loss that barely moves is itself a symptom.
+        "losses": [rounded(loss, digits=5) for loss in report.history.losses],
+    }

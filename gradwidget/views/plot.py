@@ -1,0 +1,185 @@
+"""Matplotlib figures of a report. They are built without pyplot, and change none of its state."""
+
+from __future__ import annotations
+
+import io
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap, Normalize
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from gradwidget.schema import History, Parameter, Reading, ReportData
+from gradwidget.views.formatting import clip_name, number
+from gradwidget.views.layers import Flow, gradient_flow
+
+_BLUE, _RED, _AMBER, _GREY = "#2b7de9", "#e5283c", "#d98a00", "#dddddd"
+_LABELLED_ROWS = 30
+# Norms are drawn as their logarithms on a linear axis: matplotlib's log axes overflow on an exploding run.
+_POWERS = FuncFormatter(lambda power, _: f"1e{power:g}")
+
+
+class _NotebookFigure(Figure):
+    """IPython shows a plain Figure as a picture only once pyplot has set up its backend."""
+
+    def _repr_png_(self) -> bytes:
+        png = io.BytesIO()
+        self.savefig(png, format="png")
+        return png.getvalue()
+
+
+def figure(report: ReportData) -> Figure:
+    """Gradient norm by layer, layers against steps, and the loss."""
+    flow = gradient_flow(report)
+    height = 1.3 + 0.19 * min(max(len(flow.layers), 6), _LABELLED_ROWS)
+    drawing = _NotebookFigure(figsize=(10, height + 2), layout="constrained")
+    grid = drawing.add_gridspec(2, 2, height_ratios=(height, 1.8))
+    _norms_by_layer(drawing.add_subplot(grid[0, 0]), flow)
+    _heat_map(drawing.add_subplot(grid[0, 1]), flow, report.history.first_bad_step)
+    _loss(drawing.add_subplot(grid[1, :]), report.history)
+    return drawing
+
+
+def parameter_figure(parameter: Parameter, history: History, step: int | None) -> Figure:
+    """One parameter's gradient norm over the run, and the sizes of its latest gradient's entries."""
+    drawing = _NotebookFigure(figsize=(8, 2.7), layout="constrained")
+    drawing.suptitle(clip_name(parameter.name, 80), parse_math=False, fontsize="medium", fontweight="bold")
+    _history(drawing.add_subplot(1, 2, 1), parameter, history, step)
+    _histogram(drawing.add_subplot(1, 2, 2), parameter)
+    return drawing
+
+
+def _norms_by_layer(axes: Axes, flow: Flow) -> None:
+    _title(axes, "Gradient norm by layer, in forward order")
+    if not flow.layers:
+        _say(axes, "no parameters")
+        return
+    powers = [_power(layer.norm) for layer in flow.layers]
+    low, high = _decades(powers)
+    axes.barh(range(len(powers)), [0 if math.isnan(each) else each - low for each in powers], left=low, color=_BLUE)
+    every = math.ceil(len(powers) / _LABELLED_ROWS)
+    for row, layer in list(enumerate(flow.layers))[::every]:
+        if math.isnan(powers[row]):
+            words = number(layer.norm) or ("frozen" if layer.frozen else "None")
+            axes.text(low, row, f" {words}", va="center", fontsize="small", color="grey" if layer.frozen else _RED)
+    names = [clip_name(layer.name, 40) for layer in flow.layers[::every]]
+    axes.set_yticks(range(0, len(powers), every), names, parse_math=False, fontsize="small")
+    axes.set(xlim=(low, high), ylim=(len(powers) - 0.5, -0.5))
+    axes.xaxis.set(major_locator=MaxNLocator(6, integer=True), major_formatter=_POWERS)
+
+
+def _heat_map(axes: Axes, flow: Flow, first_bad_step: int | None) -> None:
+    _title(axes, "Layers against steps")
+    if not flow.layers or not flow.steps:
+        _say(axes, "no gradient was measured")
+        return
+    powers = np.array([[_power(norm) for norm in layer.history] for layer in flow.layers])
+    colours = colormaps["viridis"].with_extremes(bad=_GREY)
+    scale = Normalize(*_decades(powers.ravel().tolist()))
+    image = axes.imshow(powers, cmap=colours, norm=scale, aspect="auto", interpolation="nearest")
+    axes.figure.colorbar(image, ax=axes, format=_POWERS, ticks=MaxNLocator(6, integer=True))
+    keys = []
+    for label, colour, readings in (
+        ("None", _GREY, [None]),
+        ("zero", _AMBER, [0]),
+        ("NaN or Inf", _RED, ["nan", "inf"]),
+    ):
+        cells = np.array([[1 if norm in readings else np.nan for norm in layer.history] for layer in flow.layers])
+        if np.isfinite(cells).any():
+            axes.imshow(cells, cmap=ListedColormap([colour]), aspect="auto", interpolation="nearest")
+            keys.append(Patch(color=colour, label=label))
+    if keys:
+        axes.legend(handles=keys, loc="lower left", fontsize="small")
+    every = math.ceil(len(flow.steps) / 6)
+    axes.set_xticks(range(0, len(flow.steps), every), map(str, flow.steps[::every]))
+    axes.set(yticks=[], xlabel="measured step")
+    if first_bad_step is not None and first_bad_step <= flow.steps[-1]:
+        column = next(index for index, step in enumerate(flow.steps) if step >= first_bad_step)
+        axes.axvline(column - 0.5, color="black", linestyle="--")
+
+
+def _loss(axes: Axes, history: History) -> None:
+    _title(axes, "Loss")
+    if not history.losses:
+        _say(axes, "no loss was recorded")
+        return
+    losses = [loss if isinstance(loss, int | float) else math.nan for loss in history.losses]
+    finite = [loss for loss in losses if math.isfinite(loss)]
+    if finite and min(finite) > 0 and max(finite) > 100 * min(finite):
+        losses = [_power(loss) for loss in losses]
+        _use_powers(axes, losses)
+    axes.plot(history.loss_steps, losses, color=_BLUE, marker="." if len(losses) < 50 else "")
+    _finish_step_axis(axes, history.loss_steps, history.losses, history.first_bad_step)
+
+
+def _history(axes: Axes, parameter: Parameter, history: History, step: int | None) -> None:
+    _title(axes, "Gradient norm")
+    norms = parameter.history[: len(history.steps)]
+    if not norms:
+        _say(axes, "it never had a gradient")
+        return
+    steps, powers = history.steps[: len(norms)], [_power(norm) for norm in norms]
+    axes.plot(steps, powers, color=_BLUE, marker=".")
+    _use_powers(axes, powers)
+    if step is not None:
+        axes.axvline(step, color="grey", linestyle=":")
+    _mark_at_foot(axes, [each for each, norm in zip(steps, norms, strict=True) if norm == 0], "o", _AMBER, "zero")
+    _finish_step_axis(axes, steps, norms, history.first_bad_step)
+
+
+def _histogram(axes: Axes, parameter: Parameter) -> None:
+    zeros = f" ({parameter.zero_share:.0%} are zero)" if parameter.zero_share else ""
+    _title(axes, "Entries of the latest gradient" + zeros)
+    if parameter.histogram is None:
+        _say(axes, "no entries to count")
+        return
+    lowest, counts = parameter.histogram.lowest, parameter.histogram.counts
+    axes.bar(range(lowest, lowest + len(counts)), counts, width=1, align="edge", color=_BLUE, edgecolor="white")
+    axes.xaxis.set(major_locator=MaxNLocator(6, integer=True), major_formatter=_POWERS)
+    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.set_xlabel("absolute value")
+
+
+def _finish_step_axis(axes: Axes, steps: Sequence[int], readings: Sequence[Reading], first_bad: int | None) -> None:
+    broken = [step for step, reading in zip(steps, readings, strict=True) if isinstance(reading, str)]
+    _mark_at_foot(axes, broken, "x", _RED, "NaN or Inf")
+    if first_bad is not None:
+        axes.axvline(first_bad, color="black", linestyle="--", label=f"first bad step: {first_bad}")
+    if axes.get_legend_handles_labels()[0]:
+        axes.legend(loc="upper right", fontsize="small")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.set_xlabel("step")
+
+
+def _mark_at_foot(axes: Axes, steps: Sequence[int], marker: str, colour: str, label: str) -> None:
+    if steps:
+        axes.plot(steps, [0.05] * len(steps), marker, color=colour, label=label, transform=axes.get_xaxis_transform())
+
+
+def _use_powers(axes: Axes, powers: Sequence[float]) -> None:
+    axes.set_ylim(*_decades(powers))
+    axes.yaxis.set(major_locator=MaxNLocator(5, integer=True), major_formatter=_POWERS)
+
+
+def _power(reading: Reading) -> float:
+    return math.log10(reading) if isinstance(reading, int | float) and 0 < reading < math.inf else math.nan
+
+
+def _decades(powers: Sequence[float]) -> tuple[int, int]:
+    known = [power for power in powers if not math.isnan(power)] or [0]
+    return math.floor(min(known) - 0.1), math.ceil(max(known))
+
+
+def _title(axes: Axes, text: str) -> None:
+    axes.set_title(text, loc="left", fontsize="medium")
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def _say(axes: Axes, text: str) -> None:
+    axes.text(0.5, 0.5, text, ha="center", va="center", color="grey", transform=axes.transAxes)
+    axes.set(xticks=[], yticks=[])

@@ -1,0 +1,58 @@
+import { button, counted, div, html } from "./dom.js";
+
+async function copy(text, trigger) {
+  try {
+    await navigator.clipboard.writeText(text);
+    return true;
+  } catch {
+    // Pages served over plain HTTP, and some frames, have no clipboard API.
+    const holder = html("textarea", {}, text);
+    trigger.after(holder);
+    holder.select();
+    const copied = document.execCommand("copy");
+    holder.remove();
+    trigger.focus();
+    return copied;
+  }
+}
+
+function findingActions({ data, show }, index) {
+  const affected = data.table?.rows.filter((row) => row.findings.includes(index)).length;
+  const inGraph = data.graphs?.some((graph) => graph.scenes[0]?.boxes.some((box) => box.findings.includes(index)));
+  const copier = button("Copy", async () => {
+    copier.textContent = (await copy(data.findings[index].markdown, copier)) ? "Copied" : "Could not copy";
+    setTimeout(() => (copier.textContent = "Copy"), 2000);
+  }, { title: "Copy this finding as Markdown", "aria-live": "polite" });
+  return div("toolbar",
+    affected && button(`Show ${counted(affected, "parameter")}`, () => show("parameters", index)),
+    inGraph && button("Show in graph", () => show("graph", index)),
+    copier);
+}
+
+// The cards come ready-made from the static content; this makes them open and close.
+export function findingsView(app) {
+  const element = app.staticFindings;
+  const cards = [...element.querySelectorAll(".gw-finding")].map((card, index) => {
+    const [heading, explanation] = card.children;
+    const setOpen = (open) => {
+      explanation.hidden = !open;
+      toggle.setAttribute("aria-expanded", open);
+    };
+    const toggle = button([...heading.children], () => {
+      setOpen(explanation.hidden);
+      app.memory.finding = index;
+    }, { class: "gw-heading" });
+    heading.replaceWith(toggle);
+    explanation.append(findingActions(app, index));
+    setOpen(index === 0);
+    return { toggle, setOpen };
+  });
+  for (const listing of element.querySelectorAll("pre")) listing.tabIndex = 0;
+  return {
+    element,
+    reveal(index) {
+      cards[index].setOpen(true);
+      cards[index].toggle.focus();
+    },
+  };
+}

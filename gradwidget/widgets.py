@@ -1,0 +1,29 @@
+"""Each view of a report as an ipywidget of its own. Set `report` on one, and it redraws."""
+
+from gradwidget.views.widget import ReportView
+
+__all__ = ["Findings", "GradientFlow", "GraphView", "ParameterTable"]
+
+
+class Findings(ReportView):
+    """The findings, each with its lines, its explanation and its fix."""
+
+    _views = ("findings",)
+
+
+class ParameterTable(ReportView):
+    """Every parameter with its gradient, by module. Set `step` to see the norms of an earlier step."""
+
+    _views = ("parameters",)
+
+
+class GraphView(ReportView):
+    """The backward graph, folded by module and open on the problem."""
+
+    _views = ("graph",)
+
+
+class GradientFlow(ReportView):
+    """Gradient norms by layer and by step, and the loss. Set `step` to see the norms of an earlier step."""
+
+    _views = ("flow",)
