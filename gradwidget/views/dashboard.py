@@ -14,6 +14,7 @@ from gradwidget.schema import ReportData
 from gradwidget.views import plot
 from gradwidget.views.widget import ReportView
 
+_NO_STEPS = (("none", 0),)
 _PICTURE = Markup('<img alt="Gradient history and histogram of {}" style="width:760px" src="data:image/png;base64,{}">')
 
 
@@ -24,7 +25,7 @@ class Dashboard(ipywidgets.VBox):
 
     def __init__(self, report: ReportData, **traits: Any) -> None:
         self.view = ReportView()
-        self.step = ipywidgets.SelectionSlider(options=[("none", None)], description="Step", continuous_update=False)
+        self.step = ipywidgets.SelectionSlider(options=_NO_STEPS, description="Step", continuous_update=False)
         self.parameter = ipywidgets.Dropdown(description="Parameter")
         self.picture = ipywidgets.HTML()
         self._loading = False
@@ -43,7 +44,7 @@ class Dashboard(ipywidgets.VBox):
         self._loading = True
         try:
             self.view.report = report
-            self.step.options = [(f"{step:,}", step) for step in report.history.steps] or [("none", None)]
+            self.step.options = [(f"{step:,}", step) for step in report.history.steps] or _NO_STEPS
             self.step.index = len(self.step.options) - 1
             self.step.disabled = len(report.history.steps) < 2
             self.parameter.options = names
@@ -63,7 +64,7 @@ class Dashboard(ipywidgets.VBox):
             return
         parameter = self.report.parameters[self.parameter.index]
         png = io.BytesIO()
-        plot.parameter_figure(parameter, self.report.history, self.step.value).savefig(png, format="png", dpi=150)
+        plot.parameter_figure(parameter, self.report.history, self.view.step).savefig(png, format="png", dpi=150)
         self.picture.value = str(_PICTURE.format(parameter.name, base64.b64encode(png.getvalue()).decode()))
 
     def __repr__(self) -> str:

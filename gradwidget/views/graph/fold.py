@@ -15,7 +15,7 @@ from gradwidget.views.graph.wiring import Wiring
 _COMFORTABLE = 11  # boxes in a column that fit one screen at full size
 _CROWDED = 26
 _PERIODS_TRIED = 12
-_LOOP_DEPTH = 3
+_LONGEST_PERIODS = (4, 32, math.inf)  # one pass each, so that inner loops fold before outer ones
 _WORTH_FOLDING_TWICE = 8  # nodes in a block; smaller ones fold from three repeats
 _DIGITS = re.compile(r"\d+")
 _RESHAPES = re.compile(
@@ -71,10 +71,8 @@ class _Folder:
                 parts.append(self._module(child[0], list(run), depth))
             else:
                 parts.extend(map(self._single, run))
-        for _ in range(_LOOP_DEPTH):
-            parts, before = self._fold_repeats(parts), len(parts)
-            if len(parts) == before:
-                break
+        for longest in _LONGEST_PERIODS:
+            parts = self._fold_repeats(parts, longest)
         return parts
 
     def _path(self, module: str) -> list[str]:
@@ -87,7 +85,7 @@ class _Folder:
     def _single(self, node: Node) -> Part:
         # How a node fared is part of its signature, so that a broken block never hides among healthy twins.
         leaves = [leaf for leaf in self.wiring.leaves_of[node.id] if leaf.kind == "parameter"]
-        fates = tuple([(each.flow, each.mark, self.wiring.blame.get(each.id)) for each in (node, *leaves)])
+        fates = frozenset([(each.flow, each.mark, self.wiring.blame.get(each.id)) for each in (node, *leaves)])
         return Part("node", [node], self._sign(node.kind, node.op, node.location, fates))
 
     def _module(self, name: str, nodes: list[Node], depth: int) -> Part:
@@ -101,13 +99,15 @@ class _Folder:
             return Part(only.kind, nodes, signature, only.module or name, only.insides)
         return Part("module", nodes, signature, name, [inside])
 
-    def _fold_repeats(self, parts: list[Part]) -> list[Part]:
+    def _fold_repeats(self, parts: list[Part], longest: float) -> list[Part]:
         signatures = [part.signature for part in parts]
         next_alike = _next_alike(signatures)
+        if not next_alike:
+            return parts
         folded = []
         start = 0
         while start < len(parts):
-            period, turns = _longest_repeat(signatures, next_alike, start)
+            period, turns = _longest_repeat(signatures, next_alike, start, longest)
             if turns < 2 or (turns == 2 and len(_nodes(parts[start : start + period])) < _WORTH_FOLDING_TWICE):
                 folded.append(parts[start])
                 start += 1
@@ -134,7 +134,7 @@ def _next_alike(signatures: Sequence[int]) -> dict[int, int]:
     return following
 
 
-def _longest_repeat(signatures: list[int], next_alike: dict[int, int], start: int) -> tuple[int, int]:
+def _longest_repeat(signatures: list[int], next_alike: dict[int, int], start: int, longest: float) -> tuple[int, int]:
     """The period and the number of turns of the repeat from `start` that covers most."""
     best = (1, 1)
     again = start
@@ -143,7 +143,7 @@ def _longest_repeat(signatures: list[int], next_alike: dict[int, int], start: in
             break
         again = next_alike[again]
         period = again - start
-        if again + period > len(signatures):
+        if period > longest or again + period > len(signatures):
             break
         if signatures[again - 1] != signatures[again + period - 1]:
             continue

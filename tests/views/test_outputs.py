@@ -1,0 +1,161 @@
+"""The HTML output without a browser, the saved formats and the figures."""
+
+import io
+import subprocess
+import sys
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import pygraphviz
+import pytest
+from bs4 import BeautifulSoup
+from markdown_it import MarkdownIt
+
+from gradwidget.schema import History, Parameter, ReportData, Verdict
+from gradwidget.views import export, html, layers, plot
+from views import samples
+
+EMPTY = ReportData(Verdict("unknown", "No backward pass ran."))
+
+
+def readable(markup):
+    return " ".join(BeautifulSoup(markup, "html.parser").get_text().split())
+
+
+def svg_texts(report):
+    drawing = ElementTree.fromstring(export.FORMATS[".svg"](report))
+    return [element.text for element in drawing.iter("{http://www.w3.org/2000/svg}text")]
+
+
+def exploding():
+    histories = [(1.0, 1e200, "inf", "nan"), (0.0, 0.0, 0.0, 0.0), (None, 1e-300, 1.0, 2.0), ()]
+    statuses = ["non-finite", "zero", "ok", "frozen"]
+    parameters = tuple(
+        Parameter(status, (2,), status, history=history) for status, history in zip(statuses, histories, strict=True)
+    )
+    return replace(EMPTY, parameters=parameters, history=History(4, (1, 2, 3, 4), (1, 2, 3), (1.0, 1e300, "nan"), 3))
+
+
+def test_static_content_tells_the_whole_story():
+    asides = {"changes": "Fixed: `no-zero-grad`.", "gaps": ("compiled code",), "error": "RuntimeError: no grad_fn"}
+    text = readable(html.fragment(replace(samples.cut_net(), silenced=("a", "a"), **asides)))
+    for words in (
+        "detach() cuts net.body off from the loss",
+        "Fixed: no-zero-grad.",
+        "Not observed: compiled code",
+        "RuntimeError: no grad_fn",
+        "2 findings silenced: a",
+        "9 h = self.body(x).detach()",
+        "Fix Remove .detach().",
+        "net.body.weight32×32Nonecut at line 9",
+    ):
+        assert words in text
+
+
+def test_hints_change_nothing_without_an_error_or_a_warning():
+    report = samples.cut_net()
+    only_a_note = replace(report, findings=report.findings[1:])
+    assert html.fragment(only_a_note, hints=True) == html.fragment(only_a_note)
+
+
+@pytest.mark.parametrize(
+    ("build", "limit"),
+    [(samples.cut_net, 60_000), (lambda: samples.stack(19, steps=64), 300_000), (samples.largest, 1_000_000)],
+)
+def test_output_size(build, limit):
+    assert len(html.fragment(build()).encode()) < limit
+
+
+def test_enormous_findings_are_trimmed_to_fit():
+    report = samples.cut_net()
+    wordy = replace(report.findings[0], **dict.fromkeys(("title", "what", "why", "fix"), "<&>" * 50_000))
+    output = html.fragment(replace(report, findings=(wordy,) * 500))
+    assert len(output.encode()) < 1_000_000
+    assert "more findings in report.findings" in readable(output)
+
+
+def test_problem_is_listed_however_late_it_comes():
+    report = samples.stack(40)
+    last = replace(report.parameters[-1], status="zero", reason="dead units")
+    report = replace(report, parameters=(*report.parameters[:-1], last))
+    for text in (readable(html.fragment(report)), export.FORMATS[".md"](report)):
+        assert "dead units" in text
+        assert "more parameters left out" in text
+
+
+@pytest.mark.parametrize("ending", export.FORMATS)
+@pytest.mark.parametrize("report", [EMPTY, exploding(), samples.cut_net()])
+def test_every_format_has_the_verdict_and_prints_nothing(ending, report, capfd):
+    assert report.verdict.text.split("`")[-1] in export.FORMATS[ending](report)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_markdown_keeps_users_text_as_text():
+    rendered = MarkdownIt("commonmark").enable("table").render(export.FORMATS[".md"](samples.hostile()))
+    soup = BeautifulSoup(rendered, "html.parser")
+    assert soup.find_all(["img", "em", "a"]) == []
+    assert samples.HOSTILE in soup.h3.text
+    assert f"```\n{samples.HOSTILE}" in soup.find("code", class_="language-python").text
+    assert [cell.text for cell in soup.tbody.tr("td")][:3] == [f"{samples.HOSTILE}.weight", "32×32", "ok"]
+
+
+@pytest.mark.parametrize("report", [samples.stack(3, cut_in=1), samples.hostile()])
+def test_dot_has_every_node_and_edge(report):
+    parsed = pygraphviz.AGraph(string=export.FORMATS[".dot"](report))
+    graph = report.graphs[0]
+    assert parsed.number_of_nodes() == len(graph.nodes)
+    assert set(parsed.edges()) == {(f"n0_{made}", f"n0_{used}") for made, used in graph.edges}
+
+
+def test_svg_keeps_users_text_as_text():
+    assert f"{samples.HOSTILE}.weight" in svg_texts(samples.hostile())
+
+
+def test_svg_of_a_large_graph_is_folded_and_marks_the_problem():
+    texts = svg_texts(samples.stack(100, cut_in=50))
+    assert "CUT" in texts
+    assert len(texts) < 100
+
+
+def test_layer_norm_is_that_of_its_parameters_together():
+    report = samples.stack(1)
+    weight, bias = report.parameters[:2]
+    first = layers.gradient_flow(report).layers[0]
+    assert (first.name, first.norm) == ("net.embed", pytest.approx((weight.grad_norm**2 + bias.grad_norm**2) ** 0.5))
+
+
+def test_thinning_keeps_the_ends_and_the_first_bad_step():
+    columns = layers.thinned_columns(History(steps=tuple(range(1, 501)), first_bad_step=124), 10)
+    assert len(columns) <= 10
+    assert {0, 123, 499} <= set(columns)
+
+
+def test_figure_has_layers_heat_map_and_loss():
+    report = samples.stack(1, cut_in=0)
+    norms, heat, *others = plot.figure(report).axes
+    assert norms.get_yticklabels()[0].get_text() == "net.embed"
+    assert heat.images[0].get_array().shape == (6, 10)
+    assert tuple(others[-1].lines[0].get_ydata()) == report.history.losses
+    assert others[-1].get_legend().texts[0].get_text() == "first bad step: 3"
+
+
+@pytest.mark.filterwarnings("error", "ignore:Glyph")
+@pytest.mark.parametrize("report", [EMPTY, exploding(), samples.hostile()])
+def test_figures_draw_awkward_reports_without_warnings(report):
+    figures = [plot.figure(report), *(plot.parameter_figure(each, report.history, 2) for each in report.parameters)]
+    for figure in figures:
+        png = io.BytesIO()
+        figure.savefig(png, format="png", dpi=30)
+        assert png.getvalue().startswith(b"\x89PNG")
+
+
+def test_views_import_neither_torch_nor_pyplot_and_graphviz_stays_quiet():
+    script = (
+        "import sys; from gradwidget.schema import *; from gradwidget.views import export, plot;"
+        "report = ReportData(Verdict('healthy', 'ok'), graphs=(Graph('g', (Node(0, 'op', 'Add'),), ()),));"
+        "[render(report) for render in export.FORMATS.values()]; plot.figure(report)._repr_png_();"
+        "print({'torch', 'matplotlib.pyplot'} & set(sys.modules))"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert done.stdout == "set()\n"
+    assert "Fontconfig" not in done.stderr

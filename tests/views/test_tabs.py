@@ -1,0 +1,233 @@
+"""The four tabs, driven in a saved file with no kernel and no network."""
+
+from dataclasses import replace
+
+import pytest
+from playwright.sync_api import expect
+
+from gradwidget.schema import ReportData, Verdict
+from gradwidget.views import html
+from gradwidget.views.graph import layout
+from views import samples
+
+pytestmark = pytest.mark.browser
+TABS = ["Findings", "Parameters", "Graph", "Gradient flow"]
+
+
+@pytest.fixture
+def open_tab(show):
+    def open_tab(report, name):
+        page = show(html.page(report))
+        page.get_by_role("tab", name=name, exact=True).click()
+        return page.get_by_role("tabpanel", name=name, exact=True)
+
+    return open_tab
+
+
+def camera(panel):
+    x, y, scale = panel.locator(".canvas > g").evaluate("g => (m => [m.e, m.f, m.a])(g.getCTM())")
+    return round(x), round(y), round(scale, 3)
+
+
+def test_tabs_follow_the_arrow_keys(page, open_tab):
+    open_tab(samples.cut_net(), "Findings")
+    expect(page.get_by_role("tab")).to_have_text(TABS)
+    for key, name in [("ArrowRight", TABS[1]), ("End", TABS[3]), ("ArrowRight", TABS[0]), ("ArrowLeft", TABS[3])]:
+        page.keyboard.press(key)
+        expect(page.get_by_role("tab", selected=True)).to_have_text(name)
+        expect(page.get_by_role("tab", name=name)).to_be_focused()
+        expect(page.get_by_role("tabpanel")).to_have_count(1)
+
+
+def test_first_finding_is_open_and_one_click_opens_another(page, open_tab):
+    panel = open_tab(samples.cut_net(), "Findings")
+    expect(panel.locator(".gw-primary .gw-labelled")).to_contain_text("h = self.body(x).detach()")
+    expect(panel.get_by_text("the graph ends here")).to_be_visible()
+    expect(panel.get_by_text("Its updates are small.")).to_be_hidden()
+    panel.get_by_role("button", name="learns slowly").click()
+    expect(panel.get_by_text("Its updates are small.")).to_be_visible()
+
+    panel.get_by_role("button", name="Copy").first.click()
+    expect(panel.get_by_role("button", name="Copied")).to_be_visible()
+    assert "**Fix:** Remove `.detach()`." in page.evaluate("navigator.clipboard.readText()")
+
+
+def test_finding_parameters_and_graph_lead_to_each_other(page, open_tab):
+    open_tab(samples.cut_net(), "Findings").get_by_role("button", name="Show 2 parameters").click()
+    expect(page.locator("tr.lit th")).to_have_text(["net.body.weight", "net.body.bias"])
+    page.get_by_role("button", name="None").first.click()
+    expect(page.get_by_role("button", name="cuts net.body off")).to_be_focused()
+    page.get_by_role("button", name="Show in graph").click()
+    expect(page.locator(".box.lit")).to_contain_text("cut")
+    page.get_by_role("button", name="graph-detached").click()
+    expect(page.get_by_role("tab", selected=True)).to_have_text("Findings")
+
+    page.get_by_role("button", name="learns slowly").click()
+    page.get_by_role("tab", name="Parameters").click()
+    expect(page.locator("tr.lit")).to_have_count(0)
+
+
+def test_none_without_a_finding_goes_to_the_reason_beside_it(open_tab):
+    panel = open_tab(replace(samples.cut_net(), findings=()), "Parameters")
+    panel.get_by_role("button", name="None").first.click()
+    expect(panel.get_by_text("cut at line 9").first).to_be_focused()
+
+
+def test_table_sorts_filters_and_folds(open_tab):
+    report = samples.cut_net()
+    panel = open_tab(report, "Parameters")
+    names = panel.locator("tbody tr:not(.branch) th")
+    rising = [each.name for each in sorted(report.parameters[2:], key=lambda each: each.grad_norm)]
+    unmeasured = ["net.body.weight", "net.body.bias"]
+    for expected in (rising + unmeasured, rising[::-1] + unmeasured, [each.name for each in report.parameters]):
+        panel.get_by_role("button", name="Gradient norm").press("Enter")
+        expect(names).to_have_text(expected)
+        expect(panel.get_by_role("button", name="Gradient norm")).to_be_focused()
+    expect(panel.get_by_role("row", name="net.head.bias")).to_contain_text("25%3.50.002float32 cpuopt")
+
+    panel.get_by_role("button", name="net.body", exact=True).click()
+    expect(names).to_have_text(["net.head.weight", "net.head.bias"])
+    panel.get_by_role("searchbox").fill("BIAS")
+    expect(names).to_have_text(["net.body.bias", "net.head.bias"])
+    panel.get_by_label("problems only").check()
+    expect(names).to_have_text(["net.body.bias"])
+
+
+def test_long_table_comes_in_pages(open_tab):
+    panel = open_tab(samples.stack(20), "Parameters")
+    panel.get_by_role("button", name="Name").click()
+    expect(panel.locator("tbody tr")).to_have_count(60)
+    panel.get_by_role("button", name="Show more").click()
+    panel.get_by_role("button", name="Show more").click()
+    expect(panel.locator("tbody tr")).to_have_count(164)
+
+
+def test_graph_opens_on_the_problem_and_the_trail_leads_back(open_tab):
+    panel = open_tab(samples.stack(12, cut_in=7), "Graph")
+    expect(panel.locator(".box.lit")).to_be_in_viewport()
+    expect(panel.locator(".details")).to_contain_text("net.blocks.7")
+    panel.get_by_role("button", name="net.blocks.8–11").click()
+    expect(panel.locator(".trail")).to_contain_text("1 of 4")
+    panel.get_by_role("button", name="Previous repeat").click()
+    panel.get_by_role("button", name="net.blocks.11.mlp.up").press("Enter")
+    panel.get_by_role("button", name="AddmmBackward0").click()
+    for fact in ("AddmmBackward0", "line 5", "h = step_5(h)", "16×32", "Norm", "mat1 (16, 32)"):
+        expect(panel.locator(".details")).to_contain_text(fact)
+    panel.get_by_role("button", name="loss.backward()").click()
+    expect(panel.get_by_role("button", name="net.embed")).to_be_visible()
+
+
+def test_graph_search_finds_boxes_inside_closed_modules(open_tab):
+    panel = open_tab(samples.stack(12), "Graph")
+    search = panel.get_by_role("searchbox")
+    search.fill("blocks.5.mlp.up.")
+    expect(panel.locator(".box.selected")).to_contain_text("net.blocks.5.mlp.up.bias")
+    search.press("Enter")
+    expect(panel.locator(".box.selected")).to_contain_text("net.blocks.5.mlp.up.weight")
+    search.fill("nothing like it")
+    expect(panel.get_by_role("status")).to_have_text("no match")
+
+
+def test_graph_pans_zooms_and_fits(page, open_tab):
+    panel = open_tab(samples.cut_net(), "Graph")
+    x, y, scale = start = camera(panel)
+    panel.get_by_role("button", name="net.head").hover()
+    box = panel.get_by_role("button", name="net.head").bounding_box()
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] / 2 + 80, box["y"] + box["height"] / 2, steps=4)
+    page.mouse.up()
+    assert camera(panel) == pytest.approx((x + 80, y, scale), abs=1)
+    expect(panel.get_by_role("button", name="net.body")).to_be_visible()  # the drag opened nothing
+    panel.get_by_role("button", name="Zoom in").click()
+    assert camera(panel)[2] > scale
+    panel.get_by_role("button", name="Fit").click()
+    assert camera(panel) == start
+    panel.locator(".canvas").press("ArrowDown")
+    assert camera(panel) == (x, y - 40, scale)
+    with page.expect_event("console", lambda message: message.text == "zoomed"):
+        page.evaluate("addEventListener('wheel', event => event.defaultPrevented && console.log('zoomed'))")
+        panel.locator(".canvas").hover()
+        page.keyboard.down("Control")
+        page.mouse.wheel(0, 100)
+    assert camera(panel)[2] < scale
+
+
+def test_each_graph_can_be_chosen(open_tab):
+    report = samples.cut_net()
+    second = replace(samples.bare_loop(5).graphs[0], title="other.backward()", omitted=7)
+    panel = open_tab(replace(report, graphs=(*report.graphs, second)), "Graph")
+    panel.get_by_role("button", name="other.backward()").click()
+    expect(panel).to_contain_text("7 nodes of this very large graph left out")
+
+
+def test_failed_layout_costs_only_the_graph(page, open_tab, monkeypatch):
+    monkeypatch.setattr(layout, "_source", lambda outline: 1 / 0)
+    expect(open_tab(samples.cut_net(), "Graph")).to_contain_text("The graph could not be drawn (ZeroDivisionError")
+    page.get_by_role("tab", name="Parameters").click()
+    expect(page.get_by_role("row", name="net.head.weight")).to_be_visible()
+
+
+def test_flow_shows_layers_in_forward_order_with_the_first_bad_step(open_tab):
+    report = samples.stack(1, cut_in=0)
+    panel = open_tab(replace(report, parameters=report.parameters[::-1]), "Gradient flow")
+    inner = [f"net.blocks.0.{half}.{layer}" for half in ("attn", "mlp") for layer in ("up", "down")]
+    expect(panel.locator(".layer .name")).to_have_text(["net.embed", *inner, "net.head"])
+    expect(panel.locator(".strip i")).to_have_count(6 * 10)
+    expect(panel.locator(".strip i.none")).to_have_count(10)
+    expect(panel.get_by_text("first bad step: 3")).to_have_count(2)
+    expect(panel.get_by_role("img", name="Loss from 1 to 0.1")).to_be_visible()
+
+
+def test_largest_report_says_what_it_left_out(page, open_tab):
+    expect(open_tab(samples.largest(), "Parameters")).to_contain_text("7,004 more parameters left out")
+    page.get_by_role("tab", name="Graph").click()
+    expect(page.locator(".box.lit")).to_be_visible()
+    expect(page.get_by_role("tabpanel")).to_contain_text("left out to keep the report small")
+    page.get_by_role("tab", name="Gradient flow").click()
+    expect(page.get_by_role("tabpanel")).to_contain_text("Each row combines")
+
+
+def test_empty_report_says_so_in_every_tab(open_tab):
+    empty = ReportData(Verdict("unknown", "No backward pass ran."))
+    for name, words in zip(TABS, ("No findings", "no parameters", "No graph", "No gradient"), strict=True):
+        expect(open_tab(empty, name)).to_contain_text(words)
+
+
+def test_users_text_stays_text(page, open_tab):
+    for name in TABS:
+        expect(open_tab(samples.hostile(), name)).to_contain_text(samples.HOSTILE)
+        expect(page.locator("img")).to_have_count(0)
+        assert page.evaluate("window.hacked") is None
+
+
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_narrow_window_is_accessible_and_never_scrolls_sideways(page, open_tab, serious_violations, theme):
+    page.set_viewport_size({"width": 380, "height": 900})
+    page.emulate_media(color_scheme=theme)
+    for name in TABS:
+        panel = open_tab(samples.cut_net(), name)
+        assert panel.evaluate("panel => panel.scrollWidth <= panel.clientWidth")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 380
+        assert serious_violations() == []
+
+
+@pytest.mark.parametrize("scripts", [True, False])
+def test_hints_give_the_answer_away_one_click_at_a_time(show, scripts):
+    report = samples.cut_net()
+    page = show('<meta charset="utf-8">' + (html.fragment if scripts else html.content)(report, hints=True))
+    expect(page.locator("[data-gradwidget]")).to_have_count(0 if scripts else 1)
+    secrets = [
+        "Some layers never learn",
+        "is interrupted",
+        "self.body(x).detach()",
+        "Remove .detach()",
+        "cuts net.body",
+    ]
+    for step in range(len(secrets)):
+        shown = page.locator(".gw-report").inner_text()
+        assert [secret for secret in secrets if secret in shown] == secrets[:step]
+        assert "cut at line 9" not in shown
+        assert "the graph ends here" not in shown
+        page.locator("summary").nth(step).click()
+    expect(page.locator(".gw-summary")).to_contain_text(secrets[-1])
+    expect(page.get_by_role("tab")).to_have_count(4 if scripts else 0)
