@@ -1,0 +1,1 @@
+"""The only code that observes torch. `recorder.Recorder` is the way in."""

@@ -1,0 +1,46 @@
+"""Notices custom autograd Functions from the frames around the operations in their `forward`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from torch import Tensor
+
+from gradwidget.capture import internals
+from gradwidget.capture.numeric import NumericCheck
+from gradwidget.capture.places import Places, definition_of
+from gradwidget.trace import FunctionCall, Switch
+
+
+class Functions:
+    def __init__(self, places: Places) -> None:
+        self._places = places
+        self.calls: list[FunctionCall] = []
+        self.numeric: NumericCheck | None = None
+        self.current: tuple[int, int] | None = None
+        self._state: tuple[Switch | None, bool] = (None, False)
+
+    def inside(self, outer: Switch | None) -> tuple[Switch | None, bool]:
+        """For the operation just placed: what has grad mode off, and whether autograd records the Function."""
+        frame, self._places.applying = self._places.applying, None
+        assert frame is not None
+        identity = (id(frame), internals.next_seq())
+        if identity != self.current:
+            self.current = identity
+            function, arguments = frame.f_locals["cls"], frame.f_locals["args"]
+            place = self._places.here(frame.f_back)
+            recorded = outer is None and any(map(_requires_grad, arguments))
+            self._state = (None, True) if recorded else (outer or Switch("function", place), False)
+            backward = definition_of(function.backward)
+            if recorded:
+                call = FunctionCall(function.__name__, place, identity[1] - 1, len(arguments), backward)
+                self.calls.append(call)
+                if backward:
+                    self._places.files.add(backward.file)
+                    if self.numeric:
+                        self.numeric.remember(function, arguments, call)
+        return self._state
+
+
+def _requires_grad(argument: Any) -> bool:
+    return isinstance(argument, Tensor) and argument.requires_grad

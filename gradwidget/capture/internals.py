@@ -1,0 +1,219 @@
+"""Every private torch API that we use. One that is missing turns off its feature, and `missing()` says which."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
+from functools import cache, reduce
+from types import CodeType, FrameType, ModuleType, TracebackType
+from typing import Any
+
+import torch
+
+Node = Any  # torch has no common class for built-in and custom graph nodes
+
+_absent: dict[str, str] = {}
+DETAIL = "operations were not traced, so findings have no line"
+
+
+def _probe(path: str, lost: str | None, fallback: Any = None) -> Any:
+    try:
+        return reduce(getattr, path.split("."), torch)
+    except AttributeError:
+        if lost:
+            _absent[path] = lost
+        return fallback
+
+
+next_seq: Callable[[], int] = _probe("_C._autograd._get_sequence_nr", DETAIL, lambda: 0)
+unobserved: Callable[[], Any] = _probe("_C.DisableTorchFunction", DETAIL, contextlib.nullcontext)
+_mode_count = _probe("_C._len_torch_function_stack", DETAIL)
+_pop_mode = _probe("_C._pop_torch_function_stack", DETAIL)
+_push_mode = _probe("_C._push_on_torch_function_stack", DETAIL)
+_in_transform = _probe("_C._are_functorch_transforms_active", DETAIL, lambda: False)
+_dispatch_modes = _probe("_C._len_torch_dispatch_stack", DETAIL, lambda: 0)
+_in_jit_trace = _probe("_C._is_tracing", DETAIL, lambda: False)
+_graph_task = _probe("_C._current_graph_task_id", "backward passes inside others were counted apart", lambda: -1)
+_foreach_norm = _probe("_foreach_norm", None)
+_frames = _probe("_C._dynamo.eval_frame", None)
+
+ENGINE = "_engine_run_backward"
+HAS_ENGINE = _probe(f"autograd.{ENGINE}", "backward passes were not observed") is not None
+MODULE_CALL: CodeType | None = _probe("nn.Module._call_impl.__code__", "operations were not tied to modules")
+FUNCTION_APPLY: CodeType | None = _probe("autograd.Function.apply.__code__", "custom Functions were not followed")
+
+
+def can_trace() -> bool:
+    return DETAIL not in _absent.values()
+
+
+def missing() -> list[str]:
+    return [f"This torch has no `torch.{path}`: {lost}." for path, lost in _absent.items()]
+
+
+def in_transform() -> bool:
+    """Whether tensors are stand-ins now (torch.func, jit.trace, a dispatch mode), which our own reads would upset."""
+    return bool(_in_transform() or _dispatch_modes() or _in_jit_trace())
+
+
+def in_backward() -> bool:
+    return bool(_graph_task() != -1)
+
+
+def place_mode(mode: object, present: bool) -> None:
+    """Put `mode` under the user's own modes, or take it out. The default-device mode must stay lowest."""
+    modes = [other for other in reversed([_pop_mode() for _ in range(_mode_count())]) if other is not mode]
+    if present:
+        modes.insert(int(bool(modes) and type(modes[0]).__name__ == "DeviceContext"), mode)
+    for other in modes:
+        _push_mode(other)
+
+
+def version(tensor: torch.Tensor) -> int:
+    try:
+        return tensor._version
+    except RuntimeError:  # inference tensors have no counter
+        return 0
+
+
+def address(tensor: torch.Tensor) -> int:
+    return int(getattr(tensor, "_cdata", 0))
+
+
+def norms(tensors: list[torch.Tensor]) -> list[torch.Tensor]:
+    return list(_foreach_norm(tensors)) if _foreach_norm else [torch.linalg.vector_norm(each) for each in tensors]
+
+
+def shard(tensor: torch.Tensor) -> torch.Tensor | None:
+    """This rank's part of a DTensor, without any collective call."""
+    return None if type(tensor) is torch.Tensor else getattr(tensor, "_local_tensor", None)
+
+
+def gathered_parameters(module: torch.nn.Module) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+    """FSDP2's (whole, sharded) pairs: the graph ends at the first, and gradients are moved to the second."""
+    if not hasattr(type(module), "_get_fsdp_state"):
+        return
+    state = type(module)._get_fsdp_state(module)  # type: ignore[attr-defined]
+    for group in getattr(state, "_fsdp_param_groups", None) or [getattr(state, "_fsdp_param_group", None)]:
+        for parameter in getattr(group, "fsdp_params", ()):
+            if (whole := getattr(parameter, "_unsharded_param", None)) is not None:
+                yield whole, parameter.sharded_param
+
+
+def own_parameters(module: torch.nn.Module) -> list[tuple[str, torch.Tensor]]:
+    return [(name, value) for name, value in list(vars(module).get("_parameters", {}).items()) if value is not None]
+
+
+def own_children(module: torch.nn.Module) -> list[tuple[str, torch.nn.Module]]:
+    return [(name, value) for name, value in list(vars(module).get("_modules", {}).items()) if value is not None]
+
+
+def own_attributes(module: torch.nn.Module) -> list[tuple[str, Any]]:
+    """What the user put on a module besides parameters and children."""
+    items = [*vars(module).items(), *vars(module).get("_buffers", {}).items()]
+    return [(name, value) for name, value in items if name not in _module_bookkeeping()]
+
+
+@cache
+def _module_bookkeeping() -> frozenset[str]:
+    return frozenset(vars(torch.nn.Module())) | {"_flat_weights", "_flat_weight_refs", "_c", "_trainer"}
+
+
+def is_compiled_wrapper(module: object) -> bool:
+    return type(module).__name__ == "OptimizedModule"
+
+
+def node_seq(node: Node) -> int:
+    try:
+        return int(node._sequence_nr())
+    except AttributeError:
+        _absent["autograd.graph.Node._sequence_nr"] = "graph nodes were not tied to lines"
+        return 0
+
+
+def custom_backward(node: Node) -> Any:
+    return getattr(getattr(type(node), "_forward_cls", None), "backward", None)
+
+
+@cache
+def _slots(kind: type) -> tuple[str, ...]:
+    return tuple(name.removeprefix("_raw_saved_") for name in dir(kind) if name.startswith("_raw_saved_"))
+
+
+def saved_tensors(node: Node) -> Iterator[tuple[str, torch.Tensor | None, str]]:
+    """(slot, tensor, error text) for what a node keeps, without running the user's unpack hooks."""
+    for slot in _slots(type(node)):
+        try:
+            raw = getattr(node, f"_raw_saved_{slot}")
+            raws = raw if isinstance(raw, tuple) else (raw,)
+            if not all(hasattr(type(each), "unpack_hook") for each in raws):
+                return  # before torch 2.5 there is no telling whether a read would rerun checkpointed code
+            if any(each.unpack_hook is not None for each in raws):
+                continue
+            tensors = [each.data for each in raws]
+        except RuntimeError as error:
+            yield slot, None, str(error)
+            continue
+        problem = ""
+        try:
+            getattr(
+                node, "saved_tensors" if isinstance(node, torch.autograd.function.FunctionCtx) else f"_saved_{slot}"
+            )
+        except RuntimeError as error:
+            problem = str(error)
+        for tensor in tensors:
+            if tensor is not None or problem:
+                yield slot, tensor, problem
+
+
+def engine_arguments(arguments: tuple[Any, ...], options: dict[str, Any]) -> tuple[bool, bool, bool, tuple[Any, ...]]:
+    """(accumulates, retains, creates a graph, inputs) of a call to the engine, from what follows its roots."""
+    _, retains, creates_graph, inputs, *_ = arguments
+    return bool(options.get("accumulate_grad", True)), bool(retains), bool(creates_graph), tuple(inputs or ())
+
+
+def failed_backward(traceback: TracebackType | None) -> tuple[tuple[Any, ...], bool, tuple[Any, ...]] | None:
+    """(roots, accumulates, inputs) of the outermost backward call in a traceback."""
+    while traceback:
+        frame = traceback.tb_frame
+        if frame.f_globals.get("__name__") == "torch.autograd" and frame.f_code.co_name in ("backward", "grad"):
+            accumulates, values = frame.f_code.co_name == "backward", frame.f_locals
+            roots, inputs = values.get("tensors" if accumulates else "outputs"), values.get("inputs")
+            return _as_tuple(roots), accumulates, _as_tuple(inputs)
+        traceback = traceback.tb_next
+    return None
+
+
+def reached_engine(traceback: TracebackType | None) -> bool:
+    while traceback and traceback.tb_frame.f_code.co_name != ENGINE:
+        traceback = traceback.tb_next
+    return traceback is not None
+
+
+def _as_tuple(value: Any) -> tuple[Any, ...]:
+    if isinstance(value, dict):
+        value = list(value.values())
+    return tuple(value) if isinstance(value, (list, tuple)) else () if value is None else (value,)
+
+
+def hide_from_dynamo(code: CodeType) -> None:
+    """Keep torch.compile from compiling one of our frames, and where it can, the frames under it."""
+    if hasattr(_frames, "set_code_exec_strategy"):
+        skip = _frames._FrameAction.SKIP
+        _frames.set_code_exec_strategy(code, _frames._FrameExecStrategy(skip, skip))
+    elif hasattr(_frames, "skip_code"):
+        _frames.skip_code(code)
+
+
+DYNAMO_SWITCH = "set_eval_frame"
+
+
+def dynamo_entry() -> ModuleType | None:
+    """The module whose `set_eval_frame` every compiled function calls on its way in and out, once imported."""
+    module = sys.modules.get("torch._dynamo.eval_frame")
+    return module if hasattr(module, DYNAMO_SWITCH) else None
+
+
+def compiled_frame(caller: FrameType) -> FrameType:
+    return caller.f_back if caller.f_code.co_name == "_maybe_set_eval_frame" and caller.f_back else caller

@@ -1,0 +1,229 @@
+"""The detailed tier's eye: a TorchFunctionMode that steps aside wherever its presence would change the result."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+import torch
+from torch import nn
+from torch.overrides import TorchFunctionMode
+
+from gradwidget.capture import internals
+from gradwidget.capture.inventory import Inventory
+from gradwidget.capture.journal import Journal
+from gradwidget.capture.operations import Operations, name_of
+from gradwidget.capture.patches import Patches, hide_our_frames
+from gradwidget.capture.places import Places, caller_of_handler
+from gradwidget.capture.schedule import STEP_LIMIT
+from gradwidget.capture.values import Values
+
+_METADATA = {
+    *("shape", "size", "dim", "ndim", "ndimension", "numel", "nelement", "__len__", "dtype", "device", "layout"),
+    *("requires_grad", "is_leaf", "retains_grad", "stride", "is_contiguous", "is_floating_point", "is_complex"),
+    *("is_cuda", "is_cpu", "is_meta", "is_sparse", "is_nested", "element_size", "data_ptr", "__hash__", "version"),
+    "_set_grad_enabled",
+}
+_ZERO_GRAD = {id(inspect.unwrap(owner.zero_grad).__code__) for owner in (torch.optim.Optimizer, nn.Module)}
+_ADD_GROUP = inspect.unwrap(torch.optim.Optimizer.add_param_group).__code__
+_ATTENTION = {
+    id(owner.forward.__code__) for owner in (nn.MultiheadAttention, nn.TransformerEncoderLayer, nn.TransformerEncoder)
+}
+_BACKWARD = "<backward>"
+
+
+class Mode(TorchFunctionMode):
+    def __init__(
+        self, journal: Journal, places: Places, inventory: Inventory, values: Values, operations: Operations
+    ) -> None:
+        super().__init__()
+        self._journal, self._places, self._inventory = journal, places, inventory
+        self._values, self._operations = values, operations
+        self._names: dict[Any, str] = {}
+        self._while_present = Patches()
+        self._attention = Patches()
+        self._present = False
+        self._handling = False  # torch has taken the mode off the stack for the call, and will put it back
+        self._compiled_frame = 0
+        self._dynamo_watched = False
+        self.recording = False
+        self.whole = False  # nothing has gone unseen since the last backward pass
+        self.paused = 0
+        self.refused: int | None = None
+        internals.hide_from_dynamo(Mode.__torch_function__.__code__)
+
+    def follow(self, detailed: bool) -> None:
+        """Record from here on, or not. Where the stack cannot be changed now, the mode only passes calls on."""
+        if not self._journal.on_own_thread() or not internals.can_trace():
+            return
+        if self.recording and not detailed:
+            self._values.lose_track()
+            self.whole = False
+        self.recording = detailed
+        present = detailed and not self.paused and not self._compiled_frame
+        if present != self._present and not self._handling and not internals.in_backward():
+            internals.place_mode(self, present)
+            self._present = present
+            self._attention.undo()
+        if detailed and not self._dynamo_watched:
+            self._watch_dynamo()
+        elif not detailed and self._dynamo_watched and not self._present:
+            self._while_present.undo()
+            self._dynamo_watched, self._compiled_frame = False, 0
+
+    def pause(self) -> None:
+        self.paused += 1
+        if self._present:
+            self.follow(self.recording)
+
+    def resume(self, detailed: bool) -> None:
+        self.paused = max(self.paused - 1, 0)
+        if detailed or self.recording:
+            self.follow(detailed)
+
+    def remove(self) -> None:
+        """Leave torch as it was found."""
+        self.recording = self._present = self._handling = self._dynamo_watched = False
+        self.paused = self._compiled_frame = 0
+        self._while_present.undo()
+        self._attention.undo()
+        self._names.clear()
+        if internals.can_trace():
+            internals.place_mode(self, False)
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        was_handling, self._handling = self._handling, True
+        try:
+            kwargs = kwargs or {}
+            frame, call = sys._getframe(1), None
+            try:
+                name = self._names.get(func) or self._learn(func)
+                if name in _METADATA or id(frame.f_code) in _ZERO_GRAD:
+                    self._glance(name, args, frame)
+                    through = _call
+                else:
+                    frame = caller_of_handler(frame)
+                    through = self._places.stand_in(frame)
+                    if self.recording and name != _BACKWARD and self._journal.open and not internals.in_transform():
+                        with internals.unobserved():
+                            call = self._operations.before(name, args, kwargs, frame)
+            except Exception as error:
+                self._journal.fault("operations", error)
+                through = _call
+            try:
+                result = through(func, args, kwargs)
+            except Exception as error:
+                if call is not None:
+                    self._log(self._operations.fail, call, error)
+                raise
+            if call is not None:
+                self._log(self._operations.after, call, result)
+            return result
+        except BaseException as error:
+            hide_our_frames(error)
+            raise
+        finally:
+            self._handling = was_handling
+
+    def _log(self, record: Callable[[Any, Any], None], call: Any, outcome: Any) -> None:
+        operations = self._operations
+        try:
+            with internals.unobserved():
+                record(call, outcome)
+            if operations.in_step > STEP_LIMIT:
+                operations.in_step = 0
+                self.on_long_step()
+        except Exception as error:
+            self._journal.fault("operations", error)
+
+    def on_long_step(self) -> None:
+        """Replaced by the recorder."""
+
+    def _learn(self, func: Callable[..., Any]) -> str:
+        is_backward = getattr(func, "__module__", "") == "torch.autograd" or name_of(func) == "backward"
+        name = _BACKWARD if is_backward else name_of(func)
+        if not inspect.ismethod(func) and len(self._names) < 4096:
+            self._names[func] = name
+        return name
+
+    def _glance(self, name: str, args: tuple[Any, ...], frame: FrameType) -> None:
+        """Calls that compute nothing still tell where the program is."""
+        code = frame.f_code
+        if id(code) in _ATTENTION:
+            if name == "dim" and not frame.f_locals["self"].training:
+                self._attention.undo()
+                self._attention.wrap(torch.overrides, "has_torch_function", self._ignoring_us)
+        elif not (self.recording and self._journal.open):
+            return
+        elif name == "grad":
+            with internals.unobserved():
+                self._operations.zero_grad(args[0], frame)
+        elif code is _ADD_GROUP:
+            record = self._inventory.optimizers[self._inventory.optimizer(frame.f_locals["self"])]
+            record.made = record.made or self._places.here(frame)
+            with internals.unobserved():
+                if name == "is_leaf" and not args[0].is_leaf:
+                    self.refused = self._values.of(args[0], self._places.here(frame)).id
+
+    def _ignoring_us(self, original: Any) -> Any:
+        """Any mode turns off attention's fast path, whose numbers differ. Hide ours from that one question."""
+
+        def has_torch_function(arguments: Any) -> Any:
+            if not self._journal.on_own_thread():
+                return original(arguments)
+            self._attention.undo()
+            self.pause()
+            try:
+                return original(arguments)
+            finally:
+                self.resume(self.recording)
+
+        return has_torch_function
+
+    def _watch_dynamo(self) -> None:
+        """torch.compile would trace the mode and guard on it, so the mode leaves while compiled code runs."""
+        self._dynamo_watched = True
+        if (entry := internals.dynamo_entry()) is not None:
+            self._while_present.wrap(entry, internals.DYNAMO_SWITCH, self._around_compiled_code)
+        else:
+            self._while_present.wrap(torch, "compile", self._once_dynamo_is_imported)
+
+    def _once_dynamo_is_imported(self, original: Any) -> Any:
+        def compile(*args: Any, **kwargs: Any) -> Any:
+            if self._journal.open and self._dynamo_watched:
+                self._while_present.undo()
+                __import__("torch._dynamo")
+                self._watch_dynamo()
+            try:
+                return original(*args, **kwargs)
+            except BaseException as error:
+                hide_our_frames(error)
+                raise
+
+        return compile
+
+    def _around_compiled_code(self, original: Any) -> Any:
+        def set_eval_frame(callback: Any) -> Any:
+            prior = original(None)
+            if (callback is not None or self._compiled_frame) and self._journal.on_own_thread():
+                frame = id(internals.compiled_frame(sys._getframe(1)))
+                if callback is not None and not self._compiled_frame:
+                    self._compiled_frame = frame
+                    self._journal.gap("Code under `torch.compile` ran as one block: its own lines were not traced.")
+                    self.follow(self.recording)
+                elif callback is None and frame == self._compiled_frame:
+                    self._compiled_frame = 0
+                    self.follow(self.recording)
+            original(callback)
+            return prior
+
+        return set_eval_frame
+
+
+def _call(func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    return func(*args, **kwargs)

@@ -1,0 +1,245 @@
+"""Turns each torch call that the mode sees into entries of the value log."""
+
+from __future__ import annotations
+
+import math
+from collections import OrderedDict
+from collections.abc import Callable
+from types import FrameType
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gradwidget.capture import internals
+from gradwidget.capture.functions import Functions
+from gradwidget.capture.inventory import Inventory
+from gradwidget.capture.journal import Journal
+from gradwidget.capture.places import Places
+from gradwidget.capture.schedule import ENTRIES_PER_UNIT, Schedule
+from gradwidget.capture.storages import Storages
+from gradwidget.capture.switches import EARLIER, Switches
+from gradwidget.capture.values import Values
+from gradwidget.trace import Clear, Op, Place, Switch
+
+_EMPTY = {"empty", "empty_like", "new_empty", "empty_strided", "resize_", "resize_as_"}
+# These take only the shape, type or device of their tensor arguments, or of all but the first.
+_READS_NONE = _EMPTY | {
+    *("zeros_like", "ones_like", "full_like", "rand_like", "randn_like", "randint_like"),
+    *("new_zeros", "new_ones", "new_full"),
+}
+_READS_FIRST = {"type_as", "view_as", "expand_as", "reshape_as", "to"}
+_READS_REST = {"new_tensor", "new", "copy_", "set_data", "zero_", "fill_", "uniform_", "normal_"}
+_FLAGS = {"requires_grad_", "set_requires_grad", "detach_"}
+_TO_PYTHON = {"item", "tolist", "__float__", "__int__", "__index__", "__complex__", "__bool__"}
+_NO_RESULT = {"__repr__", "__format__", "retain_grad", "register_hook"}
+_ONLY_A_HANDLE = {"data", "detach", "grad", "__deepcopy__", "__repr__"} | _FLAGS
+_CONSTRUCTORS = {"tensor", "as_tensor", "asarray", "new_tensor", "new", "full", "scalar_tensor"}
+_MOST_NUMBERS = 4096
+_MOST_ITEMS = 10_000
+
+
+class Call(NamedTuple):
+    """What must be read before an operation runs."""
+
+    name: str
+    place: Place
+    tensors: list[Tensor]
+    inputs: list[Op]
+    versions: list[int]
+    numbers: list[Any]
+    switch: Switch | None
+    shielded: bool
+    seq: int
+
+
+class Operations:
+    def __init__(
+        self,
+        journal: Journal,
+        places: Places,
+        storages: Storages,
+        inventory: Inventory,
+        values: Values,
+        switches: Switches,
+        functions: Functions,
+    ) -> None:
+        self._journal, self._places, self._storages, self._inventory = journal, places, storages, inventory
+        self._values, self._switches, self._functions = values, switches, functions
+        self.schedule = Schedule(trace_all=False)
+        self.clears: list[Clear] = []
+        self.in_step = 0  # operations since the last backward pass
+        self.failed: tuple[int, int] | None = None  # id of the latest exception, and the operation that raised it
+        self._numbers: OrderedDict[int, tuple[float, int]] = OrderedDict()  # floats that left a tensor, by identity
+        self._clearing: frozenset[int] = frozenset()
+
+    def before(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], frame: FrameType) -> Call | None:
+        tensors: list[Tensor] = []
+        numbers: list[Any] = []
+        _sort_arguments(args, tensors, numbers)
+        if kwargs:
+            _sort_arguments(kwargs.values(), tensors, numbers)
+        for tensor in tensors:
+            if type(tensor) is not Tensor and torch.nn.parameter.is_lazy(tensor):
+                return None
+        places, of = self._places, self._values.of
+        place = places.at(frame)
+        switch, shielded = None, False
+        if places.applying is not None:
+            switch, shielded = self._functions.inside(self._switches.current)
+        else:
+            self._functions.current = None
+            if not torch.is_grad_enabled():
+                switch = self._switches.current or EARLIER
+        self._clearing = frozenset()
+        inputs = [of(tensor, place) for tensor in tensors]
+        versions = [internals.version(tensor) for tensor in tensors]
+        return Call(name, place, tensors, inputs, versions, numbers, switch, shielded, internals.next_seq())
+
+    def after(self, call: Call, result: Any) -> None:
+        name, place, tensors, inputs, versions, numbers, switch, shielded, seq = call
+        seqs = (seq, internals.next_seq())
+        self.in_step += 1
+        self.schedule.spent += 1
+        if name in ("grad", "set_grad"):
+            self._touch_grad(call, result)
+            return
+        if name in _FLAGS:
+            self._set_flag(call)
+            return
+
+        read = [] if name in _READS_NONE else inputs[:1] if name in _READS_FIRST else inputs
+        if name in _READS_REST and inputs and (name.startswith("new") or inputs[0].leaf or not inputs[0].tracked):
+            read = inputs[1:]
+        ids = tuple([op.id for op in read])
+        if numbers:
+            ids += tuple(self._numbers[id(each)][1] for each in numbers[:_MOST_NUMBERS] if id(each) in self._numbers)
+        foreign = bool(numbers) or (name in _CONSTRUCTORS and not read)
+        written = [each for each, old in zip(tensors, versions, strict=True) if internals.version(each) != old]
+        if name == "set_data":
+            written = tensors[:1]
+            if inputs[0].leaf is not None:
+                self._inventory.rebind(inputs[0].leaf, tensors[0])
+        elif not written and tensors and tensors[0].is_inference() and (name == "__setitem__" or result is tensors[0]):
+            written = tensors[:1]
+        if name not in _ONLY_A_HANDLE and not (written and not seqs[1] - seq):
+            for op in read:
+                if op.leaf is not None:
+                    self._inventory.leaves[op.leaf].used = True
+
+        made = [result] if isinstance(result, Tensor) else _tensors_in(result)
+        made = [each for each in made if not any(each is other for other in tensors)]
+        # Views of one tensor share its version counter; the first argument is the one that was written.
+        written = written if name.startswith("_foreach") else written[:1] if len(written) > 1 else written
+        for position, tensor in enumerate((*written, *made)):
+            writes = position < len(written)
+            raw = name in ("data", "set_data") or bool(
+                inputs
+                and inputs[0].unversioned
+                and inputs[0].name != "set_data"
+                and inputs[0].storage == self._storages.of(tensor).key
+            )
+            op = self._values.add(name, place, ids, tensor, seqs, writes, switch, shielded, foreign, (), raw)
+            self._inspect(op, tensor, call)
+        if not written and not made:
+            self._leave_torch(call, ids, result)
+
+    def fail(self, call: Call, error: BaseException) -> None:
+        inputs = tuple(op.id for op in call.inputs)
+        op = self._values.add_other(call.name, call.place, inputs, "nothing", switch=call.switch)
+        self.failed = (id(error), op.id)
+
+    def zero_grad(self, tensor: Tensor, frame: FrameType) -> None:
+        """An optimizer's or a module's `zero_grad` is looking at a tensor: log the whole call, once."""
+        inventory = self._inventory
+        if inventory.known_leaf(tensor) in self._clearing:
+            return
+        owner, optimizer = frame.f_locals["self"], None
+        if isinstance(owner, torch.optim.Optimizer):
+            inventory.held_by(owner)
+            optimizer = inventory.optimizer(owner)
+            self._clearing = inventory.optimizers[optimizer].held
+        else:
+            self._clearing = frozenset(inventory.leaf(each) for each in torch.nn.Module.parameters(owner))
+        self.schedule.spent += 1 + len(self._clearing) / 4
+        self.clears.append(Clear(self._journal.tick(), self._places.here(frame), self._clearing, optimizer))
+
+    def begin_pass(self) -> None:
+        self.in_step, self._clearing = 0, frozenset()
+
+    def _inspect(self, op: Op, tensor: Tensor, call: Call) -> None:
+        values = self._values
+        if op.writes and op.name in ("zero_", "fill_") and (leaf := self._storages.of(tensor).grad_of) is not None:
+            self.clears.append(Clear(self._journal.tick(), op.place, frozenset([leaf])))
+        source = call.inputs[0] if call.inputs else None
+        if op.holds not in ("float", "complex") or op.name in _EMPTY:
+            return
+        if source and source.storage == op.storage and not op.writes and source.id not in values.spoiled:
+            return  # a view of finite values
+        self.schedule.spent += math.prod(op.shape) / ENTRIES_PER_UNIT
+        on_purpose = any(type(each) is float and math.isinf(each) for each in call.numbers[:8])
+        values.check(op, tensor, () if op.writes else call.tensors[:2], on_purpose)
+
+    def _set_flag(self, call: Call) -> None:
+        tensor, source = call.tensors[0], call.inputs[0]
+        if source.tracked == tensor.requires_grad:
+            return
+        leaf = source.leaf if source.leaf is not None else self._inventory.known_leaf(tensor)
+        if leaf is not None:
+            record = self._inventory.leaves[leaf]
+            record.trainable, record.frozen = tensor.requires_grad, None if tensor.requires_grad else call.place
+        name = "detach_" if call.name == "detach_" else "requires_grad_"
+        self._values.add(name, call.place, (source.id,), tensor, shielded=call.shielded)
+
+    def _touch_grad(self, call: Call, result: Any) -> None:
+        source = call.inputs[0]
+        if call.name == "set_grad":
+            if source.leaf is not None:
+                replaced = len(call.tensors) > 1
+                self.clears.append(Clear(self._journal.tick(), call.place, frozenset([source.leaf]), None, replaced))
+        elif result is None:
+            self._values.add_other("grad", call.place, (source.id,), "nothing")
+        else:
+            self._values.add("grad", call.place, (source.id,), result)
+            if (storage := self._storages.of(result)).key:
+                storage.grad_of = source.leaf
+
+    def _leave_torch(self, call: Call, ids: tuple[int, ...], result: Any) -> None:
+        more: dict[str, Any] = {"switch": call.switch, "shielded": call.shielded}
+        if isinstance(result, np.ndarray):
+            self._values.add_other(call.name, call.place, ids, "array", **more)
+        elif call.name in _NO_RESULT:
+            self._values.add_other(call.name, call.place, ids, "nothing", **more)
+        elif call.name in _TO_PYTHON:
+            op = self._values.add_other(call.name, call.place, ids, "number", **more)
+            for number in result[:64] if isinstance(result, list) else [result]:
+                if type(number) is float:
+                    self._numbers[id(number)] = (number, op.id)
+            while len(self._numbers) > _MOST_NUMBERS:
+                self._numbers.popitem(last=False)
+
+
+def name_of(function: Callable[..., Any]) -> str:
+    name = getattr(function, "__name__", type(function).__name__)
+    if name in ("__get__", "__set__", "__delete__"):
+        descriptor = function.__self__  # type: ignore[attr-defined]
+        attribute = getattr(getattr(descriptor, "fget", descriptor), "__name__", "").lstrip("_")
+        return attribute if name == "__get__" else f"set_{attribute}"
+    return name
+
+
+def _sort_arguments(arguments: Any, tensors: list[Tensor], numbers: list[Any], depth: int = 3) -> None:
+    for argument in arguments:
+        kind = type(argument)
+        if issubclass(kind, Tensor):
+            tensors.append(argument)
+        elif kind is list or kind is tuple:
+            if depth and len(numbers) < _MOST_ITEMS:
+                _sort_arguments(argument[:_MOST_ITEMS], tensors, numbers, depth - 1)
+        elif kind is float or issubclass(kind, (np.ndarray, np.floating)):
+            numbers.append(argument)
+
+
+def _tensors_in(result: Any) -> list[Tensor]:
+    return [each for each in result if isinstance(each, Tensor)] if isinstance(result, (tuple, list)) else []

@@ -1,0 +1,273 @@
+"""Switches observation on and off around a cell, and hands over the Trace."""
+
+from __future__ import annotations
+
+import copy
+import os
+import platform
+import threading
+import weakref
+from collections.abc import Callable, Iterable
+from types import FrameType
+from typing import Any
+
+import torch
+
+from gradwidget.capture import graphs, internals
+from gradwidget.capture.functions import Functions
+from gradwidget.capture.inventory import Inventory
+from gradwidget.capture.journal import Journal
+from gradwidget.capture.measure import Meter
+from gradwidget.capture.mode import Mode
+from gradwidget.capture.numeric import NumericCheck
+from gradwidget.capture.operations import Operations
+from gradwidget.capture.passes import Passes, asked_about, shape_of
+from gradwidget.capture.patches import Patches
+from gradwidget.capture.places import Places, definition_of, locals_of
+from gradwidget.capture.probes import describe_gradients
+from gradwidget.capture.schedule import STEP_LIMIT, Schedule
+from gradwidget.capture.storages import Storages
+from gradwidget.capture.survey import Survey
+from gradwidget.capture.switches import Switches
+from gradwidget.capture.updates import Updates
+from gradwidget.capture.values import Values
+from gradwidget.trace import Failure, Mismatch, Pass, Place, Site, Source, Trace
+
+KEPT = 30_000  # ticks of the clock that a long log keeps from its start, and as many from its end
+Scope = dict[str, Any]
+
+_running: weakref.WeakSet[Journal] = weakref.WeakSet()
+
+
+def _close_in_child() -> None:
+    """A DataLoader worker inherits the mode and the wrappers; there they only pass calls on."""
+    for journal in _running:
+        journal.open = False
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_close_in_child)
+
+
+class Recorder:
+    """Records one cell, or several in turn; then each trace also holds the operations of the cells before it."""
+
+    def __init__(self, read_sources: Callable[[Iterable[str]], dict[str, Source]]) -> None:
+        self._read_sources = read_sources
+        self._journal = journal = Journal()
+        self._storages, self._meter, self._patches = Storages(), Meter(), Patches()
+        self._inventory = inventory = Inventory(journal, self._storages)
+        self._places = places = Places(inventory.module, inventory.note_calls)
+        self._values = values = Values(journal, self._storages, inventory, self._meter)
+        self._switches, self._functions = Switches(journal, places), Functions(places)
+        self._operations = Operations(
+            journal, places, self._storages, inventory, values, self._switches, self._functions
+        )
+        self._mode = Mode(journal, places, inventory, values, self._operations)
+        self._mode.on_long_step = self._on_long_step  # type: ignore[method-assign]
+        self._prepare(trace_all=False)
+
+    def start(self, caller: FrameType | None, trace_all: bool = False, numeric: bool = False) -> None:
+        self._prepare(trace_all)
+        self._functions.numeric = NumericCheck(self._journal) if numeric else None
+        self._places.stop_at(caller)
+        self._watched = self._journal.open = True
+        _running.add(self._journal)
+        try:
+            self._switches.install(self._patches)
+            self._passes.install(self._patches)
+            self._updates.install()
+            self._mode.follow(True)
+            self._mode.whole = True
+        except Exception as error:
+            self._journal.fault("the start of the cell", error)
+
+    def stop(self) -> None:
+        self._journal.open = False
+        self._mode.remove()
+        self._updates.remove()
+        self._patches.undo()
+        self._places.release()
+
+    def finish(self, scopes: list[Scope], error: BaseException | None) -> Trace:
+        """Read what the cell left behind. On a recorder that never started, this is the view after the fact."""
+        failure, final, mismatches = None, {}, []
+        try:
+            with internals.unobserved():
+                if error is not None:
+                    failure, frames = self._examine(error)
+                    scopes = [*scopes, *map(locals_of, reversed(frames))]
+                final = self._measure_what_is_left(scopes, everything=not self._watched and not self._passes.records)
+            if self._functions.numeric:
+                mismatches = self._functions.numeric.run()
+        except Exception as fault:
+            self._journal.fault("the end of the cell", fault)
+        return self.snapshot(failure, final, mismatches)
+
+    def progress(self) -> tuple[int, float | None, dict[int, float], int]:
+        """The step, its loss, the latest gradient norms, and a number that changes when the trace does."""
+        latest, records = self._passes.losses.latest, self._passes.records
+        norms = next((dict(record.norms) for record in records[:-4:-1] if record.norms), {})
+        return self._schedule.step, latest[1] if latest else None, norms, len(records)
+
+    def snapshot(
+        self, failure: Failure | None = None, final: dict[int, float] | None = None, mismatches: Iterable[Mismatch] = ()
+    ) -> Trace:
+        """The trace so far. It touches no tensor, so any thread may ask."""
+        inventory, values, passes, journal = self._inventory, self._values, self._passes, self._journal
+        records = [record for record in list(passes.records) if record.norms or not journal.open]
+        ops, first_bad = dict(values.ops), passes.losses.first_bad
+        return Trace(
+            since=self._since,
+            first_seq=self._first_seq,
+            watched=self._watched,
+            ops=ops,
+            spoiled=dict(values.spoiled),
+            passes=tuple(records),
+            updates=tuple(self._updates.records),
+            clears=tuple(self._operations.clears),
+            switches=tuple(self._switches.recent),
+            still_off=self._switches.current,
+            breaks=tuple(values.breaks),
+            calls=tuple(self._functions.calls),
+            backwards=self._backwards,
+            refused=self._mode.refused,
+            mismatches=tuple(mismatches),
+            leaves={key: copy.copy(leaf) for key, leaf in list(inventory.leaves.items())},
+            modules={key: copy.copy(module) for key, module in list(inventory.modules.items())},
+            optimizers={key: copy.copy(each) for key, each in list(inventory.optimizers.items())},
+            variables=tuple(self._survey.variables.values()),
+            hoards=tuple(self._survey.hoards.values()),
+            final=final or {},
+            steps=self._schedule.step,
+            losses=passes.losses.series(),
+            first_bad_loss=first_bad[0] if first_bad else None,
+            failure=failure,
+            sources=self._read_sources(list(self._places.files)),
+            gaps=(*journal.gaps, *self._thinning(), *internals.missing()),
+            scaled=self._places.saw_scaler,
+            faulty=journal.faulty or not internals.can_trace() or not internals.HAS_ENGINE,
+            versions={"python": platform.python_version(), "torch": str(torch.__version__)},
+        )
+
+    def _prepare(self, trace_all: bool) -> None:
+        journal, places, inventory, values = self._journal, self._places, self._inventory, self._values
+        self._watched = False
+        self._since, self._first_seq = journal.tick(), internals.next_seq()
+        self._backwards: dict[str, Site] = {}
+        self._thinned_from = self._thinned_to = 0
+        journal.gaps, journal.faulty, journal.thread = {}, False, threading.get_ident()
+        values.drop(0, self._since - KEPT)
+        inventory.begin_cell()
+        places.forget()
+        self._functions.calls = self._functions.calls[-1000:]
+        self._operations.clears, self._operations.in_step = [], 0
+        self._schedule = schedule = self._operations.schedule = Schedule(trace_all)
+        self._survey = Survey(inventory, values.known)
+        self._passes = Passes(
+            journal, schedule, places, self._storages, inventory, values, self._operations, self._mode, self._meter,
+            self._on_pass,
+        )  # fmt: skip
+        self._updates = Updates(
+            journal, schedule, places, inventory, self._switches, self._mode, self._passes, self._meter
+        )
+
+    def _on_pass(self, frame: FrameType, look_around: bool) -> None:
+        if look_around:  # a model that lives in a function's variables has no name by the end of the cell
+            frames = self._places.user_frames(frame)[::-1]
+            self._survey.take([*(each.f_globals for each in frames[:1]), *map(locals_of, frames)])
+        if self._schedule.trace_all:
+            self._thin()
+
+    def _on_long_step(self) -> None:
+        if self._schedule.trace_all:
+            self._thin()
+        else:
+            self._journal.gap(f"Tracing stopped after {STEP_LIMIT:,} operations in one step; `--trace all` goes on.")
+            self._schedule.give_up()
+            self._mode.follow(False)
+
+    def _thin(self) -> None:
+        """Keep the log bounded: its start, its end, and the steps in which a gradient first turned NaN."""
+        now, records = self._journal.tick(), self._passes.records
+        start = max(self._since + KEPT, self._thinned_from)
+        if now - max(start, self._thinned_to) < 2 * KEPT:
+            return
+        end = now - KEPT
+        spoiled = next((record for record in records if record.blowups), None)
+        if spoiled and start <= spoiled.id < end:
+            self._drop(start, max(start, spoiled.id - KEPT // 8))
+            start = self._thinned_from = spoiled.id + 1
+        self._drop(start, end)
+        self._thinned_to = end
+
+    def _drop(self, start: int, end: int) -> None:
+        self._values.drop(start, end)
+        for record in self._passes.records:
+            if start <= record.id < end:
+                record.traced = False
+        self._passes.records[:] = [each for each in self._passes.records if not start <= each.id < end or each.flows]
+        for events in (self._updates.records, self._operations.clears):
+            events[:] = [event for event in events if not start <= event.id < end]  # type: ignore[assignment]
+        self._functions.calls = self._functions.calls[-1000:]
+        self._journal.gap("Every step was traced, but the log keeps only the start and the end of so long a run.")
+
+    def _thinning(self) -> list[str]:
+        first, steps = self._schedule.first_untraced, self._schedule.step
+        if first is None or first > steps or first == 1:
+            return []
+        return [
+            f"Steps 1 to {first - 1:,} of {steps:,} were traced in detail; after that, a few steps now and then and "
+            "whenever a step looked different. `--trace all` traces every step."
+        ]
+
+    def _examine(self, error: BaseException) -> tuple[Failure, list[FrameType]]:
+        place, frames, from_torch = self._places.of_traceback(error.__traceback__)
+        failed_op = self._operations.failed
+        op = failed_op[1] if failed_op and failed_op[0] == id(error) else None
+        backward = self._examine_backward(error, place)
+        message = str(error) if len(str(error)) < 5000 else str(error)[:5000] + "…"
+        return Failure(type(error).__name__, message, place, op, backward, from_torch or op is not None), frames
+
+    def _examine_backward(self, error: BaseException, place: Place) -> Pass | None:
+        found = internals.failed_backward(error.__traceback__)
+        if found is None:
+            return None
+        (roots, accumulates, inputs), passes = found, self._passes
+        walked = graphs.walk(roots, self._inventory)
+        if passes.failed and passes.failed[0] == id(error):
+            record = passes.failed[1]
+        else:  # it was not being recorded, or was refused before it reached the engine
+            known = [self._values.known(root) for root in roots if isinstance(root, torch.Tensor)]
+            in_engine = internals.reached_engine(error.__traceback__)
+            record = Pass(
+                self._journal.tick(), place, self._schedule.step + (not in_engine), internals.next_seq(),
+                passes.previous_seq if in_engine else passes.last_seq, passes.repeats,
+                self._mode.whole and None not in known, accumulates,
+                roots=tuple(op for op in known if op is not None), shape=shape_of(roots), graph=walked.shot,
+                reached=frozenset(walked.leaves), asked=asked_about(inputs, walked, self._values), failed=True,
+            )  # fmt: skip
+            passes.records.append(record)
+        record.saved = graphs.saved_by(walked.nodes, self._storages)
+        for name, node in zip(walked.shot.names, walked.nodes, strict=False):
+            if site := definition_of(internals.custom_backward(node)):
+                self._backwards[name] = site
+                self._places.files.add(site.file)
+        return record
+
+    def _measure_what_is_left(self, scopes: list[Scope], everything: bool) -> dict[int, float]:
+        inventory = self._inventory
+        tensors = self._survey.take(scopes, everything) | inventory.living_leaves()
+        for key, tensor in tensors.items():
+            leaf = inventory.leaves[key]
+            leaf.trainable = tensor.requires_grad
+            made = self._values.ops.get(self._values.known(tensor) or 0)
+            if made and not leaf.made and not leaf.is_parameter and made.name != "input":
+                leaf.made = made.place
+        final: dict[int, float] = {}
+        self._meter.norms(
+            {key: each.grad for key, each in tensors.items() if each.is_leaf and each.grad is not None}, final
+        )
+        describe_gradients(self._meter, tensors, inventory.leaves, Pass(0, Place(), 0, 0))
+        self._meter.flush()
+        return final

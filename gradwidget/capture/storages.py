@@ -1,0 +1,44 @@
+"""Telling tensors apart without holding them.
+
+`id()` of a freed tensor is reused at once, and a weak reference to a tensor breaks `torch.utils.swap_tensors`.
+A weak reference to its storage does no harm, so a tensor is known by its id together with its storage.
+"""
+
+from __future__ import annotations
+
+import itertools
+import weakref
+from collections.abc import Callable
+
+import torch
+
+
+class Storage:
+    __slots__ = ("grad_of", "key", "last_op", "last_write", "ref")
+
+    def __init__(self, key: int, ref: Callable[[], object]) -> None:
+        self.key, self.ref = key, ref
+        self.last_op = self.last_write = 0
+        self.grad_of: int | None = None
+
+
+class Storages:
+    def __init__(self) -> None:
+        self._known: dict[int, Storage] = {}
+        self._keys = itertools.count(1)
+        self.nowhere = Storage(0, lambda: self)
+
+    def of(self, tensor: torch.Tensor) -> Storage:
+        try:
+            memory = tensor.untyped_storage()
+        except (RuntimeError, NotImplementedError, ValueError):  # sparse, batched and lazy tensors
+            return self.nowhere
+        known = self._known.get(id(memory))
+        if known is None or known.ref() is not memory:
+            known = self._known[id(memory)] = Storage(next(self._keys), weakref.ref(memory))
+        return known
+
+    def is_borrowed(self, storage: Storage) -> bool:
+        """Whether the memory belongs to someone else, as that of `torch.from_numpy` does."""
+        memory = storage.ref()
+        return isinstance(memory, torch.UntypedStorage) and not memory.resizable()

@@ -1,0 +1,130 @@
+"""Observes `optimizer.step()` through torch's global hooks."""
+
+from __future__ import annotations
+
+import sys
+import weakref
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
+
+from gradwidget.capture import internals, measure
+from gradwidget.capture.inventory import Inventory
+from gradwidget.capture.journal import Journal
+from gradwidget.capture.measure import Meter
+from gradwidget.capture.mode import Mode
+from gradwidget.capture.passes import Passes
+from gradwidget.capture.places import Places
+from gradwidget.capture.probes import MOST_DETAILED
+from gradwidget.capture.schedule import Schedule
+from gradwidget.capture.switches import Switches
+from gradwidget.trace import Leaf, Update
+
+_is_compiling = torch.compiler.is_compiling
+
+
+class Updates:
+    """One cell's optimizer steps."""
+
+    def __init__(
+        self,
+        journal: Journal,
+        schedule: Schedule,
+        places: Places,
+        inventory: Inventory,
+        switches: Switches,
+        mode: Mode,
+        passes: Passes,
+        meter: Meter,
+    ) -> None:
+        self._journal, self._schedule, self._places, self._inventory = journal, schedule, places, inventory
+        self._switches, self._mode, self._passes, self._meter = switches, mode, passes, meter
+        self.records: list[Update] = []
+        self._handles: list[Any] = []
+        self._samples: dict[int, Tensor] = {}
+        self._paused_for = 0  # id of the optimizer whose own operations the mode is sitting out
+        self._passes_at_last_step = 0
+
+    def install(self) -> None:
+        for hook in (Updates._before, Updates._after):
+            internals.hide_from_dynamo(hook.__code__)
+        self._handles = [register_optimizer_step_pre_hook(self._before), register_optimizer_step_post_hook(self._after)]
+
+    def remove(self) -> None:
+        for handle in self._handles:
+            handle.remove()
+        self._handles, self._samples = [], {}
+
+    def _before(self, optimizer: torch.optim.Optimizer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        if _is_compiling() or not self._journal.open:
+            return
+        try:
+            has_closure = any(map(callable, args[1:])) or kwargs.get("closure") is not None
+            # A closure and a step of the user's own are the user's code, which must stay in view.
+            is_torchs = type(optimizer).__module__.startswith("torch.")
+            if is_torchs and not has_closure and not self._paused_for and self._journal.on_own_thread():
+                self._paused_for, self._switches.muted = id(optimizer), True
+                self._mode.pause()
+            if self._schedule.detailed and (has_closure or self._passes.probed_step == self._schedule.step):
+                with internals.unobserved():
+                    self._take_samples(optimizer)
+        except Exception as error:
+            self._journal.fault("an optimizer step", error)
+
+    def _after(self, optimizer: torch.optim.Optimizer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        if _is_compiling() or not self._journal.open:
+            return
+        schedule, passes = self._schedule, self._passes
+        try:
+            with internals.unobserved():
+                groups = optimizer.param_groups
+                unfed = [tensor.grad is None for group in groups for tensor in group["params"]].count(True)
+                if groups and groups[0]["params"]:
+                    passes.last_optimizer = weakref.ref(optimizer)
+                schedule.is_surprise((id(optimizer), unfed, passes.count - self._passes_at_last_step))
+                self._passes_at_last_step = passes.count
+                if schedule.detailed:
+                    self._record(optimizer)
+        except Exception as error:
+            self._journal.fault("an optimizer step", error)
+        finally:
+            if self._paused_for == id(optimizer):
+                self._paused_for, self._switches.muted = 0, False
+                self._mode.resume(schedule.detailed)
+
+    def _record(self, optimizer: torch.optim.Optimizer) -> None:
+        inventory = self._inventory
+        tensors, key = inventory.held_by(optimizer), inventory.optimizer(optimizer)
+        record = inventory.optimizers[key]
+        if not record.steps:
+            for leaf in tensors:
+                inventory.leaves[leaf].used = True
+        record.steps += 1
+        fed = frozenset(leaf for leaf, tensor in tensors.items() if tensor.grad is not None)
+        place = self._places.here(sys._getframe(1))
+        fed = record.held if fed == record.held else fed
+        self.records.append(
+            Update(self._journal.tick(), place, self._schedule.step, key, record.held, fed, internals.next_seq())
+        )
+        self._schedule.spent += 1 + len(tensors) / 8
+        self._schedule.end_update()
+        samples, self._samples = self._samples, {}
+        for leaf, old in samples.items():
+            if leaf in fed and (weight := measure.plain(tensors[leaf])) is not None:
+                sizes = torch.stack([(measure.sample(weight) - old).norm(), old.norm()])
+                self._meter.fetch(sizes, partial(_set_update_ratio, inventory.leaves[leaf]))
+
+    def _take_samples(self, optimizer: torch.optim.Optimizer) -> None:
+        tensors = self._inventory.held_by(optimizer)
+        if len(tensors) <= MOST_DETAILED:
+            weights = {leaf: measure.plain(tensor) for leaf, tensor in tensors.items() if tensor.requires_grad}
+            self._samples = {leaf: measure.sample(weight) for leaf, weight in weights.items() if weight is not None}
+            self._schedule.spent += len(self._samples)
+
+
+def _set_update_ratio(leaf: Leaf, sizes: list[float]) -> None:
+    change, weight = sizes
+    leaf.update_ratio = change / weight if weight else None

@@ -1,0 +1,141 @@
+"""The log of values: which operation last made each live tensor."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from gradwidget.capture import graphs, internals, measure
+from gradwidget.capture.inventory import Inventory
+from gradwidget.capture.journal import Journal
+from gradwidget.capture.measure import Meter
+from gradwidget.capture.storages import Storage, Storages
+from gradwidget.trace import Holds, Op, Place, Spoiled, Switch
+
+MOST_UNSEEN_NODES = 2000  # walked to learn which leaves lie behind a graph that was built unseen
+
+
+class Values:
+    def __init__(self, journal: Journal, storages: Storages, inventory: Inventory, meter: Meter) -> None:
+        self._tick, self._storages, self._inventory, self._meter = journal.tick, storages, inventory, meter
+        self.ops: dict[int, Op] = {}
+        self.spoiled: dict[int, Spoiled] = {}
+        self.breaks: list[int] = []
+        self.unversioned_write = 0  # the latest write through `.data`, which autograd does not notice
+        self._live: dict[int, tuple[Op, Storage]] = {}
+
+    def lose_track(self) -> None:
+        """Operations are about to go unseen, so what we know of live tensors will go stale."""
+        self._live.clear()
+        self._inventory.stretch += 1
+        self.breaks.append(self._tick())
+
+    def known(self, tensor: Tensor) -> int | None:
+        op, storage = self._live.get(id(tensor), (None, None))
+        return op.id if op and storage is self._storages.of(tensor) else None
+
+    def of(self, tensor: Tensor, place: Place) -> Op:
+        """The value that a tensor holds now. One that changed out of our sight gets a record that says how."""
+        storage = self._storages.of(tensor)
+        entry = self._live.get(id(tensor))
+        if entry is not None and entry[1] is storage and entry[0].id in self.ops:
+            op = entry[0]
+            if op.tracked == tensor.requires_grad and storage.last_write <= op.id and storage.key:
+                return op
+            if storage.key and storage.last_write > op.id:
+                return self.add("alias", place, (op.id, storage.last_write), tensor, unversioned=op.unversioned)
+            if storage.key:
+                return self._unseen("apply" if op.shielded else "rewrap", (op.id,), tensor, place)
+            if op.tracked == tensor.requires_grad:
+                return op
+        source = self.ops.get(storage.last_op)
+        if source is not None and storage.last_op > (self.breaks[-1] if self.breaks else 0):
+            shielded = source.shielded or not tensor.is_leaf
+            return self._unseen("apply" if shielded else "rewrap", (source.id,), tensor, place)
+        op = self._unseen("input", (), tensor, place, foreign=self._storages.is_borrowed(storage))
+        self.check(op, tensor, ())
+        return op
+
+    def add(
+        self,
+        name: str,
+        place: Place,
+        inputs: tuple[int, ...],
+        tensor: Tensor,
+        seqs: tuple[int, int] = (0, 0),
+        writes: bool = False,
+        switch: Switch | None = None,
+        shielded: bool = False,
+        foreign: bool = False,
+        behind: tuple[int, ...] = (),
+        unversioned: bool = False,
+    ) -> Op:
+        storage, tracked, leaf = self._storages.of(tensor), tensor.requires_grad, None
+        if isinstance(tensor, nn.Parameter) or (tracked and tensor.is_leaf and not (switch and not writes and inputs)):
+            leaf = self._inventory.leaf(tensor, None if name in ("input", "alias") else place)
+        elif tracked and switch and not writes and tensor.is_leaf:
+            tracked = False  # a view made with grad off says that it requires grad, but has no way back
+        shape = () if tensor.is_nested else tuple(tensor.shape)
+        op = Op(
+            self._tick(), name, place, inputs, tracked, _holds(tensor.dtype), shape, storage.key,
+            leaf, seqs, writes, switch, shielded, foreign, behind, unversioned,
+        )  # fmt: skip
+        self.ops[op.id] = op
+        self._live[id(tensor)] = (op._replace(tracked=True) if tracked != tensor.requires_grad else op, storage)
+        if storage.key:
+            if writes or storage.last_op not in self.ops or tracked:
+                storage.last_op = op.id
+            if writes:
+                storage.last_write = op.id
+        if writes and unversioned:
+            self.unversioned_write = op.id
+        return op
+
+    def add_other(self, name: str, place: Place, inputs: tuple[int, ...], holds: Holds, **more: Any) -> Op:
+        """Log a result that is no tensor."""
+        op = Op(self._tick(), name, place, inputs, False, holds, (), 0, **more)
+        self.ops[op.id] = op
+        return op
+
+    def check(self, op: Op, tensor: Tensor, operands: Any, on_purpose: bool = False) -> None:
+        """Note whether a value holds NaN or infinity."""
+        dense = measure.plain(tensor)
+        if dense is None:
+            return
+        if not measure.is_at_hand(dense):
+            if dense.numel():
+                self._meter.fetch(torch.stack(dense.aminmax()), lambda ends: self._note(op.id, ends, on_purpose))
+        elif not math.isfinite((dense.sum() if dense.dim() else dense).tolist()):
+            if found := measure.first_spoiled(dense):
+                value, index = found
+                self.spoiled[op.id] = Spoiled(value, measure.entries_at(index, dense.shape, operands), on_purpose)
+
+    def drop(self, start: int, end: int) -> None:
+        """Forget the values with ids in this range."""
+        if end <= start:
+            return
+        self.ops = {key: op for key, op in self.ops.items() if not start <= key < end}
+        self.spoiled = {key: each for key, each in self.spoiled.items() if not start <= key < end}
+        self.breaks = sorted([*(each for each in self.breaks if not start <= each < end), start])
+
+    def _note(self, op: int, ends: list[float], on_purpose: bool) -> None:
+        for value in ends:
+            if not math.isfinite(value):
+                self.spoiled[op] = Spoiled(value, (), on_purpose)
+
+    def _unseen(self, name: str, inputs: tuple[int, ...], tensor: Tensor, place: Place, foreign: bool = False) -> Op:
+        node = graphs.node_of(tensor)
+        if node is None:
+            return self.add(name, place, inputs, tensor, foreign=foreign)
+        behind = tuple(graphs.walk([tensor], self._inventory, MOST_UNSEEN_NODES).leaves)
+        seq = internals.node_seq(node)
+        return self.add(name, place, inputs, tensor, (seq, seq), behind=behind)
+
+
+def _holds(dtype: torch.dtype) -> Holds:
+    if dtype.is_floating_point:
+        return "float"
+    return "complex" if dtype.is_complex else "bool" if dtype is torch.bool else "int"

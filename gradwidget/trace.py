@@ -1,0 +1,323 @@
+"""What was observed while a cell ran: plain data, no tensors.
+
+Operations and events draw their `id` from one clock, so ids also say what came first. Leaves, modules, optimizers
+and storages are referred to by keys of their own. `seq` is autograd's sequence number, which ties a node of the
+backward graph to the operation that made it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+STRICT = "GRADWIDGET_STRICT"  # set by the tests, so that a fault of ours raises and cannot pass as a gap
+
+Shape = tuple[int, ...]
+# The first four are tensors; "number" is any Python value, "array" a NumPy one.
+Holds = Literal["float", "complex", "int", "bool", "number", "array", "nothing"]
+
+
+class Site(NamedTuple):
+    """The span of one expression in the user's code."""
+
+    file: str
+    line: int
+    end_line: int
+    column: int
+    end_column: int
+    function: str
+
+
+class Place(NamedTuple):
+    """Where the program stood."""
+
+    stack: tuple[Site, ...] = ()  # the user's frames, innermost first
+    module: int | None = None  # the innermost module being called
+    via: str = ""  # the library function that the user's line called, as "Module.state_dict"; empty if none
+
+    @property
+    def site(self) -> Site | None:
+        return self.stack[0] if self.stack else None
+
+    @property
+    def direct(self) -> bool:
+        return bool(self.stack) and not self.via
+
+
+class Switch(NamedTuple):
+    """What turned grad mode off."""
+
+    kind: Literal["no_grad", "set_grad_enabled", "inference_mode", "function", "earlier"]
+    place: Place = Place()
+    decorated: Site | None = None  # the function's first line, where the switch is a decorator
+    seq: int = 0
+
+
+class Op(NamedTuple):
+    """One value, as one operation left it. An operation with several results has one of these for each.
+
+    Names that are not torch's: "input" (first seen), "rewrap" (a new tensor over known memory), "alias" (changed
+    through another view), "apply" (a custom Function's result) and "gradient" (a result of `autograd.grad`).
+    """
+
+    id: int
+    name: str
+    place: Place
+    inputs: tuple[int, ...]
+    tracked: bool  # requires_grad
+    holds: Holds
+    shape: Shape
+    storage: int  # 0 where it has none
+    leaf: int | None = None
+    seqs: tuple[int, int] = (0, 0)  # it made the graph nodes in this half-open range
+    writes: bool = False  # it changed an existing tensor
+    switch: Switch | None = None  # set where grad mode was off
+    shielded: bool = False  # inside the forward of a custom Function that autograd records as a whole
+    foreign: bool = False  # Python numbers or NumPy memory went into it
+    behind: tuple[int, ...] = ()  # for a graph that was built unseen, the leaves that it reaches
+    unversioned: bool = False  # it is `.data` or a view of it, whose writes autograd's version check does not see
+
+
+class Spoiled(NamedTuple):
+    """A value that holds NaN or infinity."""
+
+    value: float
+    operands: tuple[float, ...] = ()  # the inputs at that element, where they could be read
+    on_purpose: bool = False  # an infinite constant was passed in, as a mask is
+
+
+class Blowup(NamedTuple):
+    """A graph node that turned a finite gradient into NaN or infinity."""
+
+    node: int
+    value: float
+    operands: tuple[float, ...] = ()  # what it had saved, at that element
+
+
+class Saved(NamedTuple):
+    """A tensor that a graph node keeps for backward."""
+
+    slot: str
+    shape: Shape | None
+    storage: int = 0
+    state: Literal["kept", "freed", "overwritten"] = "kept"
+
+
+class Flow(NamedTuple):
+    """Gradient norms at a graph node: what arrived, and what it sent along each edge."""
+
+    arrived: float
+    sent: tuple[float | None, ...]
+
+
+@dataclass(frozen=True)
+class Shot:
+    """A backward graph. Nodes are indices into these tuples, and the roots come first."""
+
+    names: tuple[str, ...] = ()
+    seqs: tuple[int, ...] = ()  # -1 for a leaf
+    edges: tuple[tuple[int, ...], ...] = ()  # towards the leaves; -1 for an input that needs no gradient
+    leaves: Mapping[int, int] = field(default_factory=dict)  # node -> leaf
+
+
+class Asked(NamedTuple):
+    """One of the `inputs` of `autograd.grad`."""
+
+    op: int | None
+    in_graph: bool
+
+
+@dataclass(eq=False)
+class Pass:
+    """One backward pass. Capture fills it in as the numbers arrive; it is final once it is in a Trace."""
+
+    id: int
+    place: Place
+    step: int
+    seq: int  # nodes below this number existed when it began
+    previous_seq: int = 0  # the same for the pass before it, recorded or not; 0 for the first
+    repeats: bool = False  # the pass before it came from the same line
+    traced: bool = False  # the operations since the previous pass are in the log
+    accumulates: bool = True  # `backward()`, not `autograd.grad`
+    retains: bool = False
+    creates_graph: bool = False
+    own_thread: bool = True
+    roots: tuple[int, ...] = ()
+    shape: Shape = ()
+    loss: float | None = None
+    graph: Shot = field(default_factory=Shot)
+    reached: frozenset[int] = frozenset()  # leaves in its graph, or in a pass nested in it
+    asked: tuple[Asked, ...] = ()
+    failed: bool = False
+    before: dict[int, float] = field(default_factory=dict)  # norms of the `.grad`s that were there already
+    norms: dict[int, float] = field(default_factory=dict)  # norms of the `.grad`s afterwards
+    returned: list[float] = field(default_factory=list)  # norms of what `autograd.grad` returned
+    blowups: list[Blowup] = field(default_factory=list)
+    # The rest is there for a probed or a failed pass only.
+    flows: dict[int, Flow] = field(default_factory=dict)
+    saved: dict[int, tuple[Saved, ...]] = field(default_factory=dict)
+    weights: dict[int, float] = field(default_factory=dict)
+    twins: set[int] = field(default_factory=set)  # weights whose rows are all equal, as are their gradient's
+
+
+class Update(NamedTuple):
+    """One `optimizer.step()`; the analysis adds hand-written updates, which have no optimizer."""
+
+    id: int
+    place: Place
+    step: int
+    optimizer: int | None
+    held: frozenset[int]
+    fed: frozenset[int]  # those that had a gradient
+    seq: int = 0
+
+
+class Clear(NamedTuple):
+    """Gradients were zeroed, set to None or replaced."""
+
+    id: int
+    place: Place
+    leaves: frozenset[int]
+    optimizer: int | None = None
+    replaced: bool = False
+
+
+class FunctionCall(NamedTuple):
+    """One `apply` of a custom autograd Function."""
+
+    name: str
+    place: Place
+    seq: int
+    arguments: int
+    backward: Site | None
+
+
+class Mismatch(NamedTuple):
+    """The verdict of finite differences on a custom Function's backward."""
+
+    call: FunctionCall
+    argument: int
+    numeric: float
+    analytic: float
+    surrogate: bool  # the true derivative is zero everywhere, or the backward only scales it
+
+
+@dataclass
+class Leaf:
+    """A parameter, or another leaf tensor that wanted a gradient."""
+
+    shape: Shape
+    dtype: str
+    device: str
+    is_parameter: bool
+    trainable: bool
+    born: int  # when it was first seen
+    made: Place | None = None  # where, if that was in view
+    frozen: Place | None = None
+    name: str = ""
+    module: int | None = None
+    attribute: str = ""  # its name on that module
+    registered: bool = False  # the module's `parameters()` yields it
+    rank: int = 0  # its position among its model's parameters
+    used: bool = False
+    sharded: bool = False
+    zero_share: float | None = None
+    weight_norm: float | None = None
+    update_ratio: float | None = None
+    decades: tuple[int, ...] = ()  # entries of its gradient in each decade from 10 ** LOWEST_DECADE
+
+
+LOWEST_DECADE = -16
+
+
+@dataclass
+class Module:
+    kind: str
+    born: int
+    from_library: bool  # its class is neither torch's nor the user's
+    name: str = ""
+    parent: int | None = None
+    attribute: str = ""  # its name on the parent
+    registered: bool = True  # its parent's `modules()` yields it
+    called: bool = False
+    training: bool = True
+
+
+@dataclass
+class Optimizer:
+    kind: str
+    held: frozenset[int] = frozenset()
+    name: str = ""
+    made: Place | None = None
+    steps: int = 0
+    rate: float | None = None
+
+
+class Variable(NamedTuple):
+    """A name under which the program keeps a tensor that has a graph behind it."""
+
+    name: str
+    seq: int
+    op: int | None = None
+    module: int | None = None  # where it is a module's attribute
+
+
+class Hoard(NamedTuple):
+    """A container of tensors that each have a graph behind them."""
+
+    name: str
+    size: int
+    seqs: tuple[int, ...]
+
+
+class Failure(NamedTuple):
+    """The exception that ended the cell."""
+
+    kind: str
+    message: str
+    place: Place
+    op: int | None = None  # the operation that raised it
+    backward: Pass | None = None  # the pass that raised it
+    from_torch: bool = False
+
+
+class Source(NamedTuple):
+    label: str
+    lines: tuple[str, ...]  # as Python compiled them
+    shown: tuple[str, ...]  # as the user typed them, from line 1 of the gutter
+    offset: int = 0  # gutter number minus Python's line number
+
+
+@dataclass(frozen=True)
+class Trace:
+    since: int = 0  # this cell's first id; older ones come from earlier watched cells
+    first_seq: int = 0
+    watched: bool = True  # False where it was pieced together after the fact
+    ops: Mapping[int, Op] = field(default_factory=dict)
+    spoiled: Mapping[int, Spoiled] = field(default_factory=dict)
+    passes: tuple[Pass, ...] = ()
+    updates: tuple[Update, ...] = ()
+    clears: tuple[Clear, ...] = ()
+    switches: tuple[Switch, ...] = ()  # the most recent ones
+    still_off: Switch | None = None  # grad mode was off at the end, or where the cell failed
+    breaks: tuple[int, ...] = ()  # ids at which a stretch of the run is missing from the log
+    calls: tuple[FunctionCall, ...] = ()
+    backwards: Mapping[str, Site] = field(default_factory=dict)  # of the failed graph's custom nodes, by node name
+    refused: int | None = None  # the value that an optimizer last looked at while it was being built
+    mismatches: tuple[Mismatch, ...] = ()
+    leaves: Mapping[int, Leaf] = field(default_factory=dict)
+    modules: Mapping[int, Module] = field(default_factory=dict)
+    optimizers: Mapping[int, Optimizer] = field(default_factory=dict)
+    variables: tuple[Variable, ...] = ()
+    hoards: tuple[Hoard, ...] = ()
+    final: Mapping[int, float] = field(default_factory=dict)  # norms of the `.grad`s at the end
+    steps: int = 0
+    losses: tuple[tuple[int, float], ...] = ()
+    first_bad_loss: int | None = None
+    failure: Failure | None = None
+    sources: Mapping[str, Source] = field(default_factory=dict)
+    gaps: tuple[str, ...] = ()
+    scaled: bool = False  # a GradScaler multiplied the loss; it provokes infinite gradients, and skips those steps
+    faulty: bool = False  # our own code failed, so absence of evidence means nothing
+    versions: Mapping[str, str] = field(default_factory=dict)
