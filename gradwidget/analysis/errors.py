@@ -1,0 +1,121 @@
+"""PyTorch's autograd error messages, and what each means."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Message(NamedTuple):
+    texts: tuple[str, ...]  # any of these, as different versions of torch word it
+    meaning: str
+
+    @property
+    def text(self) -> str:
+        return self.texts[0]
+
+
+def _message(meaning: str, *texts: str) -> Message:
+    return Message(texts, meaning)
+
+
+NO_GRAPH = _message(
+    "The tensor that you differentiate has no graph behind it",
+    "does not require grad and does not have a grad_fn",
+)
+SECOND_BACKWARD = _message(
+    "Backward reached a part of the graph that an earlier backward had freed",
+    "backward through the graph a second time",
+)
+OVERWRITTEN = _message(
+    "A tensor that backward needs was changed after the forward pass saved it",
+    "modified by an inplace operation",
+)
+LEAF_IN_PLACE = _message(
+    "A leaf that requires grad was changed in place with grad mode on",
+    "leaf Variable that requires grad is being used in an in-place operation",
+    "leaf variable has been moved into the graph interior",
+)
+VIEW_IN_PLACE = _message(
+    "A view that autograd cannot follow through a change was changed in place",
+    "is a view and is being modified inplace",
+    "its base or another view of its base has been modified inplace",
+    "A view was created in no_grad mode",
+    "A view was created in inference mode",
+    "Can't detach views in-place",
+)
+NON_LEAF = _message(
+    "A computed tensor was treated as a leaf",
+    "can't optimize a non-leaf Tensor",
+    "you can only change requires_grad flags of leaf variables",
+    "post accumulate grad hooks cannot be registered on non-leaf tensors",
+)
+NON_LEAF_READ = _message(
+    "`.grad` was read on a computed tensor, where it stays None (a warning)",
+    ".grad attribute of a Tensor that is not a leaf",
+)
+NON_SCALAR = _message(
+    "Backward was started from a tensor that is not one real number",
+    "grad can be implicitly created only for scalar outputs",
+    "grad can be implicitly created only for real scalar outputs",
+    "Mismatch in shape: grad_output",
+)
+UNUSED_INPUT = _message(
+    "`autograd.grad` was asked about a tensor that the output's graph does not hold",
+    "not have been used in the graph",
+)
+UNTRACKED_INPUT = _message(
+    "`autograd.grad` was asked about a tensor that does not require grad",
+    "differentiated Tensors does not require grad",
+    "of the input tensors does not require grad",
+)
+STILL_IN_GRAPH = _message(
+    "A tensor that is in the graph was handed to code that knows nothing of graphs",
+    "Can't call numpy() on Tensor that requires grad",
+    "support the deepcopy protocol",
+    "arguments don't support automatic differentiation",
+    "cannot resize variables that require grad",
+    "Cowardly refusing to serialize non-leaf tensor",
+)
+INTEGER = _message(
+    "An integer or bool tensor was asked to require grad",
+    "Tensors of floating point",
+    "data set to a tensor that requires gradients must be floating point",
+)
+BAD_BACKWARD = _message(
+    "A custom Function's `backward` does not match its `forward`",
+    "returned an incorrect number of gradients",
+    "returned an invalid gradient",
+    "returned a gradient different than None",
+    "You must implement either the backward or vjp",
+    "expected Variable or None (got",
+)
+INFERENCE = _message(
+    "A tensor made under `inference_mode` was used for training",
+    "Inference tensors cannot be saved for backward",
+    "inference tensor outside InferenceMode",
+)
+NO_FORMULA = _message("An operation on the way to the loss has no derivative", "the derivative for", "derivative for")
+NO_HOOK = _message(
+    "A hook was put on a tensor that will never get a gradient",
+    "cannot register a hook on a tensor that doesn't require gradient",
+    "can't retain_grad on Tensor that has requires_grad=False",
+)
+ANOMALY = _message("Anomaly mode met a NaN gradient", "returned nan values in its")
+UNFINISHED_REDUCTION = _message(
+    "DistributedDataParallel is still waiting for the gradient of a parameter",
+    "Expected to have finished reduction",
+)
+NONE_USED = _message("A `.grad` that is None was used as a tensor (a Python error)", "NoneType")
+
+# These come from Python, or are warnings, so alone they do not show that autograd is involved.
+_NOT_PROOF = (NON_LEAF_READ, NONE_USED)
+ALL = [value for value in list(globals().values()) if isinstance(value, Message)]
+
+
+def recognise(text: str) -> Message | None:
+    matches = (message for message in ALL if any(part in text for part in message.texts))
+    return next((each for each in matches if each is not NO_FORMULA or "not implemented" in text), None)
+
+
+def is_autograd(message: Message | None) -> bool:
+    return message is not None and message not in _NOT_PROOF

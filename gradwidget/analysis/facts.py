@@ -1,0 +1,167 @@
+"""Everything that rules and views ask of a trace, each worked out once."""
+
+from __future__ import annotations
+
+import math
+import re
+from functools import cached_property
+
+from gradwidget.analysis import errors, no_graph, terms, untraced
+from gradwidget.analysis.cuts import Break, Cuts
+from gradwidget.analysis.dataflow import Dataflow
+from gradwidget.analysis.names import Names
+from gradwidget.analysis.no_graph import Inert
+from gradwidget.analysis.revisits import Revisit, Revisits
+from gradwidget.analysis.routes import Routes
+from gradwidget.analysis.source import Code
+from gradwidget.analysis.starving import Starving
+from gradwidget.analysis.timeline import Timeline
+from gradwidget.trace import FunctionCall, Op, Pass, Place, Trace
+
+
+class Facts:
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+        self.code = code = Code(trace.sources)
+        self.routes = routes = Routes(code)
+        self.names = names = Names(trace, code)
+        self.flow = flow = Dataflow(trace, code, routes)
+        self.timeline = timeline = Timeline(trace, flow)
+        self.cuts = Cuts(trace, code, routes, flow)
+        self.starving = Starving(trace, flow, timeline, self.cuts, names)
+        self.revisits = Revisits(trace, code, routes, flow, names)
+        self.failure = trace.failure
+        self.error = errors.recognise(trace.failure.message) if trace.failure else None
+        self.failed_pass = trace.failure.backward if trace.failure else None
+        self.failed_op = trace.ops.get(trace.failure.op or 0) if trace.failure else None
+
+    def operands(self, op: Op | None) -> list[Op]:
+        return [self.trace.ops[key] for key in op.inputs if key in self.trace.ops] if op else []
+
+    def why_untracked(self, op: int, backward: Pass | None = None) -> Break | Inert | None:
+        return no_graph.explain(self.trace, self.flow, self.timeline, self.cuts, op, backward)
+
+    @cached_property
+    def no_graph(self) -> Break | Inert | None:
+        """The cause of "does not require grad", or of an input that a cut keeps out of the graph."""
+        backward, ops = self.failed_pass, self.trace.ops
+        if backward is None:
+            return None
+        roots = [key for key in backward.roots if key in ops]
+        if self.error is errors.NO_GRAPH:
+            bare = [key for key in roots if not ops[key].tracked]
+            found = self.why_untracked(bare[0], backward) if bare else None
+            return found or untraced.explain(self.trace, self.code, self.routes, self.flow, backward)
+        if self.error is errors.UNUSED_INPUT:
+            missing = [each.op for each in backward.asked if not each.in_graph and each.op in ops]
+            for key in missing:
+                for cut in self.cuts.between(roots, self.flow.live[key or 0]):
+                    if any(op.id == key for op in self.flow.upstream(cut.ops)):
+                        return Break(cut, "fatal", self.flow.leaves(cut.mask), backward)
+        if self.error is errors.SECOND_BACKWARD and roots and (earlier := self.revisit and self.revisit.earlier):
+            for term in terms.dead_in(self.flow, self.cuts, backward, self.flow.mask(backward.reached)):
+                if term.cut.kind == "gradient" and self.flow.pass_before(term.cut.op.id) is earlier:
+                    return Break(term.cut, "fatal", term.leaves, backward)  # create_graph keeps the graph, too
+        return None
+
+    @cached_property
+    def forced_roots(self) -> list[Break | Inert]:
+        """Losses that are leaves themselves, because their flag was switched on by hand."""
+        for backward in self.timeline.samples:
+            root = self.trace.ops.get(backward.roots[0])
+            if root and root.leaf is not None and self.flow.inputs[root.id] and math.prod(root.shape) == 1:
+                found = self.why_untracked(root.id, backward)
+                if isinstance(found, Inert) and found.frozen:
+                    return [found]
+                if isinstance(found, Break):
+                    found.effect = "starves"
+                    return [found]
+        return []
+
+    @cached_property
+    def breaks(self) -> list[Break]:
+        """Every cut that matters, one entry for each line."""
+        found: dict[object, Break] = {}
+        fatal = [each for each in (self.no_graph, *self.forced_roots) if isinstance(each, Break)]
+        harmful = [each for each in self.starving.breaks if not each.intended]
+        dead = terms.dead_terms(self.flow, self.timeline, self.cuts)
+        for each in (*fatal, *harmful, *dead, *self.starving.breaks):
+            first = found.setdefault((each.cut.kind, each.cut.site), each)
+            if first is not each and first.effect == each.effect and first.intended == each.intended:
+                first.leaves = list(dict.fromkeys(first.leaves + each.leaves))
+        return list(found.values())
+
+    @cached_property
+    def overwritten_node(self) -> tuple[int, int] | None:
+        """The node that raised "modified by an inplace operation", and the storage that it had saved (or 0)."""
+        backward = self.failed_pass
+        if self.error is not errors.OVERWRITTEN or backward is None or self.failure is None:
+            return None
+        shape = re.search(r"\[[\w.]+ \[([\d, ]*)\]\]", self.failure.message)
+        size = tuple(int(side) for side in shape[1].split(",") if side.strip()) if shape else None
+        stale = [
+            (saved.shape == size, backward.graph.seqs[node], node, saved.storage)
+            for node, slots in backward.saved.items()
+            for saved in slots
+            if saved.state == "overwritten"
+        ]
+        return max(stale)[2:] if stale else None
+
+    @cached_property
+    def revisit(self) -> Revisit | None:
+        """The failed pass ran into an earlier pass's graph: freed, or retained and gone stale since."""
+        backward = self.failed_pass
+        if backward and self.error is errors.SECOND_BACKWARD:
+            freed = [node for node, slots in backward.saved.items() if any(each.state == "freed" for each in slots)]
+            return self.revisits.of(backward, freed or [n for n, seq in enumerate(backward.graph.seqs) if seq >= 0])
+        if backward and self.overwritten_node:
+            found = self.revisits.of(backward, [self.overwritten_node[0]])
+            seq = backward.graph.seqs[self.overwritten_node[0]]
+            in_a_loop = found.earlier.step < backward.step if found.earlier else backward.repeats
+            return found if seq < backward.previous_seq and in_a_loop and found.carried is not None else None
+        return None
+
+    def is_second_derivative(self, backward: Pass) -> bool:
+        """Whether `autograd.grad` differentiates a gradient by the tensor that it was first taken by."""
+        gradients = (
+            op for op in self.flow.upstream(backward.roots, lambda op: op.leaf is None) if op.name == "gradient"
+        )
+        earlier = (self.flow.pass_before(op.id) for op in gradients)
+        asked = {each.op for each in backward.asked}
+        return any(each and each.creates_graph and asked & {other.op for other in each.asked} for each in earlier)
+
+    def node_op(self, backward: Pass, node: int) -> Op | None:
+        seq = backward.graph.seqs[node]
+        if not backward.own_thread or seq < 0:
+            return None
+        op = self.flow.producer(seq)
+        if op is None and not backward.traced and (twin := self._traced_twin(backward)):
+            return self.flow.producer(twin.graph.seqs[node])
+        return op
+
+    def node_place(self, backward: Pass, node: int) -> Place:
+        op = self.node_op(backward, node)
+        call = self.calls.get(backward.graph.seqs[node]) if backward.own_thread else None
+        return call.place if call else op.place if op else Place()
+
+    @cached_property
+    def calls(self) -> dict[int, FunctionCall]:
+        return {call.seq: call for call in self.trace.calls}
+
+    def _traced_twin(self, backward: Pass) -> Pass | None:
+        """A traced pass of the same line with the very same graph lends its lines to one that was not traced."""
+        if backward not in self._twins:
+            graph = backward.graph
+            same = (
+                each
+                for each in self.trace.passes[::-1]
+                if each.traced and each.place.stack == backward.place.stack
+                if (each.graph.names, each.graph.edges) == (graph.names, graph.edges)
+                if each.seq - each.previous_seq == backward.seq - backward.previous_seq
+            )
+            self._twins[backward] = next(same, None)
+        return self._twins[backward]
+
+    @cached_property
+    def _twins(self) -> dict[Pass, Pass | None]:
+        return {}

@@ -1,0 +1,124 @@
+"""What to call things, in the user's own words where there are any."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+
+from gradwidget.analysis.source import Code
+from gradwidget.trace import Op, Pass, Trace
+
+_OPERATORS = {"__getitem__": "indexing", "__setitem__": "assignment by index", "__rsub__": "sub", "__rdiv__": "div"}
+
+
+class Names:
+    def __init__(self, trace: Trace, code: Code) -> None:
+        self._trace, self._code = trace, code
+        self._modules: dict[int, str] = {}
+
+    def module(self, key: int) -> str:
+        if key not in self._modules:
+            module = self._trace.modules[key]
+            self._modules[key] = module.name or module.kind  # in place first, in case modules hold each other
+            if not module.name and module.parent is not None:
+                self._modules[key] = f"{self.module(module.parent)}.{module.attribute or module.kind}"
+        return self._modules[key]
+
+    def leaf(self, key: int) -> str:
+        leaf = self._trace.leaves[key]
+        if leaf.module is not None and leaf.registered:
+            return f"{self.module(leaf.module)}.{leaf.attribute}"
+        site = leaf.made.site if leaf.made else None
+        name = leaf.name or self._code.assigned(site)
+        if not name and site and not leaf.is_parameter:
+            flagged = "requires_grad" in self._code.expression(site).rpartition(".")[2][:14]
+            name = self._code.operand(site) if flagged else ""
+        if name:
+            return name
+        kind = "Parameter" if leaf.is_parameter else "tensor"
+        return f"<{kind} {list(leaf.shape)}" + (f" from line {self._code.location(site).line}>" if site else ">")
+
+    def root(self, key: int) -> int | None:
+        """The outermost module that a leaf belongs to."""
+        module, seen = self._trace.leaves[key].module, set()
+        while module is not None and module not in seen and (parent := self._trace.modules[module].parent) is not None:
+            seen.add(module)
+            module = parent
+        return module
+
+    def lineage(self, module: int | None) -> list[int]:
+        """A module and those around it, innermost first."""
+        found: list[int] = []
+        while module is not None and module not in found:
+            found.append(module)
+            module = self._trace.modules[module].parent
+        return found
+
+    def group(self, leaves: Iterable[int]) -> str:
+        """Leaves for prose, as whole modules where they make up whole modules."""
+        chosen = list(dict.fromkeys(leaves))
+        counts = Counter(key for leaf in chosen for key in self.lineage(self._trace.leaves[leaf].module))
+        parts: dict[str, None] = {}
+        for leaf in chosen:
+            whole = [
+                key for key in self.lineage(self._trace.leaves[leaf].module) if counts[key] >= self._sizes[key] > 1
+            ]
+            parts[self.module(whole[-1]) if whole and self._trace.leaves[leaf].trainable else self.leaf(leaf)] = None
+        return listed([f"`{part}`" for part in parts])
+
+    def frozen_group(self, leaves: Iterable[int]) -> str:
+        roots = {self.leaf(leaf) if (root := self.root(leaf)) is None else self.module(root): None for leaf in leaves}
+        return listed([f"`{name}`" for name in roots])
+
+    def optimizer(self, key: int | None) -> str:
+        if key is None:
+            return "the hand-written update"
+        optimizer = self._trace.optimizers[key]
+        return optimizer.name or self._code.assigned(optimizer.made.site if optimizer.made else None) or optimizer.kind
+
+    def value(self, op: Op) -> str:
+        """The variable that holds an operation's result; else the expression that made it."""
+        if op.leaf is not None:
+            return self.leaf(op.leaf)
+        if op.name == "input":
+            return self.variable(op) or "a tensor from before this cell"
+        name = self._code.assigned(op.place.site)
+        if not name or "," in name:
+            name = self.variable(op) or name
+        return name or self._code.expression(op.place.site) or self.operation(op)
+
+    def variable(self, op: Op) -> str:
+        matches = (each for each in self._trace.variables if each.op == op.id)
+        return next((each.name for each in matches), "")
+
+    def loss(self, backward: Pass) -> str:
+        return (self._code.operand(backward.place.site) if not backward.place.via.endswith("fit") else "") or "loss"
+
+    def operation(self, op: Op) -> str:
+        return _OPERATORS.get(op.name, op.name.strip("_") if op.name.startswith("__") else op.name)
+
+    @cached_property
+    def _sizes(self) -> Counter[int]:
+        trainable = (leaf for leaf in self._trace.leaves.values() if leaf.trainable)
+        return Counter(key for leaf in trainable for key in self.lineage(leaf.module))
+
+
+def node_operation(name: str) -> str:
+    """ "SqrtBackward0" as "sqrt"."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", re.sub(r"^Native|Backward\d*$", "", name)).lower()
+
+
+def listed(parts: list[str], most: int = 3) -> str:
+    if len(parts) > most:
+        parts = [*parts[: most - 1], f"{len(parts) - most + 1} more"]
+    return " and ".join([", ".join(parts[:-1]), parts[-1]]) if len(parts) > 1 else "".join(parts)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
+
+
+def number(value: float) -> str:
+    return "NaN" if value != value else f"{value + 0.0:.3g}"
