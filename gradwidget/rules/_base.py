@@ -1,0 +1,71 @@
+"""What a rule is, and what it returns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+from gradwidget.analysis.drawing import Spot
+from gradwidget.analysis.errors import Message
+from gradwidget.analysis.facts import Facts
+from gradwidget.finding import Severity
+from gradwidget.trace import Site
+
+Related = tuple[Site | None, str]
+
+
+class Stage(IntEnum):
+    """Where in a training step the cause lies. An earlier stage explains the later ones, so it is reported first."""
+
+    SETUP = 1
+    GRAPH = 2
+    LOOP = 3
+    OPTIMIZER = 4
+    GROWTH = 5
+    NUMBERS = 6
+    COVERAGE = 7
+    HABITS = 8
+    UNEXPLAINED = 9
+
+
+@dataclass
+class Diagnosis:
+    """A finding before it is tied to source text and graph. The severity "error" means: this is why the cell raised."""
+
+    title: str
+    what: str
+    fix: str
+    site: Site | None = None
+    label: str = ""
+    related: Sequence[Related] = ()
+    severity: Severity = "warning"
+    symptom: str = ""  # for a warning; an error's symptom is the exception
+    not_a_fix: str = ""
+    step: int | None = None
+    leaves: Sequence[int] = ()
+    reason: str = ""  # shown beside those leaves in the table, where no later finding may then claim them
+    spot: Spot = field(default_factory=Spot)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    code: str
+    stage: Stage
+    check: Callable[[Facts], Iterable[Diagnosis]]
+    kind: str  # the cause in one general sentence
+    why: str
+    rule_of_thumb: str
+    broken: str  # run by the tests, after `import torch` and `from torch import nn`
+    repaired: str
+    messages: Sequence[Message] = ()  # PyTorch's errors that it can be the cause of
+    explains: Sequence[str] = ()  # codes that it makes redundant
+    arguments: str = ""  # for `%%gradcheck`, in the examples
+
+
+def raised_at(facts: Facts, label: str = "raised here") -> Related:
+    return facts.failure.place.site if facts.failure else None, label
+
+
+def call_sites(stack: Sequence[Site], label: str = "called from here") -> list[Related]:
+    return [(site, label) for site in stack[1:2]]

@@ -1,0 +1,41 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from gradwidget.analysis import errors
+from gradwidget.analysis.facts import Facts
+from gradwidget.rules._base import Diagnosis, Rule, Stage, call_sites
+
+
+def check(facts: Facts) -> Iterator[Diagnosis]:
+    if facts.error is errors.INTEGER and facts.failure:
+        place = facts.failure.place
+        name = facts.code.assigned(place.site) or facts.code.operand(place.site)
+        yield Diagnosis(
+            f"`{name}` holds whole numbers or booleans, which cannot require grad" if name else RULE.kind.rstrip("."),
+            "This line asks for a gradient on a tensor that is not floating point. `nn.Parameter` asks by default.",
+            "If it should learn, make it floating point: `1.0` for `1`, or `.float()`. If it is a fixed mask or index, "
+            "use `register_buffer`. For token ids, take the gradient at their embeddings.",
+            place.site,
+            "asks an integer or bool tensor to require grad",
+            call_sites(place.stack),
+            "error",
+        )
+
+
+RULE = Rule(
+    code="integer-requires-grad",
+    stage=Stage.SETUP,
+    check=check,
+    kind="An integer or bool tensor is asked to require grad.",
+    why="A derivative is about very small changes, and whole numbers cannot change by a little. "
+    "`torch.tensor([1, 2])` is an integer tensor, because its entries have no decimal point.",
+    rule_of_thumb="What learns is floating point; indices and masks are buffers.",
+    messages=[errors.INTEGER],
+    broken="""
+        w = torch.tensor([1, 2, 3], requires_grad=True)
+    """,
+    repaired="""
+        w = torch.tensor([1.0, 2.0, 3.0], requires_grad=True)
+    """,
+)

@@ -1,0 +1,135 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from gradwidget.analysis import errors
+from gradwidget.analysis.cuts import Break
+from gradwidget.analysis.drawing import Spot
+from gradwidget.analysis.facts import Facts
+from gradwidget.analysis.names import listed
+from gradwidget.analysis.no_graph import Inert
+from gradwidget.rules import _breaks
+from gradwidget.rules._base import Diagnosis, Rule, Stage, call_sites, raised_at
+from gradwidget.trace import Op
+
+
+def check(facts: Facts) -> Iterator[Diagnosis]:
+    for found in (facts.no_graph, *facts.forced_roots):
+        if isinstance(found, Inert):
+            diagnosis = _frozen(facts, found) if found.frozen else _never_asked(facts, found)
+            diagnosis.not_a_fix = _breaks.FORCING.format(loss="loss")
+            diagnosis.spot = Spot(found.backward, leaves=found.frozen)
+            diagnosis.symptom = "Backward runs, and no parameter gets a gradient."
+            if found.forced:
+                diagnosis.related = [
+                    *diagnosis.related,
+                    (found.forced.place.site, "hides the error, and mends nothing"),
+                ]
+            if found is facts.no_graph:
+                diagnosis.severity, diagnosis.step = "error", found.backward.step if found.backward else None
+                diagnosis.related = [*diagnosis.related, raised_at(facts, "so backward has no graph to follow")]
+            yield diagnosis
+    for each in _breaks.of_kind(facts, "update"):
+        yield _replaced_by_update(facts, each)
+
+
+def _frozen(facts: Facts, found: Inert) -> Diagnosis:
+    group = facts.names.frozen_group(found.frozen)
+    place = next((place for key in found.frozen[::-1] if (place := facts.trace.leaves[key].frozen)), None)
+    when = "" if place else " That was done before this cell, or in a step that was not traced."
+    fix = (
+        f"Unfreeze what should learn, with `.requires_grad_(True)` on {group} or a part of it, before the forward pass."
+    )
+    if found.backward and not found.backward.accumulates:
+        fix = "Call `.requires_grad_()` on the input before the forward pass; the model can stay frozen."
+    return Diagnosis(
+        f"Everything behind the loss is frozen: {group}",
+        f"The loss was computed from {group}, where `requires_grad` is False, and from plain data.{when}",
+        fix,
+        place.site if place else None,
+        "frozen here",
+        call_sites(place.stack) if place else [],
+        leaves=found.frozen,
+    )
+
+
+def _never_asked(facts: Facts, found: Inert) -> Diagnosis:
+    meant = _meant_to_learn(facts, found)
+    suspects = meant or found.sources
+    names = list(
+        dict.fromkeys(
+            f"`{name}`" for op in suspects if (name := facts.code.assigned(op.place.site)) and op.name != "input"
+        )
+    )
+    sure = bool(meant) or len(suspects) == 1
+    made = [op.place.site for op in suspects if op.name != "input"]
+    return Diagnosis(
+        f"{listed(names)} never asked for a gradient"
+        if sure and names
+        else "Nothing behind the loss requires a gradient",
+        f"The loss was computed from {listed(names) or 'plain tensors'}, and none has `requires_grad=True`.",
+        "Create the tensor that should learn with `requires_grad=True`, or as an `nn.Parameter`, before you use it.",
+        made[0] if sure and made else None,
+        "made without `requires_grad=True`",
+        [(site, "made without `requires_grad=True`") for site in made[:4]],
+    )
+
+
+def _meant_to_learn(facts: Facts, found: Inert) -> list[Op]:
+    """The sources that an optimizer holds, that `autograd.grad` asks about, or whose `.grad` the cell goes on to read."""
+    trace, backward = facts.trace, found.backward
+    asked = {op.id for op in facts.flow.upstream([each.op or 0 for each in backward.asked] if backward else [])}
+    held = {made.stack for key in facts.timeline.held if (made := trace.leaves[key].made)}
+    held |= {op.place.stack for op in trace.ops.values() if op.id in asked}
+    chosen = [op for op in found.sources if any(each.place.stack in held for each in _with_successors(facts, op))]
+    if chosen or not backward or not backward.place.site:
+        return chosen
+    source = trace.sources.get(backward.place.site.file)
+    rest = "\n".join(source.lines[backward.place.site.line :]) if source else ""
+    return [op for op in found.sources if (name := facts.code.assigned(op.place.site)) and f"{name}.grad" in rest]
+
+
+def _with_successors(facts: Facts, op: Op) -> list[Op]:
+    users = (facts.trace.ops[key] for key in facts.flow.users.get(op.id, ()))
+    return [
+        op,
+        *(user for user in users if user.place.site and op.place.site and user.place.site.line == op.place.site.line),
+    ]
+
+
+def _replaced_by_update(facts: Facts, found: Break) -> Diagnosis:
+    name = facts.code.assigned(found.cut.site) or "w"
+    return Diagnosis(
+        f"The update replaces `{name}` with a tensor that does not require grad",
+        f"Under `no_grad` this line makes a new tensor and gives it the name `{name}`. The old one required grad; "
+        "the new one does not, so the next loss has no graph.",
+        f"Change the tensor in place, still under `no_grad`: `{name} -= lr * {name}.grad`. Then clear its gradient.",
+        found.cut.site,
+        "makes a new tensor, with `requires_grad=False`",
+        [raised_at(facts, "so the next backward has no graph to follow")],
+        "error",
+        step=found.backward.step if found.backward else None,
+        spot=Spot(found.backward, ops=found.cut.ops, mark="cut"),
+    )
+
+
+RULE = Rule(
+    code="nothing-requires-grad",
+    stage=Stage.GRAPH,
+    check=check,
+    kind="Everything that the loss depends on is frozen, or never asked for a gradient.",
+    why="PyTorch records an operation only if one of its inputs requires grad. Parameters do from the start; plain "
+    "tensors and frozen parameters do not. With no such input there is no graph.",
+    rule_of_thumb="Set `requires_grad` on what should learn, before the forward pass, and never on the loss.",
+    messages=[errors.NO_GRAPH],
+    broken="""
+        net = nn.Sequential(nn.Linear(3, 4), nn.Linear(4, 1))
+        net.requires_grad_(False)
+        net(torch.randn(4, 3)).square().mean().backward()
+    """,
+    repaired="""
+        net = nn.Sequential(nn.Linear(3, 4), nn.Linear(4, 1))
+        net[0].requires_grad_(False)
+        net(torch.randn(4, 3)).square().mean().backward()
+    """,
+)

@@ -1,0 +1,183 @@
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from gradwidget.analysis.facts import Facts
+from gradwidget.rules._base import Diagnosis, Rule, Stage
+from gradwidget.trace import Clear, Pass
+
+_ORDER = "Keep the order `zero_grad()`, `backward()`, `step()`."
+_SYMPTOM = "The loop runs without error, and the weights do not learn as they should."
+
+
+def check(facts: Facts) -> Iterator[Diagnosis]:
+    yield from _no_backward(facts)
+    yield from _never_stepped(facts)
+    yield from _thrown_away(facts)
+
+
+def _no_backward(facts: Facts) -> Iterator[Diagnosis]:
+    trace, timeline = facts.trace, facts.timeline
+    if facts.failure or any(each.fed for each in timeline.updates if each.optimizer is None):
+        return
+    for key, optimizer in trace.optimizers.items():
+        updates = [each for each in trace.updates if each.optimizer == key]
+        used = [leaf for leaf in optimizer.held if leaf in facts.starving.uses and trace.leaves[leaf].trainable]
+        if not updates or not used or any(each.accumulates for each in trace.passes if each.id < updates[-1].id):
+            continue
+        if (
+            any(clear.replaced for clear in trace.clears)
+            or not trace.passes
+            and any(each.fed for each in updates)
+            and not trace.final
+        ):
+            continue
+        if timeline.completed and len(updates) > 1 or (len(updates) == 1 and updates[0].fed and not trace.clears):
+            continue
+        name, later = f"`{facts.names.optimizer(key)}.step()`", timeline.completed[:1]
+        yield Diagnosis(
+            f"{name} runs before backward" if later else f"{name} runs, but backward never does",
+            "No backward pass has filled in `.grad` when the optimizer steps, so it has nothing to go by.",
+            f"Call `loss.backward()`, with its parentheses, before the step. {_ORDER}",
+            updates[0].place.site,
+            "steps with no gradients",
+            [(each.place.site, "comes too late") for each in later],
+            symptom=_SYMPTOM,
+            leaves=used,
+        )
+
+
+def _never_stepped(facts: Facts) -> Iterator[Diagnosis]:
+    trace, timeline = facts.trace, facts.timeline
+    for key, optimizer in trace.optimizers.items() if not facts.failure else ():
+        idle = optimizer.held - timeline.trained
+        # Its own passes: those that serve no other optimizer. A critic that only passes gradients on has none.
+        own = [each for each in timeline.completed if not idle.isdisjoint(each.reached)]
+        clears = [each for each in trace.clears if not idle.isdisjoint(each.leaves)]
+        dedicated = [each for each in own if not (timeline.fates[each].updated or timeline.fates[each].read)]
+        dedicated = [
+            each for each in dedicated if timeline.trained.isdisjoint(each.reached) or timeline.fates[each].wiped
+        ]
+        is_tended = sum(each.optimizer == key for each in clears) > 1 or (
+            optimizer.made and (len(clears) > 1 or len(own) > 2)
+        )
+        if (
+            optimizer.steps
+            or len(own) < 2
+            or not (len(dedicated) > 1 and (clears or is_tended) or _shares_loss(facts, key, own, is_tended))
+        ):
+            continue
+        if len(dedicated) > 1 and not timeline.updates and not is_tended and len(clears) < 2:
+            continue
+        name, leaves = facts.names.optimizer(key), sorted(idle & timeline.reached)
+        last = (dedicated or own)[-1]
+        yield Diagnosis(
+            f"`{name}.step()` is never called",
+            f"{len(own)} backward passes compute gradients for {facts.names.group(leaves)}, and nothing uses them.",
+            f"Call `{name}.step()`, with its parentheses, after backward. {_ORDER}",
+            last.place.site,
+            "no step follows this",
+            [(clears[-1].place.site if clears else None, "wipes the unused gradients")],
+            symptom=_SYMPTOM,
+            leaves=leaves,
+        )
+
+
+def _shares_loss(facts: Facts, key: int, own: list[Pass], is_tended: object) -> bool:
+    """Two optimizers for one loss: this one is cleared with the other, and its gradients are then left lying."""
+    updates = facts.timeline.updates
+    clears = [each for each in facts.trace.clears if each.optimizer == key]
+    return bool(is_tended and updates) and len(clears) >= len(own) - 1 > 0
+
+
+def _thrown_away(facts: Facts) -> Iterator[Diagnosis]:
+    timeline = facts.timeline
+    for group in timeline.by_line:
+        passes = [each for each in group if each in timeline.fates and each.traced]
+        wasted = {each: clear for each in passes if (clear := _wiped_by(facts, each))}
+        settled = [
+            each for each in passes if each in wasted or timeline.fates[each].updated or timeline.fates[each].read
+        ]
+        starved = [
+            each
+            for each in facts.trace.updates
+            if not each.fed or not any(each.held & timeline.fates[p].updated for p in timeline.completed[:50])
+        ]
+        if not wasted or 2 * len(wasted) < len(settled) or (len(wasted) < 2 and not starved):
+            continue
+        site, _ = Counter(clear.place.site for clear in wasted.values()).most_common(1)[0]
+        backward, clear = next(pair for pair in wasted.items() if pair[1].place.site == site)
+        leaves = [
+            key for key, each in timeline.fates[backward].wiped.items() if each is clear and key in timeline.trained
+        ]
+        updates = [each for each in timeline.updates if not each.held.isdisjoint(leaves)]
+        if not updates:
+            continue
+        diagnosis = Diagnosis(
+            "`zero_grad` wipes the gradients before the step can use them",
+            f"Backward computes gradients for {facts.names.group(leaves)}, and they are cleared before any step.",
+            f"Move `zero_grad()` above backward, or below the step. {_ORDER}",
+            site,
+            "wipes gradients that no step has used",
+            [(backward.place.site, "computes them"), (updates[0].place.site, "steps without them")],
+            symptom=_SYMPTOM,
+            step=backward.step,
+            leaves=leaves,
+        )
+        if updates[0].id < passes[0].id and not updates[0].fed:
+            diagnosis.title = "The optimizer steps before backward, so it never sees a gradient"
+            diagnosis.fix = f"Move the step below backward. {_ORDER}"
+            diagnosis.site, diagnosis.label = updates[0].place.site, "steps with no gradients"
+            diagnosis.related = [(backward.place.site, "comes too late"), (site, "wipes them before the next step")]
+        elif len(wasted) < len(settled):
+            diagnosis.what += f" Only {len(settled) - len(wasted)} of {len(settled)} passes count."
+            diagnosis.fix = "To add up several batches, call `zero_grad()` once for each step, not once for each batch."
+        yield diagnosis
+        return
+
+
+def _wiped_by(facts: Facts, backward: Pass) -> Clear | None:
+    """The clear that threw away all that a pass computed for an optimizer, with nothing else made of the pass."""
+    fate, trained = facts.timeline.fates[backward], facts.timeline.trained
+    wiped = [clear for key, clear in fate.wiped.items() if key in trained]
+    if not wiped or fate.read or backward.creates_graph or _has_other_reader(facts, backward):
+        return None
+    if not fate.updated:
+        return wiped[0]
+    # One of several optimizers: wasted only if no other pass ever feeds it, unlike a GAN's critic.
+    return wiped[0] if facts.timeline.ever_updated.isdisjoint(fate.wiped) else None
+
+
+def _has_other_reader(facts: Facts, backward: Pass) -> bool:
+    """Hooks and retained gradients make use of a pass without touching any leaf's `.grad`."""
+    graph = {op.id for op in facts.flow.in_graph(backward.roots)} if facts.timeline.tapped else set()
+    return not graph.isdisjoint(facts.timeline.tapped)
+
+
+RULE = Rule(
+    code="step-order",
+    stage=Stage.LOOP,
+    check=check,
+    kind="`zero_grad`, `backward` and `step` are in an order that throws the gradients away, or one is missing.",
+    why="The three calls talk to each other only through `.grad`: backward adds to it, `step` reads it and `zero_grad` "
+    "wipes it. A step that finds no gradient does nothing, and does not say so.",
+    rule_of_thumb="Every step: `zero_grad()`, `backward()`, `step()`.",
+    explains=["grad-read-at-wrong-time"],
+    broken="""
+        net, x = nn.Linear(3, 1), torch.randn(8, 3)
+        opt = torch.optim.SGD(net.parameters(), lr=0.1)
+        for _ in range(3):
+            net(x).square().mean().backward()
+            opt.zero_grad()
+            opt.step()
+    """,
+    repaired="""
+        net, x = nn.Linear(3, 1), torch.randn(8, 3)
+        opt = torch.optim.SGD(net.parameters(), lr=0.1)
+        for _ in range(3):
+            opt.zero_grad()
+            net(x).square().mean().backward()
+            opt.step()
+    """,
+)

@@ -1,0 +1,76 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from gradwidget.analysis import errors
+from gradwidget.analysis.drawing import Spot
+from gradwidget.analysis.facts import Facts
+from gradwidget.analysis.starving import Unused
+from gradwidget.rules._base import Diagnosis, Rule, Stage, raised_at
+
+
+def check(facts: Facts) -> Iterator[Diagnosis]:
+    is_fatal = facts.error is errors.UNFINISHED_REDUCTION
+    for found in facts.starving.unused:
+        diagnosis = _diagnose(facts, found)
+        if is_fatal:
+            diagnosis.severity = "error"
+            diagnosis.what += " DistributedDataParallel waits for every parameter's gradient, so the next step fails."
+            diagnosis.fix += " If it is used only now and then, pass `find_unused_parameters=True`."
+            diagnosis.related = [*diagnosis.related, raised_at(facts)]
+        elif found.intended:
+            diagnosis.severity = "note"
+            diagnosis.what += " That may well be intended."
+        yield diagnosis
+
+
+def _diagnose(facts: Facts, found: Unused) -> Diagnosis:
+    group, dropped = facts.names.group(found.leaves), found.dropped
+    backward = facts.flow.pass_after(dropped.id) if dropped else None
+    backward = backward or facts.timeline.completed[-1]
+    diagnosis = Diagnosis(
+        f"The forward pass never uses {group}",
+        f"No operation on the way to the loss uses {group}, so `.grad` stays None and nothing there is learnt.",
+        f"Call {group} in the forward pass. If it is left over, delete it or freeze it.",
+        related=[(backward.place.site, f"never reaches {group}")],
+        symptom=f"{group} did not get a gradient.",
+        leaves=found.leaves,
+        reason="never called",
+        spot=Spot(backward, ops=[dropped.id] if dropped else [], leaves=found.leaves),
+    )
+    if dropped:
+        value = f"`{facts.names.value(dropped)}`"
+        diagnosis.title = f"The result of {group} never reaches the loss"
+        diagnosis.what = f"{value} is computed from {group}, but the loss is made without it, so `.grad` stays None."
+        diagnosis.fix = f"Pass {value} on: see whether a later line uses the wrong variable, or the loss lacks a term."
+        diagnosis.site, diagnosis.label = dropped.place.site, "computed here, and then dropped"
+        diagnosis.related = [(found.first_use.place.site if found.first_use else None, "used here"), *diagnosis.related]
+        diagnosis.reason = f"result dropped at {facts.code.line(dropped.place.site)}"
+    elif not backward.traced or "torch.compile" in " ".join(facts.trace.gaps):
+        diagnosis.title, diagnosis.reason = f"The loss does not depend on {group}", "not in the graph"
+        diagnosis.what = (
+            f"The graph does not hold {group}. Part of the forward pass was out of view, so it may be cut off."
+        )
+    return diagnosis
+
+
+RULE = Rule(
+    code="unused-parameter",
+    stage=Stage.COVERAGE,
+    check=check,
+    kind="A trainable parameter is not on any path to the loss.",
+    why="Backward visits only what the loss was computed from. A layer that is never called, or whose result is "
+    "dropped, is not in the graph. Its `.grad` stays None and the optimizer skips it, without a word.",
+    rule_of_thumb="Defining a layer does not use it: follow each layer's result all the way to the loss.",
+    messages=[errors.UNFINISHED_REDUCTION],
+    broken="""
+        net, x = nn.Sequential(nn.Linear(3, 3), nn.Linear(3, 1)), torch.randn(4, 3)
+        hidden = net[0](x)
+        net[1](x).square().mean().backward()
+    """,
+    repaired="""
+        net, x = nn.Sequential(nn.Linear(3, 3), nn.Linear(3, 1)), torch.randn(4, 3)
+        hidden = net[0](x)
+        net[1](hidden).square().mean().backward()
+    """,
+)

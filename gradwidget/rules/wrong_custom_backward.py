@@ -1,0 +1,153 @@
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from gradwidget.analysis import errors, shots
+from gradwidget.analysis.drawing import Spot
+from gradwidget.analysis.facts import Facts
+from gradwidget.analysis.names import number
+from gradwidget.rules._base import Diagnosis, Rule, Stage, raised_at
+from gradwidget.trace import FunctionCall, Pass, Site
+
+
+def check(facts: Facts) -> Iterator[Diagnosis]:
+    if facts.error is errors.BAD_BACKWARD and facts.failure:
+        yield _refused(facts, facts.failure.message, facts.failed_pass)
+    yield from _returns_none(facts)
+    for call, argument, numeric, analytic, surrogate in facts.trace.mismatches:
+        diagnosis = _about(
+            facts,
+            call,
+            f"`{call.name}.backward` disagrees with finite differences",
+            f"For one entry of argument {argument + 1} it returns {number(analytic)}, where nudging the input shows "
+            f"{number(numeric)}.",
+            "Derive the formula again. Multiply by the incoming gradient, and sum over every output that an input affects.",
+        )
+        if surrogate:
+            diagnosis.severity, diagnosis.fix = "note", "Nothing, if that is what you meant."
+            diagnosis.what += (
+                " Its forward is a step function or the identity, so this looks like a deliberate surrogate."
+            )
+        yield diagnosis
+
+
+def _refused(facts: Facts, message: str, backward: Pass | None) -> Diagnosis:
+    named = re.search(r"[Ff]unction (\w+)Backward", message)
+    nodes = (
+        [
+            n
+            for n, name in enumerate(backward.graph.names)
+            if backward.graph.seqs[n] in facts.calls or name in facts.trace.backwards
+        ]
+        if backward
+        else []
+    )
+    nodes = [n for n in nodes if backward and (not named or backward.graph.names[n] == f"{named[1]}Backward")]
+    call = facts.calls.get(backward.graph.seqs[nodes[0]]) if backward and nodes else None
+    name = named[1] if named else call.name if call else "The Function"
+    title, what = (
+        f"`{name}` has no usable `backward`",
+        "PyTorch could not use what it got from this Function's `backward`.",
+    )
+    fix = (
+        "Define a static `backward` that returns a tensor for each tensor argument, and None for every other argument."
+    )
+    if counts := re.search(r"expected (\d+), got (\d+)", message):
+        title = f"`{name}.backward` returns the wrong number of gradients"
+        what = f"`forward` takes {counts[1]} arguments after `ctx`, and `backward` returned {counts[2]}. No `return` counts as one."
+        fix = f"Return {counts[1]} values, in the order of the arguments, with None for those that need no gradient."
+    elif shapes := re.search(r"index (\d+) - got (\[.*?\]) but expected shape compatible with (\[.*?\])", message):
+        title = f"`{name}.backward` returns a gradient of the wrong shape"
+        what = f"Argument {int(shapes[1]) + 1} has the shape {shapes[3]}, and its gradient has the shape {shapes[2]}."
+        fix = "Give each gradient the shape of its argument, and check the order in which you return them."
+    site = facts.trace.backwards.get(backward.graph.names[nodes[0]]) if backward and nodes else None
+    diagnosis = _about(facts, call, title, what, fix, site)
+    diagnosis.severity, diagnosis.related = "error", [*diagnosis.related, raised_at(facts)]
+    diagnosis.step, diagnosis.spot = backward.step if backward else None, Spot(backward, nodes[:1])
+    return diagnosis
+
+
+def _returns_none(facts: Facts) -> Iterator[Diagnosis]:
+    timeline = facts.timeline
+    starved = {
+        key for key in timeline.reached - timeline.norms.keys() if key in timeline.trained or not timeline.updates
+    }
+    starved -= frozenset().union(*{update.fed for update in timeline.updates})
+    for backward in [each for each in timeline.completed if each.flows and starved][-1:]:
+        for node, flow in backward.flows.items():
+            call = facts.calls.get(backward.graph.seqs[node])
+            edges = zip(backward.graph.edges[node], flow.sent, strict=False)
+            leaves = (
+                shots.leaves_below(backward.graph, [target for target, norm in edges if norm is None]) & starved
+                if call
+                else set()
+            )
+            if call and call.backward and leaves:
+                group = facts.names.group(sorted(leaves))
+                diagnosis = _about(
+                    facts,
+                    call,
+                    f"`{call.name}.backward` returns None for an argument that needs a gradient",
+                    f"That argument is the only way back to {group}, so `.grad` stays None.",
+                    "Return a gradient in that argument's position.",
+                )
+                diagnosis.leaves, diagnosis.reason = sorted(leaves), f"`{call.name}.backward` returns None for it"
+                diagnosis.spot = Spot(backward, [node])
+                yield diagnosis
+
+
+def _about(
+    facts: Facts, call: FunctionCall | None, title: str, what: str, fix: str, backward: Site | None = None
+) -> Diagnosis:
+    backward = backward or (call.backward if call else None)
+    applied = call.place.site if call else None
+    return Diagnosis(
+        title,
+        what,
+        fix,
+        facts.code.definition(backward) if backward else applied,
+        "does not match its `forward`",
+        [(applied, "applied here")],
+        symptom="There is no error, but the model does not train as it should.",
+    )
+
+
+RULE = Rule(
+    code="wrong-custom-backward",
+    stage=Stage.GRAPH,
+    check=check,
+    kind="A custom `autograd.Function` returns the wrong number, shape or value of gradients.",
+    why="Inside a custom Function autograd records nothing and trusts your `backward`. It checks the number and the "
+    "shapes of the results, but never their values; `%%gradcheck --numeric` does that.",
+    rule_of_thumb="One result for each argument of `forward`, in the same order and shape; then check it numerically.",
+    messages=[errors.BAD_BACKWARD],
+    explains=["zero-gradient"],
+    arguments="--numeric",
+    broken="""
+        class Cube(torch.autograd.Function):
+            @staticmethod
+            def forward(ctx, x):
+                ctx.save_for_backward(x)
+                return x**3
+
+            @staticmethod
+            def backward(ctx, incoming):
+                return incoming * 2 * ctx.saved_tensors[0] ** 2
+
+        Cube.apply(torch.rand(3, requires_grad=True) + 1).sum().backward()
+    """,
+    repaired="""
+        class Cube(torch.autograd.Function):
+            @staticmethod
+            def forward(ctx, x):
+                ctx.save_for_backward(x)
+                return x**3
+
+            @staticmethod
+            def backward(ctx, incoming):
+                return incoming * 3 * ctx.saved_tensors[0] ** 2
+
+        Cube.apply(torch.rand(3, requires_grad=True) + 1).sum().backward()
+    """,
+)

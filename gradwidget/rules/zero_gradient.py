@@ -1,0 +1,173 @@
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gradwidget.analysis import shots
+from gradwidget.analysis.drawing import Spot
+from gradwidget.analysis.facts import Facts
+from gradwidget.analysis.names import node_operation
+from gradwidget.rules._base import Diagnosis, Rule, Stage, call_sites
+from gradwidget.trace import Pass
+
+FEWEST_STEPS = 3  # before a zero that one batch can cause by chance counts
+_PRODUCTS = {"mul", "mm", "addmm", "bmm", "baddbmm", "mv", "addmv", "dot", "convolution", "addcmul", "div", "linear"}
+_ACTIVATIONS = {"relu", "threshold", "hardtanh", "sigmoid", "tanh", "softmax", "hardsigmoid", "gelu", "silu", "elu"}
+_CHOICES = {"where", "masked_fill", "index_put", "maximum", "minimum", "max", "min", "index", "select", "slice", "cat"}
+_ACCOUNTS = {
+    ("relu", "threshold"): (
+        "Its input is negative for every sample and every unit, where the slope is 0: the layer is dead.",
+        "Look at what pushes the input below zero: a bias, the data's scale, or too high a learning rate. "
+        "`nn.LeakyReLU` cannot die, and the last layer rarely needs an activation.",
+    ),
+    ("clamp", "clamp_min", "clamp_max", "hardtanh", "hardsigmoid"): (
+        "Every value lies outside the limits, where the result is constant.",
+        "Start inside the limits, or bound the value smoothly with `sigmoid` or `softplus`.",
+    ),
+    ("softmax", "log_softmax", "layer_norm", "batch_norm", "group_norm"): (
+        "Its result does not depend on its input: it normalises over one element, or it is fully saturated.",
+        "Check the dimension that it works over. A single score needs `sigmoid`, and no normalisation.",
+    ),
+    ("sigmoid", "tanh", "exp"): (
+        "Its input lies so far out that the slope rounds to 0.",
+        "Scale the inputs and the initial weights down.",
+    ),
+    tuple(_PRODUCTS): (
+        "Each factor's gradient is multiplied by the other factor, and that is all zeros.",
+        "Start at least one factor from random values, and check any mask or weight that multiplies here.",
+    ),
+}
+
+
+class Stop(NamedTuple):
+    """A node that receives a gradient and sends exact zeros towards some leaves."""
+
+    node: int
+    operation: str
+    leaves: set[int]
+    waits: bool  # for a factor that starts at zero and does get a gradient
+
+
+def check(facts: Facts) -> Iterator[Diagnosis]:
+    timeline = facts.timeline
+    zero = {key: since for key in timeline.norms if (since := _zero_since(facts, key)) is not None}
+    for backward in [each for each in timeline.completed[::-1] if each.flows][:8]:
+        here = {key for key, since in zero.items() if backward.norms.get(key) == 0 and backward.id >= since.id}
+        if not here or backward.loss == 0:
+            continue
+        stops = _stops(backward, here)
+        # A dead activation also zeroes the weights after it, by handing them zeros: one cause, not two.
+        stops.sort(key=lambda stop: (stop.operation in _PRODUCTS, stop.waits, -len(stop.leaves), stop.node))
+        for stop in stops:
+            if leaves := stop.leaves & zero.keys():
+                for other in stops:
+                    if other.operation in _PRODUCTS and stop.node in shots.below(backward.graph, [other.node]):
+                        leaves |= other.leaves & zero.keys()
+                yield _diagnose(facts, backward, stop, sorted(leaves), zero[min(stop.leaves & zero.keys())])
+                zero = {key: since for key, since in zero.items() if key not in leaves}
+
+
+def _zero_since(facts: Facts, key: int) -> Pass | None:
+    """The first pass of a run of zeros that lasts to the end, and is the whole run or long enough to mean it."""
+    series, timeline = facts.timeline.norms[key], facts.timeline
+    if series[-1][1] != 0 or not (key in timeline.trained or not timeline.updates):
+        return None
+    start = max((at + 1 for at, (_, norm) in enumerate(series) if norm != 0), default=0)
+    lasts = len(series) - start >= FEWEST_STEPS and series[-1][0].step - series[start][0].step >= FEWEST_STEPS
+    had_pauses = any(norm == 0 for _, norm in series[max(start - 20, 1) : start])
+    return series[start][0] if start == 0 or (lasts and not had_pauses) else None
+
+
+def _stops(backward: Pass, zero: set[int]) -> list[Stop]:
+    graph, found = backward.graph, []
+    for node, flow in backward.flows.items():
+        edges = [(target, norm) for target, norm in zip(graph.edges[node], flow.sent, strict=False) if target >= 0]
+        dead = [target for target, norm in edges if norm == 0]
+        if flow.arrived > 0 and dead and (leaves := shots.leaves_below(graph, dead) & zero):
+            fed = shots.leaves_below(graph, [target for target, norm in edges if norm])
+            waits = any(backward.weights.get(key) == 0 and backward.norms.get(key) for key in fed)
+            waits = waits and any(norm for _, norm in edges[-2:]) and not _only_bias_fed(backward, node)
+            found.append(Stop(node, node_operation(graph.names[node]), leaves, waits))
+    return found
+
+
+def _only_bias_fed(backward: Pass, node: int) -> bool:
+    """A zero bias that learns does not wake a layer whose weight and input are both zero."""
+    operation, sent = node_operation(backward.graph.names[node]), backward.flows[node].sent
+    factors = sent[1:] if operation.startswith(("add", "badd")) else sent[:2] if operation == "convolution" else sent
+    return not any(factors)
+
+
+def _diagnose(facts: Facts, backward: Pass, stop: Stop, leaves: list[int], since: Pass) -> Diagnosis:
+    group, place = facts.names.group(leaves), facts.node_place(backward, stop.node)
+    general = (
+        "Its derivative is 0 at every value that it was given.",
+        "Check the values that go in, and how they are initialised.",
+    )
+    account, fix = next((texts for names, texts in _ACCOUNTS.items() if stop.operation in names), general)
+    began_later = any(norm for key in stop.leaves for _, norm in facts.timeline.norms[key])
+    diagnosis = Diagnosis(
+        f"`{stop.operation}` passes exactly zero gradient back to {group}",
+        f"A gradient arrives at this `{stop.operation}`, and zeros leave it"
+        f"{f', from step {since.step} on' if began_later else ''}. {account}",
+        fix,
+        place.site,
+        "the gradient turns to zero here",
+        call_sites(place.stack),
+        symptom=f"The gradient of {group} is exactly zero.",
+        step=since.step if began_later else None,
+        leaves=leaves,
+        reason=f"zeroed by `{stop.operation}` at {facts.code.line(place.site)}",
+        spot=Spot(backward, [stop.node]),
+    )
+    if stop.waits:
+        diagnosis.what = "It multiplies by a parameter that starts at zero. That one does get a gradient, as in LoRA."
+        diagnosis.fix = "Nothing: the gradient will flow once the zero factor has been updated."
+    if stop.waits or _may_be_chance(facts, backward, stop, leaves, began_later):
+        diagnosis.severity = "note"
+    return diagnosis
+
+
+def _may_be_chance(facts: Facts, backward: Pass, stop: Stop, leaves: list[int], began_later: bool) -> bool:
+    op = facts.node_op(backward, stop.node)
+    if op and any(0 in each.shape for each in (op, *facts.operands(op))):
+        return True  # an expert that was routed no samples
+    if began_later:
+        # A satisfied hinge or a clipped ratio ends in zeros by design; a dead layer has trained layers after it.
+        after = shots.above(backward.graph, [stop.node]) - {stop.node}
+        beside = shots.leaves_below(backward.graph, after) - shots.leaves_below(backward.graph, [stop.node])
+        op_users = [facts.trace.ops[key] for key in facts.flow.users.get(op.id, ())] if op else []
+        in_model = any(user.place.module is not None for user in op_users) or (
+            op and op.place.module is not None and math.prod(op.shape) > 1
+        )
+        return not (stop.operation in _ACTIVATIONS and in_model and (beside or stop.operation == "relu"))
+    steps = min(len(facts.timeline.norms[key]) for key in leaves)
+    all_dead = (
+        not any(backward.flows[stop.node].sent[-2:]) and sum(each >= 0 for each in backward.graph.edges[stop.node]) > 1
+    )
+    by_design = (stop.operation in _PRODUCTS and not all_dead) or stop.operation in _CHOICES
+    is_toy = not any(facts.trace.leaves[key].is_parameter for key in leaves) and not facts.timeline.updates
+    return steps < FEWEST_STEPS and (by_design or (is_toy and any(backward.norms.values())))
+
+
+RULE = Rule(
+    code="zero-gradient",
+    stage=Stage.COVERAGE,
+    check=check,
+    kind="The path to the loss exists, but one operation on it passes back exactly zero.",
+    why="The chain rule multiplies the slopes along the way. One slope of zero, from a dead ReLU, a saturated clamp or "
+    "a factor of zero, makes the whole product zero, and the parameters behind it can never move out of that state.",
+    rule_of_thumb="None means no path; zero means a flat spot on the path.",
+    explains=["vanishing-gradient", "symmetric-init"],
+    broken="""
+        net = nn.Linear(3, 1)
+        probability = net(torch.randn(8, 3)).softmax(dim=1)
+        (probability - 0.5).square().mean().backward()
+    """,
+    repaired="""
+        net = nn.Linear(3, 1)
+        probability = net(torch.randn(8, 3)).sigmoid()
+        (probability - 0.5).square().mean().backward()
+    """,
+)
