@@ -1,0 +1,82 @@
+"""The report as plain text, for terminals and logs."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+
+from gradwidget.finding import Finding, Span
+from gradwidget.schema import Graph, Parameter, ReportData
+
+WIDTH = 100
+MOST_ROWS = 40
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def render(report: ReportData, hints: bool = False) -> str:
+    alarms = [each for each in report.findings if each.severity != "note"]
+    if hints and alarms:
+        return f"gradcheck: {alarms[0].symptom}\nFor the answer, run: print(gradwidget.last_report())"
+    head = [f"gradcheck: {report.verdict.text}", *([report.changes] if report.changes else [])]
+    foot = [_paragraph("not observed", gap, "") for gap in report.gaps]
+    if report.silenced:
+        foot.append(f"silenced: {len(report.silenced)} ({', '.join(dict.fromkeys(report.silenced))})")
+    graphs = [_graph(graph) for graph in report.graphs]
+    parts = ["\n".join(head), *map(_finding, report.findings), _table(report.parameters), "\n".join(graphs + foot)]
+    return _CONTROL.sub("\ufffd", "\n\n".join(part for part in parts if part))
+
+
+def _finding(finding: Finding) -> str:
+    lines = [f"{finding.severity}[{finding.code}]: {finding.title}"]
+    for number, span in enumerate(finding.spans):
+        lines += _span(span, "-->" if number == 0 and finding.location else ":::")
+    fields = {"what": finding.what, "why": finding.why, "fix": finding.fix, "not a fix": finding.not_a_fix}
+    fields |= {"rule of thumb": finding.rule_of_thumb, "more": f"%gradcheck explain {finding.code}"}
+    if finding.severity == "note":
+        fields = {"what": finding.what}
+    return "\n".join(lines + [_paragraph(name, text, "  ") for name, text in fields.items() if text])
+
+
+def _span(span: Span, arrow: str) -> list[str]:
+    number = f"{span.location.line:>4}"
+    return [
+        f"  {arrow} {span.location}",
+        f"{number} |  {span.location.source.strip()}",
+        f"{' ' * len(number)} |  {span.label}",
+    ]
+
+
+def _paragraph(name: str, text: str, indent: str) -> str:
+    return textwrap.fill(
+        f"{name}: {text}", WIDTH, initial_indent=indent, subsequent_indent=indent + "  ", break_on_hyphens=False
+    )
+
+
+def _table(parameters: tuple[Parameter, ...]) -> str:
+    if not parameters:
+        return ""
+    shown = parameters
+    if len(parameters) > MOST_ROWS:
+        shown = tuple(sorted(parameters, key=lambda each: each.status in ("ok", "frozen")))[:MOST_ROWS]
+    rows = [("parameter", "shape", "grad norm", "status")]
+    for each in shown:
+        norm = "-" if each.grad_norm is None else f"{each.grad_norm:.3g}" + " (shard)" * each.sharded
+        status = (
+            each.reason
+            if each.status == "frozen" and each.reason
+            else ": ".join(filter(None, (each.status, each.reason)))
+        )
+        rows.append((each.name, str(list(each.shape)), norm, status))
+    widths = [max(len(row[column]) for row in rows) for column in range(3)]
+    lines = [
+        f"{name:<{widths[0]}}  {shape:<{widths[1]}}  {norm:>{widths[2]}}  {status}"
+        for name, shape, norm, status in rows
+    ]
+    if len(shown) < len(parameters):
+        lines.append(f"... and {len(parameters) - len(shown):,} more, in report.parameters")
+    return "\n".join(lines)
+
+
+def _graph(graph: Graph) -> str:
+    marks = {f"{node.mark} at {node.op}": None for node in graph.nodes if node.mark}
+    return "; ".join([f"graph of {graph.title}: {len(graph.nodes) + graph.omitted:,} nodes", *list(marks)[-3:]])
