@@ -41,6 +41,8 @@ def report(trace: Trace, ignore: Collection[str] = ()) -> Report:
     table = Table(facts, reasons)
     parameters = _guarded("list the parameters", gaps, table.parameters, ())
     history = _guarded("sum up the steps", gaps, lambda: table.history(first_bad), History())
+    if trace.compiled:
+        gaps.append("Code under `torch.compile` ran as one block: its own lines were not traced.")
     if trace.scaled:
         gaps.append("A `GradScaler` multiplied the loss: losses and gradient norms here include its factor.")
     if any(each.sharded for each in parameters):

@@ -318,6 +318,7 @@ class Trace:
     failure: Failure | None = None
     sources: Mapping[str, Source] = field(default_factory=dict)
     gaps: tuple[str, ...] = ()
+    compiled: bool = False  # some of the code ran under torch.compile, out of view
     scaled: bool = False  # a GradScaler multiplied the loss; it provokes infinite gradients, and skips those steps
     faulty: bool = False  # our own code failed, so absence of evidence means nothing
     versions: Mapping[str, str] = field(default_factory=dict)

@@ -6,7 +6,7 @@ import contextlib
 import sys
 from collections.abc import Callable, Iterator
 from functools import cache, reduce
-from types import CodeType, FrameType, ModuleType, TracebackType
+from types import CodeType, ModuleType, TracebackType
 from typing import Any
 
 import torch
@@ -75,6 +75,21 @@ def version(tensor: torch.Tensor) -> int:
         return tensor._version
     except RuntimeError:  # inference tensors have no counter
         return 0
+
+
+def is_view(tensor: torch.Tensor) -> bool:
+    return tensor._base is not None
+
+
+def is_leaf(tensor: torch.Tensor) -> bool:
+    """`is_leaf` rebuilds a changed view's `grad_fn`, and may raise; for most views there is no need to ask."""
+    base = tensor._base
+    if base is not None and base.requires_grad and tensor.requires_grad:
+        return False
+    try:
+        return tensor.is_leaf
+    except RuntimeError:
+        return False
 
 
 def address(tensor: torch.Tensor) -> int:
@@ -206,14 +221,17 @@ def hide_from_dynamo(code: CodeType) -> None:
         _frames.skip_code(code)
 
 
-DYNAMO_SWITCH = "set_eval_frame"
+def dynamo_switch() -> tuple[ModuleType, str, bool] | None:
+    """What a compiled function calls to turn dynamo on, and whether the call on the way out can be wrapped too.
 
-
-def dynamo_entry() -> ModuleType | None:
-    """The module whose `set_eval_frame` every compiled function calls on its way in and out, once imported."""
+    A Python frame cannot turn dynamo off. In recent versions it is off already by the time of that second call.
+    """
     module = sys.modules.get("torch._dynamo.eval_frame")
-    return module if hasattr(module, DYNAMO_SWITCH) else None
+    for name, both_ways in (("_maybe_set_eval_frame", _version() >= (2, 7)), ("set_eval_frame", False)):
+        if module and hasattr(module, name):
+            return module, name, both_ways
+    return None
 
 
-def compiled_frame(caller: FrameType) -> FrameType:
-    return caller.f_back if caller.f_code.co_name == "_maybe_set_eval_frame" and caller.f_back else caller
+def _version() -> tuple[int, ...]:
+    return tuple(int(part) for part in torch.__version__.split(".")[:2])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import sys
 from collections.abc import Callable
+from functools import partial
 from types import FrameType
 from typing import Any
 
@@ -33,6 +34,7 @@ _ATTENTION = {
     id(owner.forward.__code__) for owner in (nn.MultiheadAttention, nn.TransformerEncoderLayer, nn.TransformerEncoder)
 }
 _BACKWARD = "<backward>"
+_is_compiling = torch.compiler.is_dynamo_compiling
 
 
 class Mode(TorchFunctionMode):
@@ -49,6 +51,8 @@ class Mode(TorchFunctionMode):
         self._handling = False  # torch has taken the mode off the stack for the call, and will put it back
         self._compiled_frame = 0
         self._dynamo_watched = False
+        self._retired = False  # for the rest of the cell, where this torch gives no word when compiled code ends
+        self.saw_compiled_code = False
         self.recording = False
         self.whole = False  # nothing has gone unseen since the last backward pass
         self.paused = 0
@@ -59,6 +63,7 @@ class Mode(TorchFunctionMode):
         """Record from here on, or not. Where the stack cannot be changed now, the mode only passes calls on."""
         if not self._journal.on_own_thread() or not internals.can_trace():
             return
+        detailed = detailed and not self._retired
         if self.recording and not detailed:
             self._values.lose_track()
             self.whole = False
@@ -70,9 +75,9 @@ class Mode(TorchFunctionMode):
             self._attention.undo()
         if detailed and not self._dynamo_watched:
             self._watch_dynamo()
-        elif not detailed and self._dynamo_watched and not self._present:
+        elif not detailed and self._dynamo_watched and not self._present and not self._compiled_frame:
             self._while_present.undo()
-            self._dynamo_watched, self._compiled_frame = False, 0
+            self._dynamo_watched = False
 
     def pause(self) -> None:
         self.paused += 1
@@ -86,7 +91,7 @@ class Mode(TorchFunctionMode):
 
     def remove(self) -> None:
         """Leave torch as it was found."""
-        self.recording = self._present = self._handling = self._dynamo_watched = False
+        self.recording = self._present = self._handling = self._dynamo_watched = self._retired = False
         self.paused = self._compiled_frame = 0
         self._while_present.undo()
         self._attention.undo()
@@ -97,6 +102,8 @@ class Mode(TorchFunctionMode):
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
+        if _is_compiling():  # only where torch.compile got past `_watch_dynamo`
+            return func(*args, **(kwargs or {}))
         was_handling, self._handling = self._handling, True
         try:
             kwargs = kwargs or {}
@@ -188,8 +195,9 @@ class Mode(TorchFunctionMode):
     def _watch_dynamo(self) -> None:
         """torch.compile would trace the mode and guard on it, so the mode leaves while compiled code runs."""
         self._dynamo_watched = True
-        if (entry := internals.dynamo_entry()) is not None:
-            self._while_present.wrap(entry, internals.DYNAMO_SWITCH, self._around_compiled_code)
+        if switch := internals.dynamo_switch():
+            module, name, both_ways = switch
+            self._while_present.wrap(module, name, partial(self._around_compiled_code, both_ways))
         else:
             self._while_present.wrap(torch, "compile", self._once_dynamo_is_imported)
 
@@ -207,20 +215,20 @@ class Mode(TorchFunctionMode):
 
         return compile
 
-    def _around_compiled_code(self, original: Any) -> Any:
+    def _around_compiled_code(self, both_ways: bool, original: Any) -> Any:
         def set_eval_frame(callback: Any) -> Any:
-            prior = original(None)
             if (callback is not None or self._compiled_frame) and self._journal.on_own_thread():
-                frame = id(internals.compiled_frame(sys._getframe(1)))
+                frame = id(sys._getframe(1))
                 if callback is not None and not self._compiled_frame:
-                    self._compiled_frame = frame
-                    self._journal.gap("Code under `torch.compile` ran as one block: its own lines were not traced.")
-                    self.follow(self.recording)
+                    self._compiled_frame, self.saw_compiled_code = frame, True
+                    self.follow(self.recording and both_ways)
+                    if not both_ways:
+                        self._retired = True
+                        self._while_present.undo()
                 elif callback is None and frame == self._compiled_frame:
                     self._compiled_frame = 0
                     self.follow(self.recording)
-            original(callback)
-            return prior
+            return original(callback)
 
         return set_eval_frame
 

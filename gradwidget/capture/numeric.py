@@ -64,7 +64,7 @@ def _compare(function: Any, arguments: list[Any], call: FunctionCall) -> list[Mi
         raise TypeError("it computes in lower precision")
     fast = _entries(arguments) > MOST_WHOLE
     options: dict[str, Any] = {"raise_exception": False, "check_undefined_grad": False, "fast_mode": fast}
-    if torch.autograd.gradcheck(apply, arguments, STEP, rtol=TOLERANCE, **options):
+    if torch.autograd.gradcheck(apply, arguments, eps=STEP, rtol=TOLERANCE, **options):
         return []
     wanted = [number for number, each in enumerate(arguments) if isinstance(each, Tensor) and each.requires_grad]
     found = (_explain(apply, arguments, number, call) for number in wanted)

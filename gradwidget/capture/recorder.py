@@ -145,6 +145,7 @@ class Recorder:
             failure=failure,
             sources=self._read_sources(list(self._places.files)),
             gaps=(*journal.gaps, *self._thinning(), *internals.missing()),
+            compiled=self._mode.saw_compiled_code,
             scaled=self._places.saw_scaler,
             faulty=journal.faulty or not internals.can_trace() or not internals.HAS_ENGINE,
             versions={"python": platform.python_version(), "torch": str(torch.__version__)},
@@ -155,6 +156,7 @@ class Recorder:
         self._watched = False
         self._since, self._first_seq = journal.tick(), internals.next_seq()
         self._backwards: dict[str, Site] = {}
+        self._mode.saw_compiled_code = False
         self._thinned_from = self._thinned_to = 0
         journal.gaps, journal.faulty, journal.thread = {}, False, threading.get_ident()
         values.drop(0, self._since - KEPT)

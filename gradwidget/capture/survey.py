@@ -43,7 +43,7 @@ class Survey:
         hoarded: dict[tuple[str, int], dict[int, None]] = {}
         everyone = [found for family in families for found in family] + loose
         for rank, found in enumerate(everyone):
-            if isinstance(found.value, Tensor) and not found.value.is_leaf:
+            if isinstance(found.value, Tensor) and not internals.is_leaf(found.value):
                 self._note_graph(found, hoarded)
             elif id(found.value) not in named:
                 named.add(id(found.value))

@@ -53,8 +53,10 @@ class Values:
                 return op
         source = self.ops.get(storage.last_op)
         if source is not None and storage.last_op > (self.breaks[-1] if self.breaks else 0):
-            shielded = source.shielded or not tensor.is_leaf
-            return self._unseen("apply" if shielded else "rewrap", (source.id,), tensor, place)
+            is_leaf = internals.is_leaf(tensor)
+            if is_leaf or source.name != "input":
+                name = "rewrap" if is_leaf and not source.shielded else "apply"
+                return self._unseen(name, (source.id,), tensor, place)
         op = self._unseen("input", (), tensor, place, foreign=self._storages.is_borrowed(storage))
         self.check(op, tensor, ())
         return op
@@ -74,9 +76,9 @@ class Values:
         unversioned: bool = False,
     ) -> Op:
         storage, tracked, leaf = self._storages.of(tensor), tensor.requires_grad, None
-        if isinstance(tensor, nn.Parameter) or (tracked and tensor.is_leaf and not (switch and not writes and inputs)):
+        if isinstance(tensor, nn.Parameter) or (tracked and internals.is_leaf(tensor)):
             leaf = self._inventory.leaf(tensor, None if name in ("input", "alias") else place)
-        elif tracked and switch and not writes and tensor.is_leaf:
+        elif tracked and switch and not writes and internals.is_view(tensor):
             tracked = False  # a view made with grad off says that it requires grad, but has no way back
         shape = () if tensor.is_nested else tuple(tensor.shape)
         op = Op(

@@ -46,7 +46,7 @@ def _diagnose(facts: Facts, found: Unused) -> Diagnosis:
         diagnosis.site, diagnosis.label = dropped.place.site, "computed here, and then dropped"
         diagnosis.related = [(found.first_use.place.site if found.first_use else None, "used here"), *diagnosis.related]
         diagnosis.reason = f"result dropped at {facts.code.line(dropped.place.site)}"
-    elif not backward.traced or "torch.compile" in " ".join(facts.trace.gaps):
+    elif not backward.traced or facts.trace.compiled:
         diagnosis.title, diagnosis.reason = f"The loss does not depend on {group}", "not in the graph"
         diagnosis.what = (
             f"The graph does not hold {group}. Part of the forward pass was out of view, so it may be cut off."
