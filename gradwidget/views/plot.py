@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -94,7 +95,7 @@ def _heat_map(axes: Axes, flow: Flow, first_bad_step: int | None) -> None:
             axes.imshow(cells, cmap=ListedColormap([colour]), aspect="auto", interpolation="nearest")
             keys.append(Patch(color=colour, label=label))
     if keys:
-        above = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0, "frameon": False}
+        above: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0, "frameon": False}
         axes.legend(handles=keys, ncols=len(keys), fontsize="x-small", handlelength=1, columnspacing=0.8, **above)
     every = math.ceil(len(flow.steps) / 6)
     axes.set_xticks(range(0, len(flow.steps), every), map(str, flow.steps[::every]))

@@ -42,9 +42,11 @@ class Line:
 
 
 def spans(finding: Finding) -> tuple[Span, ...]:
-    if finding.location and not finding.spans:
-        return (Span(finding.location, ""),)
-    return finding.spans[:_MAX_SPANS]
+    """The first line in its context, and the related ones alone, which keeps the fix on the same screen."""
+    if not finding.spans:
+        return (Span(finding.location, ""),) if finding.location else ()
+    first, *related = finding.spans[:_MAX_SPANS]
+    return (first, *(Span(span.location, span.label) for span in related))
 
 
 def excerpt(span: Span) -> list[Line]:

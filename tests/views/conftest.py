@@ -2,7 +2,6 @@ import os
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-
 from views import jupyter
 
 
@@ -22,7 +21,7 @@ def page(browser):
         viewport={"width": 1280, "height": 1000}, permissions=["clipboard-read", "clipboard-write"]
     )
     page = context.new_page()
-    problems = []
+    problems = page.problems = []
 
     def refuse(route):
         if route.request.url not in page.expected_requests:

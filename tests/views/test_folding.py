@@ -2,12 +2,12 @@ from dataclasses import replace
 from itertools import combinations
 
 import pytest
+from views import samples
 
 from gradwidget.views.graph import layout
 from gradwidget.views.graph.atlas import atlas
 from gradwidget.views.graph.scenes import scenes
 from gradwidget.views.graph.wiring import Wiring
-from views import samples
 
 
 def pictures(report):
@@ -103,3 +103,10 @@ def test_small_budget_still_reaches_the_problem():
     drawn = atlas(report.graphs[0], [finding], budget=500)
     assert not drawn["complete"]
     assert any(box.kind == "op" and box.findings for scene in drawn["scenes"] for box in scene["boxes"])
+
+
+def test_loss_stays_in_the_overview_when_a_module_computed_it():
+    report = samples.stack(12)
+    *nodes, loss = report.graphs[0].nodes
+    graph = replace(report.graphs[0], nodes=(*nodes, replace(loss, module="net.head")))
+    assert captions(pictures(replace(report, graphs=(graph,)))[0])[-1] == ("loss", 1)

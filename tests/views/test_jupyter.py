@@ -6,9 +6,9 @@ import nbconvert
 import nbformat
 import pytest
 from playwright.sync_api import expect
+from views import jupyter, samples
 
 from gradwidget.views import html
-from views import jupyter, samples
 
 pytestmark = pytest.mark.browser
 TABS = ["Findings", "Parameters", "Graph", "Gradient flow"]
@@ -195,9 +195,11 @@ def test_untrusted_notebook_reads_well_and_keeps_its_hints(open_notebook):
     assert "detach" not in hinted.inner_text()
 
 
-def test_notebook_7(open_notebook):
+def test_notebook_7(page, open_notebook):
     notebook = open_notebook(SETUP, BROKEN, "report.widget()", app="notebook")
-    notebook.run(0, 1, 2)
+    notebook.run(0)
+    page.problems.clear()  # Notebook 7 logs errors of its own as it starts, even on an empty notebook
+    notebook.run(1, 2)
     for index in (1, 2):
         expect(tab(notebook.report(index), "Graph").locator(".box.lit")).to_contain_text("cut")
 

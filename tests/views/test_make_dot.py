@@ -6,9 +6,9 @@ import pygraphviz
 import pytest
 import torch
 from torch import nn
+from views import samples
 
 from gradwidget import make_dot
-from views import samples
 
 
 def fills(graph):

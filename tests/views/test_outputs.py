@@ -10,10 +10,10 @@ import pygraphviz
 import pytest
 from bs4 import BeautifulSoup
 from markdown_it import MarkdownIt
+from views import samples
 
 from gradwidget.schema import History, Parameter, ReportData, Verdict
 from gradwidget.views import export, html, layers, plot
-from views import samples
 
 EMPTY = ReportData(Verdict("unknown", "No backward pass ran."))
 
@@ -46,7 +46,7 @@ def test_static_content_tells_the_whole_story():
         "RuntimeError: no grad_fn",
         "2 findings silenced: a",
         "9 h = self.body(x).detach()",
-        "Fix Remove .detach().",
+        "Fix: Remove .detach().",
         "net.body.weight32×32Nonecut at line 9",
     ):
         assert words in text

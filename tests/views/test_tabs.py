@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
+from views import samples
 
 from gradwidget.schema import ReportData, Verdict
 from gradwidget.views import html
 from gradwidget.views.graph import layout
-from views import samples
 
 pytestmark = pytest.mark.browser
 TABS = ["Findings", "Parameters", "Graph", "Gradient flow"]

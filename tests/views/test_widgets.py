@@ -7,12 +7,12 @@ import ipywidgets
 import pytest
 import traitlets
 from IPython.core import getipython
+from views import samples
 
 from gradwidget import widgets
 from gradwidget.schema import Progress, ReportData, Verdict
 from gradwidget.views.dashboard import Dashboard
 from gradwidget.views.monitor import Monitor
-from views import samples
 
 
 @pytest.mark.parametrize("name", widgets.__all__)

@@ -14,7 +14,7 @@ def two_layer_net(broken=False):
     net = nn.Sequential(nn.Linear(4, 16), nn.ReLU(), nn.Linear(16, 1))
     optimizer = torch.optim.SGD(net.parameters(), lr=0.05)
     x, y = torch.randn(32, 4), torch.randn(32, 1)
-    with gradwidget.watch() as watched, contextlib.suppress(RuntimeError):
+    with contextlib.suppress(RuntimeError), gradwidget.watch() as watched:
         for _ in range(30):
             optimizer.zero_grad()
             prediction = net(x).detach() if broken else net(x)
@@ -29,7 +29,7 @@ def unrolled_rnn(broken=False, length=20):
     cell, head = nn.RNNCell(3, 8), nn.Linear(8, 1)
     optimizer = torch.optim.Adam([*cell.parameters(), *head.parameters()], lr=0.01)
     state = torch.zeros(4, 8)
-    with gradwidget.watch() as watched, contextlib.suppress(RuntimeError):
+    with contextlib.suppress(RuntimeError), gradwidget.watch() as watched:
         for _ in range(10):
             optimizer.zero_grad()
             state = state if broken else state.detach()
@@ -79,7 +79,7 @@ def gan(broken=False):
     critic = nn.Sequential(nn.Linear(2, 16), nn.LeakyReLU(0.2), nn.Linear(16, 1))
     generator_optimizer = torch.optim.Adam(generator.parameters(), lr=1e-3)
     critic_optimizer = torch.optim.Adam(critic.parameters(), lr=1e-3)
-    with gradwidget.watch() as watched, contextlib.suppress(RuntimeError):
+    with contextlib.suppress(RuntimeError), gradwidget.watch() as watched:
         for _ in range(15):
             real, fake = torch.randn(32, 2) + 2, generator(torch.randn(32, 4))
             critic_optimizer.zero_grad()

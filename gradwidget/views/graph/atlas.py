@@ -7,7 +7,7 @@ from typing import Any
 
 from gradwidget.finding import Finding
 from gradwidget.schema import Graph
-from gradwidget.views.formatting import clip
+from gradwidget.views.formatting import clip, clip_name
 from gradwidget.views.graph import layout
 from gradwidget.views.graph.scenes import scenes
 from gradwidget.views.graph.wiring import Wiring
@@ -47,7 +47,7 @@ def _draw(graph: Graph, findings: Sequence[Finding], budget: int) -> dict[str, A
         "complete": complete,
         "layouts": [layout.lay_out(outline) for outline in outlines],
         "locations": {
-            index: [clip(str(location), 200), clip(location.source.strip(), 200)]
+            index: [clip_name(str(location), 70), clip(location.source.strip(), 200)]
             for index, location in enumerate(graph.locations)
             if index in used
         },

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from gradwidget.schema import Node, Reading
@@ -63,7 +63,7 @@ def part_box(part: Part, wiring: Wiring) -> Box:
         box = node_box(last, wiring)
         if part.module and last.kind == "op":
             box.title = clip_name(part.module, _TITLE_LENGTH)
-            box.subtitle = _subtitle(wiring.graph.modules.get(part.module, last.op), box.shape)
+            box.subtitle = _subtitle(wiring.graph.modules.get(part.module) or last.op, box.shape)
         return box
     members = [*part.nodes, *(leaf for node in part.nodes for leaf in wiring.leaves_of.get(node.id, ()))]
     title, nature = _describe(part, wiring)
@@ -71,7 +71,7 @@ def part_box(part: Part, wiring: Wiring) -> Box:
         part.kind,
         clip_name(title, _TITLE_LENGTH),
         _subtitle(nature, shape(last.shape)),
-        _overall_flow(node.flow for node in members if node.kind != "input"),
+        _overall_flow(part.nodes, members),
         sorted({node.mark for node in members if node.mark}),
         sorted({index for node in members for index in wiring.blame.get(node.id, ())}),
         len(part.insides),
@@ -92,11 +92,14 @@ def edge_flow(made: Node, used: Node) -> str:
     """The gradient that `used` hands back to `made`."""
     if made.mark == "cut" or used.flow == "unreached":
         return "unreached"
-    return "zero" if used.flow == "zero" and made.flow == "flows" else made.flow
+    return used.flow if used.flow in ("zero", "unmeasured") and made.flow == "flows" else made.flow
 
 
-def _overall_flow(flows: Iterable[str]) -> str:
-    seen = set(flows) - {"unmeasured"}
+def _overall_flow(nodes: Sequence[Node], members: Sequence[Node]) -> str:
+    # A shared weight may have its gradient from elsewhere, so it cannot vouch for operations that never ran.
+    if all(node.flow == "unmeasured" for node in nodes):
+        return "unmeasured"
+    seen = {node.flow for node in members if node.kind != "input"} - {"unmeasured"}
     if "non-finite" in seen:
         return "non-finite"
     if len(seen) > 1:
@@ -108,7 +111,7 @@ def _describe(part: Part, wiring: Wiring) -> tuple[str, str]:
     """A title, and what sort of thing the part is."""
     classes = wiring.graph.modules
     if part.kind == "module":
-        return part.module, classes.get(part.module, "module")
+        return part.module, classes.get(part.module) or "module"
     body = part.insides[0]
     if part.kind == "stretch":
         if all(node.kind in ("parameter", "input") for node in part.nodes):
@@ -117,9 +120,12 @@ def _describe(part: Part, wiring: Wiring) -> tuple[str, str]:
     first = [each.module for each in body if each.module]
     last = [each.module for each in part.insides[-1] if each.module]
     if first and last and first != last:
-        nature = ", ".join(dict.fromkeys(classes.get(name, "module") for name in first))
+        nature = ", ".join(dict.fromkeys(classes.get(name) or "module" for name in first))
         return _span(first[0], last[-1]), nature
-    return part.module or _summary(body), f"loop {_lines(part.nodes, wiring)}".strip()
+    homes = {node.module for node in part.nodes}
+    home = "" if part.module or len(homes) > 1 else homes.pop().rpartition(".")[2]
+    nature = f"in {home}" if home else "repeated"
+    return part.module or _summary(body), f"{nature} {_lines(part.nodes, wiring)}".strip()
 
 
 def _span(first: str, last: str) -> str:

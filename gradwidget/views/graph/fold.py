@@ -66,7 +66,12 @@ class _Folder:
 
     def level(self, nodes: Sequence[Node], depth: int) -> list[Part]:
         parts: list[Part] = []
-        for child, run in groupby(nodes, key=lambda node: self.paths[node.module][depth : depth + 1]):
+
+        def child_of(node: Node) -> list[str]:
+            # The loss stays in sight even where a module computed it.
+            return [] if node.kind == "loss" else self.paths[node.module][depth : depth + 1]
+
+        for child, run in groupby(nodes, key=child_of):
             if child:
                 parts.append(self._module(child[0], list(run), depth))
             else:
@@ -85,7 +90,7 @@ class _Folder:
     def _single(self, node: Node) -> Part:
         # How a node fared is part of its signature, so that a broken block never hides among healthy twins.
         leaves = [leaf for leaf in self.wiring.leaves_of[node.id] if leaf.kind == "parameter"]
-        fates = frozenset([(each.flow, each.mark, self.wiring.blame.get(each.id)) for each in (node, *leaves)])
+        fates = frozenset([(each.flow, each.mark or self.wiring.blame.get(each.id)) for each in (node, *leaves)])
         return Part("node", [node], self._sign(node.kind, node.op, node.location, fates))
 
     def _module(self, name: str, nodes: list[Node], depth: int) -> Part:
@@ -156,19 +161,20 @@ def _longest_repeat(signatures: list[int], next_alike: dict[int, int], start: in
 
 
 def _open_containers(parts: list[Part]) -> list[Part]:
-    while True:
-        room = _COMFORTABLE - len(parts) + 1
-        fitting = [
-            part
-            for part in parts
-            if part.kind == "module"
-            and (len(parts) == 1 or (len(part.insides[0]) <= room and any(each.insides for each in part.insides[0])))
-        ]
-        if not fitting:
-            return parts
-        largest = max(fitting, key=lambda part: len(part.nodes))
-        position = parts.index(largest)
-        parts = [*parts[:position], *largest.insides[0], *parts[position + 1 :]]
+    while len(parts) == 1 and parts[0].kind == "module":
+        parts = parts[0].insides[0]
+    while len(parts) <= _COMFORTABLE:
+        containers = [part for part in parts if part.kind == "module" and any(each.insides for each in part.insides[0])]
+        for container in sorted(containers, key=lambda part: -len(part.nodes)):
+            # All calls of a module open together, so that they look alike.
+            calls = [part for part in containers if part.module == container.module]
+            opened = [each for part in parts for each in (part.insides[0] if part in calls else [part])]
+            if len(opened) <= _COMFORTABLE:
+                parts = opened
+                break
+        else:
+            break
+    return parts
 
 
 def _bundle_reshapes(parts: list[Part], wiring: Wiring) -> list[Part]:

@@ -63,17 +63,19 @@ class _Stage:
         self.wiring = wiring
         self.box_of: dict[int, int] = {}
         self.openable: dict[int, Part] = {}
+        self.feeds: set[tuple[int, int]] = set()  # a leaf, and a box that it is drawn feeding
 
     def fill(self, parts: list[Part]) -> dict[int, Part]:
         """Returns the parts that open, by the position of their box."""
         inside = [node for part in parts for node in part.nodes]
         inputs = {leaf.id for node in inside for leaf in self._leaves(node) if leaf.kind == "input"}
         for part in parts:
-            if part.kind == "node":
-                self._add_leaves(self._leaves(part.nodes[0]))
-            elif 0 < len(inputs) <= _INPUTS_PER_SCENE:
-                self._add_leaves([leaf for node in part.nodes for leaf in self._leaves(node) if leaf.id in inputs])
+            leaves = [leaf for node in part.nodes for leaf in self._leaves(node)]
+            if part.insides:  # its parameters are drawn inside it
+                leaves = [leaf for leaf in leaves if leaf.id in inputs and len(inputs) <= _INPUTS_PER_SCENE]
+            self._add_leaves(leaves)
             self._add(part)
+            self.feeds.update((leaf.id, self.box_of[part.nodes[0].id]) for leaf in leaves)
         self._connect([node for node in inside if node.id not in self.wiring.leaves])
         return self.openable
 
@@ -103,9 +105,10 @@ class _Stage:
         entering, leaving = [], []
         for node in nodes:
             for key in wiring.sources[node.id]:
+                if key in wiring.leaves and (key, box_of[node.id]) not in self.feeds:
+                    continue
                 if key not in box_of:
-                    if key not in wiring.leaves:
-                        entering.append((wiring.nodes[key], node))
+                    entering.append((wiring.nodes[key], node))
                 elif box_of[key] != box_of[node.id]:
                     flows[box_of[key], box_of[node.id]].add(edge_flow(wiring.nodes[key], node))
             leaving += [(node, wiring.nodes[key]) for key in wiring.users[node.id] if key not in box_of]

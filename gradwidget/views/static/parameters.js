@@ -7,7 +7,7 @@ const PAGE = 60;
 const OPEN_ROWS = 22;
 const LONG_PREFIX = 16;
 // The sign and word for each status, the worst last.
-const STATUSES = { ok: "✓ ok", frozen: "– frozen", zero: "0 zero", none: "∅ None", "non-finite": "! NaN/Inf" };
+const STATUSES = { ok: "✓ ok", frozen: "– frozen", zero: "○ zero", none: "∅ None", "non-finite": "! NaN/Inf" };
 // Each heading, with what it sorts by.
 const COLUMNS = {
   Name: (row) => row.name,
@@ -125,7 +125,7 @@ export function parametersView({ data, memory, show, step }) {
     const explain = () => (explained ? show("findings", row.findings[0]) : reason.focus());
     const status = STATUSES[row.status];
     const measures = [
-      cell("norm", row.norm != null && [bar(row.norm, scale), format(row.norm)], row.sharded && " (shard)", reason),
+      cell("norm", (reason ? isPositive(row.norm) : row.norm != null) && [bar(row.norm, scale), format(row.norm)], row.sharded && " (shard)", reason),
       cell("", sparkline(row.history)),
       cell("figure", percent(row.zeros)),
     ];
