@@ -185,6 +185,17 @@ def test_dashboard_plot_and_make_dot(page, open_notebook):
     assert "body.0.weight" in output.data["image/svg+xml"]
 
 
+def test_hints_lead_to_the_full_report(open_notebook):
+    notebook = open_notebook(SETUP, BROKEN.replace("-o report", "--hints"))
+    notebook.run(0, 1)
+    report = notebook.report(1)
+    expect(report.get_by_text("Hint 1")).to_be_visible()
+    for step in range(5):
+        expect(report.locator(".gw-summary")).to_be_hidden()
+        report.locator("summary").nth(step).press("Enter")
+    expect(tab(report, "Graph").locator(".box.lit")).to_contain_text("cut")
+
+
 def test_untrusted_notebook_reads_well_and_keeps_its_hints(open_notebook):
     report = samples.cut_net()
     notebook = open_notebook(saved_cell(html.fragment(report)), saved_cell(html.fragment(report, hints=True)))
