@@ -142,13 +142,28 @@ def _verdict(facts: Facts, findings: tuple[Finding, ...], parameters: tuple[Para
         return Verdict("unknown", f"Right now {fed:,} of {counted(trainable, 'trainable tensor')} hold a gradient.")
     if not trace.passes:
         return Verdict("unknown", "No backward pass ran, so there are no gradients to check.")
-    if all(each.failed for each in trace.passes):
-        return Verdict("unknown", "No backward pass ran to its end; the cell caught the error.")
+    if failed := sum(each.failed for each in trace.passes):
+        return Verdict(
+            "unknown", f"The cell caught the error of {counted(failed, 'backward pass')}; all else looks fine."
+        )
     steps = counted(trace.steps, "step")
     if not facts.timeline.completed:
         return Verdict("healthy", f"Healthy: no problem in {counted(len(trace.passes), 'call')} of `autograd.grad`.")
-    share = f"all {fed:,}" if fed == trainable > 1 else f"{fed:,} of {trainable:,}"
-    return Verdict("healthy", f"Healthy: no problem in {steps}; {share} trainable tensors have a gradient.")
+    updated = frozenset().union(*{update.fed for update in trace.updates})
+    fed = len(
+        {each.name for each in parameters if each.status == "ok" or any(each.history)}
+        | set(map(facts.names.leaf, updated))
+    )
+    share = f"{fed:,} of {trainable:,} trainable tensors"
+    if fed >= trainable:
+        share = (
+            f"all {fed:,} trainable tensors"
+            if fed > 2
+            else "both trainable tensors"
+            if fed > 1
+            else "the one trainable tensor"
+        )
+    return Verdict("healthy", f"Healthy: no problem in {steps}, and {share} got a gradient.")
 
 
 def _guarded(task: str, gaps: list[str], action: Callable[[], T], fallback: T) -> T:

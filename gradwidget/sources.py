@@ -24,8 +24,7 @@ def read(files: Iterable[str]) -> dict[str, Source]:
 def _source(file: str, shell: Any, count: int | None) -> Source:
     lines = tuple(line.rstrip("\r\n") for line in linecache.getlines(file))
     if count is None and not file.startswith("<timed"):
-        inside = os.path.isabs(file) and file.startswith(os.getcwd() + os.sep)
-        return Source(os.path.relpath(file) if inside else file, lines, lines)
+        return Source(_short_path(file), lines, lines)
     history = shell.history_manager.input_hist_raw
     count = len(history) - 1 if count is None else count
     typed = tuple(re.split(r"\r\n|\r|\n", history[count])) if 0 < count < len(history) else ()
@@ -37,3 +36,11 @@ def _source(file: str, shell: Any, count: int | None) -> Source:
         if pairs and all(own == shown or "get_ipython()" in own or not own for own, shown in pairs):
             return Source(label, lines, typed, offset)
     return Source(label, lines, lines)
+
+
+def _short_path(file: str) -> str:
+    """Reports get posted, so they should not give away the name of a home folder."""
+    for folder, short in ((os.getcwd(), ""), (os.path.expanduser("~"), "~" + os.sep)):
+        if file.startswith(folder + os.sep):
+            return short + file.removeprefix(folder + os.sep)
+    return file

@@ -114,7 +114,7 @@ class Dataflow:
         if op.leaf is not None:
             own = self._bits.get(op.leaf, 0)
             kept = own if op.tracked else 0
-            live_in, lost_in = (0, 0) if from_gradient else (live_in & ~own, lost_in & ~own)
+            live_in, lost_in = (0, 0) if from_gradient and op.writes else (live_in & ~own, lost_in & ~own)
         elif op.shielded or (op.tracked and op.name not in STAIRCASES) or (op.tracked and op.name == "grad"):
             kept = live_in | self.mask(op.behind) if op.behind else live_in
         else:

@@ -178,8 +178,8 @@ class _Drawing:
         """Plain data is left out, as autograd leaves it out."""
         return (
             op.leaf is not None
-            or op.place.module is not None
-            and op.name != "input"
+            or (op.place.module is not None
+            and op.name != "input")
             or bool(self._facts.flow.depends(op.id))
         )
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from gradwidget.analysis import errors, no_graph, terms, untraced
 from gradwidget.analysis.cuts import Break, Cuts
 from gradwidget.analysis.dataflow import Dataflow
-from gradwidget.analysis.names import Names
+from gradwidget.analysis.names import Names, node_operation
 from gradwidget.analysis.no_graph import Inert
 from gradwidget.analysis.revisits import Revisit, Revisits
 from gradwidget.analysis.routes import Routes
@@ -86,9 +86,10 @@ class Facts:
         harmful = [each for each in self.starving.breaks if not each.intended]
         dead = terms.dead_terms(self.flow, self.timeline, self.cuts)
         for each in (*fatal, *harmful, *dead, *self.starving.breaks):
-            first = found.setdefault((each.cut.kind, each.cut.site), each)
+            first = found.setdefault((each.cut.kind, each.cut.site and each.cut.site[:2]), each)
             if first is not each and first.effect == each.effect and first.intended == each.intended:
                 first.leaves = list(dict.fromkeys(first.leaves + each.leaves))
+                first.cut.ops += each.cut.ops
         return list(found.values())
 
     @cached_property
@@ -138,6 +139,11 @@ class Facts:
         if op is None and not backward.traced and (twin := self._traced_twin(backward)):
             return self.flow.producer(twin.graph.seqs[node])
         return op
+
+    def node_name(self, backward: Pass, node: int) -> str:
+        """What the user called, where that is one word; else what the node does."""
+        op, own = self.node_op(backward, node), node_operation(backward.graph.names[node])
+        return op.name if op and op.name in ("linear", "matmul", "conv1d", "conv2d", "conv3d", "einsum") else own
 
     def node_place(self, backward: Pass, node: int) -> Place:
         op = self.node_op(backward, node)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -31,7 +32,7 @@ class Names:
         if leaf.module is not None and leaf.registered:
             return f"{self.module(leaf.module)}.{leaf.attribute}"
         site = leaf.made.site if leaf.made else None
-        name = leaf.name or self._code.assigned(site)
+        name = leaf.name or (self._code.assigned(site) if leaf.made and leaf.made.direct else "")
         if not name and site and not leaf.is_parameter:
             flagged = "requires_grad" in self._code.expression(site).rpartition(".")[2][:14]
             name = self._code.operand(site) if flagged else ""
@@ -58,14 +59,14 @@ class Names:
 
     def group(self, leaves: Iterable[int]) -> str:
         """Leaves for prose, as whole modules where they make up whole modules."""
-        chosen = list(dict.fromkeys(leaves))
-        counts = Counter(key for leaf in chosen for key in self.lineage(self._trace.leaves[leaf].module))
+        records = self._trace.leaves
+        chosen = sorted(set(leaves), key=lambda key: (self.root(key) or key, records[key].rank))
+        counts = Counter(key for leaf in chosen for key in self.lineage(records[leaf].module))
         parts: dict[str, None] = {}
         for leaf in chosen:
-            whole = [
-                key for key in self.lineage(self._trace.leaves[leaf].module) if counts[key] >= self._sizes[key] > 1
-            ]
-            parts[self.module(whole[-1]) if whole and self._trace.leaves[leaf].trainable else self.leaf(leaf)] = None
+            whole = [key for key in self.lineage(records[leaf].module) if counts[key] >= self._sizes[key] > 1]
+            tightest = max(whole, key=counts.__getitem__, default=None)
+            parts[self.leaf(leaf) if tightest is None or not records[leaf].trainable else self.module(tightest)] = None
         return listed([f"`{part}`" for part in parts])
 
     def frozen_group(self, leaves: Iterable[int]) -> str:
@@ -85,16 +86,34 @@ class Names:
         if op.name == "input":
             return self.variable(op) or "a tensor from before this cell"
         name = self._code.assigned(op.place.site)
-        if not name or "," in name:
-            name = self.variable(op) or name
-        return name or self._code.expression(op.place.site) or self.operation(op)
+        if "," in name and "[" not in name:  # one of several results
+            parts, ops = [part.strip("() ") for part in name.split(",")], self._trace.ops
+            before = itertools.takewhile(lambda key: key in ops and ops[key].seqs == op.seqs, range(op.id - 1, 0, -1))
+            name = parts[min(len(list(before)), len(parts) - 1)]
+        outer = op.place.stack[1] if len(op.place.stack) > 1 and self._code.is_returned(op.place.site) else None
+        if not name and outer:
+            name = self._code.assigned(outer) or self._code.expression(outer)
+        return name or self.variable(op) or self._code.expression(op.place.site) or self.operation(op)
+
+    def operand(self, op: Op) -> str:
+        """The tensor that an operation acts on."""
+        return self._code.operand(op.place.site, is_layer=bool(op.place.via) and op.place.module is not None)
 
     def variable(self, op: Op) -> str:
         matches = (each for each in self._trace.variables if each.op == op.id)
         return next((each.name for each in matches), "")
 
     def loss(self, backward: Pass) -> str:
-        return (self._code.operand(backward.place.site) if not backward.place.via.endswith("fit") else "") or "loss"
+        """What the pass starts from, as the user wrote it."""
+        is_own_call = backward.place.via in ("", "Tensor.backward", "backward", "grad")
+        return (self._code.operand(backward.place.site) if is_own_call else "") or "loss"
+
+    def the_loss(self, backward: Pass | None) -> str:
+        """The same for prose, where a long expression would get in the way."""
+        name = self.loss(backward) if backward else ""
+        if name and len(name) <= 20:
+            return f"`{name}`"
+        return "the output" if backward and not backward.accumulates else "the loss"
 
     def operation(self, op: Op) -> str:
         return _OPERATORS.get(op.name, op.name.strip("_") if op.name.startswith("__") else op.name)

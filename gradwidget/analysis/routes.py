@@ -50,7 +50,8 @@ class Routes:
             node, route = queue.popleft()
             if node in visited:
                 continue
-            visited.add(node)
+            if route or node is not start:  # a loop may lead back to the start
+                visited.add(node)
             yield node, route
             if (node is not start and stop(node)) or (isinstance(node, ast.Attribute) and node.attr in _METADATA):
                 continue
@@ -68,7 +69,7 @@ class Routes:
     def between(self, source: Stack, sink: Stack, stop: Callable[[ast.AST], bool] = lambda node: False) -> Route | None:
         """How the result of the call at `source` can reach the expression at `sink`."""
         start = self._code.node_at(sink[0]) if sink else None
-        return self._search([start], sink, source, stop) if start else None
+        return self._search([start], sink, source, stop, source[:1] == sink[:1]) if start else None
 
     def feeds(self, source: Stack, expression: ast.AST) -> bool:
         return self._search([expression], (), source, lambda node: called_name(node) in ("item", "detach")) is not None
@@ -98,13 +99,14 @@ class Routes:
         return [node for tree in self._code.trees() for node in ast.walk(tree) if isinstance(node, ast.Call)]
 
     def _search(
-        self, starts: list[ast.AST], sink: Stack, source: Stack, stop: Callable[[ast.AST], bool]
+        self, starts: list[ast.AST], sink: Stack, source: Stack, stop: Callable[[ast.AST], bool], again: bool = False
     ) -> Route | None:
+        """`again`: source and sink are two runs of one expression, so a route must pass through a store."""
         depths = {self._code.node_at(site): depth for depth, site in reversed(list(enumerate(source)))}
         for start in starts:
             for node, route in self.walk(start, sink, stop):
                 depth = depths.get(node)
-                if depth == 0:
+                if depth == 0 and (route or not again):
                     return route
                 inner = self._code.node_at(source[depth - 1]) if depth else None
                 if depth and inner:  # the source lies inside this call, so it must be part of what the call returns

@@ -104,14 +104,27 @@ class Code:
         node = self.node_at(site) if site else None
         return text(node) if node else ""
 
-    def operand(self, site: Site | None) -> str:
-        """What the operation at a site acts on: `h` in `h.detach()`, `float(h)`, `h.data` and `h += 1`."""
+    def out_of_place(self, site: Site | None) -> str:
+        """For prose: the in-place operation at a site, rewritten to make a new tensor."""
         node = self.node_at(site) if site else None
+        if isinstance(node, ast.AugAssign) and not isinstance(node.target, ast.Subscript):
+            return f"`{text(node.target)} = {text(ast.BinOp(node.target, node.op, node.value))}`"
+        if (name := called_name(node) if node else "").endswith("_") and name not in ("copy_", "zero_", "fill_"):
+            return f"use `{name[:-1]}` in place of `{name}`, and keep its result"
+        return "work on a `.clone()`"
+
+    def is_returned(self, site: Site | None) -> bool:
+        node = self.node_at(site) if site else None
+        return node is not None and isinstance(self.parent(node), ast.Return)
+
+    def operand(self, site: Site | None, is_layer: bool = False) -> str:
+        """What the operation at a site acts on: `h` in `h.detach()`, `float(h)`, `h.data`, `h += 1` and `layer(h)`."""
+        node: ast.AST | None = self.node_at(site) if site else None
         if isinstance(node, ast.Call):
-            is_method = isinstance(node.func, ast.Attribute) and not _is_function(node.func)
-            if is_method and node.func.attr in ("numpy", "cpu", "item", "tolist"):  # type: ignore[attr-defined]
-                return text(node.func.value)  # type: ignore[attr-defined]
-            node = node.func.value if is_method else node.args[0] if node.args else None  # type: ignore[attr-defined]
+            if isinstance(node.func, ast.Attribute) and not is_layer and not _is_function(node.func):
+                node = node.func.value
+            else:
+                node = node.args[0] if node.args else None
         elif isinstance(node, (ast.Attribute, ast.Subscript)):
             node = node.value
         elif isinstance(node, ast.AugAssign):

@@ -51,14 +51,19 @@ class Starving:
     @cached_property
     def never_fed(self) -> list[int]:
         trace, timeline = self._trace, self._timeline
+        assigned = frozenset().union(*(clear.leaves for clear in trace.clears if clear.replaced))
         fed = frozenset().union(*{update.fed for update in timeline.updates})
-        asked_only = frozenset().union(*{each.reached for each in trace.passes if not each.accumulates or each.failed})
+        in_graph = frozenset().union(*{each.reached for each in trace.passes if each.accumulates})
         found = []
         for key in self.in_view:
             norms = [norm for _, norm in timeline.norms.get(key, ())]
-            if not trace.leaves[key].trainable or any(norms) or (trace.final.get(key) and trace.breaks[1:]):
+            if not trace.leaves[key].trainable or any(norms) or key in assigned:
                 continue
-            if norms or not (key in timeline.reached or key in asked_only or (key in fed and trace.final.get(key))):
+            if trace.final.get(key) and (key in fed or timeline.has_holes):
+                continue
+            # `autograd.grad` leaves `.grad` alone, which starves a leaf only if an optimizer is waiting for it.
+            asked_only = key in timeline.reached and (key not in timeline.trained or key in fed)
+            if norms or not (key in in_graph or asked_only):
                 found.append(key)
         return found
 
@@ -93,12 +98,13 @@ class Starving:
         wanted = [key for key in leaves if self._is_wanted(key)]
         for group, intended in ((wanted, False), (list(set(leaves) - set(wanted)), True)):
             left = flow.mask(group)
-            for backward in sorted(passes, key=lambda each: not self._precedes_update(each, group)):
+            for backward in sorted(passes, key=lambda each: (not self._precedes_update(each, group), not each.flows)):
                 cuts = self._cuts.between(backward.roots, left) if left else []
                 for cut in cuts:
                     if cut.mask & left and cut.kind != "update":
                         mask, left = cut.mask & left, left & ~cut.mask
-                        others = [other for other in cuts if other is not cut and other.mask & mask]
+                        behind = {op.id for op in flow.upstream(cut.ops, lambda op: bool(flow.lost[op.id] & mask))}
+                        others = [other for other in cuts if other.op.id not in behind and other.mask & mask]
                         others = [other for other in others if other.carries_values or not cut.carries_values]
                         forced = self._cuts.forced_flag(cut, backward.roots)
                         harmless = intended or self._is_deliberate(cut, backward, mask)
@@ -181,7 +187,7 @@ class Starving:
         flow = self._flow
         ends: dict[int, tuple[Op | None, Op | None]] = dict.fromkeys(leaves, (None, None))
         mask = flow.mask(leaves)
-        last_pass = self._passes[0].id if self._passes else 0
+        last_pass = max((each.id for each in self._passes if each.flows), default=0)  # it makes the better picture
         for op in self._timeline.ops if mask else ():
             if op.id < last_pass and op.leaf is None and op.tracked and flow.live[op.id] & mask:
                 if not any(flow.live[user] for user in flow.users.get(op.id, ())):

@@ -37,10 +37,10 @@ class Table:
         named = {leaves[key].made: names.leaf(key) for key in facts.starving.in_view if leaves[key].name}
         for key in facts.starving.in_view:
             leaf = leaves[key]
-            if leaf.is_parameter or leaf.name or key in self._timeline.reached or key in self._reasons or key in held:
-                rows.setdefault(
-                    names.leaf(key) if leaf.name or not leaf.made else named.get(leaf.made) or names.leaf(key), []
-                ).append(key)
+            is_users_own = key in self._timeline.reached and (not leaf.made or leaf.made.direct)
+            if leaf.is_parameter or leaf.name or is_users_own or key in self._reasons or key in held:
+                namesake = named.get(leaf.made) if leaf.made and not leaf.name and not leaf.registered else None
+                rows.setdefault(namesake or names.leaf(key), []).append(key)
 
         # Models in the order in which they were met, and each in the order of `named_parameters()`.
         return dict(
@@ -149,7 +149,12 @@ class Table:
             return "no gradient now; a checked run would say why"
         if not timeline.completed:
             return "no backward ran"
-        return "not on a path to the loss" if leaf.used and key in self._order else "never called"
+        dropped = next((each.dropped for each in facts.starving.unused if key in each.leaves), None)
+        if dropped:
+            return f"result dropped at {facts.code.line(dropped.place.site)}"
+        if not any(each.traced for each in timeline.completed):
+            return "not in the graph"
+        return "not on a path to the loss" if key in self._order else "never called"
 
 
 def _status(leaf: Leaf, norm: float | None) -> Status:

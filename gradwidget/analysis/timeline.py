@@ -24,6 +24,11 @@ class Timeline:
         self.completed = [each for each in trace.passes if each.accumulates and not each.failed]
 
     @cached_property
+    def has_holes(self) -> bool:
+        """Whether some of this cell's steps are missing from the log."""
+        return any(moment > self._trace.since for moment in self._trace.breaks)
+
+    @cached_property
     def ops(self) -> list[Op]:
         """This cell's operations."""
         return [op for op in self._trace.ops.values() if op.id >= self._trace.since]
@@ -137,10 +142,10 @@ class Timeline:
     @cached_property
     def samples(self) -> list[Pass]:
         """A few traced passes of each line, latest first: enough for what does not change from step to step."""
-        chosen = []
+        chosen: list[Pass] = []
         for group in self.by_line:
             traced = [each for each in group if each.roots and not each.failed]
-            chosen += traced[:2] + traced[2:][-4:]
+            chosen += {*traced[:2], *traced[-4:], *[each for each in traced if each.flows][-1:]}
         return sorted(chosen, key=lambda each: -each.id)[:60]
 
     @cached_property

@@ -21,7 +21,7 @@ GENERATIONS = 64  # a line that makes a new leaf at every step gets this many re
 
 
 class _Handle:
-    __slots__ = ("address", "key", "stretch", "storage")
+    __slots__ = ("address", "key", "storage", "stretch")
 
     def __init__(self, key: int, storage: Storage, address: int, stretch: int) -> None:
         self.key, self.storage, self.address, self.stretch = key, storage, address, stretch

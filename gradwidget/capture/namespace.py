@@ -71,8 +71,9 @@ def _children(found: Found) -> Iterator[Found]:
         container = (path, size)
     items = dict.items(value) if base is dict else enumerate(base.__iter__(value))
     for key, each in list(itertools.islice(items, MOST_ITEMS)):
-        if type(each) not in _ATOMS and type(key) in (int, str):
-            yield Found(f"{path}[{key!r}]", each, found.owner, False, container)
+        if type(each) not in _ATOMS:
+            label = repr(key) if type(key) in (int, str) else "..."
+            yield Found(f"{path}[{label}]", each, found.owner, False, container)
 
 
 def _fields(value: Any) -> list[tuple[str, Any]]:

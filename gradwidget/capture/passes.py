@@ -128,7 +128,8 @@ class Passes:
             self._join(roots)
             return None
         if internals.in_transform():
-            self._journal.gap("Gradients taken inside `torch.func` or a dispatch mode were not measured.")
+            if not self._mode.saw_compiled_code:
+                self._journal.gap("Gradients taken inside `torch.func` or a dispatch mode were not measured.")
             return None
         schedule, accumulates = self._schedule, kwargs.get("accumulate_grad", True)
         line, seq = self._places.line_key(frame), internals.next_seq()

@@ -32,10 +32,12 @@ class Survey:
         top = list(namespace.walk(roots, into_modules=False))
         families = [list(namespace.walk([found], into_modules=True)) for found in top if _is_module(found)]
         families = [family for family in families if everything or any(map(self._is_used, family))]
-        # Not `layer.weight` after a loop over layers, nor `fast._orig_mod.weight` beside `model`.
-        families.sort(key=lambda family: -len(family) if self._is_called(family[0].value) else 0)
-        wrapped = {id(family[0].value) for family in families}
-        families = [family for family in families if not _wraps_one_of(family, wrapped)]
+        # A model that is called names its parts; else the older name wins, so not `layer.weight` after a loop.
+        tops = {id(family[0].value) for family in families}
+        families.sort(
+            key=lambda family: -sum(id(each.value) in tops for each in family[1:]) * self._is_called(family[0].value)
+        )
+        families = [family for family in families if not _wraps_one_of(family, tops)]
         loose = sorted((found for found in top if not _is_module(found)), key=lambda found: found.container is None)
 
         named: set[int] = set()

@@ -11,7 +11,7 @@ from gradwidget.analysis.facts import Facts
 from gradwidget.rules._base import Diagnosis, Related, raised_at
 
 FORCING = (
-    "`{loss}.requires_grad = True` or `torch.tensor({loss}, requires_grad=True)`. The error goes away, "
+    "`loss.requires_grad = True` or `torch.tensor(loss, requires_grad=True)`. The error goes away, "
     "but the loss becomes a new leaf with nothing behind it, so nothing learns."
 )
 
@@ -26,14 +26,14 @@ def diagnose(
     """`cause` is the subject of the title, and `happened` the first sentence of the account."""
     names, code, cut, backward = facts.names, facts.code, found.cut, found.backward
     group = names.group(found.leaves) or "the parameters"
-    loss = names.loss(backward) if backward else "loss"
+    loss = names.the_loss(backward)
     spans: list[Related] = list(related)
     symptom, not_a_fix = f"{group} did not get a gradient.", ""
     if found.effect == "fatal":
-        title = f"{cause} cuts `{loss}` off from {group}"
-        effect = f"`{loss}` was computed from that, so it has no way back to {group}."
+        title = f"{cause} cuts {loss} off from {group}"
+        effect = f"That leaves {loss} with no way back to {group}."
         spans.append(raised_at(facts, "so backward has no graph to follow"))
-        not_a_fix = FORCING.format(loss=loss if loss.isidentifier() else "loss")
+        not_a_fix = FORCING
         if facts.error is errors.UNUSED_INPUT:
             not_a_fix = "`allow_unused=True`. It returns None in place of the gradient."
     elif found.effect == "term":
@@ -47,17 +47,17 @@ def diagnose(
         since = f"From step {found.step} on, no" if found.step else "No"
         effect = f"The loss depends on {group} only by that route. {since} gradient gets there, so nothing is learnt."
         spans.append((backward.place.site if backward else None, f"runs without error, and never reaches {group}"))
-    if found.forced:
+    if found.forced and not found.intended:
         effect += (
             " Switching `requires_grad` back on afterwards starts a new graph: it hides the cut and mends nothing."
         )
         spans.append((found.forced.place.site, "a new leaf: backward stops here"))
         fix += " Then drop the `requires_grad` that hid it."
-    if found.others:
+    if found.others and not found.intended:
         effect += " There are further cuts on the same way, listed here; one of them may be the real slip."
         spans += [(other.site, "another cut between the same parameters and the loss") for other in found.others]
     if found.intended:
-        effect += " Nothing in this run trains these, so that is probably intended."
+        effect = f"Nothing in this run trains {group}, so that is probably intended."
         fix = f"Nothing, if {group} should stay fixed. Otherwise: {fix[0].lower()}{fix[1:]}"
     return Diagnosis(
         title,

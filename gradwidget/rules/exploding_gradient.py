@@ -34,14 +34,14 @@ def _over_steps(facts: Facts, group: list[Pass]) -> Diagnosis | None:
         return None
     # From the lowest point that the run does not come back to: a late blow-up counts, a spike that passes does not.
     last, high = finite[-1]
-    start = finite[0] if not facts.trace.breaks[1:] else max(finite[:3], key=lambda pair: pair[1])
+    start = finite[0] if not facts.timeline.has_holes else max(finite[:3], key=lambda pair: pair[1])
     (first, low), tail = start, finite[-3:]
     rising = all(a[1] < b[1] for a, b in itertools.pairwise(tail)) or all(norm > GROWTH * low for _, norm in tail)
     loss_before, loss_after = abs(first.loss or 0.0), abs(last.loss or 0.0)
     if not (low and high > GROWTH * low and rising and loss_after > LOSS_GROWTH * loss_before):
         return None
     optimizer = next((facts.trace.optimizers[each.optimizer] for each in facts.trace.updates if each.optimizer), None)
-    rate = f", now {number(optimizer.rate)}," if optimizer and optimizer.rate else ""
+    rate = f" (now {number(optimizer.rate)})" if optimizer and optimizer.rate else ""
     onset = next(each for each, norm in finite if norm > 10 * low)
     ending = (
         f" From step {measured[len(finite)][0].step} they overflow to NaN or infinity."

@@ -15,6 +15,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
         assert switch is not None
         cause, how, label, fix = _describe(facts, switch)
         where = f"`{facts.code.expression(op.place.site)}`" if op.id and op.place.site else "The forward pass"
+        where = "The code in it" if switch.kind == "function" else where
         happened = f"{where} ran {how}, so PyTorch recorded nothing."
         related = ((op.place.site if op.id else None, "runs with grad mode off"),)
         yield _breaks.diagnose(facts, found, cause, happened, label, fix, related)
@@ -35,7 +36,7 @@ def _describe(facts: Facts, switch: Switch) -> tuple[str, str, str, str]:
         fix = "Pass the parameters to the Function as arguments, so that it can return their gradients."
         if "checkpoint" in switch.place.via:
             fix = "Pass `use_reentrant=False` to `checkpoint`: that kind also works when no input requires grad."
-        how = "inside a custom Function, where grad mode is off, and none of the Function's inputs requires grad"
+        how = "inside a custom Function that has no input that requires grad"
         return f"`{call}`", how, "none of its inputs requires grad, so autograd skips it whole", fix
     name = f"`torch.{switch.kind}`"
     if switch.decorated:

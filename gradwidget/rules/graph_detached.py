@@ -27,7 +27,7 @@ def _describe(facts: Facts, found: Break) -> tuple[str, str, str]:
         fix = f"Do that computation with torch functions on {value} itself; most of NumPy has a twin in torch."
         return "A trip through NumPy", f"{value} is handed to NumPy, which records no history.", fix
     if op.holds == "number":
-        fix = f"Compute with the tensor {value}, and with `torch` rather than `math`. Take a number only to log it."
+        fix = f"Go on computing with the tensor {value}, using torch functions. Take a number only to log it."
         return call, f"{call} turns a tensor into a plain Python number, which has no history.", fix
     if op.name == "rewrap":
         fix = (
@@ -37,14 +37,14 @@ def _describe(facts: Facts, found: Break) -> tuple[str, str, str]:
     if op.name in ("tensor", "as_tensor", "new_tensor", "asarray", "new", "full"):
         fix = "Use the tensor as it is; to put several together, use `torch.stack` or `torch.cat`."
         return call, f"{call} copies the numbers into a new tensor, without their history.", fix
+    if op.name == "__deepcopy__" or op.place.via == "deepcopy":
+        return call, "A deep copy has parameters of its own.", "Use the original, or `.clone()` for a tensor."
     if op.name in ("data", "set_data"):
         fix = "Leave out `.data`, and keep the result in an ordinary variable."
         return call, f"{call} passes on the numbers without their history.", fix
-    if op.name == "__deepcopy__":
-        return call, "A deep copy has parameters of its own.", "Use the original, or `.clone()` for a tensor."
-    fix = (
-        f"Use {value} without `.detach()` here. To see the gradient of a computed tensor, call `.retain_grad()` on it."
-    )
+    fix = f"Use {value} without `.detach()` here."
+    if found.forced and found.forced.shape:
+        fix += " To see its gradient, call `.retain_grad()` on it."
     return call, f"{call} has the same numbers as {value}, but no history.", fix
 
 

@@ -3,6 +3,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from gradwidget.analysis import errors
+from gradwidget.analysis.drawing import Spot
 from gradwidget.analysis.facts import Facts
 from gradwidget.rules._base import Diagnosis, Rule, Stage, call_sites, raised_at
 
@@ -23,7 +24,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
             f"`{owner}` is a leaf: backward must deliver a gradient for the values that it holds. "
             "This line would overwrite them while grad mode is on.",
             f"To set or update the values, put the line under `with torch.no_grad():`. If it is part of the forward "
-            f"pass, make a new tensor instead, from `{name}.clone()` or with `{name} + y`.",
+            f"pass, make a new tensor instead: {facts.code.out_of_place(site)}.",
             site,
             "changes it in place",
             [
@@ -32,6 +33,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
             ],
             "error",
             not_a_fix="`.data`. It works, but it also turns off the check that protects your gradients.",
+            spot=Spot(leaves=[leaf.leaf] if leaf and leaf.leaf else [], mark="overwritten"),
         )
         return
     # PyTorch may notice only at the view's next use; the line to blame is then the write before it.
@@ -43,7 +45,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
         "A view that forbids it is changed in place",
         "Views from `split`, `chunk`, `unbind` or a loop over a tensor, and those made under `no_grad` or by a "
         "custom Function, share memory with their source in a way that autograd cannot follow through a change.",
-        "Make a new tensor with `x = x + y`, or `.clone()` the view before you change it.",
+        f"Make a new tensor instead: {facts.code.out_of_place(earlier.place.site if earlier else site)}.",
         earlier.place.site if earlier else site,
         "changes it in place",
         [(view.place.site if view else None, "the view is made here"), raised_at(facts)],

@@ -32,7 +32,8 @@ def _diagnose(facts: Facts, backward: Pass) -> Diagnosis:
     missing = [facts.trace.ops.get(each.op or 0) for each in backward.asked if not each.in_graph]
     tensor = next((op for op in missing if op), None)
     leaves = [op.leaf for op in missing if op and op.leaf is not None]
-    output = f"`{facts.names.loss(backward)}`"
+    root = facts.trace.ops.get(backward.roots[0]) if backward.roots else None
+    output = f"`{facts.names.value(root) if root else facts.names.loss(backward)}`"
     name = facts.names.group(leaves) if leaves else f"`{facts.names.value(tensor)}`" if tensor else "the input"
     what, fix = _account(facts, backward, tensor, name, output)
     made = tensor.place.site if tensor and tensor.name != "input" else None

@@ -35,7 +35,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
     clears = [clear for clear in facts.trace.clears if not clear.replaced]
     clear = f"`{facts.names.optimizer(update.optimizer)}.zero_grad()`"
     if update.optimizer is None:
-        clear = f"`{facts.names.leaf(key)}.grad = None`, and the same for the others,"
+        clear = f"`{facts.names.leaf(key)}.grad = None`" + " (and likewise for the others)" * (len(reused) > 1)
     yield Diagnosis(
         f"The gradients of {group} pile up from step to step",
         f"When backward ran in step {backward.step}, `{facts.names.leaf(key)}.grad` still held the gradient that the last "

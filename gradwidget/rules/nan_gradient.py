@@ -146,7 +146,7 @@ def _forward(facts: Facts, backward: Pass, op: Op) -> Diagnosis:
     on_data = not facts.flow.depends(op.id)
     return Diagnosis(
         f"`{name}` makes {number(found.value)}{given}" + (" in the input data" if on_data else ""),
-        f"This is the first value that is not finite, in the forward pass of step {backward.step:,}."
+        f"This is the first bad value, in the forward pass of step {backward.step:,}."
         + (" No parameter is involved yet: the fault is in how the data is prepared." if on_data else ""),
         _fix(name),
         op.place.site,
@@ -159,8 +159,7 @@ def _forward(facts: Facts, backward: Pass, op: Op) -> Diagnosis:
 
 def _bad_data(facts: Facts, backward: Pass, op: Op) -> Diagnosis:
     value = number(facts.trace.spoiled[op.id].value)
-    chain = facts.flow.upstream(backward.roots, lambda each: each.id in facts.trace.spoiled)
-    meets = min((each for each in chain if each.tracked), default=op)
+    meets = next((each for each in facts.flow.in_graph(backward.roots) if each.id in facts.trace.spoiled), op)
     return Diagnosis(
         f"The input data holds {value}",
         f"A tensor of shape {list(op.shape)} already holds {value} when it arrives, and step {backward.step:,} computes "

@@ -3,6 +3,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from gradwidget.analysis import errors
+from gradwidget.analysis.drawing import Spot
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.names import listed
 from gradwidget.rules._base import Diagnosis, Rule, Stage, call_sites
@@ -35,6 +36,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
         ],
         "error",
         not_a_fix=not_a_fix,
+        spot=Spot(ops=[tensor.id] if tensor else []),
     )
 
 

@@ -35,7 +35,10 @@ def _refused(facts: Facts, message: str) -> Diagnosis:
     if "optimize" in message:
         tensor, effect = facts.trace.ops.get(facts.trace.refused or 0), "an optimizer refuses it"
     else:
-        tensor, effect = next(iter(facts.operands(facts.failed_op)), None), "it cannot be treated as one"
+        tensor, effect = (
+            next(iter(facts.operands(facts.failed_op)), None),
+            "its `requires_grad` cannot be set" if "flags" in message else "it cannot take this hook",
+        )
     site = facts.failure.place.site if facts.failure else None
     name = facts.names.value(tensor) if tensor else "the tensor"
     if tensor and "optimize" not in message:
@@ -79,7 +82,7 @@ def _diagnose(facts: Facts, tensor: Op | None, name: str, effect: str, related: 
         fix = (
             f"Update it in place under `torch.no_grad()`, or start each round from `{name}.detach().requires_grad_()`."
         )
-    elif tensor and tensor.name in _CONVERSIONS or (tensor and tensor.name == "input" and site):
+    elif (tensor and tensor.name in _CONVERSIONS) or (tensor and tensor.name == "input" and site):
         fix = "Do any conversion or scaling first and ask for the gradient last: pass `dtype=` and `device=` when you "
         fix += "create the tensor, or wrap the finished tensor in `nn.Parameter`."
     backward = facts.flow.pass_after(tensor.id) if tensor else None

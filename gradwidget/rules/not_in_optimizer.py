@@ -49,7 +49,7 @@ def _why(facts: Facts, key: int, stale: list[int]) -> Why | None:
     trained_roots = {names.root(each) for each in timeline.trained} - {None}
     if not leaf.is_parameter and _is_input(facts, key):
         return None
-    if leaf.is_parameter and leaf.born > timeline.completed[0].id or _made_in_forward(facts, key):
+    if (leaf.is_parameter and leaf.born > timeline.completed[0].id) or _made_in_forward(facts, key):
         if len(timeline.norms[key]) == 1 and not leaf.name:
             return "rebuilt" if leaf.made and not _is_cut_off(facts, key) else None
     if _is_cut_off(facts, key):
@@ -159,17 +159,17 @@ def _diagnose(facts: Facts, why: Why, leaves: list[int], stale: list[int]) -> Di
         group = f"`{facts.code.assigned(born) or facts.code.expression(born)}`"
     accounts: dict[Why, tuple[str, str, Site | None, str]] = {
         "rebuilt": (
-            "It is created anew, with fresh random weights, in every forward pass.",
+            "They are created anew, with fresh random weights, in every forward pass.",
             "Create it once in `__init__`, before you build the optimizer. `nn.LazyLinear` works out its own input size.",
             born, "a new layer at every call",
         ),
         "container": (
-            "It sits in a plain Python list or dict, which `.parameters()` does not look into.",
+            "`.parameters()` does not look into a plain Python list or dict.",
             "Use `nn.ModuleList`, `nn.ModuleDict` or `nn.ParameterList`, then build the optimizer again.",
             born, "kept in a plain container",
         ),
         "unwrapped": (
-            "It is a plain tensor with `requires_grad=True`, and `.parameters()` yields only `nn.Parameter`s.",
+            "`.parameters()` yields only `nn.Parameter`s, and `requires_grad=True` does not make a tensor one.",
             "Wrap it in `nn.Parameter(...)`, then build the optimizer again.",
             born, "not wrapped in `nn.Parameter`",
         ),
@@ -179,25 +179,28 @@ def _diagnose(facts: Facts, why: Why, leaves: list[int], stale: list[int]) -> Di
             born or built, "the optimizer does not know these" if born else "holds other parameters",
         ),
         "later": (
-            f"It was created after {optimizer} had taken its list of parameters.",
+            f"They were created after {optimizer} had taken its list of parameters.",
             "Build the optimizer after the model is complete, or call `add_param_group`.",
             born, "created after the optimizer",
         ),
         "left out": (
-            f"It was not among the parameters that {optimizer} was given.",
-            "Hand it to the optimizer too. If it should stay fixed, say so with `.requires_grad_(False)`.",
-            built, "built without it",
+            f"They were not among the parameters that {optimizer} was given.",
+            "Hand them to the optimizer too. If they should stay fixed, say so with `.requires_grad_(False)`.",
+            built, "built without them",
         ),
         "fixed": (
-            "It seems to be there only to pass gradients on.",
+            "That part seems meant to stay fixed.",
             "Nothing, if it should stay fixed; `.requires_grad_(False)` would save the work.",
             None, "",
         ),
     }  # fmt: skip
     account, fix, site, label = accounts[why]
+    backward = max(
+        (each for key in leaves[:20] for each, _ in facts.timeline.norms[key]), key=lambda each: bool(each.flows)
+    )
     return Diagnosis(
         f"No optimizer updates {group}",
-        f"Gradients reach {group}, but no optimizer that steps holds them, so the values never change. {account}",
+        f"Gradients reach {group}, but no optimizer that steps holds those tensors, so they never change. {account}",
         fix,
         site,
         label,
@@ -206,7 +209,7 @@ def _diagnose(facts: Facts, why: Why, leaves: list[int], stale: list[int]) -> Di
         f"{group} stayed the same through training.",
         leaves=[*leaves, *(stale if why == "replaced" else [])],
         reason="held by the optimizer, but no longer used" if why == "replaced" else "",
-        spot=Spot(facts.timeline.norms[leaves[-1]][-1][0], leaves=leaves[-50:]),
+        spot=Spot(backward, leaves=[key for key in leaves if key in backward.reached]),
     )
 
 

@@ -17,7 +17,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
     for found in (facts.no_graph, *facts.forced_roots):
         if isinstance(found, Inert):
             diagnosis = _frozen(facts, found) if found.frozen else _never_asked(facts, found)
-            diagnosis.not_a_fix = _breaks.FORCING.format(loss="loss")
+            diagnosis.not_a_fix = _breaks.FORCING
             diagnosis.spot = Spot(found.backward, leaves=found.frozen)
             diagnosis.symptom = "Backward runs, and no parameter gets a gradient."
             if found.forced:

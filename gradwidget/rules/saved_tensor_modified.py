@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from gradwidget.analysis import errors, shots
 from gradwidget.analysis.drawing import Spot
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.names import node_operation
 from gradwidget.rules._base import Diagnosis, Rule, Stage, call_sites, raised_at
 from gradwidget.trace import Op, Pass, Update
 
@@ -23,7 +22,7 @@ def _raised(facts: Facts, backward: Pass) -> Diagnosis:
     node, storage = facts.overwritten_node or (None, 0)
     saver = None if node is None else facts.node_op(backward, node)
     seq = 0 if node is None else backward.graph.seqs[node]
-    needs = "an operation" if node is None else f"`{node_operation(backward.graph.names[node])}`"
+    needs = "an operation" if node is None else f"`{facts.node_name(backward, node)}`"
     diagnosis = Diagnosis(
         f"A tensor that {needs} saved for backward was changed in place",
         f"The backward of {needs} needs a tensor as it was in the forward pass, and that has been overwritten since. "
@@ -54,7 +53,7 @@ def _raised(facts: Facts, backward: Pass) -> Diagnosis:
         diagnosis.fix = "Call every backward before the step, or run the forward pass again after the step."
         diagnosis.site, diagnosis.label = update.place.site, "changes the weights in place"
     elif write:
-        name = facts.code.operand(write.place.site) or facts.names.value(write)
+        name = facts.names.operand(write) or facts.names.value(write)
         diagnosis.title = f"`{name}` is changed in place after {needs} saved it for backward"
         diagnosis.what = (
             f"The backward of {needs} needs the values from the forward pass, and this line overwrites them."
@@ -82,7 +81,7 @@ def _fix(facts: Facts, write: Op, name: str) -> str:
         return f"Make this change after backward, or let the forward pass use a `.clone()` of `{name}`."
     if write.name == "__setitem__":
         return f"Write into a `.clone()` of `{name}`, use `torch.where`, or collect the pieces in a list and `torch.stack` them."
-    return f"Make a new tensor: `{name} = {name} + y` for `{name} += y`, and likewise the method without its final `_`."
+    return f"Make a new tensor instead: {facts.code.out_of_place(write.place.site)}."
 
 
 def _silenced(facts: Facts) -> Iterator[Diagnosis]:
@@ -94,7 +93,7 @@ def _silenced(facts: Facts) -> Iterator[Diagnosis]:
         for write in (op for op in writes if op.id < backward.id and op.storage in savers):
             node = savers[write.storage]
             if write.seqs[0] > backward.graph.seqs[node]:
-                needs = f"`{node_operation(backward.graph.names[node])}`"
+                needs = f"`{facts.node_name(backward, node)}`"
                 yield Diagnosis(
                     f"A write through `.data` changes a tensor that {needs} saved for backward",
                     f"The backward of {needs} needs the values from the forward pass. `.data` hides the change from "

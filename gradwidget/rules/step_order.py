@@ -28,12 +28,12 @@ def _no_backward(facts: Facts) -> Iterator[Diagnosis]:
             continue
         if (
             any(clear.replaced for clear in trace.clears)
-            or not trace.passes
+            or (not trace.passes
             and any(each.fed for each in updates)
-            and not trace.final
+            and not trace.final)
         ):
             continue
-        if timeline.completed and len(updates) > 1 or (len(updates) == 1 and updates[0].fed and not trace.clears):
+        if (timeline.completed and len(updates) > 1) or (len(updates) == 1 and updates[0].fed and not trace.clears):
             continue
         name, later = f"`{facts.names.optimizer(key)}.step()`", timeline.completed[:1]
         yield Diagnosis(
@@ -65,7 +65,7 @@ def _never_stepped(facts: Facts) -> Iterator[Diagnosis]:
         if (
             optimizer.steps
             or len(own) < 2
-            or not (len(dedicated) > 1 and (clears or is_tended) or _shares_loss(facts, key, own, is_tended))
+            or not ((len(dedicated) > 1 and (clears or is_tended)) or _shares_loss(facts, key, own, is_tended))
         ):
             continue
         if len(dedicated) > 1 and not timeline.updates and not is_tended and len(clears) < 2:
@@ -74,7 +74,7 @@ def _never_stepped(facts: Facts) -> Iterator[Diagnosis]:
         last = (dedicated or own)[-1]
         yield Diagnosis(
             f"`{name}.step()` is never called",
-            f"{len(own)} backward passes compute gradients for {facts.names.group(leaves)}, and nothing uses them.",
+            f"{len(dedicated or own)} backward passes compute gradients for {facts.names.group(leaves)}, and nothing uses them.",
             f"Call `{name}.step()`, with its parentheses, after backward. {_ORDER}",
             last.place.site,
             "no step follows this",

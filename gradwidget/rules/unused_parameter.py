@@ -11,7 +11,10 @@ from gradwidget.rules._base import Diagnosis, Rule, Stage, raised_at
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
     is_fatal = facts.error is errors.UNFINISHED_REDUCTION
+    active = {facts.names.root(key) for key in facts.timeline.reached}
     for found in facts.starving.unused:
+        if found.intended and not is_fatal and facts.names.root(found.leaves[0]) not in active:
+            continue  # another model altogether, run for comparison
         diagnosis = _diagnose(facts, found)
         if is_fatal:
             diagnosis.severity = "error"

@@ -55,7 +55,7 @@ def _refused(facts: Facts, message: str, backward: Pass | None) -> Diagnosis:
     )
     if counts := re.search(r"expected (\d+), got (\d+)", message):
         title = f"`{name}.backward` returns the wrong number of gradients"
-        what = f"`forward` takes {counts[1]} arguments after `ctx`, and `backward` returned {counts[2]}. No `return` counts as one."
+        what = f"`forward` takes {counts[1]} arguments after `ctx`, and `backward` returned {counts[2]}. A missing `return` counts as one value."
         fix = f"Return {counts[1]} values, in the order of the arguments, with None for those that need no gradient."
     elif shapes := re.search(r"index (\d+) - got (\[.*?\]) but expected shape compatible with (\[.*?\])", message):
         title = f"`{name}.backward` returns a gradient of the wrong shape"

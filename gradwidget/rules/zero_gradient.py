@@ -87,20 +87,20 @@ def _stops(backward: Pass, zero: set[int]) -> list[Stop]:
         if flow.arrived > 0 and dead and (leaves := shots.leaves_below(graph, dead) & zero):
             fed = shots.leaves_below(graph, [target for target, norm in edges if norm])
             waits = any(backward.weights.get(key) == 0 and backward.norms.get(key) for key in fed)
-            waits = waits and any(norm for _, norm in edges[-2:]) and not _only_bias_fed(backward, node)
+            waits = waits and any(_factors(backward, node))  # a zero bias that learns wakes nothing
             found.append(Stop(node, node_operation(graph.names[node]), leaves, waits))
     return found
 
 
-def _only_bias_fed(backward: Pass, node: int) -> bool:
-    """A zero bias that learns does not wake a layer whose weight and input are both zero."""
+def _factors(backward: Pass, node: int) -> tuple[float | None, ...]:
+    """The gradients that a node sends to its operands, leaving out a bias."""
     operation, sent = node_operation(backward.graph.names[node]), backward.flows[node].sent
-    factors = sent[1:] if operation.startswith(("add", "badd")) else sent[:2] if operation == "convolution" else sent
-    return not any(factors)
+    return sent[1:] if operation.startswith(("add", "badd")) else sent[:2] if operation == "convolution" else sent
 
 
 def _diagnose(facts: Facts, backward: Pass, stop: Stop, leaves: list[int], since: Pass) -> Diagnosis:
     group, place = facts.names.group(leaves), facts.node_place(backward, stop.node)
+    name = facts.node_name(backward, stop.node)
     general = (
         "Its derivative is 0 at every value that it was given.",
         "Check the values that go in, and how they are initialised.",
@@ -108,8 +108,8 @@ def _diagnose(facts: Facts, backward: Pass, stop: Stop, leaves: list[int], since
     account, fix = next((texts for names, texts in _ACCOUNTS.items() if stop.operation in names), general)
     began_later = any(norm for key in stop.leaves for _, norm in facts.timeline.norms[key])
     diagnosis = Diagnosis(
-        f"`{stop.operation}` passes exactly zero gradient back to {group}",
-        f"A gradient arrives at this `{stop.operation}`, and zeros leave it"
+        f"`{name}` passes exactly zero gradient back to {group}",
+        f"A gradient arrives at this `{name}`, and zeros leave it"
         f"{f', from step {since.step} on' if began_later else ''}. {account}",
         fix,
         place.site,
@@ -118,7 +118,7 @@ def _diagnose(facts: Facts, backward: Pass, stop: Stop, leaves: list[int], since
         symptom=f"The gradient of {group} is exactly zero.",
         step=since.step if began_later else None,
         leaves=leaves,
-        reason=f"zeroed by `{stop.operation}` at {facts.code.line(place.site)}",
+        reason=f"zeroed by `{name}` at {facts.code.line(place.site)}",
         spot=Spot(backward, [stop.node]),
     )
     if stop.waits:
