@@ -1,0 +1,18 @@
+import os
+
+import pytest
+
+from gradwidget.trace import STRICT
+
+os.environ[STRICT] = "1"  # a fault of ours raises, where users would get a gap in the report
+os.environ.setdefault("MPLBACKEND", "agg")
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run side by side, on small tensors
+
+
+@pytest.fixture
+def shell():
+    """A new shell with the extension loaded, torch imported and seeded."""
+    from shell import PRELUDE, fresh_shell
+
+    with fresh_shell("%load_ext gradwidget", PRELUDE) as shell:
+        yield shell
