@@ -5,19 +5,20 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Collection
+from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 from typing import TypeVar
 
 from gradwidget.analysis import errors
 from gradwidget.analysis.drawing import draw
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.names import counted
 from gradwidget.analysis.table import Table
+from gradwidget.analysis.verdict import verdict
 from gradwidget.finding import Finding, Span
 from gradwidget.report import Report
 from gradwidget.rules import all_rules
 from gradwidget.rules._base import Diagnosis, Rule, Stage
-from gradwidget.schema import History, Parameter, Verdict
+from gradwidget.schema import History
 from gradwidget.trace import STRICT, Trace
 
 MOST_FINDINGS = 20
@@ -35,12 +36,12 @@ def report(trace: Trace, ignore: Collection[str] = ()) -> Report:
     found = [pair for pair in found if pair not in silenced][:MOST_FINDINGS]
 
     spots = [diagnosis.spot for _, diagnosis in found]
-    graphs, nodes = _guarded("draw the graph", gaps, lambda: draw(facts, spots), ((), [()] * len(spots)))
+    graphs, nodes = _guarded("draw the graph", gaps, partial(draw, facts, spots)) or ((), [()] * len(spots))
     findings = tuple(_finding(facts, *pair, ids) for pair, ids in zip(found, nodes, strict=True))
     first_bad = min((each.step for each in findings if each.step and each.severity != "note"), default=None)
     table = Table(facts, reasons)
-    parameters = _guarded("list the parameters", gaps, table.parameters, ())
-    history = _guarded("sum up the steps", gaps, lambda: table.history(first_bad), History())
+    parameters = _guarded("list the parameters", gaps, table.parameters) or ()
+    history = _guarded("sum up the steps", gaps, partial(table.history, first_bad)) or History()
     if trace.compiled:
         gaps.append("Code under `torch.compile` ran as one block: its own lines were not traced.")
     if trace.scaled:
@@ -49,7 +50,7 @@ def report(trace: Trace, ignore: Collection[str] = ()) -> Report:
         gaps.append("Parameters are sharded: their norms are those of this rank's shard.")
     failure = trace.failure
     return Report(
-        _verdict(facts, findings, parameters, trace.faulty or any("gradwidget failed" in gap for gap in gaps)),
+        verdict(facts, findings, parameters, trace.faulty or any("gradwidget failed" in gap for gap in gaps)),
         findings,
         parameters,
         graphs,
@@ -70,7 +71,7 @@ def findings_so_far(trace: Trace, ignore: Collection[str]) -> tuple[Finding, ...
 def _root_causes(facts: Facts, gaps: list[str]) -> list[tuple[Rule, Diagnosis]]:
     found: list[tuple[Rule, Diagnosis]] = []
     for rule in all_rules().values():
-        diagnoses: list[Diagnosis] = _guarded(f"check for `{rule.code}`", gaps, lambda: list(rule.check(facts)), [])  # noqa: B023
+        diagnoses = _guarded(f"check for `{rule.code}`", gaps, partial(_check, rule, facts)) or []
         found += [(rule, each) for each in diagnoses if each.severity == "error" or not facts.trace.faulty]
     found.sort(key=lambda pair: _SEVERITIES.index(pair[1].severity))
 
@@ -87,6 +88,10 @@ def _root_causes(facts: Facts, gaps: list[str]) -> list[tuple[Rule, Diagnosis]]:
         claimed.update(diagnosis.leaves if diagnosis.reason else ())
         explained.update(rule.explains if diagnosis.severity != "note" else ())
     return kept
+
+
+def _check(rule: Rule, facts: Facts) -> list[Diagnosis]:
+    return list(rule.check(facts))
 
 
 def _is_silenced(facts: Facts, rule: Rule, diagnosis: Diagnosis, ignore: Collection[str]) -> bool:
@@ -122,51 +127,7 @@ def _finding(facts: Facts, rule: Rule, diagnosis: Diagnosis, nodes: tuple[int, .
     )
 
 
-def _verdict(facts: Facts, findings: tuple[Finding, ...], parameters: tuple[Parameter, ...], faulty: bool) -> Verdict:
-    trace, alarms = facts.trace, [each for each in findings if each.severity != "note"]
-    raised = f"The cell raised {trace.failure.kind}" if trace.failure else ""
-    if alarms:
-        more = f" (and {len(alarms) - 1} more)" if len(alarms) > 1 else ""
-        return Verdict("error" if alarms[0].severity == "error" else "warning", alarms[0].title + more)
-    if faulty:
-        return Verdict("unknown", "Part of this run could not be observed, so there is no verdict.")
-    if trace.failure and trace.failure.kind == "KeyboardInterrupt":
-        return Verdict("unknown", f"Interrupted after {counted(trace.steps, 'step')}; no gradient problem until then.")
-    if raised and not errors.is_autograd(facts.error):
-        return Verdict("unknown", f"{raised}, which is not about gradients; no gradient problem showed before it.")
-    if raised:
-        return Verdict("unknown", f"{raised}; its cause was silenced.")
-    fed = sum(each.status == "ok" for each in parameters)
-    trainable = sum(each.status != "frozen" for each in parameters)
-    if not trace.watched:
-        return Verdict("unknown", f"Right now {fed:,} of {counted(trainable, 'trainable tensor')} hold a gradient.")
-    if not trace.passes:
-        return Verdict("unknown", "No backward pass ran, so there are no gradients to check.")
-    if failed := sum(each.failed for each in trace.passes):
-        return Verdict(
-            "unknown", f"The cell caught the error of {counted(failed, 'backward pass')}; all else looks fine."
-        )
-    steps = counted(trace.steps, "step")
-    if not facts.timeline.completed:
-        return Verdict("healthy", f"Healthy: no problem in {counted(len(trace.passes), 'call')} of `autograd.grad`.")
-    updated = frozenset().union(*{update.fed for update in trace.updates})
-    fed = len(
-        {each.name for each in parameters if each.status == "ok" or any(each.history)}
-        | set(map(facts.names.leaf, updated))
-    )
-    share = f"{fed:,} of {trainable:,} trainable tensors"
-    if fed >= trainable:
-        share = (
-            f"all {fed:,} trainable tensors"
-            if fed > 2
-            else "both trainable tensors"
-            if fed > 1
-            else "the one trainable tensor"
-        )
-    return Verdict("healthy", f"Healthy: no problem in {steps}, and {share} got a gradient.")
-
-
-def _guarded(task: str, gaps: list[str], action: Callable[[], T], fallback: T) -> T:
+def _guarded(task: str, gaps: list[str], action: Callable[[], T]) -> T | None:
     """A fault in one part costs that part alone."""
     try:
         return action()
@@ -174,7 +135,7 @@ def _guarded(task: str, gaps: list[str], action: Callable[[], T], fallback: T) -
         if os.environ.get(STRICT):
             raise
         gaps.append(f"gradwidget failed to {task} ({type(error).__name__}: {str(error)[:200]}).")
-        return fallback
+        return None
 
 
 def _own_version() -> str:

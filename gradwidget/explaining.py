@@ -30,10 +30,10 @@ def index(link: bool = False) -> str:
 
     rules = sorted(all_rules().values(), key=lambda rule: rule.code)
     codes = [f"| {name(rule.code)} | {rule.kind} |" for rule in rules]
-    messages = [
-        f"| {message.text} | {message.meaning}. | {', '.join(name(each.code) for each in rules if message in each.messages)} |"
-        for message in errors.ALL
-    ]
+    messages = []
+    for message in errors.ALL:
+        causes = ", ".join(name(rule.code) for rule in rules if message in rule.messages)
+        messages.append(f"| {message.text} | {message.meaning}. | {causes} |")
     return "\n".join(
         [
             *("| code | cause |", "| --- | --- |", *codes, ""),

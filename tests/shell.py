@@ -1,5 +1,6 @@
 """A real IPython shell in this process, for tests that need no kernel."""
 
+import atexit
 import random
 import warnings
 from contextlib import contextmanager
@@ -70,6 +71,7 @@ def fresh_shell(*first_cells):
         ipython.extension_manager.unload_extension("gradwidget")
         ipython.user_ns.clear()
         ipython.cleanup()
+        atexit.unregister(ipython.atexit_operations)  # each would collect garbage at exit, for a second
         InteractiveShell.clear_instance()
         # What a program may leave switched, on purpose or as its bug.
         torch.set_grad_enabled(True)

@@ -120,7 +120,7 @@ class Cuts:
         nodes = self._routes.walk(start, op.place.stack) if start else ()
         for node, _ in nodes:
             if called_name(node) in _WRAPPERS:
-                return self._code.site(node)  # type: ignore[arg-type]
+                return self._code.site(node)
         source = self._flow.ops[op.inputs[0]].place.site
         made = self._code.node_at(source) if source else None
         if made:  # the wrapper is then the first one after the line that made the tensor

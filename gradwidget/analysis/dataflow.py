@@ -68,6 +68,17 @@ class Dataflow:
                 found.setdefault(source, []).append(key)
         return found
 
+    def asked_by(self, backward: Pass) -> list[Op]:
+        """The `inputs` of `autograd.grad`, as far as they are in the log."""
+        return [self.ops[each.op] for each in backward.asked if each.op is not None and each.op in self.ops]
+
+    def within_two(self, op: int) -> list[Op]:
+        """What is made from a value, directly or with one operation between."""
+        direct = self.users.get(op, [])
+        return [
+            self.ops[key] for key in (*direct, *(second for first in direct for second in self.users.get(first, ())))
+        ]
+
     def pass_before(self, moment: int) -> Pass | None:
         at = bisect.bisect_left(self._pass_ids, moment)
         return self._trace.passes[at - 1] if at else None

@@ -39,7 +39,8 @@ def draw(facts: Facts, spots: list[Spot]) -> tuple[tuple[Graph, ...], list[tuple
         chosen.setdefault((best.place.stack, best.accumulates), best)
 
     ids = itertools.count()
-    drawings = [_Drawing(facts, backward, ids) for backward in list(chosen.values())[:MOST_GRAPHS] or [None]]
+    drawings = [_Drawing(facts, backward, ids) for backward in list(chosen.values())[:MOST_GRAPHS]]
+    drawings = drawings or [_Drawing(facts, None, ids)]
     found = []
     for spot in spots:
         own = [each for each in drawings if each.backward is spot.backward]
@@ -176,12 +177,8 @@ class _Drawing:
 
     def _matters(self, op: Op) -> bool:
         """Plain data is left out, as autograd leaves it out."""
-        return (
-            op.leaf is not None
-            or (op.place.module is not None
-            and op.name != "input")
-            or bool(self._facts.flow.depends(op.id))
-        )
+        in_a_model = op.place.module is not None and op.name != "input"
+        return op.leaf is not None or in_a_model or bool(self._facts.flow.depends(op.id))
 
     def _connect(self, key: int) -> None:
         flow, target = self._facts.flow, self._entries.get(key, self._of_op[key])

@@ -38,6 +38,13 @@ class Facts:
     def operands(self, op: Op | None) -> list[Op]:
         return [self.trace.ops[key] for key in op.inputs if key in self.trace.ops] if op else []
 
+    def raised_on(self, read: Op) -> bool:
+        """Whether the cell failed on the None that this read of a `.grad` gave."""
+        if self.error is not errors.NONE_USED or self.failure is None or read.holds != "nothing":
+            return False
+        is_recent = self.timeline.ops[-1].id - read.id < 10
+        return is_recent and self.routes.between(read.place.stack, self.failure.place.stack, same_run=True) is not None
+
     def why_untracked(self, op: int, backward: Pass | None = None) -> Break | Inert | None:
         return no_graph.explain(self.trace, self.flow, self.timeline, self.cuts, op, backward)
 

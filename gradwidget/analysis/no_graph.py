@@ -30,7 +30,7 @@ def explain(
     frozen = list({op.leaf: None for op in sorted(cause) if op.leaf is not None and not op.tracked})
     frozen += [leaf for op in cause if op.name == "requires_grad_" and (leaf := _unflagged(trace, op)) is not None]
     found = cuts.between([root], flow.lost[root], nearest_only=True)
-    for intended in _intentions(trace, timeline, backward):
+    for intended in _intentions(trace, flow, timeline, backward):
         mask = flow.mask(intended)
         if matching := [cut for cut in found if cut.mask & mask]:
             found = sorted(matching, key=lambda cut: (not cut.carries_values, -(cut.mask & mask).bit_count()))
@@ -55,16 +55,15 @@ def _unflagged(trace: Trace, op: Op) -> int | None:
     return source.leaf if source and op.leaf is None else None
 
 
-def _intentions(trace: Trace, timeline: Timeline, backward: Pass | None) -> list[frozenset[int]]:
+def _intentions(trace: Trace, flow: Dataflow, timeline: Timeline, backward: Pass | None) -> list[frozenset[int]]:
     """Guesses at the leaves that the pass was meant for, the best founded first."""
     if backward is None:
         return [timeline.held]
-    asked = [trace.ops[each.op].leaf for each in backward.asked if each.op in trace.ops]
     earlier = [each for each in trace.passes if each.place.stack == backward.place.stack and each.reached]
     previous = max((each.id for each in trace.passes if each.id < backward.id), default=0)
     cleared = [clear.leaves for clear in trace.clears if previous < clear.id < backward.id]
     return [
-        frozenset(leaf for leaf in asked if leaf is not None),
+        frozenset(op.leaf for op in flow.asked_by(backward) if op.leaf is not None),
         earlier[-1].reached if earlier else frozenset(),
         frozenset().union(*cleared),
         timeline.held,

@@ -1,4 +1,4 @@
-"""A backward pass that runs into the graph of an earlier one: which tensor leads there, and was it carried or shared."""
+"""A backward pass that runs into the graph of an earlier one: which tensor leads there, carried or shared."""
 
 from __future__ import annotations
 

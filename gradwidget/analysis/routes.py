@@ -6,6 +6,7 @@ Both ends of a route are events that the run showed. The source only says whethe
 from __future__ import annotations
 
 import ast
+import itertools
 from collections import deque
 from collections.abc import Callable, Iterator
 from functools import cache, cached_property
@@ -66,10 +67,12 @@ class Routes:
                     queue.extend((store.value, (*route, store._replace(outlives=True))) for store in stores)
                 queue.extend((child, route) for child in ast.iter_child_nodes(node))
 
-    def between(self, source: Stack, sink: Stack, stop: Callable[[ast.AST], bool] = lambda node: False) -> Route | None:
+    def between(
+        self, source: Stack, sink: Stack, stop: Callable[[ast.AST], bool] = lambda node: False, same_run: bool = False
+    ) -> Route | None:
         """How the result of the call at `source` can reach the expression at `sink`."""
         start = self._code.node_at(sink[0]) if sink else None
-        return self._search([start], sink, source, stop, source[:1] == sink[:1]) if start else None
+        return self._search([start], sink, source, stop, source[:1] == sink[:1] and not same_run) if start else None
 
     def feeds(self, source: Stack, expression: ast.AST) -> bool:
         return self._search([expression], (), source, lambda node: called_name(node) in ("item", "detach")) is not None
@@ -102,7 +105,9 @@ class Routes:
         self, starts: list[ast.AST], sink: Stack, source: Stack, stop: Callable[[ast.AST], bool], again: bool = False
     ) -> Route | None:
         """`again`: source and sink are two runs of one expression, so a route must pass through a store."""
-        depths = {self._code.node_at(site): depth for depth, site in reversed(list(enumerate(source)))}
+        depths: dict[ast.AST | None, int] = {
+            self._code.node_at(site): depth for depth, site in reversed(list(enumerate(source)))
+        }
         for start in starts:
             for node, route in self.walk(start, sink, stop):
                 depth = depths.get(node)
@@ -165,9 +170,7 @@ class Routes:
         if use.id not in names or isinstance(scope, ast.Module) or use.id == "self":
             return
         nodes = [code.node_at(site) for site in stack]
-        callers = [
-            outer for inner, outer in zip(nodes, nodes[1:], strict=False) if inner and code.scope(inner) is scope
-        ]
+        callers = [outer for inner, outer in itertools.pairwise(nodes) if inner and code.scope(inner) is scope]
         calls = [node for node in callers if isinstance(node, ast.Call)]
         position = names.index(use.id) - (names[0] in ("self", "cls", "ctx"))
         for call in calls or [call for call in self._calls if called_name(call) == scope.name]:

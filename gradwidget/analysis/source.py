@@ -64,8 +64,9 @@ class Code:
     def statement(self, node: ast.AST) -> ast.stmt:
         return next(each for each in (node, *self.ancestors(node)) if isinstance(each, ast.stmt))
 
-    def site(self, node: ast.expr | ast.stmt) -> Site:
-        outer = [each for each in self.ancestors(node)][::-1]
+    def site(self, node: ast.AST) -> Site:
+        assert isinstance(node, (ast.expr, ast.stmt))
+        outer = list(self.ancestors(node))[::-1]
         names = [each.name for each in outer if isinstance(each, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef))]
         end_line, end_column = node.end_lineno or node.lineno, node.end_col_offset or 0
         return Site(self._files[outer[0]], node.lineno, end_line, node.col_offset, end_column, ".".join(names))

@@ -103,15 +103,17 @@ class Starving:
                 for cut in cuts:
                     if cut.mask & left and cut.kind != "update":
                         mask, left = cut.mask & left, left & ~cut.mask
-                        behind = {op.id for op in flow.upstream(cut.ops, lambda op: bool(flow.lost[op.id] & mask))}
-                        others = [other for other in cuts if other.op.id not in behind and other.mask & mask]
-                        others = [other for other in others if other.carries_values or not cut.carries_values]
-                        forced = self._cuts.forced_flag(cut, backward.roots)
-                        harmless = intended or self._is_deliberate(cut, backward, mask)
-                        found.append(
-                            Break(cut, "starves", flow.leaves(mask), backward, others[:3], forced, intended=harmless)
-                        )
+                        found.append(self._break(cut, cuts, mask, backward, intended))
         return found
+
+    def _break(self, cut: Cut, cuts: list[Cut], mask: int, backward: Pass, intended: bool) -> Break:
+        flow = self._flow
+        behind = {op.id for op in flow.upstream(cut.ops, lambda op: bool(flow.lost[op.id] & mask))}
+        others = [other for other in cuts if other.op.id not in behind and other.mask & mask]
+        others = [other for other in others if other.carries_values or not cut.carries_values]
+        forced = self._cuts.forced_flag(cut, backward.roots)
+        harmless = intended or self._is_deliberate(cut, backward, mask)
+        return Break(cut, "starves", flow.leaves(mask), backward, others[:3], forced, intended=harmless)
 
     def _precedes_update(self, backward: Pass, leaves: list[int]) -> bool:
         """Of a GAN's two passes, the one that the generator's optimizer follows is the generator's."""
@@ -194,8 +196,9 @@ class Starving:
                     for key in flow.leaves(flow.live[op.id] & mask):
                         ends[key] = (ends[key][0] or op, op)
                 for source in op.inputs:
-                    if (key := flow.ops[source].leaf if source in flow.ops else None) in ends:
-                        ends[key] = (op, ends[key][1])  # type: ignore[index]
+                    leaf = flow.ops[source].leaf if source in flow.ops else None
+                    if leaf is not None and leaf in ends:
+                        ends[leaf] = (op, ends[leaf][1])
         return ends
 
     def _may_idle(self, key: int, first_use: Op | None) -> bool:

@@ -50,14 +50,14 @@ def explain(trace: Trace, code: Code, routes: Routes, flow: Dataflow, backward: 
     harmless = {op.switch.place.site for op in trace.ops.values() if op.switch}
     for switch in trace.switches[::-1]:
         node = code.node_at(switch.place.site) if switch.place.site else None
-        if switch.seq >= backward.previous_seq and node and switch.place.site not in harmless:
-            if not feeding.isdisjoint(ast.walk(code.statement(node))):
-                return switched_off(switch)
+        is_new = switch.seq >= backward.previous_seq and switch.place.site not in harmless
+        if is_new and node and not feeding.isdisjoint(ast.walk(code.statement(node))):
+            return switched_off(switch)
     ran = {code.node_at(site) for site in {op.place.site for op in trace.ops.values()} if site}
     new = {node: name for node in feeding - ran if (name := _cutter(node, code))}
     if len({code.statement(node) for node in new}) == 1:
-        node, name = min(new.items(), key=lambda item: item[0].end_col_offset or 0)  # type: ignore[attr-defined]
-        return broken(_CUTTERS[name], code.site(node), name)  # type: ignore[arg-type]
+        site, name = min(((code.site(each), name) for each, name in new.items()), key=lambda pair: pair[0].end_column)
+        return broken(_CUTTERS[name], site, name)
     return None
 
 

@@ -158,7 +158,8 @@ def _slots(kind: type) -> tuple[str, ...]:
 
 def saved_tensors(node: Node) -> Iterator[tuple[str, torch.Tensor | None, str]]:
     """(slot, tensor, error text) for what a node keeps, without running the user's unpack hooks."""
-    for slot in _slots(type(node)):
+    kind: type = type(node)
+    for slot in _slots(kind):
         try:
             raw = getattr(node, f"_raw_saved_{slot}")
             raws = raw if isinstance(raw, tuple) else (raw,)

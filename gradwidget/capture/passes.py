@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import sys
-import weakref
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
@@ -63,7 +62,7 @@ class Passes:
         self.losses = Losses()
         self.count = 0
         self.probed_step = 0
-        self.last_optimizer: Callable[[], Any] = weakref.ref(Losses())
+        self.last_optimizer: Callable[[], Any] = lambda: None
         self.failed: tuple[int, Pass] | None = None  # id of the latest exception, and the pass that raised it
         self.last_seq = self.previous_seq = 0
         self.repeats = False
@@ -197,9 +196,9 @@ class Passes:
             logged and self._mode.whole, accumulates, retains, creates_graph, own_thread, root_ops, shape_of(roots),
             loss, walked.shot, frozenset(walked.leaves), asked_about(inputs, walked, self._values),
         )  # fmt: skip
-        if loss is None and accumulates and tensors and tensors[0].numel() == 1:
-            if (dense := measure.plain(tensors[0])) is not None:
-                self._meter.fetch(dense.clone(), lambda values: setattr(record, "loss", values[0]))
+        is_pending = loss is None and accumulates and tensors and tensors[0].numel() == 1
+        if is_pending and (dense := measure.plain(tensors[0])) is not None:
+            self._meter.fetch(dense.clone(), lambda values: setattr(record, "loss", values[0]))
         if self.records and self.records[-1].reached == record.reached:
             record.reached = self.records[-1].reached
         self.records.append(record)

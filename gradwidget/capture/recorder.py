@@ -209,8 +209,8 @@ class Recorder:
             if start <= record.id < end:
                 record.traced = False
         self._passes.records[:] = [each for each in self._passes.records if not start <= each.id < end or each.flows]
-        for events in (self._updates.records, self._operations.clears):
-            events[:] = [event for event in events if not start <= event.id < end]  # type: ignore[assignment]
+        self._updates.records[:] = [each for each in self._updates.records if not start <= each.id < end]
+        self._operations.clears[:] = [each for each in self._operations.clears if not start <= each.id < end]
         self._functions.calls = self._functions.calls[-1000:]
         self._journal.gap("Every step was traced, but the log keeps only the start and the end of so long a run.")
 

@@ -110,10 +110,11 @@ class Values:
         if not measure.is_at_hand(dense):
             if dense.numel():
                 self._meter.fetch(torch.stack(dense.aminmax()), lambda ends: self._note(op.id, ends, on_purpose))
-        elif not math.isfinite((dense.sum() if dense.dim() else dense).tolist()):
-            if found := measure.first_spoiled(dense):
-                value, index = found
-                self.spoiled[op.id] = Spoiled(value, measure.entries_at(index, dense.shape, operands), on_purpose)
+        elif not math.isfinite((dense.sum() if dense.dim() else dense).item()) and (
+            found := measure.first_spoiled(dense)
+        ):
+            value, index = found
+            self.spoiled[op.id] = Spoiled(value, measure.entries_at(index, dense.shape, operands), on_purpose)
 
     def drop(self, start: int, end: int) -> None:
         """Forget the values with ids in this range."""

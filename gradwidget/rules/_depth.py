@@ -35,7 +35,7 @@ def paths(backward: Pass) -> list[Path]:
                 best[target] = (norm, node)
     found = []
     for start, leaf in graph.leaves.items():
-        changes, node = [], best[start][1] if start in best else None
+        changes, node = [], best[start][1] if start in best else -1
         while node in best:  # the last hop is left out: a weight's gradient also scales with its input
             norm, parent = best[node]
             if flows[parent].arrived and parent in best:

@@ -19,12 +19,9 @@ DECADES = 3  # through the layers
 def check(facts: Facts) -> Iterator[Diagnosis]:
     if facts.trace.scaled:
         return
-    found = (_through_layers(facts, group) for group in _depth.probed(facts))
-    diagnosis = next(
-        filter(None, itertools.chain(found, map(lambda group: _over_steps(facts, group), facts.timeline.by_line))), None
-    )
-    if diagnosis:
-        yield diagnosis
+    through_layers = (_through_layers(facts, group) for group in _depth.probed(facts))
+    over_steps = (_over_steps(facts, group) for group in facts.timeline.by_line)
+    yield from itertools.islice(filter(None, itertools.chain(through_layers, over_steps)), 1)
 
 
 def _over_steps(facts: Facts, group: list[Pass]) -> Diagnosis | None:
@@ -75,8 +72,8 @@ def _through_layers(facts: Facts, group: list[Pass]) -> Diagnosis | None:
         return None
     return Diagnosis(
         f"The gradient grows {10**path.decades:.0e} times on its way back to `{facts.names.leaf(path.leaf)}`",
-        f"It grows a little at each of {counted(path.stages, 'operation')}, and arrives with the norm {number(norm)} at "
-        f"a weight of norm {number(weight)}.",
+        f"It grows a little at each of {counted(path.stages, 'operation')}, and arrives with the norm {number(norm)} "
+        f"at a weight of norm {number(weight)}.",
         "Start from smaller weights (PyTorch's default, Xavier or orthogonal), or add normalisation layers. "
         "For a long recurrence, use an LSTM or a GRU and clip the gradient.",
         related=[(facts.node_place(backward, path.node).site, "the largest single rise")],

@@ -29,7 +29,7 @@ def _describe(facts: Facts, switch: Switch) -> tuple[str, str, str, str]:
             "Grad mode, off since before this cell,",
             "with grad mode off, as an earlier cell had left it",
             "",
-            "Run `torch.set_grad_enabled(True)`. In the earlier cell, use `with torch.no_grad():`, which ends by itself.",
+            "Run `torch.set_grad_enabled(True)`. In that cell, use `with torch.no_grad():`, which ends by itself.",
         )
     if switch.kind == "function":
         call = facts.code.expression(switch.place.site)

@@ -11,20 +11,15 @@ from gradwidget.trace import Clear, Op, Pass, Site
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
     empty, served = _sort_reads(facts)
-    last = facts.timeline.ops[-1].id if facts.timeline.ops else 0
     for site, reads in empty.items():
         read, leaf, clear = reads[-1]
-        raised = facts.error is errors.NONE_USED and read.holds == "nothing" and last - read.id < 10
-        raised = raised and bool(
-            facts.failure and site and facts.failure.place.site and facts.failure.place.site.line >= site.line
-        )
+        raised = facts.raised_on(read)
         gets_one = any(norm for _, norm in facts.timeline.norms.get(leaf, ()))
-        if not raised and (
-            leaf in served or _only_tests_for_none(facts, site) or (facts.timeline.completed and not gets_one)
-        ):
-            continue
-        if raised and facts.timeline.completed and not gets_one:
+        if facts.timeline.completed and not gets_one:
             continue  # it never gets a gradient at all, and another rule says why
+        if not raised and (leaf in served or _only_tests_for_none(facts, site)):
+            continue
+        is_habit = clear or (gets_one and facts.trace.steps > 1 and len(reads) > 1)
         name = facts.code.expression(site) or f"{facts.names.leaf(leaf)}.grad"
         later = facts.flow.pass_after(read.id)
         finds = "None" if read.holds == "nothing" else "zeros"
@@ -39,11 +34,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
                 (clear.place.site if clear else None, "clears it"),
                 (later.place.site if later and not clear else None, "fills it in only here"),
             ],
-            "error"
-            if raised
-            else "warning"
-            if clear or (gets_one and facts.trace.steps > 1 and len(reads) > 1)
-            else "note",
+            "error" if raised else "warning" if is_habit else "note",
             f"`{name}` is {finds}.",
         )
 

@@ -19,7 +19,7 @@ def _describe(facts: Facts, found: Break) -> tuple[str, str, str]:
     op, code = found.cut.op, facts.code
     call = f"`{code.expression(found.cut.site) or op.name}`"
     value = f"`{code.operand(found.cut.site) or 'the tensor'}`"
-    later = {each.holds for each in map(facts.trace.ops.get, _few_users(facts, op.id)) if each}
+    later = {each.holds for each in facts.flow.within_two(op.id)}
     if op.place.via.endswith("state_dict"):
         fix = "Use `named_parameters()`, which yields the parameters themselves."
         return call, "`state_dict()` hands out detached copies of the parameters.", fix
@@ -46,11 +46,6 @@ def _describe(facts: Facts, found: Break) -> tuple[str, str, str]:
     if found.forced and found.forced.shape:
         fix += " To see its gradient, call `.retain_grad()` on it."
     return call, f"{call} has the same numbers as {value}, but no history.", fix
-
-
-def _few_users(facts: Facts, op: int) -> list[int]:
-    users = facts.flow.users
-    return [*users.get(op, ()), *(second for first in users.get(op, ()) for second in users.get(first, ()))]
 
 
 RULE = Rule(

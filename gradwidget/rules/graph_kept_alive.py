@@ -1,15 +1,20 @@
 from __future__ import annotations
 
 import ast
+import bisect
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from gradwidget.analysis.dataflow import TENSORS
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.names import counted
 from gradwidget.rules._base import Diagnosis, Rule, Stage, call_sites
 from gradwidget.trace import Hoard, Op, Site
 
 FEWEST = 5  # graphs, before keeping them is a habit and not a handful of results
+_GATHERS = {"add", "add_", "cat", "__setitem__", "lerp", "maximum", "minimum", "index_add_"}
+_RESCALES = {"mul", "mul_", "div", "alias"}
 _SYMPTOM = "Memory grows with every step."
 
 
@@ -24,49 +29,52 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
             yield diagnosis
 
 
+class Total(NamedTuple):
+    """A value that one line has added to, again and again."""
+
+    rounds: int
+    first: Op
+    last: Op
+
+
 def _running_totals(facts: Facts) -> Iterator[Diagnosis]:
-    """A tensor that takes in a new graph at every round of a loop, and that no backward ever uses."""
-    flow, rounds = facts.flow, dict[int, tuple[int, Op]]()
-    lengths: dict[Site | None, tuple[int, Op]] = {}
-    last_pass = max((each.id for each in facts.trace.passes), default=0)
-    consumed = {op.id for op in flow.in_graph([key for each in facts.trace.passes for key in each.roots])}
-    for op in facts.timeline.ops:
-        if op.tracked and op.leaf is None and op.id not in consumed:
-            tracked = [key for key in flow.inputs[op.id] if flow.ops[key].tracked and flow.ops[key].leaf is None]
-            count, last = max(
-                (rounds[key] for key in tracked if key in rounds), default=(0, None), key=lambda pair: pair[0]
-            )
-            gathers = op.name in ("add", "add_", "cat", "__setitem__", "lerp", "maximum", "minimum", "index_add_")
-            if (
-                gathers
-                and (len(tracked) > 1 or not count)
-                and (last is None or last.place.site == op.place.site or count < 2)
-            ):
-                rounds[op.id] = (count + 1 if last is None or last.place.site == op.place.site else 1, op)
-                if rounds[op.id][0] > lengths.get(op.place.site, (0, op))[0]:
-                    lengths[op.place.site] = rounds[op.id]
-            elif last is not None and op.name in ("mul", "mul_", "div", "alias") and len(tracked) == 1:
-                rounds[op.id] = (count, last)
-    for site, (count, op) in lengths.items():
-        in_model = op.place.module is not None and flow.step_of(op.id) == flow.step_of(_first_of(facts, op, rounds))
-        if count >= FEWEST and not in_model and _are_separate(facts, op):
-            name = facts.names.value(op) if op.name != "__setitem__" else facts.code.operand(site)
-            is_logged = bool(last_pass) or _is_shown(facts, op)
+    for site, (rounds, first, last) in _longest_totals(facts).items():
+        in_one_forward = last.place.module is not None and facts.flow.step_of(first.id) == facts.flow.step_of(last.id)
+        if rounds >= FEWEST and not in_one_forward and _are_separate(facts, last):
+            name = facts.names.value(last) if last.name != "__setitem__" else facts.code.operand(site)
+            is_shown = any(op.holds not in TENSORS for op in facts.flow.within_two(last.id))
             yield Diagnosis(
                 f"`{name}` keeps the graph of every step alive",
-                f"`{name}` takes in a tensor that is still in the graph, {counted(count, 'time')} in a row. It holds on to "
-                "all of those graphs, and no backward pass ever uses it.",
+                f"`{name}` takes in a tensor that is still in the graph, {counted(rounds, 'time')} in a row. "
+                "It holds on to all of those graphs, and no backward pass ever uses it.",
                 "Add `.item()` or `.detach()` to the value that you take in. In evaluation, use `torch.no_grad()`.",
                 site,
                 "takes in the value with its whole graph",
-                call_sites(op.place.stack),
-                "warning" if is_logged else "note",
+                call_sites(last.place.stack),
+                "warning" if facts.trace.passes or is_shown else "note",  # else a later cell may call backward on it
                 _SYMPTOM,
             )
 
 
-def _first_of(facts: Facts, op: Op, rounds: dict[int, tuple[int, Op]]) -> int:
-    return min(each.id for each in facts.flow.upstream([op.id], lambda each: each.id in rounds))
+def _longest_totals(facts: Facts) -> dict[Site | None, Total]:
+    """By line: the tensors that take in a new graph at every round of a loop, and that no backward ever uses."""
+    flow = facts.flow
+    totals: dict[int, Total] = {}
+    longest: dict[Site | None, Total] = {}
+    consumed = {op.id for op in flow.in_graph([key for each in facts.trace.passes for key in each.roots])}
+    for op in facts.timeline.ops:
+        if not op.tracked or op.leaf is not None or op.id in consumed:
+            continue
+        sources = [key for key in flow.inputs[op.id] if flow.ops[key].tracked and flow.ops[key].leaf is None]
+        before = max((totals[key] for key in sources if key in totals), default=None)
+        if before and op.name in _RESCALES and len(sources) == 1:
+            totals[op.id] = before
+        elif op.name in _GATHERS and before and len(sources) > 1 and before.last.place.site == op.place.site:
+            totals[op.id] = total = Total(before.rounds + 1, before.first, op)
+            longest[op.place.site] = max(total, longest.get(op.place.site, total))
+        elif op.name in _GATHERS and (before is None or (len(sources) > 1 and before.rounds < 2)):
+            totals[op.id] = Total(1, op, op)
+    return longest
 
 
 def _are_separate(facts: Facts, total: Op) -> bool:
@@ -86,25 +94,11 @@ def _are_separate(facts: Facts, total: Op) -> bool:
     return repeats and (math.prod(total.shape) == 1 or total.name != "add")
 
 
-def _is_shown(facts: Facts, op: Op) -> bool:
-    users = facts.flow.users
-    later = [*users.get(op.id, ()), *(second for first in users.get(op.id, ()) for second in users.get(first, ()))]
-    return any(facts.trace.ops[key].holds in ("number", "nothing", "array") for key in later)
-
-
 def _hoard(facts: Facts, hoard: Hoard) -> Iterator[Diagnosis]:
-    flow, passes = facts.flow, facts.trace.passes
-    makers = [op for seq in hoard.seqs if seq >= facts.trace.first_seq and (op := flow.producer(seq))]
-    marks = sorted(each.seq for each in passes if each.accumulates)
-    steps = {sum(seq >= mark for mark in marks[:300]) for seq in hoard.seqs if seq >= facts.trace.first_seq}
-    used = {seq for each in passes for seq in each.graph.seqs} if len(steps) < FEWEST else set()
-    unused = [op for op in makers if used.isdisjoint(range(*op.seqs))]
-    in_eval = (
-        [op for op in unused if any(_in_eval_mode(facts, each) for each in flow.in_graph([op.id])[-20:])]
-        if len(steps) < FEWEST
-        else []
-    )
-    if len(steps) < FEWEST and not (len(in_eval) >= FEWEST and _are_apart(facts, in_eval)):
+    seqs = [seq for seq in hoard.seqs if seq >= facts.trace.first_seq]
+    makers = [op for seq in seqs if (op := facts.flow.producer(seq))]
+    marks = sorted(each.seq for each in facts.trace.passes if each.accumulates)
+    if len({bisect.bisect_right(marks, seq) for seq in seqs}) < FEWEST and not _are_evaluations(facts, makers):
         return
     maker = makers[-1] if makers else None
     yield Diagnosis(
@@ -119,13 +113,16 @@ def _hoard(facts: Facts, hoard: Hoard) -> Iterator[Diagnosis]:
     )
 
 
-def _in_eval_mode(facts: Facts, op: Op) -> bool:
-    return op.place.module is not None and not facts.trace.modules[op.place.module].training
-
-
-def _are_apart(facts: Facts, ops: list[Op]) -> bool:
-    first, last = ({each.id for each in facts.flow.in_graph([op.id])} for op in (ops[0], ops[-1]))
-    return first.isdisjoint(last) and ops[0].place == ops[-1].place
+def _are_evaluations(facts: Facts, makers: list[Op]) -> bool:
+    """Whether these are results of separate forward passes in eval mode, which no backward has used."""
+    flow, modules = facts.flow, facts.trace.modules
+    used = {seq for each in facts.trace.passes for seq in each.graph.seqs}
+    results = [op for op in makers if used.isdisjoint(range(*op.seqs))]
+    if len(results) < FEWEST or results[0].place != results[-1].place:
+        return False
+    first, last = (flow.in_graph([op.id]) for op in (results[0], results[-1]))
+    in_eval_mode = any(op.place.module is not None and not modules[op.place.module].training for op in last)
+    return in_eval_mode and set(first).isdisjoint(last)
 
 
 def _stored_at(facts: Facts, hoard: Hoard, maker: Op | None) -> Site | None:
@@ -137,7 +134,7 @@ def _stored_at(facts: Facts, hoard: Hoard, maker: Op | None) -> Site | None:
     ]
     fed = [each for each in stores if maker and routes.feeds(maker.place.stack, each.value)]
     adding = [each for each in stores if not each.replaces]
-    chosen = [each for each in fed if not each.replaces] or (adding if len(adding) == 1 else fed or adding[:0])
+    chosen = [each for each in fed if not each.replaces] or (adding if len(adding) == 1 else fed)
     if chosen:
         return code.site(chosen[-1].statement)
     return code.site(stores[0].statement) if len(stores) == 1 else None

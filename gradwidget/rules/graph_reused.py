@@ -25,7 +25,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
         "give that loss a detached copy."
     )
     if in_loop:
-        what = f"{subject} was computed once, outside the loop, and every step goes back through it. Step 1 freed its graph."
+        what = f"{subject} was computed outside the loop, and every step goes back through it. Step 1 freed its graph."
         fix = (
             "Compute it inside the loop if what it comes from should learn. If not, compute it under `torch.no_grad()`."
         )

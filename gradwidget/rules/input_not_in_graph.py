@@ -13,19 +13,19 @@ _ALLOWING = "`allow_unused=True`, which PyTorch suggests. It returns None in pla
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
     backward = facts.failed_pass
-    if backward and facts.error in (errors.UNUSED_INPUT, errors.UNTRACKED_INPUT):
-        if not facts.no_graph and not facts.is_second_derivative(backward):
-            diagnosis = _diagnose(facts, backward)
-            diagnosis.severity = "error"
-            yield diagnosis
+    was_refused = facts.error in (errors.UNUSED_INPUT, errors.UNTRACKED_INPUT)
+    if backward and was_refused and not facts.no_graph and not facts.is_second_derivative(backward):
+        diagnosis = _diagnose(facts, backward)
+        diagnosis.severity = "error"
+        yield diagnosis
     for group in facts.timeline.by_line:
         first = group[0]
         finds_nothing = all(each.asked and not any(asked.in_graph for asked in each.asked) for each in group)
-        if finds_nothing and not first.failed and first.place.via in ("grad", "Tensor.backward"):
-            if not facts.is_second_derivative(first):
-                diagnosis = _diagnose(facts, first)
-                diagnosis.symptom = "The gradient comes back as None."
-                yield diagnosis
+        is_users_call = first.place.via in ("grad", "Tensor.backward")
+        if finds_nothing and is_users_call and not first.failed and not facts.is_second_derivative(first):
+            diagnosis = _diagnose(facts, first)
+            diagnosis.symptom = "The gradient comes back as None."
+            yield diagnosis
 
 
 def _diagnose(facts: Facts, backward: Pass) -> Diagnosis:

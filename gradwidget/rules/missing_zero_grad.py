@@ -38,8 +38,9 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
         clear = f"`{facts.names.leaf(key)}.grad = None`" + " (and likewise for the others)" * (len(reused) > 1)
     yield Diagnosis(
         f"The gradients of {group} pile up from step to step",
-        f"When backward ran in step {backward.step}, `{facts.names.leaf(key)}.grad` still held the gradient that the last "
-        f"update had used (norm {number(backward.before[key])}). The new one was added on top, and the sum was used.",
+        f"When backward ran in step {backward.step}, `{facts.names.leaf(key)}.grad` still held the gradient that "
+        f"the last update had used (norm {number(backward.before[key])}). The new one was added on top, and the sum "
+        "was used.",
         f"Run {clear} once in every step, before backward.",
         backward.place.site,
         "adds to gradients that were already used",

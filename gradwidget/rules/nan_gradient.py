@@ -105,7 +105,7 @@ def _find_origin(facts: Facts, backward: Pass) -> Diagnosis:
         return Diagnosis(
             f"The loss turns {number(backward.loss)} in step {backward.step:,}",
             f"That step was not traced. Going back from the loss, the first gradient to spoil is that of `{name}`{at}.",
-            "Check that step's data, then the inputs of the operation named here. `--trace all` finds the first bad value.",
+            "Check that step's data, then the inputs of this operation. `--trace all` finds the first bad value.",
             related=[(place.site, "the first gradient to spoil")],
             spot=Spot(backward, [blowup.node]),
         )
@@ -162,8 +162,8 @@ def _bad_data(facts: Facts, backward: Pass, op: Op) -> Diagnosis:
     meets = next((each for each in facts.flow.in_graph(backward.roots) if each.id in facts.trace.spoiled), op)
     return Diagnosis(
         f"The input data holds {value}",
-        f"A tensor of shape {list(op.shape)} already holds {value} when it arrives, and step {backward.step:,} computes "
-        "with it. The model's maths is not at fault.",
+        f"A tensor of shape {list(op.shape)} already holds {value} when it arrives, and step {backward.step:,} "
+        "computes with it. The model's maths is not at fault.",
         "Find the bad entries with `torch.isfinite`, and drop or fill them before they meet the model or the loss.",
         meets.place.site if op.name == "input" else op.place.site,
         f"computes with the {value}" if op.name == "input" else f"made with {value} in it",
@@ -184,7 +184,8 @@ def _spoiled_weights(facts: Facts, backward: Pass) -> Diagnosis:
     if untraced and step:
         return Diagnosis(
             f"The weights turn NaN or infinite in step {step - 1:,}",
-            f"The loss of step {step - 1:,} is finite, and after its update the weights are not. That step was not traced.",
+            f"The loss of step {step - 1:,} is finite, and after its update the weights are not. "
+            "That step was not traced.",
             "Run again with `--trace all` to get the line. The operations listed here have points with no derivative.",
             related=[(site, f"`{name}` can do this") for site, name in list(suspects.items())[:4]],
             step=step - 1,

@@ -18,14 +18,14 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
     retained = {key for op in facts.timeline.ops if op.name == "retain_grad" for key in op.inputs}
     reads: dict[object, tuple[Op, Op]] = {}
     for read, tensor in facts.timeline.reads:
-        if read.holds == "nothing" and read.place.direct and tensor.tracked and tensor.leaf is None:
-            if tensor.id not in retained:
-                reads.setdefault(tensor.place.site, (read, tensor))
+        is_computed = tensor.tracked and tensor.leaf is None
+        if read.holds == "nothing" and read.place.direct and is_computed and tensor.id not in retained:
+            reads.setdefault(tensor.place.site, (read, tensor))
     for read, tensor in reads.values():
         name = facts.code.operand(read.place.site) or facts.names.value(tensor)
         related = [(read.place.site, "reads `.grad`, and gets None")]
         diagnosis = _diagnose(facts, tensor, name, "its `.grad` stays None", related)
-        if facts.error is errors.NONE_USED and facts.timeline.ops[-1].id - read.id < 10:
+        if facts.raised_on(read):
             diagnosis.severity = "error"
         yield diagnosis
     yield from _converted_parameters(facts)
@@ -51,16 +51,11 @@ def _refused(facts: Facts, message: str) -> Diagnosis:
 def _converted_parameters(facts: Facts) -> Iterator[Diagnosis]:
     """`self.w = nn.Parameter(...).to(...)`: the module holds the copy, and the parameter has no name at all."""
     trace, timeline = facts.trace, facts.timeline
-    if not trace.updates:
+    if not trace.updates or not timeline.completed:
         return
-    backward = timeline.completed[-1] if timeline.completed else None
-    for variable in trace.variables if backward else ():
-        assert backward is not None
-        if (
-            variable.module is not None
-            and variable.seq in timeline.completed[0].graph.seqs
-            and variable.seq in backward.graph.seqs
-        ):
+    first, backward = timeline.completed[0], timeline.completed[-1]
+    for variable in trace.variables:
+        if variable.module is not None and variable.seq in first.graph.seqs and variable.seq in backward.graph.seqs:
             leaves = shots.leaves_below(backward.graph, [backward.graph.seqs.index(variable.seq)])
             if leaves and all(not trace.leaves[key].name and key not in timeline.held for key in leaves):
                 tensor = trace.ops.get(variable.op or 0)

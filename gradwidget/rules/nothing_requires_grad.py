@@ -76,7 +76,7 @@ def _never_asked(facts: Facts, found: Inert) -> Diagnosis:
 
 
 def _meant_to_learn(facts: Facts, found: Inert) -> list[Op]:
-    """The sources that an optimizer holds, that `autograd.grad` asks about, or whose `.grad` the cell goes on to read."""
+    """The sources that an optimizer holds, that `autograd.grad` asks about, or whose `.grad` is read later."""
     trace, backward = facts.trace, found.backward
     asked = {op.id for op in facts.flow.upstream([each.op or 0 for each in backward.asked] if backward else [])}
     held = {made.stack for key in facts.timeline.held if (made := trace.leaves[key].made)}

@@ -80,7 +80,7 @@ def _fix(facts: Facts, write: Op, name: str) -> str:
     if write.switch or not write.tracked:
         return f"Make this change after backward, or let the forward pass use a `.clone()` of `{name}`."
     if write.name == "__setitem__":
-        return f"Write into a `.clone()` of `{name}`, use `torch.where`, or collect the pieces in a list and `torch.stack` them."
+        return f"Write into a `.clone()` of `{name}`, use `torch.where`, or `torch.stack` a list of the pieces."
     return f"Make a new tensor instead: {facts.code.out_of_place(write.place.site)}."
 
 

@@ -26,14 +26,11 @@ def _no_backward(facts: Facts) -> Iterator[Diagnosis]:
         used = [leaf for leaf in optimizer.held if leaf in facts.starving.uses and trace.leaves[leaf].trainable]
         if not updates or not used or any(each.accumulates for each in trace.passes if each.id < updates[-1].id):
             continue
-        if (
-            any(clear.replaced for clear in trace.clears)
-            or (not trace.passes
-            and any(each.fed for each in updates)
-            and not trace.final)
-        ):
+        # A single step on gradients that an earlier cell left, or a loop that merely starts with an idle step.
+        if (len(updates) == 1 and updates[0].fed and not trace.clears) or (timeline.completed and len(updates) > 1):
             continue
-        if (timeline.completed and len(updates) > 1) or (len(updates) == 1 and updates[0].fed and not trace.clears):
+        fed_unseen = not trace.passes and not trace.final and any(each.fed for each in updates)
+        if fed_unseen or any(clear.replaced for clear in trace.clears):
             continue
         name, later = f"`{facts.names.optimizer(key)}.step()`", timeline.completed[:1]
         yield Diagnosis(
@@ -52,29 +49,22 @@ def _never_stepped(facts: Facts) -> Iterator[Diagnosis]:
     trace, timeline = facts.trace, facts.timeline
     for key, optimizer in trace.optimizers.items() if not facts.failure else ():
         idle = optimizer.held - timeline.trained
-        # Its own passes: those that serve no other optimizer. A critic that only passes gradients on has none.
         own = [each for each in timeline.completed if not idle.isdisjoint(each.reached)]
         clears = [each for each in trace.clears if not idle.isdisjoint(each.leaves)]
-        dedicated = [each for each in own if not (timeline.fates[each].updated or timeline.fates[each].read)]
-        dedicated = [
-            each for each in dedicated if timeline.trained.isdisjoint(each.reached) or timeline.fates[each].wiped
-        ]
-        is_tended = sum(each.optimizer == key for each in clears) > 1 or (
-            optimizer.made and (len(clears) > 1 or len(own) > 2)
-        )
-        if (
-            optimizer.steps
-            or len(own) < 2
-            or not ((len(dedicated) > 1 and (clears or is_tended)) or _shares_loss(facts, key, own, is_tended))
-        ):
-            continue
-        if len(dedicated) > 1 and not timeline.updates and not is_tended and len(clears) < 2:
+        dedicated = [each for each in own if _serves_no_one_else(facts, each)]
+        own_clears = sum(each.optimizer == key for each in clears)
+        is_tended = own_clears > 1 or bool(optimizer.made and (len(clears) > 1 or len(own) > 2))
+        computed_in_vain = len(dedicated) > 1 and (is_tended or len(clears) > (0 if timeline.updates else 1))
+        # Two optimizers for one loss: this one is cleared with the other, and its gradients are then left lying.
+        forgotten = is_tended and bool(timeline.updates) and own_clears >= len(own) - 1
+        if optimizer.steps or len(own) < 2 or not (computed_in_vain or forgotten):
             continue
         name, leaves = facts.names.optimizer(key), sorted(idle & timeline.reached)
         last = (dedicated or own)[-1]
         yield Diagnosis(
             f"`{name}.step()` is never called",
-            f"{len(dedicated or own)} backward passes compute gradients for {facts.names.group(leaves)}, and nothing uses them.",
+            f"{len(dedicated or own)} backward passes compute gradients for {facts.names.group(leaves)}, "
+            "and nothing uses them.",
             f"Call `{name}.step()`, with its parentheses, after backward. {_ORDER}",
             last.place.site,
             "no step follows this",
@@ -84,11 +74,10 @@ def _never_stepped(facts: Facts) -> Iterator[Diagnosis]:
         )
 
 
-def _shares_loss(facts: Facts, key: int, own: list[Pass], is_tended: object) -> bool:
-    """Two optimizers for one loss: this one is cleared with the other, and its gradients are then left lying."""
-    updates = facts.timeline.updates
-    clears = [each for each in facts.trace.clears if each.optimizer == key]
-    return bool(is_tended and updates) and len(clears) >= len(own) - 1 > 0
+def _serves_no_one_else(facts: Facts, backward: Pass) -> bool:
+    """A critic that only passes gradients on has no such pass."""
+    fate = facts.timeline.fates[backward]
+    return not (fate.updated or fate.read) and bool(fate.wiped or facts.timeline.trained.isdisjoint(backward.reached))
 
 
 def _thrown_away(facts: Facts) -> Iterator[Diagnosis]:
@@ -99,11 +88,7 @@ def _thrown_away(facts: Facts) -> Iterator[Diagnosis]:
         settled = [
             each for each in passes if each in wasted or timeline.fates[each].updated or timeline.fates[each].read
         ]
-        starved = [
-            each
-            for each in facts.trace.updates
-            if not each.fed or not any(each.held & timeline.fates[p].updated for p in timeline.completed[:50])
-        ]
+        starved = any(each.held.isdisjoint(timeline.ever_updated) or not each.fed for each in facts.trace.updates)
         if not wasted or 2 * len(wasted) < len(settled) or (len(wasted) < 2 and not starved):
             continue
         site, _ = Counter(clear.place.site for clear in wasted.values()).most_common(1)[0]

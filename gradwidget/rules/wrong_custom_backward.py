@@ -8,7 +8,7 @@ from gradwidget.analysis.drawing import Spot
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.names import number
 from gradwidget.rules._base import Diagnosis, Rule, Stage, raised_at
-from gradwidget.trace import FunctionCall, Pass, Site
+from gradwidget.trace import FunctionCall, Pass, Shot, Site
 
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
@@ -22,7 +22,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
             f"`{call.name}.backward` disagrees with finite differences",
             f"For one entry of argument {argument + 1} it returns {number(analytic)}, where nudging the input shows "
             f"{number(numeric)}.",
-            "Derive the formula again. Multiply by the incoming gradient, and sum over every output that an input affects.",
+            "Derive the formula again. Multiply by the incoming gradient, and sum over all that an input feeds.",
         )
         if surrogate:
             diagnosis.severity, diagnosis.fix = "note", "Nothing, if that is what you meant."
@@ -34,17 +34,14 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
 
 def _refused(facts: Facts, message: str, backward: Pass | None) -> Diagnosis:
     named = re.search(r"[Ff]unction (\w+)Backward", message)
-    nodes = (
-        [
-            n
-            for n, name in enumerate(backward.graph.names)
-            if backward.graph.seqs[n] in facts.calls or name in facts.trace.backwards
-        ]
-        if backward
-        else []
-    )
-    nodes = [n for n in nodes if backward and (not named or backward.graph.names[n] == f"{named[1]}Backward")]
-    call = facts.calls.get(backward.graph.seqs[nodes[0]]) if backward and nodes else None
+    graph = backward.graph if backward else Shot()
+    nodes = [
+        node
+        for node, (kind, seq) in enumerate(zip(graph.names, graph.seqs, strict=True))
+        if seq in facts.calls or kind in facts.trace.backwards
+        if not named or kind == f"{named[1]}Backward"
+    ]
+    call = facts.calls.get(graph.seqs[nodes[0]]) if nodes else None
     name = named[1] if named else call.name if call else "The Function"
     title, what = (
         f"`{name}` has no usable `backward`",
@@ -55,13 +52,14 @@ def _refused(facts: Facts, message: str, backward: Pass | None) -> Diagnosis:
     )
     if counts := re.search(r"expected (\d+), got (\d+)", message):
         title = f"`{name}.backward` returns the wrong number of gradients"
-        what = f"`forward` takes {counts[1]} arguments after `ctx`, and `backward` returned {counts[2]}. A missing `return` counts as one value."
+        what = f"`forward` takes {counts[1]} arguments after `ctx`, and `backward` returned {counts[2]}."
+        what += " A missing `return` counts as one value." * (counts[2] == "1")
         fix = f"Return {counts[1]} values, in the order of the arguments, with None for those that need no gradient."
     elif shapes := re.search(r"index (\d+) - got (\[.*?\]) but expected shape compatible with (\[.*?\])", message):
         title = f"`{name}.backward` returns a gradient of the wrong shape"
         what = f"Argument {int(shapes[1]) + 1} has the shape {shapes[3]}, and its gradient has the shape {shapes[2]}."
         fix = "Give each gradient the shape of its argument, and check the order in which you return them."
-    site = facts.trace.backwards.get(backward.graph.names[nodes[0]]) if backward and nodes else None
+    site = facts.trace.backwards.get(graph.names[nodes[0]]) if nodes else None
     diagnosis = _about(facts, call, title, what, fix, site)
     diagnosis.severity, diagnosis.related = "error", [*diagnosis.related, raised_at(facts)]
     diagnosis.step, diagnosis.spot = backward.step if backward else None, Spot(backward, nodes[:1])

@@ -143,9 +143,8 @@ def _may_be_chance(facts: Facts, backward: Pass, stop: Stop, leaves: list[int], 
         )
         return not (stop.operation in _ACTIVATIONS and in_model and (beside or stop.operation == "relu"))
     steps = min(len(facts.timeline.norms[key]) for key in leaves)
-    all_dead = (
-        not any(backward.flows[stop.node].sent[-2:]) and sum(each >= 0 for each in backward.graph.edges[stop.node]) > 1
-    )
+    factors = [norm for norm in _factors(backward, stop.node) if norm is not None]
+    all_dead = len(factors) > 1 and not any(factors)  # else it may be data that is zero, as a first hidden state is
     by_design = (stop.operation in _PRODUCTS and not all_dead) or stop.operation in _CHOICES
     is_toy = not any(facts.trace.leaves[key].is_parameter for key in leaves) and not facts.timeline.updates
     return steps < FEWEST_STEPS and (by_design or (is_toy and any(backward.norms.values())))

@@ -1,0 +1,38 @@
+"""Reads the bug cases; tests/cases/README.md has their format."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+
+FOLDER = Path(__file__).parents[1] / "cases"
+_MARK = "  # <- cause"
+
+
+class Case:
+    def __init__(self, path):
+        self.name, self.header, self._cells = path.stem, {}, defaultdict(list)
+        cell = None
+        for line in path.read_text(encoding="utf-8").splitlines():
+            if line.startswith("# %% "):
+                self._cells[line[5:].strip()].append(cell := [])
+            elif cell is not None:
+                cell.append(line)
+            elif field := re.fullmatch(r"# (\w+): (.*)", line):
+                self.header[field[1]] = field[2].strip()
+        self.codes = set(re.findall(r"[\w-]+", self.header["expect"])) - {"none"}
+
+    def program(self, repaired=False):
+        """(setup cells, checked cell, the magic's options)"""
+        setup, check = ((repaired and self._cells[f"fixed {kind}"]) or self._cells[kind] for kind in ("setup", "check"))
+        texts = ["\n".join(cell).replace(_MARK, "") for cell in (*setup, *check)]
+        return texts[:-1], texts[-1], self.header.get("magic", "")
+
+    @property
+    def guilty(self):
+        """(gutter number, text) of each line that is a right answer."""
+        cells = [*self._cells["setup"], ["%%gradcheck", *self._cells["check"][0]]]
+        lines = (each for cell in cells for each in enumerate(cell, 1))
+        return [(number, line.replace(_MARK, "").strip()) for number, line in lines if _MARK in line]
+
+
+ALL = [Case(path) for path in sorted(FOLDER.rglob("*.py"))]
