@@ -8,18 +8,22 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
+    from gradwidget.exercises import check_exercise
     from gradwidget.live_graph import make_dot
+    from gradwidget.overfitting import overfit
     from gradwidget.report import Report, load
     from gradwidget.watching import last_report, watch
 
-__all__ = ["Report", "last_report", "load", "make_dot", "watch"]
+__all__ = ["Report", "check_exercise", "last_report", "load", "make_dot", "overfit", "watch"]
 
 # Imported on first use, so that loading the extension does not wait for torch.
 _HOMES = {
     "Report": "report",
+    "check_exercise": "exercises",
     "last_report": "watching",
     "load": "report",
     "make_dot": "live_graph",
+    "overfit": "overfitting",
     "watch": "watching",
 }
 

@@ -1,0 +1,103 @@
+"""`check_exercise` as a teacher meets it. test_lessons.py has the learner's side."""
+
+import pytest
+
+from gradwidget import check_exercise
+
+CELL = """%%gradcheck --quiet -o fit
+net = nn.Linear(2, 1)
+optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+x = torch.randn(16, 2)
+for _ in range(5):
+    optimizer.zero_grad()
+    loss = (net(x) - x[:, :1]).square().mean()
+    loss.backward()
+    optimizer.step()
+"""
+
+
+def said(name="fit", **options):
+    return " ".join(check_exercise(name, **{"trains": "net", **options}).missing)
+
+
+def test_it_asks_for_the_exercise_to_be_run_first(shell):
+    assert "Run the exercise first" in said()
+    shell.must_run(CELL.replace("-o fit", "-o fitted"))
+    assert "Run the exercise first" in said()
+
+
+@pytest.mark.parametrize("option", ["-o fit", "-ofit", "--output fit", "--output=fit", "-o fit --hints  # mine"])
+def test_every_spelling_of_the_name_works(shell, option):
+    shell.must_run(CELL.replace("-o fit", option))
+    assert said() == ""
+
+
+@pytest.mark.parametrize(
+    ("later", "words"),
+    [
+        (CELL.replace("-o fit", "-o other"), "Run the exercise again"),
+        ("fit = None", "Run the exercise again"),
+        (CELL + "for for", "syntax error"),
+        (CELL + "return", "Not solved"),
+        (CELL + "1 / 0", "still raises `ZeroDivisionError`"),
+    ],
+    ids=["another report", "name reused", "syntax error", "compile error", "other error"],
+)
+def test_an_earlier_success_does_not_count(shell, later, words):
+    shell.must_run(CELL)
+    assert check_exercise("fit", trains="net")
+    shell.run(later)
+    assert words in repr(check_exercise("fit", trains="net"))
+
+
+def test_each_condition_says_what_is_missing(shell):
+    shell.must_run(CELL)
+    assert said(steps=5, loss_below=100, goals={"Yes.": lambda: True}) == ""
+    assert said(steps=6) == "Only 5 steps ran; the exercise needs 6."
+    assert said(loss_below=1e-9).endswith("it should be below 1e-09.")
+    assert said(goals={"One.": lambda: False, "Two.": lambda: True}) == "One."
+    assert "ZeroDivisionError" in said(goals={"One.": lambda: 1 / 0})
+    assert "`ne` is not among" in said(trains="ne")
+
+
+def test_trains_asks_for_more_than_gradients(shell):
+    shell.must_run("%%gradcheck --quiet -o fit\nnet = nn.Linear(2, 1)\nnet(torch.ones(2)).backward()")
+    assert check_exercise("fit", gradients="net")
+    assert "no optimizer step changes it" in said()
+
+
+def test_a_fit_that_converged_exactly_counts_as_trained(shell):
+    shell.must_run(CELL.replace("torch.randn(16, 2)", "torch.eye(2)").replace("range(5)", "range(600)"))
+    assert shell.variables["loss"] < 1e-12
+    assert said() == ""
+
+
+def test_a_shortcut_counts_only_where_it_is_used_and_not_allowed(shell):
+    shell.must_run(CELL.replace("backward()", "backward(retain_graph=True)"))
+    assert "retain_graph" in said()
+    assert said(allow="retain_graph") == ""
+    shell.must_run(CELL.replace("backward()", "backward(retain_graph=False)  # .data") + "torch.utils.data.Dataset;")
+    assert said() == ""
+
+
+def test_a_goal_is_shown_as_text_and_not_as_markup(shell):
+    shell.must_run(CELL)
+    markup = check_exercise("fit", trains="net", goals={"<i>Keep</i> `a < b`": lambda: False})._repr_html_()
+    assert "&lt;i&gt;Keep&lt;/i&gt; <code>a &lt; b</code>" in markup
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "error", "words"),
+    [
+        (object(), {"trains": "net"}, TypeError, "as a string"),
+        ("fit", {}, ValueError, "name what must learn"),
+        ("fit", {"trains": [object()]}, TypeError, "names as strings"),
+        ("fit", {"trains": "net", "allow": "detach"}, ValueError, "allow takes"),
+        ("fit", {"trains": "net", "goals": {"Fit.": True}}, TypeError, "must be a function"),
+        ("fit", {"trains": "net", "goals": [lambda: True]}, TypeError, "must be a function"),
+        ("fit", {"trains": "net"}, RuntimeError, "needs IPython"),
+    ],
+)
+def test_a_mistake_of_the_teachers_raises(name, options, error, words):
+    with pytest.raises(error, match=words):
+        check_exercise(name, **options)
