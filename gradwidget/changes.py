@@ -4,42 +4,53 @@ from __future__ import annotations
 
 import difflib
 from collections import deque
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from gradwidget.schema import ReportData
+if TYPE_CHECKING:
+    from gradwidget.finding import Finding
+    from gradwidget.schema import ReportData
 
 ALIKE = 0.6  # share of lines by which a cell with no id is taken for an earlier one, edited
+Cell = tuple[str | None, str]  # the front end's id for it, and its text
 
 
 class _Seen(NamedTuple):
-    cell_id: str | None
-    lines: list[str]
-    codes: list[str]
+    cell: Cell
+    alarms: dict[str, Finding]  # the first of each code
 
 
 class Changes:
     def __init__(self) -> None:
         self._seen: deque[_Seen] = deque(maxlen=100)
 
-    def since_last_run(self, cell_id: str | None, cell: str, report: ReportData) -> str | None:
-        codes = list(dict.fromkeys(each.code for each in report.findings if each.severity != "note"))
-        now = _Seen(cell_id, [line.strip() for line in cell.splitlines() if line.strip()], codes)
-        earlier = next((each for each in reversed(self._seen) if _is_same_cell(each, now)), None)
-        if report.verdict.level == "unknown" and not report.silenced:
+    def since_last_run(self, cell_id: str | None, text: str, report: ReportData) -> str | None:
+        if report.verdict.level == "unknown":
             return None  # a run that broke off early, or has no backward, proves nothing fixed
-        self._seen.append(now)
-        if earlier is None or not (earlier.codes or codes) or earlier[1:] == now[1:]:
-            return None
+        cell = (cell_id, text)
+        now = {each.code: each for each in report.findings[::-1] if each.severity != "note"}
+        earlier = next((each for each in reversed(self._seen) if is_same_cell(each.cell, cell)), _Seen(cell, now))
+        undecided = {code: each for code, each in earlier.alarms.items() if not _would_show(each, report)}
+        self._seen.append(_Seen(cell, undecided | now))
         parts = {
-            "fixed": [code for code in earlier.codes if code not in codes and code not in report.silenced],
-            "new": [code for code in codes if code not in earlier.codes],
-            "still there": [code for code in codes if code in earlier.codes],
+            "fixed": earlier.alarms.keys() - now.keys() - undecided.keys(),
+            "new": now.keys() - earlier.alarms.keys(),
+            "still there": now.keys() & earlier.alarms.keys(),
         }
-        told = [f"{name}: {', '.join(f'`{code}`' for code in found)}" for name, found in parts.items() if found]
+        if earlier.cell[1] == text and not (parts["fixed"] or parts["new"]):
+            return None
+        told = [f"{name}: {', '.join(f'`{code}`' for code in sorted(found))}" for name, found in parts.items() if found]
         return f"Since the last run of this cell, {'; '.join(told)}." if told else None
 
 
-def _is_same_cell(earlier: _Seen, now: _Seen) -> bool:
-    if earlier.cell_id and now.cell_id:
-        return earlier.cell_id == now.cell_id
-    return difflib.SequenceMatcher(None, earlier.lines, now.lines).ratio() >= ALIKE
+def _would_show(finding: Finding, report: ReportData) -> bool:
+    """Whether this run went far enough to meet an earlier finding again."""
+    if finding.code in report.silenced or (report.error and finding.severity != "error"):
+        return False
+    return report.history.total_steps + bool(report.error) >= (finding.step or 1)
+
+
+def is_same_cell(earlier: Cell, now: Cell) -> bool:
+    if earlier[0] or now[0]:
+        return earlier[0] == now[0]
+    before, after = ([line.strip() for line in text.splitlines() if line.strip()] for _, text in (earlier, now))
+    return difflib.SequenceMatcher(None, before, after).ratio() >= ALIKE

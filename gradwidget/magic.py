@@ -8,25 +8,30 @@ expression need no imitating.
 from __future__ import annotations
 
 import argparse
+import ast
 import keyword
 import re
 import sys
-import textwrap
+import unicodedata
+from collections.abc import Iterable
+from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 from IPython.core.error import UsageError
 from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_var_expand
 from IPython.core.magic_arguments import argument, magic_arguments, parse_argstring
-from traitlets import Bool, List, Unicode
+from traitlets import Bool, List, TraitError, Unicode, validate
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult, InteractiveShell
 
+    from gradwidget.changes import Cell
     from gradwidget.notebook import Notebook
 
-_MAGIC = re.compile(r"\s*%%gradcheck(?:\s+(.*?))?\s*$", re.DOTALL)
+_MAGIC = re.compile(r"\s*%%gradcheck(?![^\s#])\s*(.*?)\s*", re.DOTALL)
 _ARM = "_gradcheck"
 _MISPLACED = "%gradcheck"  # the line magic that IPython looks for when `%%gradcheck` is not on the first line
+_QUOTES = "'\"`"
 
 
 @magics_class
@@ -38,8 +43,15 @@ class Gradcheck(Magics):
         super().__init__(shell)
         self._shell = shell
         self._notebook: Notebook | None = None
-        self._cells: list[ExecutionInfo] = []  # those now running: `%%capture` and the like nest them
-        self._armed_at: int | None = None
+        self._failed: Cell | None = None  # the latest cell that raised
+        self._mended = False  # that cell has since run to its end
+
+    @validate("ignore")
+    def _check_ignore(self, proposal: Any) -> list[str]:
+        try:
+            return sorted(_codes(proposal.value))
+        except ValueError as error:
+            raise TraitError(str(error)) from None
 
     @property
     def notebook(self) -> Notebook:
@@ -58,20 +70,32 @@ class Gradcheck(Magics):
     @argument("--hints", action="store_true", help="hold the answer back, and reveal it click by click")
     @argument("--ignore", metavar="CODE", action="append", default=[], help="silence a code; may be repeated")
     @no_var_expand
-    @cell_magic("gradcheck")
-    def check_cell(self, line: str, cell: str) -> None:
+    @cell_magic("gradcheck")  # type: ignore[arg-type]
+    def check_cell(self, line: str, cell: str) -> object:
         """Run this cell, and report on its gradients: which are missing or wrong, and the line that caused it.
 
         Unlike torch.autograd.gradcheck, which tests one function's derivative numerically, this watches a whole run.
         """
         # Only `run_cell_magic` gets here: a typed cell has been rewritten before IPython looks for its magic.
-        result = self._shell.run_cell(f"%%gradcheck {line}\n{cell}")
-        if (error := result.error_before_exec or result.error_in_exec) is not None:
-            error._render_traceback_ = list  # type: ignore[attr-defined]  # it has been shown once
-            raise error
+        # Its caller expects a function call, which returns the value or raises the error without showing either.
+        shell, raw = self._shell, f"%%gradcheck {line}\n{cell}"
+        options, raised = self._cell_options(line, _has_code(cell)), None
+        try:
+            compiled = _compile(shell, raw)
+            self._begin(options, sys._getframe(), (None, raw))
+            for code in compiled:
+                value = eval(code, shell.user_global_ns, shell.user_ns)
+            return value
+        except BaseException as error:
+            raised = error.with_traceback(error.__traceback__ and error.__traceback__.tb_next)
+            raise  # bare, so that this frame stays out of the traceback
+        finally:
+            if self._notebook:
+                self._notebook.after(raw, raised)
+            del raised  # else it would hold this frame, and through it the user's, in a cycle
 
     @no_var_expand
-    @line_magic("gradcheck")
+    @line_magic("gradcheck")  # type: ignore[arg-type]
     def check_line(self, line: str) -> None:
         """Explain gradients without running anything. To check a cell, start it with %%gradcheck.
 
@@ -82,11 +106,11 @@ class Gradcheck(Magics):
         """
         match line.partition("#")[0].split():
             case []:
-                self.notebook.look_back(self._options(""))
+                self._look_back()
             case ["on"] | ["off"] as words:
                 self.notebook.set_watching(words == ["on"])
             case ["explain", *codes] if len(codes) < 2:
-                self.notebook.explain(*codes)
+                self.notebook.explain(*(code.strip(_QUOTES + "[]") for code in codes))
             case _:
                 raise UsageError(
                     f"%gradcheck takes nothing, `on`, `off` or `explain [CODE]`, not `{line.strip()}`. "
@@ -94,44 +118,80 @@ class Gradcheck(Magics):
                 )
 
     def arm(self, line: str, has_body: bool = True) -> None:
-        options = self._options(line)
-        if not has_body:
-            raise UsageError("%%gradcheck has no code to check: put the code under it, in the same cell.")
-        if self._armed_at is not None and self._armed_at < len(self._cells):
-            options.quiet = True  # inside a checked cell, whose report covers this too
-        elif self._cells:
-            self._armed_at = len(self._cells)
-            self.notebook.begin(options, sys._getframe(1).f_back, self._cells[-1])
+        options, running = self._cell_options(line, has_body), self._running()
+        if running is None:
+            print("%%gradcheck is not at the start of a cell, so this code runs unchecked.", file=sys.stderr)
+        else:
+            self._begin(options, sys._getframe(1).f_back, running)
 
     def before_cell(self, info: ExecutionInfo) -> None:
-        self._cells.append(info)
-        if len(self._cells) == 1 and self._notebook and self._notebook.is_watching:
-            self._notebook.begin(self._options(""), None, info, only_alarms=True)
+        if self._notebook and self._notebook.is_watching:
+            self._notebook.begin(self._options(""), None, _cell_of(info), only_alarms=True)
 
     def after_cell(self, result: ExecutionResult | None) -> None:
-        depth = len(self._cells)
-        if not depth or (result is not None and result.info is not None and not result.info.raw_cell.strip()):
-            return  # the cell that loaded us; or an empty one, which has no `pre_run_cell`
-        self._cells.pop()
-        if self._notebook and depth == (self._armed_at or 1):
-            self._armed_at = None
-            self._notebook.end(result.error_in_exec if result else None)
+        cell = _cell_of(result.info) if result and result.info else None  # a cancelled cell may have none
+        error = _error_of(result) if result else None
+        if error is not None:
+            self._failed, self._mended = cell, False
+        elif cell and self._failed and not self._mended:
+            from gradwidget.changes import is_same_cell
+
+            self._mended = is_same_cell(self._failed, cell)
+        if self._notebook:
+            self._notebook.after(cell[1] if cell else None, error)
+
+    def after_any_code(self) -> None:
+        """The cells of a notebook or an .ipy file under `%run` are silent: they have no `post_run_cell`."""
+        result = self._shell.last_execution_result
+        if self._notebook and result and result.info and result.info.silent and self._running() is None:
+            self._notebook.after(result.info.raw_cell, _error_of(result))
+
+    def events(self) -> dict[str, Any]:
+        return {"pre_run_cell": self.before_cell, "post_execute": self.after_any_code, "post_run_cell": self.after_cell}
 
     def close(self) -> None:
         if self._notebook:
             self._notebook.abandon()
 
-    def _options(self, line: str) -> argparse.Namespace:
-        from gradwidget.rules import known_codes
-
+    def _begin(self, options: argparse.Namespace, caller: FrameType | None, cell: Cell) -> None:
         try:
-            options: argparse.Namespace = parse_argstring(Gradcheck.check_cell, line.partition("#")[0])
-            codes = [code for each in (*options.ignore, *self.ignore) for code in each.strip("'\"").split(",") if code]
-            options.ignore = known_codes(codes)
+            self.notebook.begin(options, caller, cell)
+        except ImportError as error:  # a broken installation, where not even a report can be made
+            print(f"gradwidget failed to start ({error}), so this cell runs unchecked.", file=sys.stderr)
+
+    def _running(self) -> Cell | None:
+        result = self._shell.displayhook.exec_result
+        return _cell_of(result.info) if result and result.info else None
+
+    def _look_back(self) -> None:
+        running = self._running()
+        first, _, rest = (running[1] if running else "").lstrip().partition("\n")
+        if first.startswith("%gradcheck") and _has_code(rest):
+            print("The code below %gradcheck runs unchecked. To check it, write %%gradcheck (two percent signs).")
+        self.notebook.look_back(self._options(""), with_error=not self._mended)
+
+    def _cell_options(self, line: str, has_body: bool) -> argparse.Namespace:
+        if line.split()[:1] in (["on"], ["off"], ["explain"]):
+            raise UsageError(
+                f"`{line.split()[0]}` belongs to the line magic: write %gradcheck {line} (one percent sign)."
+            )
+        options = self._options(line)
+        if not has_body:
+            raise UsageError("%%gradcheck has no code to check: put the code under it, in the same cell.")
+        return options
+
+    def _options(self, line: str) -> argparse.Namespace:
+        try:
+            words = re.sub(r",\s+(?!-)", ",", line.partition("#")[0])
+            options: argparse.Namespace = parse_argstring(Gradcheck.check_cell, words)
+            options.ignore = _codes([*options.ignore, *self.ignore])
         except (UsageError, ValueError) as error:
-            raise UsageError(f"%%gradcheck: {str(error).rstrip('.')}. `%%gradcheck?` lists the options.") from None
-        if options.output is not None and (not options.output.isidentifier() or keyword.iskeyword(options.output)):
-            raise UsageError(f"%%gradcheck: -o needs a variable name, and {options.output!r} is not one.")
+            reason = str(error) if str(error).endswith((".", "?")) else f"{error}."
+            raise UsageError(f"%%gradcheck: {reason} `%%gradcheck?` lists the options.") from None
+        if options.output is not None:
+            options.output = unicodedata.normalize("NFKC", options.output.strip(_QUOTES))  # as Python reads a name
+            if not options.output.isidentifier() or keyword.iskeyword(options.output):
+                raise UsageError(f"%%gradcheck: -o needs a variable name, and {options.output!r} is not one.")
         options.widget |= self.widget
         return options
 
@@ -143,16 +203,58 @@ class _Rewriter:
         self._shell = shell
 
     def __call__(self, lines: list[str]) -> list[str]:
-        at = next((number for number, line in enumerate(lines) if line.strip()), 0)
-        match = _MAGIC.fullmatch(lines[at]) if lines else None
+        match = _MAGIC.fullmatch(lines[at := _first_filled(lines)]) if lines else None
         if match is None:
             return lines
-        body = textwrap.dedent("".join(lines[at + 1 :]).replace("\r\n", "\n"))
-        arming = f"get_ipython().{_ARM}({match[1] or ''!r}{'' if body.strip() else ', has_body=False'})\n"
-        if body.lstrip().startswith("%%"):
-            body = self._shell.input_transformer_manager.transform_cell(body)
+        below = lines[at + 1 :]
+        if not _has_code("".join(below)):
+            return [f"get_ipython().{_ARM}({match[1]!r}, has_body=False)\n"]
+        # IPython handles indentation, prompts and cell magics only at the top of a cell, so tidy the body too.
+        blank, manager = _first_filled(below), self._shell.input_transformer_manager
+        body = below[blank:]
+        for transform in (*manager.cleanup_transforms, *manager.line_transforms):
+            body = transform(body)
         # The call goes on line 1, above any blank lines, so that Python counts lines as the gutter does.
-        return [arming, *["\n"] * at, *body.splitlines(keepends=True)]
+        return [f"get_ipython().{_ARM}({match[1]!r})\n", *["\n"] * (at + blank), *body]
+
+
+def _first_filled(lines: list[str]) -> int:
+    return next((number for number, line in enumerate(lines) if line.strip()), 0)
+
+
+def _has_code(body: str) -> bool:
+    return any(line.partition("#")[0].strip() for line in body.splitlines())
+
+
+def _codes(lists: Iterable[str]) -> frozenset[str]:
+    codes = [code for each in lists for code in re.split(rf"[,\s{_QUOTES}]+", each) if code]
+    if not codes:
+        return frozenset()
+    from gradwidget.rules import known_codes
+
+    return known_codes(codes)
+
+
+def _cell_of(info: ExecutionInfo) -> Cell:
+    return getattr(info, "cell_id", None), info.raw_cell or ""  # early versions of IPython have no ids
+
+
+def _error_of(result: ExecutionResult) -> BaseException | None:
+    return result.error_in_exec if result.error_before_exec is None else result.error_before_exec
+
+
+def _compile(shell: InteractiveShell, raw: str) -> list[Any]:
+    """The statements of a checked cell, and then its last expression if it has one."""
+    source = "# %%gradcheck\n" + shell.transform_cell(raw).partition("\n")[2]
+    running = shell.displayhook.exec_result
+    number = running and running.execution_count
+    name = shell.compile.cache(source, number or shell.execution_count, raw_code=source)
+    statements = shell.transform_ast(shell.compile.ast_parse(source, name)).body
+    last = statements.pop().value if statements and isinstance(statements[-1], ast.Expr) else None
+    compiled = [compile(ast.Module(statements, []), name, "exec", dont_inherit=True)]
+    if last is not None:
+        compiled.append(compile(ast.Expression(last), name, "eval", dont_inherit=True))
+    return compiled
 
 
 def _misplaced(line: str) -> None:
@@ -167,8 +269,8 @@ def load(shell: InteractiveShell) -> None:
     shell.register_magic_function(_misplaced, "line", _MISPLACED)
     setattr(shell, _ARM, magics.arm)
     shell.input_transformers_cleanup.insert(0, _Rewriter(shell))
-    shell.events.register("pre_run_cell", magics.before_cell)
-    shell.events.register("post_run_cell", magics.after_cell)
+    for event, callback in magics.events().items():
+        shell.events.register(event, callback)
 
 
 def unload(shell: Any) -> None:
@@ -183,5 +285,5 @@ def unload(shell: Any) -> None:
     shell.configurables[:] = [each for each in shell.configurables if each is not magics]
     transformers = shell.input_transformers_cleanup
     transformers[:] = [each for each in transformers if type(each).__name__ != _Rewriter.__name__]
-    shell.events.unregister("pre_run_cell", magics.before_cell)
-    shell.events.unregister("post_run_cell", magics.after_cell)
+    for event, callback in magics.events().items():
+        shell.events.unregister(event, callback)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import linecache
+import os
 import sys
 from argparse import Namespace
 from types import FrameType
@@ -13,37 +15,41 @@ from IPython.core.error import UsageError
 from IPython.display import display
 
 from gradwidget import explaining, watching
-from gradwidget.changes import Changes
+from gradwidget.changes import Cell, Changes
 from gradwidget.report import Report
+from gradwidget.trace import STRICT
 from gradwidget.views import text
 from gradwidget.watching import Run
 
 if TYPE_CHECKING:
-    from IPython.core.interactiveshell import ExecutionInfo, InteractiveShell
+    from IPython.core.interactiveshell import InteractiveShell
 
     from gradwidget.capture.recorder import Recorder
     from gradwidget.views.monitor import Monitor
 
 _TIMED = ("<timed exec>", "<timed eval>")
 _AFTER_THE_FACT = (
-    "The code ran unchecked, so its forward pass was not recorded. A run under `%%gradcheck` would add the line that "
-    "caused the problem, the reason for each None, and the gradients over the steps."
+    "`%gradcheck` sees only what is left, and not the forward pass. A run under `%%gradcheck` would add the line that "
+    "caused a problem, the reason for each None, and the gradients over the steps."
 )
 
 
 @dataclasses.dataclass
-class _Cell:
+class _Checked:
     run: Run
     options: Namespace
-    info: ExecutionInfo
+    raw: str
+    cell_id: str | None
     only_alarms: bool
+    outputs: list[str]  # the variables that get its report
     monitor: Monitor | None = None
+    last_shown: int = dataclasses.field(default_factory=lambda: id(_last_error()))
 
 
 class Notebook:
     def __init__(self, shell: InteractiveShell) -> None:
         self._shell = shell
-        self._cell: _Cell | None = None
+        self._cell: _Checked | None = None
         self._changes = Changes()
         self._shared_recorder: Recorder | None = None  # under `%gradcheck on`, it remembers earlier cells
 
@@ -55,49 +61,58 @@ class Notebook:
         self._shared_recorder = (self._shared_recorder or watching.new_recorder()) if on else None
         if self._cell and self._cell.only_alarms and not on:
             self.abandon()
-        print("Watching every cell; a report shows only for a problem." if on else "No longer watching every cell.")
+        print(
+            "Watching every cell from the next one on; a report shows only for a problem."
+            if on
+            else "No longer watching every cell."
+        )
 
-    def begin(
-        self, options: Namespace, caller: FrameType | None, info: ExecutionInfo, only_alarms: bool = False
-    ) -> None:
+    def begin(self, options: Namespace, caller: FrameType | None, typed: Cell, only_alarms: bool = False) -> None:
+        cell_id, raw = typed
+        outputs = [options.output] if options.output else []
+        if self._cell and (only_alarms or not self._cell.only_alarms):
+            self._cell.outputs += outputs  # inside a checked cell, whose report covers this one too
+            return
         self.abandon()
-        self._cell = cell = _Cell(Run(options.ignore, self._shared_recorder), options, info, only_alarms)
-        _lend_source_to_time_magic(info.raw_cell)
-        if hasattr(self._shell, "kernel") and not (options.quiet or only_alarms or options.hints):
-            from gradwidget.views.monitor import Monitor
+        run = Run(options.ignore, self._shared_recorder)
+        self._cell = cell = _Checked(run, options, raw, cell_id, only_alarms, outputs)
+        with run.guarded():
+            self._lend_source_to_time_magic(raw)
+            if hasattr(self._shell, "kernel") and not (options.quiet or only_alarms or options.hints):
+                from gradwidget.views.monitor import Monitor
 
-            cell.monitor = Monitor(cell.run.progress)
-        cell.run.start(caller, options.trace == "all", options.numeric)
+                cell.monitor = Monitor(run.progress)
+        run.start(caller, options.trace == "all", options.numeric)
         if cell.monitor:
             cell.monitor.start()
 
-    def abandon(self) -> _Cell | None:
+    def after(self, raw: str | None, error: BaseException | None) -> None:
+        """A cell has ended. Cells nest, so it may be the checked one or one inside it; None means all of them."""
+        cell = self._cell
+        if cell is None or raw not in (None, cell.raw):
+            return
+        stacked = any(line.strip() and "%%gradcheck" not in line for line in _head(cell.raw))
+        if error is None and stacked and id(_last_error()) != cell.last_shown:
+            error = _last_error()  # `%%capture`, and `%%time` in IPython 7, show an error and do not pass it on
+        try:
+            self._end(cell, error)
+        except KeyboardInterrupt:
+            print("Interrupted before the gradcheck report was ready.", file=sys.stderr)
+
+    def abandon(self) -> None:
         cell, self._cell = self._cell, None
         if cell:
             cell.run.stop()
             if cell.monitor:
                 cell.monitor.stop()
-        return cell
 
-    def end(self, error: BaseException | None) -> None:
-        cell = self.abandon()
-        if cell is None:
-            return
-        report = cell.run.finish([self._shell.user_ns], error)
-        for name in _TIMED:
-            linecache.cache.pop(name, None)
-        if cell.only_alarms and report.verdict.level not in ("error", "warning"):
-            if report.parameters:
-                watching.remember(report)
-            return
-        changes = self._changes.since_last_run(getattr(cell.info, "cell_id", None), cell.info.raw_cell, report)
-        self._deliver(dataclasses.replace(report, changes=changes), cell.options)
-
-    def look_back(self, options: Namespace) -> None:
-        if self._cell and self._cell.only_alarms:
-            self.abandon()
-        report = Run(options.ignore).finish([self._shell.user_ns], getattr(sys, "last_value", None))
-        self._deliver(dataclasses.replace(report, gaps=(*report.gaps, _AFTER_THE_FACT)), options)
+    def look_back(self, options: Namespace, with_error: bool) -> None:
+        if self._cell and not self._cell.only_alarms:
+            raise UsageError("%gradcheck looks back on unchecked code, and this cell has a report of its own coming.")
+        self.abandon()
+        error = _last_error() if with_error and not isinstance(_last_error(), UsageError) else None
+        report = Run(options.ignore).finish([self._shell.user_ns], error)
+        self._deliver(dataclasses.replace(report, gaps=(*report.gaps, _AFTER_THE_FACT)), options, [])
 
     def explain(self, code: str | None = None) -> None:
         try:
@@ -106,14 +121,25 @@ class Notebook:
             raise UsageError(str(error)) from None
         display({"text/markdown": markdown, "text/plain": markdown}, raw=True)
 
-    def _deliver(self, report: Report, options: Namespace) -> None:
+    def _end(self, cell: _Checked, error: BaseException | None) -> None:
+        self.abandon()
+        report = cell.run.finish([self._shell.user_ns], error)
+        for name in _TIMED:
+            linecache.cache.pop(name, None)
+        report = dataclasses.replace(report, changes=self._changes.since_last_run(cell.cell_id, cell.raw, report))
+        if not cell.only_alarms or report.verdict.level in ("error", "warning"):
+            self._deliver(report, cell.options, cell.outputs)
+        elif report.parameters:
+            watching.remember(report)
+
+    def _deliver(self, report: Report, options: Namespace, outputs: list[str]) -> None:
         watching.remember(report)
-        if options.output:
-            self._shell.user_ns[options.output] = report
+        self._shell.user_ns.update(dict.fromkeys(outputs, report))
         if options.quiet:
             return
-        bundle: dict[str, Any] = {"text/plain": text.render(report, options.hints)}
+        bundle: dict[str, Any] = {"text/plain": "gradcheck: `gradwidget.last_report()` has the findings."}
         try:
+            bundle["text/plain"] = text.render(report, options.hints)
             if options.widget and hasattr(self._shell, "kernel") and not options.hints:
                 display(report.widget())
                 return
@@ -122,17 +148,25 @@ class Notebook:
 
                 bundle["text/html"] = html.fragment(report, hints=options.hints)
         except Exception as error:
+            if os.environ.get(STRICT):
+                raise
             bundle["text/plain"] += f"\n\ngradwidget failed to draw this report ({type(error).__name__}: {error})."
         display(bundle, raw=True)
 
+    def _lend_source_to_time_magic(self, raw: str) -> None:
+        """`%%time` compiles its body under a name that has no source behind it."""
+        timed = [number for number, line in enumerate(_head(raw)) if line.split()[:1] == ["%%time"]]
+        if timed:
+            body = self._shell.transform_cell("".join(raw.splitlines(keepends=True)[timed[-1] + 1 :]))
+            for name in _TIMED:
+                linecache.cache[name] = (len(body), None, body.splitlines(keepends=True), name)
 
-def _lend_source_to_time_magic(cell: str) -> None:
-    """`%%time` compiles its body under a name that has no source behind it."""
-    lines = cell.splitlines(keepends=True)
-    magics = [number for number, line in enumerate(lines[:4]) if line.startswith("%%time")]
-    if magics:
-        body = lines[magics[0] + 1 :]
-        if body and body[0].startswith("%%gradcheck"):
-            body[0] = "\n"
-        for name in _TIMED:
-            linecache.cache[name] = (len(cell), None, body, name)
+
+def _head(raw: str) -> list[str]:
+    """The cell magics at the top of a cell, with the blank lines among them."""
+    return list(itertools.takewhile(lambda line: line.lstrip()[:2] in ("", "%%"), raw.splitlines()))
+
+
+def _last_error() -> BaseException | None:
+    """The exception whose traceback IPython showed last."""
+    return getattr(sys, "last_value", None)

@@ -7,40 +7,94 @@ import os
 import re
 import sys
 from collections.abc import Iterable
-from typing import Any
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 from gradwidget.trace import Source
 
 MOST_CELLS = 200
 
 
+class _Input(NamedTuple):
+    """A cell in IPython's history."""
+
+    number: int
+    typed: str
+    compiled: str
+
+
 def read(files: Iterable[str]) -> dict[str, Source]:
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    cells: dict[str, int] = dict(getattr(getattr(shell, "compile", None), "_filename_map", {}))
+    inputs = _inputs(shell)
+    numbers: dict[str, int] = getattr(getattr(shell, "compile", None), "_filename_map", {})  # IPython 8 and later
+    in_memory = _in_memory()
     # Earlier cells may hold the line that made a tensor, though none of their code ran in this one.
-    return {file: _source(file, shell, cells.get(file)) for file in (*list(cells)[-MOST_CELLS:], *files)}
+    recent = {each.compiled for each in inputs[-MOST_CELLS:]}
+    cells = [name for name, lines in in_memory.items() if "".join(lines).rstrip() in recent]
+
+    sources = {}
+    for file in dict.fromkeys((*cells, *files)):
+        if file not in in_memory:
+            linecache.checkcache(file)  # a module may have been edited and reloaded
+        text = "".join(linecache.getlines(file)).rstrip()
+        lines, number = _lines(text), numbers.get(file)
+        typed = _as_typed(text, number, inputs) if file in in_memory else None
+        sources[file] = typed or Source(_short_path(file) if number is None else f"Cell In[{number}]", lines, lines)
+    return sources
 
 
-def _source(file: str, shell: Any, count: int | None) -> Source:
-    lines = tuple(line.rstrip("\r\n") for line in linecache.getlines(file))
-    if count is None and not file.startswith("<timed"):
-        return Source(_short_path(file), lines, lines)
-    history = shell.history_manager.input_hist_raw
-    count = len(history) - 1 if count is None else count
-    typed = tuple(re.split(r"\r\n|\r|\n", history[count])) if 0 < count < len(history) else ()
-    label = f"Cell In[{count}]"
-    # IPython drops the blank lines at the top of a cell, and a cell magic drops its own line too.
-    length = len("\n".join(lines).rstrip().split("\n"))
-    for offset in range(max(len(typed) - length, 0), -1, -1):
-        pairs = [(own.strip(), shown.strip()) for own, shown in zip(lines, typed[offset:], strict=False)]
-        if pairs and all(own == shown or "get_ipython()" in own or not own for own, shown in pairs):
-            return Source(label, lines, typed, offset)
-    return Source(label, lines, lines)
+def _in_memory() -> dict[str, list[str]]:
+    """The code that has no file behind it, and so no time of last change. IPython 7 lists its cells apart."""
+    entries = {name: entry for name, entry in linecache.cache.copy().items() if len(entry) == 4 and not entry[1]}
+    return {name: entry[2] for name, entry in (entries | getattr(linecache, "_ipython_cache", {})).items()}
+
+
+def _inputs(shell: Any) -> list[_Input]:
+    history = getattr(shell, "history_manager", None)
+    if history is None:
+        return []
+    # `%reset` empties the history while the count goes on, and IPython's versions advance the count at different times.
+    newest = shell.execution_count - (f"_i{shell.execution_count}" not in shell.user_ns)
+    pairs = list(zip(history.input_hist_raw, history.input_hist_parsed, strict=False))[1:]
+    first = newest - len(pairs) + 1
+    return [_Input(number, raw, parsed.rstrip()) for number, (raw, parsed) in enumerate(pairs, first)]
+
+
+def _as_typed(text: str, number: int | None, inputs: list[_Input]) -> Source | None:
+    """The newest cell that is this code, or that holds it under a cell magic such as `%%time`."""
+    lines = _lines(text)
+    known = [each for each in inputs if each.number == number and each.compiled == text]
+    for cell in known or reversed(inputs):
+        label = f"Cell In[{cell.number}]"
+        if cell.compiled == text:
+            typed = _lines(cell.typed)
+            # IPython drops the blank lines at the top of a cell; `%%gradcheck` puts them back.
+            blank = next((at for at, line in enumerate(typed) if line.strip()), 0)
+            offset = next((at for at in (blank, 0) if _lines_up(lines, typed[at:])), None)
+            return Source(label, lines, lines) if offset is None else Source(label, lines, typed, offset)
+        if text and "run_cell_magic(" in cell.compiled and cell.typed.lstrip().startswith("%%"):
+            typed = _lines(cell.typed.rstrip())
+            offset = len(typed) - len(lines)
+            if offset > 0 and _lines_up(lines, typed[offset:]):
+                return Source(label, lines, typed, offset)
+    return None
+
+
+def _lines_up(compiled: tuple[str, ...], typed: tuple[str, ...]) -> bool:
+    pairs = ((own.strip(), shown.strip()) for own, shown in zip(compiled, typed, strict=False))
+    return len(typed) >= len(compiled) and all(shown.endswith(own) or "get_ipython()" in own for own, shown in pairs)
+
+
+def _lines(text: str) -> tuple[str, ...]:
+    return tuple(re.split(r"\r\n|\r|\n", text)) if text else ()
 
 
 def _short_path(file: str) -> str:
     """Reports get posted, so they should not give away the name of a home folder."""
-    for folder, short in ((os.getcwd(), ""), (os.path.expanduser("~"), "~" + os.sep)):
+    folders = [(os.path.expanduser("~"), "~" + os.sep)]
+    with suppress(OSError):  # the working folder may have been deleted
+        folders.insert(0, (os.getcwd(), ""))
+    for folder, short in folders:
         if file.startswith(folder + os.sep):
             return short + file.removeprefix(folder + os.sep)
     return file
