@@ -26,7 +26,9 @@ class Report(ReportData):
 
     def to_dict(self) -> dict[str, Any]:
         """The report as strict JSON data."""
-        return {"schema": SCHEMA, **msgspec.json.decode(msgspec.json.encode(self))}
+        # Through `json`, which unlike msgspec takes the lone surrogates of a badly encoded name or message.
+        data = json.loads(json.dumps(msgspec.to_builtins(self)), parse_constant=lambda _: None)
+        return {"schema": SCHEMA, **data}
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file, whole or not at all. Its ending picks the format: .html, .json, .md, .txt, .svg or .dot."""
@@ -46,12 +48,16 @@ class Report(ReportData):
         return dashboard.Dashboard(self)
 
     def assert_healthy(self, ignore: Iterable[str] = ()) -> None:
-        """Raise AssertionError, with the text report, on an error or a warning whose code is not in `ignore`."""
+        """Raise AssertionError, with the text report, on an error or a warning whose code is not in `ignore`.
+
+        A run with no verdict fails too: a test must not pass because its backward never ran.
+        """
         __tracebackhide__ = True
         from gradwidget.rules import known_codes
 
         ignored = known_codes([ignore] if isinstance(ignore, str) else ignore)
-        if any(finding.severity != "note" and finding.code not in ignored for finding in self.findings):
+        alarms = [each for each in self.findings if each.severity != "note" and each.code not in ignored]
+        if alarms or self.verdict.level == "unknown":
             raise AssertionError(str(self))
 
     def _render(self, suffix: str) -> str:

@@ -7,7 +7,8 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from types import FrameType, TracebackType
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -46,37 +47,40 @@ class Run:
 
     def __init__(self, ignore: Iterable[str] = (), recorder: Recorder | None = None) -> None:
         self.recorder, self._ignore = recorder, known_codes(ignore)
-        self._fault: Exception | None = None
+        self._fault: str | None = None
         self._findings: tuple[Finding, ...] = ()
         self._analysed, self._next_analysis = -1, 0.0
         self._analysing = threading.Lock()
 
-    def start(self, caller: FrameType | None, trace_all: bool = False, numeric: bool = False) -> None:
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
         try:
+            yield
+        except Exception as fault:
+            if os.environ.get(STRICT):
+                raise
+            self._fault = self._fault or f"{type(fault).__name__}: {str(fault)[:200]}"
+
+    def start(self, caller: FrameType | None, trace_all: bool = False, numeric: bool = False) -> None:
+        with self.guarded():
             self.recorder = self.recorder or new_recorder()
             self.recorder.start(caller, trace_all, numeric)
-        except Exception as error:
-            self._note(error)
 
     def stop(self) -> None:
-        try:
+        with self.guarded():
             if self.recorder:
                 self.recorder.stop()
-        except Exception as error:
-            self._note(error)
 
     def finish(self, scopes: list[Scope], error: BaseException | None) -> Report:
         """Without `start`, this looks at the error and the gradients after the fact."""
-        try:
+        with self.guarded():
             if self._fault is None:
                 self.recorder = self.recorder or new_recorder()
                 return diagnose.report(self.recorder.finish(scopes, error), self._ignore)
-        except Exception as fault:
-            self._note(fault)
         return Report(
             Verdict("unknown", "This run could not be observed, so there is no verdict. The code itself ran as usual."),
-            gaps=(f"gradwidget failed ({type(self._fault).__name__}: {str(self._fault)[:200]}).",),
-            error=f"{type(error).__name__}: {error}" if error else None,
+            gaps=(f"gradwidget failed ({self._fault}).",),
+            error=None if error is None else _describe(error),
         )
 
     def progress(self) -> Progress:
@@ -87,18 +91,18 @@ class Run:
         if revision != self._analysed and time.monotonic() > self._next_analysis and self._analysing.acquire(False):
             began = time.monotonic()
             try:
-                self._findings = diagnose.findings_so_far(self.recorder.snapshot(), self._ignore)
-            except Exception:  # the log is changing under us; the next try or the final report will do
-                self._findings = self._findings
+                with suppress(Exception):  # the log is changing under us; the next try or the final report will do
+                    self._findings = diagnose.findings_so_far(self.recorder.snapshot(), self._ignore)
             finally:
                 self._analysed, self._next_analysis = revision, began + max(100 * (time.monotonic() - began), 2.0)
                 self._analysing.release()
         return Progress(step, loss, math.hypot(*norms.values()) if norms else None, self._findings)
 
-    def _note(self, error: Exception) -> None:
-        if os.environ.get(STRICT):
-            raise error
-        self._fault = error.with_traceback(None)
+
+def _describe(error: BaseException) -> str:
+    with suppress(Exception):  # its `__str__` is the user's code
+        return f"{type(error).__name__}: {str(error)[:1000]}".removesuffix(": ")
+    return type(error).__name__
 
 
 class watch:
@@ -139,11 +143,16 @@ class watch:
         run, self._run = self._run, None
         assert run is not None
         run.stop()
-        self._report = run.finish(_scopes_of(sys._getframe(1)), error)
+        scopes: list[Scope] = []
+        with run.guarded():
+            scopes = _scopes_of(sys._getframe(1))
+        self._report = run.finish(scopes, error)
         remember(self._report)
 
 
 def _scopes_of(frame: FrameType) -> list[Scope]:
-    if "gradwidget.capture.places" not in sys.modules:
-        return []
-    return [frame.f_globals, sys.modules["gradwidget.capture.places"].locals_of(frame)]
+    from gradwidget.capture.places import locals_of
+
+    while frame.f_back and frame.f_globals.get("__name__") == "contextlib":  # an `ExitStack` closes it for the user
+        frame = frame.f_back
+    return [frame.f_globals, locals_of(frame)]

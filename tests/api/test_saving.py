@@ -1,0 +1,108 @@
+"""The saved format. A file in saved/ was written by the release that introduced its number, and is never rewritten."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import gradwidget
+from gradwidget.schema import SCHEMA
+
+SAVED = Path(__file__).parent / "saved"
+FIRST = SAVED / "schema-1.json"
+ENDINGS = (".json", ".html", ".md", ".txt", ".svg", ".dot")
+
+
+def holds(new, old):
+    """All of `old` is in `new`, which may have more keys."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
+@pytest.mark.parametrize("version", range(1, SCHEMA + 1))
+def test_every_version_loads_whole(version):
+    path = SAVED / f"schema-{version}.json"
+    assert holds(gradwidget.load(path).to_dict(), json.loads(path.read_text()) | {"schema": SCHEMA})
+
+
+def test_first_version_renders_in_every_format_without_torch(tmp_path):
+    script = f"""
+import sys
+sys.modules["torch"] = None  # importing it now raises
+import gradwidget
+report = gradwidget.load(sys.argv[1])
+for ending in {ENDINGS}:
+    report.save("report" + ending)
+report.plot().savefig("flow.png")
+assert report.widget().view.report is report
+try:
+    report.assert_healthy(ignore=["nan-gradient"])
+except AssertionError as error:
+    print(error)
+"""
+    done = subprocess.run([sys.executable, "-c", script, FIRST], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "error[graph-detached]" in done.stdout
+    assert (tmp_path / "flow.png").read_bytes().startswith(b"\x89PNG")
+    for ending in ENDINGS:
+        assert "critic" in (tmp_path / f"report{ending}").read_text(encoding="utf-8")
+    assert gradwidget.load(tmp_path / "report.json") == gradwidget.load(FIRST)
+
+
+def test_keys_from_a_later_release_are_skipped(tmp_path):
+    data = json.loads(FIRST.read_text())
+    data["later"] = data["findings"][0]["later"] = data["parameters"][0]["later"] = 1
+    (tmp_path / "later.json").write_text(json.dumps(data))
+    assert gradwidget.load(tmp_path / "later.json") == gradwidget.load(FIRST)
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"", "damaged"),
+        (FIRST.read_bytes()[:500], "damaged"),
+        (b"<!doctype html>", "not a report saved as .json"),
+        (b"\x89PNG\xff", "not a report saved as .json"),
+        (b"[1]", "no schema number"),
+        (b'{"cells": []}', "no schema number"),
+        (b'{"schema": 1}', "damaged.*verdict"),
+        (b'{"schema": 1, "verdict": {"level": "great", "text": ""}}', "damaged.*level"),
+        (b'{"schema": 999}', "upgrade gradwidget"),
+    ],
+    ids=range(9),
+)
+def test_load_says_what_is_wrong_with_a_file(tmp_path, content, words):
+    (tmp_path / "report.json").write_bytes(content)
+    with pytest.raises(ValueError, match=words):
+        gradwidget.load(tmp_path / "report.json")
+
+
+def test_failed_save_leaves_the_folder_as_it_was(tmp_path, monkeypatch):
+    report = gradwidget.load(FIRST)
+    (tmp_path / "report.txt").write_text("earlier")
+    with pytest.raises(ValueError, match=r"'\.pdf': use one of \.json"):
+        report.save(tmp_path / "report.pdf")
+    with pytest.raises(FileNotFoundError, match="does not exist"):
+        report.save(tmp_path / "missing" / "report.txt")
+
+    def full_disk(path, *args, **kwargs):
+        path.write_bytes(b"half")
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(Path, "write_text", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        report.save(tmp_path / "report.txt")
+    assert {each.name: each.read_text() for each in tmp_path.iterdir()} == {"report.txt": "earlier"}
+
+
+def test_badly_encoded_text_is_saved_and_loaded(tmp_path):
+    with pytest.raises(OSError, match="cannot read"), gradwidget.watch() as watched:
+        raise OSError("cannot read caf\udce9.csv")
+    for ending in ENDINGS:
+        watched.report.save(tmp_path / f"report{ending.upper()}")
+    assert gradwidget.load(tmp_path / "report.JSON") == watched.report
