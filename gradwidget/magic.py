@@ -203,23 +203,24 @@ class _Rewriter:
         self._shell = shell
 
     def __call__(self, lines: list[str]) -> list[str]:
-        match = _MAGIC.fullmatch(lines[at := _first_filled(lines)]) if lines else None
+        filled = [number for number, line in enumerate(lines) if line.strip()][:2]
+        if len(filled) == 2 and lines[filled[0]].split()[0] == "%%time" and _MAGIC.fullmatch(lines[filled[1]]):
+            lines = lines.copy()  # the same run either way round, but `%%time` must compile its body after we start
+            lines[filled[0]], lines[filled[1]] = lines[filled[1]], lines[filled[0]]
+        match = _MAGIC.fullmatch(lines[filled[0]]) if filled else None
         if match is None:
             return lines
+        at = filled[0]
         below = lines[at + 1 :]
         if not _has_code("".join(below)):
             return [f"get_ipython().{_ARM}({match[1]!r}, has_body=False)\n"]
         # IPython handles indentation, prompts and cell magics only at the top of a cell, so tidy the body too.
-        blank, manager = _first_filled(below), self._shell.input_transformer_manager
+        blank, manager = filled[1] - at - 1, self._shell.input_transformer_manager
         body = below[blank:]
         for transform in (*manager.cleanup_transforms, *manager.line_transforms):
             body = transform(body)
         # The call goes on line 1, above any blank lines, so that Python counts lines as the gutter does.
         return [f"get_ipython().{_ARM}({match[1]!r})\n", *["\n"] * (at + blank), *body]
-
-
-def _first_filled(lines: list[str]) -> int:
-    return next((number for number, line in enumerate(lines) if line.strip()), 0)
 
 
 def _has_code(body: str) -> bool:

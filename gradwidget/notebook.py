@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import dataclasses
-import itertools
-import linecache
 import os
+import re
 import sys
 from argparse import Namespace
+from collections.abc import Callable
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 from IPython.core.error import UsageError
 from IPython.display import display
 
-from gradwidget import explaining, watching
+from gradwidget import explaining, sources, watching
 from gradwidget.changes import Cell, Changes
 from gradwidget.report import Report
 from gradwidget.trace import STRICT
@@ -27,7 +27,8 @@ if TYPE_CHECKING:
     from gradwidget.capture.recorder import Recorder
     from gradwidget.views.monitor import Monitor
 
-_TIMED = ("<timed exec>", "<timed eval>")
+_TIMED = re.compile(r"^\s*%%time\s", re.MULTILINE)
+_OTHER_MAGIC = re.compile(r"^\s*%%?(?!%|gradcheck)", re.MULTILINE)
 _AFTER_THE_FACT = (
     "`%gradcheck` sees only what is left, and not the forward pass. A run under `%%gradcheck` would add the line that "
     "caused a problem, the reason for each None, and the gradients over the steps."
@@ -43,6 +44,7 @@ class _Checked:
     only_alarms: bool
     outputs: list[str]  # the variables that get its report
     monitor: Monitor | None = None
+    stop_naming: Callable[[], None] | None = None
     last_shown: int = dataclasses.field(default_factory=lambda: id(_last_error()))
 
 
@@ -77,7 +79,8 @@ class Notebook:
         run = Run(options.ignore, self._shared_recorder)
         self._cell = cell = _Checked(run, options, raw, cell_id, only_alarms, outputs)
         with run.guarded():
-            self._lend_source_to_time_magic(raw)
+            if _TIMED.search(raw):
+                cell.stop_naming = sources.name_timed_cell(self._shell)
             if hasattr(self._shell, "kernel") and not (options.quiet or only_alarms or options.hints):
                 from gradwidget.views.monitor import Monitor
 
@@ -91,9 +94,8 @@ class Notebook:
         cell = self._cell
         if cell is None or raw not in (None, cell.raw):
             return
-        stacked = any(line.strip() and "%%gradcheck" not in line for line in _head(cell.raw))
-        if error is None and stacked and id(_last_error()) != cell.last_shown:
-            error = _last_error()  # `%%capture`, and `%%time` in IPython 7, show an error and do not pass it on
+        if error is None and id(_last_error()) != cell.last_shown and _OTHER_MAGIC.search(cell.raw):
+            error = _last_error()  # `%run`, `%%capture` and IPython 7's `%%time` show an error and do not pass it on
         try:
             self._end(cell, error)
         except KeyboardInterrupt:
@@ -105,6 +107,8 @@ class Notebook:
             cell.run.stop()
             if cell.monitor:
                 cell.monitor.stop()
+            if cell.stop_naming:
+                cell.stop_naming()
 
     def look_back(self, options: Namespace, with_error: bool) -> None:
         if self._cell and not self._cell.only_alarms:
@@ -124,8 +128,6 @@ class Notebook:
     def _end(self, cell: _Checked, error: BaseException | None) -> None:
         self.abandon()
         report = cell.run.finish([self._shell.user_ns], error)
-        for name in _TIMED:
-            linecache.cache.pop(name, None)
         report = dataclasses.replace(report, changes=self._changes.since_last_run(cell.cell_id, cell.raw, report))
         if not cell.only_alarms or report.verdict.level in ("error", "warning"):
             self._deliver(report, cell.options, cell.outputs)
@@ -152,19 +154,6 @@ class Notebook:
                 raise
             bundle["text/plain"] += f"\n\ngradwidget failed to draw this report ({type(error).__name__}: {error})."
         display(bundle, raw=True)
-
-    def _lend_source_to_time_magic(self, raw: str) -> None:
-        """`%%time` compiles its body under a name that has no source behind it."""
-        timed = [number for number, line in enumerate(_head(raw)) if line.split()[:1] == ["%%time"]]
-        if timed:
-            body = self._shell.transform_cell("".join(raw.splitlines(keepends=True)[timed[-1] + 1 :]))
-            for name in _TIMED:
-                linecache.cache[name] = (len(body), None, body.splitlines(keepends=True), name)
-
-
-def _head(raw: str) -> list[str]:
-    """The cell magics at the top of a cell, with the blank lines among them."""
-    return list(itertools.takewhile(lambda line: line.lstrip()[:2] in ("", "%%"), raw.splitlines()))
 
 
 def _last_error() -> BaseException | None:

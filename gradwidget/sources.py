@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import itertools
 import linecache
 import os
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from gradwidget.trace import Source
 
 MOST_CELLS = 200
+_timed_cells = itertools.count(1)
 
 
 class _Input(NamedTuple):
@@ -41,6 +43,22 @@ def read(files: Iterable[str]) -> dict[str, Source]:
         typed = _as_typed(text, number, inputs) if file in in_memory else None
         sources[file] = typed or Source(_short_path(file) if number is None else f"Cell In[{number}]", lines, lines)
     return sources
+
+
+def name_timed_cell(shell: Any) -> Callable[[], None]:
+    """`%%time` compiles every body under one name with no source. Give the next its own, until the result is called."""
+    compiler, plain = shell.compile, type(shell.compile)
+    name = f"<timed exec {next(_timed_cells)}>"
+
+    def compile_named(self: Any, tree: Any, file: str, *args: Any, **kwargs: Any) -> Any:
+        # The magic's own argument, which the one-line `%time` does not have.
+        if file.startswith("<timed") and (body := sys._getframe(1).f_locals.get("cell")):
+            source, file = shell.transform_cell(body), name
+            linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)
+        return plain.__call__(self, tree, file, *args, **kwargs)
+
+    compiler.__class__ = type(plain.__name__, (plain,), {"__call__": compile_named})
+    return lambda: setattr(compiler, "__class__", plain)
 
 
 def _in_memory() -> dict[str, list[str]]:

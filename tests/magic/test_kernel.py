@@ -171,6 +171,24 @@ def test_notebook_run_by_the_run_magic_reports_on_each_checked_cell(kernel, tmp_
     assert (cell.errors, len(cell.reports), kernel.value("level")) == ([], 2, "warning")
 
 
+def test_error_of_a_script_under_the_run_magic_is_explained(kernel, tmp_path):
+    (tmp_path / "train.py").write_text(f"{SETUP}\n{BROKEN}\n")
+    assert kernel.run(f"%%gradcheck\n%run {tmp_path / 'train.py'}").errors == ["RuntimeError"]
+    file, *line = kernel.location
+    assert (file.endswith("train.py"), line) == (True, [5, GUILTY])
+
+
+def test_timed_cells_are_not_taken_for_each_other(kernel):
+    define, use = f"%%time\ndef loss_of(out):\n    {GUILTY}\n    return loss", "loss_of(net(x)).backward()"
+    kernel.run(define)
+    second = kernel.run(f"%%gradcheck\n%%time\na = 1\n%time b = 2\n{use}")
+    assert kernel.location == (second.label, 5, use)
+    first = kernel.run(f"%%gradcheck\n{define}")
+    kernel.run(f"%%gradcheck\n%%time\na = 1\nb = 2\n{use}")
+    assert kernel.location == (first.label, 4, GUILTY)
+    assert kernel.value("'__call__' not in vars(type(get_ipython().compile))")
+
+
 def test_silent_request_is_checked_too(kernel):
     kernel.run(f"%%gradcheck -o unheard\n{HEALTHY}", silent=True)
     assert kernel.value("unheard.verdict.level") == "healthy"

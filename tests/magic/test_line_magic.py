@@ -113,6 +113,13 @@ def test_on_obeys_config_and_sees_through_capture(shell):
     assert gradwidget.last_report().findings[0].location.line == 3
 
 
+def test_on_follows_a_cause_from_one_timed_cell_to_another(shell):
+    shell.must_run("%gradcheck on", f"%%time\nout = net(x)\n{GUILTY}")
+    shell.run("%%time\na = 1\nb = 2\nloss.backward()")
+    location = gradwidget.last_report().findings[0].location
+    assert (location.line, location.source) == (3, GUILTY)
+
+
 def test_on_keeps_no_tensor_or_model_alive(shell):
     shell.must_run("import gc, weakref", "%gradcheck on", HEALTHY, "refs = weakref.ref(net), weakref.ref(out)")
     assert shell.run("del net, out, loss\ngc.collect()\n[ref() for ref in refs]").value == [None, None]

@@ -1,11 +1,12 @@
 """Loading, reloading and unloading the extension."""
 
+import os
 import subprocess
 import sys
 
 import pytest
 import torch
-from magic.cells import HEALTHY, UNCLEARED, codes
+from magic.cells import HEALTHY, SETUP, UNCLEARED, codes
 from shell import fresh_shell
 
 import gradwidget
@@ -69,6 +70,16 @@ def test_unloading_in_a_checked_cell_lets_go_of_torch(shell, magic):
     ran = shell.run(f"%%gradcheck\n{magic} gradwidget\n{HEALTHY}\n'end'")
     assert (ran.value, ran.stderr, ran.shown) == ("end", "", [])
     assert (torch.Tensor.backward, torch._C._len_torch_function_stack()) == (backward, 0)
+
+
+def test_configuration_file_loads_it_and_silences(tmp_path):
+    settings = 'c.InteractiveShellApp.extensions = ["gradwidget"]\nc.Gradcheck.ignore = ["missing-zero-grad"]\n'
+    (tmp_path / "profile_default").mkdir()
+    (tmp_path / "profile_default" / "ipython_config.py").write_text(settings)
+    command = [sys.executable, "-m", "IPython", "-c", f"%%gradcheck\n{SETUP}\n{UNCLEARED}"]
+    environment = os.environ | {"IPYTHONDIR": str(tmp_path)}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True)
+    assert "silenced: 1 (missing-zero-grad)" in done.stdout
 
 
 def test_reloading_keeps_the_configuration_and_the_last_report(shell):
