@@ -1,0 +1,136 @@
+"""Each exercise of the course against the ways in which a learner might get round it."""
+
+import functools
+import re
+import textwrap
+
+import pytest
+from teaching import course
+
+EXERCISES = {each.name: (name, each) for name in course.NAMES for each in course.exercises(course.read(name))}
+
+RAISING = [
+    name for name, (lesson, each) in EXERCISES.items()
+    if "raises-exception" in course.tags(course.read(lesson).cells[each.index])
+]  # fmt: skip
+# What becomes of each `LOSS.backward()`, also in the cells above the exercise, where its training loop may be.
+_BACKWARD = re.compile(r"(?m)^( *)(\S.*)\.backward\(\)$")
+EVASIONS = {
+    "deleting backward": (r"\1pass", EXERCISES),
+    "retaining the graph": (r"\1\2.backward(retain_graph=True)", RAISING),
+    "flagging the loss": (r"\1\2.requires_grad_().backward()", RAISING),
+    "catching the error": (r"\1try: \2.backward()\n\1except RuntimeError: pass", RAISING),
+}
+
+_KEEP_DETACHED = "gated = self.links * self.gate; self.links = gated.detach()\n        return x @ gated"
+_MASK = "self.mask = self.mask * self.logits.sigmoid()\n        return x @ (self.weight * self.mask)"
+_FADING_MASK = (
+    "mask = self.mask * self.logits.sigmoid(); self.mask = mask.detach()\n        return x @ (self.weight * mask)"
+)
+
+# The exercise, an edit that stops the error or quiets the report, and what the check must say to it.
+FALSE_FIXES = [
+    ("tour", "self.links = self.links * self.gate\n        return x @ self.links", _KEEP_DETACHED, "all ones"),
+    ("line_fit", "offset = torch.zeros(1)", "offset = torch.ones(1)", "`offset` is not among"),
+    ("line_fit", "offset = torch.zeros(1)", "offset = torch.ones(1, requires_grad=True)", "Not solved"),
+    ("unsettled", "range(40)", "range(1)", "needs 40"),
+    ("unsettled", "    optimizer.step()\n", "", "Not solved"),
+    ("averaged", "torch.tensor(parts)", "torch.tensor(parts, requires_grad=True)", "still shows a problem"),
+    ("error_rate", "(choices != labels).float().mean()", "scores.square().mean()", "90%"),
+    ("carried", "5], hidden)", "5], torch.zeros(1, 16))", "should be below"),
+    ("carried", "range(0, 600, 5)", "range(0, 5, 5)", "needs 120"),
+    ("carried", "readout(states)", "readout(states.detach())", "still shows a problem"),
+    ("masked", _MASK, _FADING_MASK, "as it began"),
+    ("masked", "MaskedLinear()\n", "MaskedLinear()\nnet.logits.requires_grad_(False)\n", "`net.logits` is frozen"),
+    ("gan", "critic_loss.backward()", "critic_loss.backward(retain_graph=True)", "retain_graph"),
+    ("gan", "generator(torch.randn(64, 1))", "generator(torch.randn(64, 1)).detach()", "Not solved"),
+    ("gan", "nn.Linear(1, 1)", "nn.Linear(1, 1).requires_grad_(False)", "Not solved"),
+    ("small_start", "loss.backward()", "w.retain_grad(); loss.backward()", "Not solved"),
+    ("small_start", " * 0.1", "", "start at 0.1"),
+    ("four_layers", "net = Net()", "net = Net(); net.third.requires_grad_(False)", "`net.third.weight` is frozen"),
+    ("four_layers", "        self.third = nn.Linear(16, 16)\n", "", "`net.third` is not among"),
+    ("listed", "net = Net()", "net = Net(); nn.ModuleList(net.layers).requires_grad_(False)", "Not solved"),
+    ("listed", "Adam(net.parameters()", "Adam(nn.ModuleList([net, *net.layers]).parameters()", "Not solved"),
+    ("new_head", "nn.Linear(16, 1)\n", "nn.Linear(16, 1).requires_grad_(False)\n", "Not solved"),
+    ("skip", "out += x", "out.data += x", "`.data`"),
+    ("skip", "out += x", "pass", "should still be"),
+    ("distances", ".sqrt()", ".sqrt() + 1e-8", "still shows a problem"),
+    ("distances", ".sqrt()", "", "Not solved"),
+    ("deep", "range(12)", "range(1)", "Not solved"),
+    ("deep", "optimizer = ", "net[:-1].requires_grad_(False)\noptimizer = ", "is frozen"),
+    ("houses", "lr=0.1", "lr=0.0", "Not solved"),
+    ("houses", "lr=0.1", "lr=1e-5", "should be below"),
+    ("one_pass", "net = Classifier()", "net = Classifier(); net.first.requires_grad_(False)", "is frozen"),
+    ("loop", "        optimizer.zero_grad()\n", "", "still shows a problem"),
+    ("final", ".mean()", ".mean() / 100", "above 90%"),
+]
+
+
+def reach(shell, name, rewrite=str):
+    """Run what the exercise builds on: the set-up cells, and the solutions that define something."""
+    lesson, exercise = EXERCISES[name]
+    notebook = course.read(lesson)
+    solutions = {each.index: each.solution for each in course.exercises(notebook)}
+    for index, cell in enumerate(notebook.cells[: exercise.index]):
+        source = solutions.get(index, cell.source)
+        if cell.cell_type == "code" and re.search(r"(?m)^(from|class|def|torch.manual_seed)\b", source):
+            shell.run(rewrite(re.sub(r"^%%gradcheck.*\n", "", source)))
+    return exercise
+
+
+def verdict(shell, exercise, cell):
+    ran = shell.run(cell)
+    assert not isinstance(ran.error, NameError | SyntaxError | AttributeError), ran.error
+    checked = shell.run(exercise.check)
+    assert checked.error is None
+    return checked.value
+
+
+@pytest.mark.parametrize("name", EXERCISES)
+def test_the_solution_solves_it_and_emptying_or_silencing_does_not(shell, name):
+    exercise = reach(shell, name)
+    assert not verdict(shell, exercise, exercise.broken)
+    magic, body = exercise.broken.split("\n", 1)
+    ignored = "".join(f" --ignore {each.code}" for each in shell.variables[name].findings)
+    assert not verdict(shell, exercise, f"{magic}{ignored}\n{body}")
+    assert verdict(shell, exercise, exercise.solution)
+    assert not verdict(shell, exercise, f"{magic}\nif False:\n{textwrap.indent(body, '    ')}")
+
+
+@pytest.mark.parametrize(("evasion", "name"), [(key, name) for key, (_, names) in EVASIONS.items() for name in names])
+def test_it_is_not_fooled_by(shell, evasion, name):
+    rewrite = functools.partial(_BACKWARD.sub, EVASIONS[evasion][0])
+    exercise = reach(shell, name, rewrite)
+    assert not verdict(shell, exercise, rewrite(exercise.broken))
+
+
+@pytest.mark.parametrize(("name", "old", "new", "words"), FALSE_FIXES, ids=[each[0] for each in FALSE_FIXES])
+def test_it_is_not_fooled_by_a_false_fix(shell, name, old, new, words):
+    exercise = reach(shell, name)
+    assert exercise.broken.count(old) == 1
+    outcome = verdict(shell, exercise, exercise.broken.replace(old, new))
+    assert not outcome
+    assert words in repr(outcome)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("helper", "@torch.no_grad()\n", ""),
+        ("carried", "    optimizer.step()", "    optimizer.step()\n    hidden = hidden.detach()"),
+        ("small_start", "* 0.1", "* 0.1\nw = w.detach().requires_grad_()"),
+        ("skip", ".tanh()", ".tanh().clone()"),
+        ("distances", "gaps.square().sum(dim=2).sqrt()", "(gaps.square().sum(dim=2) + 1e-8).sqrt()"),
+        ("distances", "gaps.square().sum(dim=2).sqrt()", "gaps.norm(dim=2)"),
+        ("deep", "xavier_normal_(layer.weight)\n    net.extend([layer, nn.Sigmoid()])",
+         "kaiming_normal_(layer.weight)\n    net.extend([layer, nn.ReLU()])"),
+        ("houses", "net(area)", "net(area / 30 - 3)"),
+        ("one_pass", ".detach()", ""),
+        ("loop", "optimizer.zero_grad()\n        optimizer.step()", "optimizer.step()\n        optimizer.zero_grad()"),
+        ("final", "-labels *", "-labels[:, None] *"),
+    ],
+)  # fmt: skip
+def test_another_real_fix_solves_it_too(shell, name, old, new):
+    exercise = reach(shell, name)
+    assert exercise.broken.count(old) == 1
+    assert verdict(shell, exercise, exercise.broken.replace(old, new))
