@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 STRICT = "GRADWIDGET_STRICT"  # set by the tests, so that a fault of ours raises and cannot pass as a gap
@@ -111,14 +112,13 @@ class Flow(NamedTuple):
     sent: tuple[float | None, ...]
 
 
-@dataclass(frozen=True)
-class Shot:
+class Shot(NamedTuple):
     """A backward graph. Nodes are indices into these tuples, and the roots come first."""
 
     names: tuple[str, ...] = ()
     seqs: tuple[int, ...] = ()  # -1 for a leaf
     edges: tuple[tuple[int, ...], ...] = ()  # towards the leaves; -1 for an input that needs no gradient
-    leaves: Mapping[int, int] = field(default_factory=dict)  # node -> leaf
+    leaves: Mapping[int, int] = MappingProxyType({})  # node -> leaf
 
 
 class Asked(NamedTuple):
@@ -128,7 +128,7 @@ class Asked(NamedTuple):
     in_graph: bool
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Pass:
     """One backward pass. Capture fills it in as the numbers arrive; it is final once it is in a Trace."""
 
@@ -146,19 +146,19 @@ class Pass:
     roots: tuple[int, ...] = ()
     shape: Shape = ()
     loss: float | None = None
-    graph: Shot = field(default_factory=Shot)
+    graph: Shot = field(default=Shot())
     reached: frozenset[int] = frozenset()  # leaves in its graph, or in a pass nested in it
     asked: tuple[Asked, ...] = ()
     failed: bool = False
     before: dict[int, float] = field(default_factory=dict)  # norms of the `.grad`s that were there already
     norms: dict[int, float] = field(default_factory=dict)  # norms of the `.grad`s afterwards
-    returned: list[float] = field(default_factory=list)  # norms of what `autograd.grad` returned
-    blowups: list[Blowup] = field(default_factory=list)
+    returned: tuple[float, ...] = ()  # norms of what `autograd.grad` returned
+    blowups: tuple[Blowup, ...] = ()
     # The rest is there for a probed or a failed pass only.
     flows: dict[int, Flow] = field(default_factory=dict)
     saved: dict[int, tuple[Saved, ...]] = field(default_factory=dict)
     weights: dict[int, float] = field(default_factory=dict)
-    twins: set[int] = field(default_factory=set)  # weights whose rows are all equal, as are their gradient's
+    twins: frozenset[int] = frozenset()  # weights whose rows are all equal, as are their gradient's
 
 
 class Update(NamedTuple):

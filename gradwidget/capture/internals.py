@@ -61,20 +61,29 @@ def in_backward() -> bool:
     return bool(_graph_task() != -1)
 
 
+def in_backward_or_transform() -> bool:
+    return bool(_graph_task() != -1 or _in_transform() or _dispatch_modes() or _in_jit_trace())
+
+
 def place_mode(mode: object, present: bool) -> None:
     """Put `mode` under the user's own modes, or take it out. The default-device mode must stay lowest."""
-    modes = [other for other in reversed([_pop_mode() for _ in range(_mode_count())]) if other is not mode]
+    count = _mode_count()
+    if present and not count:
+        _push_mode(mode)
+        return
+    modes = [other for other in [_pop_mode() for _ in range(count)][::-1] if other is not mode]
     if present:
         modes.insert(int(bool(modes) and type(modes[0]).__name__ == "DeviceContext"), mode)
     for other in modes:
         _push_mode(other)
 
 
-def version(tensor: torch.Tensor) -> int:
+def versions(tensors: list[torch.Tensor]) -> list[int]:
+    """The counts of in-place changes. Inference tensors have none."""
     try:
-        return tensor._version
-    except RuntimeError:  # inference tensors have no counter
-        return 0
+        return [each._version for each in tensors]
+    except RuntimeError:
+        return [0 if each.is_inference() else each._version for each in tensors]
 
 
 def is_view(tensor: torch.Tensor) -> bool:

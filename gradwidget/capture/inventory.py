@@ -38,9 +38,11 @@ class Inventory:
         self._generations: dict[tuple[Any, ...], deque[_Handle]] = {}
         self._keys: dict[int, int] = {}  # id of a module or an optimizer -> its key
         self._refs: dict[int, weakref.ref[Any]] = {}
+        self._held: dict[int, tuple[object, list[int]]] = {}  # optimizer -> (which tensors, their leaves)
         self._sharding: set[int] = set()  # modules under FSDP2
 
     def begin_cell(self) -> None:
+        self._held.clear()
         for leaf in self.leaves.values():
             leaf.used = False
         for module in self.modules.values():
@@ -78,11 +80,12 @@ class Inventory:
         self._handles[id(tensor)] = _Handle(key, self._storages.of(tensor), internals.address(tensor), self.stretch)
         _describe(self.leaves[key], tensor)
 
-    def gradient_holder(self, key: int, tensor: Tensor) -> Tensor:
-        """The tensor whose `.grad` counts: under FSDP2 not the one in the graph."""
-        if self.leaves[key].sharded:
-            return next((part for whole, part in self._gathered() if whole is tensor), tensor)
-        return tensor
+    def gradient_holders(self, leaves: dict[int, Tensor]) -> dict[int, Tensor]:
+        """The tensors whose `.grad` counts: under FSDP2 not those in the graph."""
+        if not self._sharding:
+            return leaves
+        parts = {id(whole): part for whole, part in self._gathered()}
+        return {key: parts.get(id(tensor), tensor) for key, tensor in leaves.items()}
 
     def known_module(self, module: nn.Module) -> int | None:
         key = self._keys.get(id(module))
@@ -133,8 +136,11 @@ class Inventory:
         return key
 
     def held_by(self, optimizer: torch.optim.Optimizer) -> dict[int, Tensor]:
-        held = {self.leaf(tensor): tensor for tensor in parameters_of(optimizer)}
-        record = self.optimizers[self.optimizer(optimizer)]
+        tensors, key = parameters_of(optimizer), self.optimizer(optimizer)
+        seen = (self.stretch, list(map(id, tensors)))
+        if key not in self._held or self._held[key][0] != seen:
+            self._held[key] = seen, [self.leaf(tensor) for tensor in tensors]
+        held, record = dict(zip(self._held[key][1], tensors, strict=True)), self.optimizers[key]
         if record.held != held.keys():
             record.held = frozenset(held)
         rates = [group.get("lr") for group in optimizer.param_groups]

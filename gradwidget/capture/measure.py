@@ -97,6 +97,10 @@ class Meter:
         self._waiting: list[tuple[Tensor, Receiver]] = []
         self._followers: list[Callable[[], object]] = []
 
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self._waiting)
+
     def fetch(self, values: Tensor, receive: Receiver) -> None:
         if is_at_hand(values):
             receive(values.flatten().tolist())
@@ -104,6 +108,11 @@ class Meter:
         self._waiting.append((values.flatten(), receive))
         if len(self._waiting) >= BATCH:
             self.flush()
+
+    def fetch_number(self, tensor: Tensor, receive: Callable[[float], object]) -> None:
+        """The value of a tensor, if it is one real number."""
+        if tensor.numel() == 1 and (dense := plain(tensor)) is not None and dense.numel() == 1:
+            self.fetch(dense.clone(), lambda values: receive(values[0]))
 
     def afterwards(self, action: Callable[[], object]) -> None:
         """Run `action` once everything asked for so far has arrived."""
@@ -140,8 +149,7 @@ class Meter:
             else:
                 rough = internals.norms(dense_tensors)
             if is_at_hand(dense_tensors[0]):
-                values = torch.stack(rough).tolist() if len(rough) > 1 else [rough[0].tolist()]
-                for (key, dense), norm in zip(group.items(), values, strict=True):
+                for (key, dense), norm in zip(group.items(), map(Tensor.item, rough), strict=True):
                     into[key] = norm if 1e-15 < norm < math.inf else _careful_norm(dense)
             else:
                 peaks = [torch.linalg.vector_norm(each, math.inf).to(rough[0].dtype) for each in dense_tensors]

@@ -22,26 +22,34 @@ from gradwidget.capture.places import Places, caller_of_handler
 from gradwidget.capture.schedule import STEP_LIMIT
 from gradwidget.capture.values import Values
 
+_BACKWARD = "<backward>"
+_PROFILER = "<profiler>"  # optimizers mark their steps with such calls
 _METADATA = {
     *("shape", "size", "dim", "ndim", "ndimension", "numel", "nelement", "__len__", "dtype", "device", "layout"),
     *("requires_grad", "is_leaf", "retains_grad", "stride", "is_contiguous", "is_floating_point", "is_complex"),
     *("is_cuda", "is_cpu", "is_meta", "is_sparse", "is_nested", "element_size", "data_ptr", "__hash__", "version"),
-    "_set_grad_enabled",
+    *("_set_grad_enabled", _PROFILER),
 }
 _ZERO_GRAD = {id(inspect.unwrap(owner.zero_grad).__code__) for owner in (torch.optim.Optimizer, nn.Module)}
 _ADD_GROUP = inspect.unwrap(torch.optim.Optimizer.add_param_group).__code__
 _ATTENTION = {
     id(owner.forward.__code__) for owner in (nn.MultiheadAttention, nn.TransformerEncoderLayer, nn.TransformerEncoder)
 }
-_BACKWARD = "<backward>"
 _is_compiling = torch.compiler.is_dynamo_compiling
 
 
 class Mode(TorchFunctionMode):
     def __init__(
-        self, journal: Journal, places: Places, inventory: Inventory, values: Values, operations: Operations
+        self,
+        journal: Journal,
+        places: Places,
+        inventory: Inventory,
+        values: Values,
+        operations: Operations,
+        on_long_step: Callable[[], None],
     ) -> None:
         super().__init__()
+        self._on_long_step = on_long_step
         self._journal, self._places, self._inventory = journal, places, inventory
         self._values, self._operations = values, operations
         self._names: dict[Any, str] = {}
@@ -50,7 +58,7 @@ class Mode(TorchFunctionMode):
         self._present = False
         self._handling = False  # torch has taken the mode off the stack for the call, and will put it back
         self._compiled_frame = 0
-        self._dynamo_watched = False
+        self._guarding = False
         self._retired = False  # for the rest of the cell, where this torch gives no word when compiled code ends
         self.saw_compiled_code = False
         self.recording = False
@@ -73,11 +81,11 @@ class Mode(TorchFunctionMode):
             internals.place_mode(self, present)
             self._present = present
             self._attention.undo()
-        if detailed and not self._dynamo_watched:
-            self._watch_dynamo()
-        elif not detailed and self._dynamo_watched and not self._present and not self._compiled_frame:
+        if detailed and not self._guarding:
+            self._stand_guard()
+        elif not detailed and self._guarding and not self._present and not self._compiled_frame:
             self._while_present.undo()
-            self._dynamo_watched = False
+            self._guarding = False
 
     def pause(self) -> None:
         self.paused += 1
@@ -91,7 +99,7 @@ class Mode(TorchFunctionMode):
 
     def remove(self) -> None:
         """Leave torch as it was found."""
-        self.recording = self._present = self._handling = self._dynamo_watched = self._retired = False
+        self.recording = self._present = self._handling = self._guarding = self._retired = False
         self.paused = self._compiled_frame = 0
         self._while_present.undo()
         self._attention.undo()
@@ -102,17 +110,19 @@ class Mode(TorchFunctionMode):
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
-        if _is_compiling():  # only where torch.compile got past `_watch_dynamo`
+        if _is_compiling():  # only where torch.compile got past `_stand_guard`
             return func(*args, **(kwargs or {}))
         was_handling, self._handling = self._handling, True
         try:
             kwargs = kwargs or {}
-            frame, call = sys._getframe(1), None
+            frame, call, through = sys._getframe(1), None, None
             try:
                 name = self._names.get(func) or self._learn(func)
-                if name in _METADATA or id(frame.f_code) in _ZERO_GRAD:
+                if id(frame.f_code) in _ZERO_GRAD:
+                    if name == "grad" and self.recording and self._journal.open:
+                        self._operations.zero_grad(args[0], frame)
+                elif name in _METADATA:
                     self._glance(name, args, frame)
-                    through = _call
                 else:
                     frame = caller_of_handler(frame)
                     through = self._places.stand_in(frame)
@@ -121,7 +131,8 @@ class Mode(TorchFunctionMode):
                             call = self._operations.before(name, args, kwargs, frame)
             except Exception as error:
                 self._journal.fault("operations", error)
-                through = _call
+            if through is None:
+                return func(*args, **kwargs)
             try:
                 result = through(func, args, kwargs)
             except Exception as error:
@@ -144,16 +155,16 @@ class Mode(TorchFunctionMode):
                 record(call, outcome)
             if operations.in_step > STEP_LIMIT:
                 operations.in_step = 0
-                self.on_long_step()
+                self._on_long_step()
         except Exception as error:
             self._journal.fault("operations", error)
 
-    def on_long_step(self) -> None:
-        """Replaced by the recorder."""
-
     def _learn(self, func: Callable[..., Any]) -> str:
-        is_backward = getattr(func, "__module__", "") == "torch.autograd" or name_of(func) == "backward"
-        name = _BACKWARD if is_backward else name_of(func)
+        name, home = name_of(func), getattr(func, "__module__", "")
+        if home == "torch.autograd" or name == "backward":
+            name = _BACKWARD
+        elif name.startswith("_record_function"):
+            name = _PROFILER
         if not inspect.ismethod(func) and len(self._names) < 4096:
             self._names[func] = name
         return name
@@ -165,12 +176,7 @@ class Mode(TorchFunctionMode):
             if name == "dim" and not frame.f_locals["self"].training:
                 self._attention.undo()
                 self._attention.wrap(torch.overrides, "has_torch_function", self._ignoring_us)
-        elif not (self.recording and self._journal.open):
-            return
-        elif name == "grad":
-            with internals.unobserved():
-                self._operations.zero_grad(args[0], frame)
-        elif code is _ADD_GROUP:
+        elif code is _ADD_GROUP and self.recording and self._journal.open:
             record = self._inventory.optimizers[self._inventory.optimizer(frame.f_locals["self"])]
             record.made = record.made or self._places.here(frame)
             with internals.unobserved():
@@ -192,9 +198,28 @@ class Mode(TorchFunctionMode):
 
         return has_torch_function
 
-    def _watch_dynamo(self) -> None:
+    def _around_backward(self, original: Any) -> Any:
+        """Out here the mode can leave the stack, which keeps torch's dispatch out of the user's traceback."""
+
+        def backward(*args: Any, **kwargs: Any) -> Any:
+            ours = self._journal.open and self._journal.on_own_thread()
+            try:
+                if ours:
+                    self.pause()
+                return original(*args, **kwargs)
+            except BaseException as error:
+                hide_our_frames(error)
+                raise
+            finally:
+                if ours:
+                    self.resume(self.recording)
+
+        return backward
+
+    def _stand_guard(self) -> None:
         """torch.compile would trace the mode and guard on it, so the mode leaves while compiled code runs."""
-        self._dynamo_watched = True
+        self._guarding = True
+        self._while_present.wrap(torch.Tensor, "backward", self._around_backward)
         if switch := internals.dynamo_switch():
             module, name, both_ways = switch
             self._while_present.wrap(module, name, partial(self._around_compiled_code, both_ways))
@@ -203,10 +228,10 @@ class Mode(TorchFunctionMode):
 
     def _once_dynamo_is_imported(self, original: Any) -> Any:
         def compile(*args: Any, **kwargs: Any) -> Any:
-            if self._journal.open and self._dynamo_watched:
+            if self._journal.open and self._guarding:
                 self._while_present.undo()
                 __import__("torch._dynamo")
-                self._watch_dynamo()
+                self._stand_guard()
             try:
                 return original(*args, **kwargs)
             except BaseException as error:
@@ -231,7 +256,3 @@ class Mode(TorchFunctionMode):
             return original(callback)
 
         return set_eval_frame
-
-
-def _call(func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    return func(*args, **kwargs)

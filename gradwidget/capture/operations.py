@@ -36,6 +36,9 @@ _TO_PYTHON = {"item", "tolist", "__float__", "__int__", "__index__", "__complex_
 _NO_RESULT = {"__repr__", "__format__", "retain_grad", "register_hook"}
 _ONLY_A_HANDLE = {"data", "detach", "grad", "__deepcopy__", "__repr__"} | _FLAGS
 _CONSTRUCTORS = {"tensor", "as_tensor", "asarray", "new_tensor", "new", "full", "scalar_tensor"}
+# Finite values stay finite in these, so there is no need to look.
+_BOUNDED = {"relu", "relu_", "leaky_relu", "gelu", "tanh", "sigmoid", "cat", "stack", "contiguous", "reshape", "clone"}
+_NONE: frozenset[int] = frozenset()
 _MOST_NUMBERS = 4096
 _MOST_ITEMS = 10_000
 
@@ -72,7 +75,7 @@ class Operations:
         self.in_step = 0  # operations since the last backward pass
         self.failed: tuple[int, int] | None = None  # id of the latest exception, and the operation that raised it
         self._numbers: OrderedDict[int, tuple[float, int]] = OrderedDict()  # floats that left a tensor, by identity
-        self._clearing: frozenset[int] = frozenset()
+        self._clearing = _NONE  # ids of the tensors that the running `zero_grad` goes through
 
     def before(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], frame: FrameType) -> Call | None:
         tensors: list[Tensor] = []
@@ -92,9 +95,9 @@ class Operations:
             self._functions.current = None
             if not torch.is_grad_enabled():
                 switch = self._switches.current or EARLIER
-        self._clearing = frozenset()
+        self._clearing = _NONE
         inputs = [of(tensor, place) for tensor in tensors]
-        versions = [internals.version(tensor) for tensor in tensors]
+        versions = internals.versions(tensors)
         return Call(name, place, tensors, inputs, versions, numbers, switch, shielded, internals.next_seq())
 
     def after(self, call: Call, result: Any) -> None:
@@ -116,7 +119,8 @@ class Operations:
         if numbers:
             ids += tuple(self._numbers[id(each)][1] for each in numbers[:_MOST_NUMBERS] if id(each) in self._numbers)
         foreign = bool(numbers) or (name in _CONSTRUCTORS and not read)
-        written = [each for each, old in zip(tensors, versions, strict=True) if internals.version(each) != old]
+        now = internals.versions(tensors)
+        written = [] if now == versions else [each for at, each in enumerate(tensors) if now[at] != versions[at]]
         if name == "set_data":
             written = tensors[:1]
             if inputs[0].leaf is not None:
@@ -128,8 +132,8 @@ class Operations:
                 if op.leaf is not None:
                     self._inventory.leaves[op.leaf].used = True
 
-        made = [result] if isinstance(result, Tensor) else _tensors_in(result)
-        made = [each for each in made if not any(each is other for other in tensors)]
+        given = set(map(id, tensors))
+        made = [each for each in _tensors_in(result) if id(each) not in given]
         # Views of one tensor share its version counter; the first argument is the one that was written.
         written = written if name.startswith("_foreach") else written[:1] if len(written) > 1 else written
         for position, tensor in enumerate((*written, *made)):
@@ -152,21 +156,22 @@ class Operations:
 
     def zero_grad(self, tensor: Tensor, frame: FrameType) -> None:
         """An optimizer's or a module's `zero_grad` is looking at a tensor: log the whole call, once."""
-        inventory = self._inventory
-        if inventory.known_leaf(tensor) in self._clearing:
+        if id(tensor) in self._clearing:
             return
-        owner, optimizer = frame.f_locals["self"], None
-        if isinstance(owner, torch.optim.Optimizer):
-            inventory.held_by(owner)
-            optimizer = inventory.optimizer(owner)
-            self._clearing = inventory.optimizers[optimizer].held
-        else:
-            self._clearing = frozenset(inventory.leaf(each) for each in torch.nn.Module.parameters(owner))
-        self.schedule.spent += 1 + len(self._clearing) / 4
-        self.clears.append(Clear(self._journal.tick(), self._places.here(frame), self._clearing, optimizer))
+        inventory, owner, optimizer = self._inventory, frame.f_locals["self"], None
+        with internals.unobserved():
+            if isinstance(owner, torch.optim.Optimizer):
+                tensors, optimizer = inventory.held_by(owner), inventory.optimizer(owner)
+                leaves = inventory.optimizers[optimizer].held
+            else:
+                tensors = {inventory.leaf(each): each for each in torch.nn.Module.parameters(owner)}
+                leaves = frozenset(tensors)
+        self._clearing = frozenset(map(id, tensors.values()))
+        self.schedule.spent += 1 + len(leaves) / 4
+        self.clears.append(Clear(self._journal.tick(), self._places.here(frame), leaves, optimizer))
 
     def begin_pass(self) -> None:
-        self.in_step, self._clearing = 0, frozenset()
+        self.in_step, self._clearing = 0, _NONE
 
     def _inspect(self, op: Op, tensor: Tensor, call: Call) -> None:
         values = self._values
@@ -175,8 +180,9 @@ class Operations:
         source = call.inputs[0] if call.inputs else None
         if op.holds not in ("float", "complex") or op.name in _EMPTY:
             return
-        if source and source.storage == op.storage and not op.writes and source.id not in values.spoiled:
-            return  # a view of finite values
+        is_view = source is not None and source.storage == op.storage and not op.writes
+        if (is_view or op.name in _BOUNDED) and values.are_finite(call.inputs):
+            return
         self.schedule.spent += math.prod(op.shape) / ENTRIES_PER_UNIT
         on_purpose = any(type(each) is float and math.isinf(each) for each in call.numbers[:8])
         values.check(op, tensor, () if op.writes else call.tensors[:2], on_purpose)
@@ -242,4 +248,5 @@ def _sort_arguments(arguments: Any, tensors: list[Tensor], numbers: list[Any], d
 
 
 def _tensors_in(result: Any) -> list[Tensor]:
-    return [each for each in result if isinstance(each, Tensor)] if isinstance(result, (tuple, list)) else []
+    results = result if issubclass(type(result), (tuple, list)) else (result,)
+    return [each for each in results if issubclass(type(each), Tensor)]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -30,6 +30,11 @@ _TAME = (
 )
 
 
+@cache
+def _is_wild(name: str) -> bool:
+    return not name.startswith(_TAME) or name.startswith("Addcdiv")
+
+
 class Probes:
     """Lives for one pass."""
 
@@ -39,7 +44,7 @@ class Probes:
         self._handles = [
             node.register_hook(partial(self._hook, number))
             for number, (node, name) in enumerate(zip(walked.nodes[:MOST_HOOKED], walked.shot.names, strict=False))
-            if name != graphs.ACCUMULATE and (every_node or not name.startswith(_TAME) or name.startswith("Addcdiv"))
+            if name != graphs.ACCUMULATE and (every_node or _is_wild(name))
         ]
         self.cost = len(self._handles)
 
@@ -78,7 +83,7 @@ def _conclude(
         record.flows[number] = Flow(arrived, tuple(norms.get(slot) for slot in range(slots)))
     spoiled = [slot for slot, norm in norms.items() if slot >= 0 and not math.isfinite(norm)]
     if spoiled and math.isfinite(arrived) and len(record.blowups) < MOST_BLOWUPS:
-        record.blowups.append(Blowup(number, norms[spoiled[0]], operands(spoiled[0])))
+        record.blowups += (Blowup(number, norms[spoiled[0]], operands(spoiled[0])),)
 
 
 def _saved_at_fault(node: Node, gradient: Tensor) -> tuple[float, ...]:
@@ -126,4 +131,4 @@ def _set_decades(leaf: Leaf, counts: list[float]) -> None:
 
 def _note_twins(record: Pass, key: int, apart: list[float]) -> None:
     if apart[0] < ROUNDING:
-        record.twins.add(key)
+        record.twins |= {key}

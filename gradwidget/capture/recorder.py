@@ -33,7 +33,7 @@ from gradwidget.capture.updates import Updates
 from gradwidget.capture.values import Values
 from gradwidget.trace import Failure, Mismatch, Pass, Place, Site, Source, Trace
 
-KEPT = 30_000  # ticks of the clock that a long log keeps from its start, and as many from its end
+KEPT = 20_000  # ticks of the clock that a long log keeps from its start, and as many from its end
 Scope = dict[str, Any]
 
 _running: weakref.WeakSet[Journal] = weakref.WeakSet()
@@ -63,8 +63,7 @@ class Recorder:
         self._operations = Operations(
             journal, places, self._storages, inventory, values, self._switches, self._functions
         )
-        self._mode = Mode(journal, places, inventory, values, self._operations)
-        self._mode.on_long_step = self._on_long_step  # type: ignore[method-assign]
+        self._mode = Mode(journal, places, inventory, values, self._operations, self._on_long_step)
         self._prepare(trace_all=False)
 
     def start(self, caller: FrameType | None, trace_all: bool = False, numeric: bool = False) -> None:
@@ -106,7 +105,7 @@ class Recorder:
 
     def progress(self) -> tuple[int, float | None, dict[int, float], int]:
         """The step, its loss, the latest gradient norms, and a number that changes when the trace does."""
-        latest, records = self._passes.losses.latest, self._passes.records
+        latest, records = self._passes.pulse.losses.latest, self._passes.records
         norms = next((dict(record.norms) for record in records[:-4:-1] if record.norms), {})
         return self._schedule.step, latest[1] if latest else None, norms, len(records)
 
@@ -116,7 +115,7 @@ class Recorder:
         """The trace so far. It touches no tensor, so any thread may ask."""
         inventory, values, passes, journal = self._inventory, self._values, self._passes, self._journal
         records = [record for record in list(passes.records) if record.norms or not journal.open]
-        ops, first_bad = dict(values.ops), passes.losses.first_bad
+        ops, first_bad = dict(values.ops), passes.pulse.losses.first_bad
         return Trace(
             since=self._since,
             first_seq=self._first_seq,
@@ -140,7 +139,7 @@ class Recorder:
             hoards=tuple(self._survey.hoards.values()),
             final=final or {},
             steps=self._schedule.step,
-            losses=passes.losses.series(),
+            losses=passes.pulse.losses.series(),
             first_bad_loss=first_bad[0] if first_bad else None,
             failure=failure,
             sources=self._read_sources(list(self._places.files)),
@@ -235,7 +234,7 @@ class Recorder:
         found = internals.failed_backward(error.__traceback__)
         if found is None:
             return None
-        (roots, accumulates, inputs), passes = found, self._passes
+        (roots, accumulates, inputs), passes, pulse = found, self._passes, self._passes.pulse
         walked = graphs.walk(roots, self._inventory)
         if passes.failed and passes.failed[0] == id(error):
             record = passes.failed[1]
@@ -244,7 +243,7 @@ class Recorder:
             in_engine = internals.reached_engine(error.__traceback__)
             record = Pass(
                 self._journal.tick(), place, self._schedule.step + (not in_engine), internals.next_seq(),
-                passes.previous_seq if in_engine else passes.last_seq, passes.repeats,
+                pulse.previous_seq if in_engine else pulse.seq, pulse.repeats,
                 self._mode.whole and None not in known, accumulates,
                 roots=tuple(op for op in known if op is not None), shape=shape_of(roots), graph=walked.shot,
                 reached=frozenset(walked.leaves), asked=asked_about(inputs, walked, self._values), failed=True,

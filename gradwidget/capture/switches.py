@@ -45,13 +45,15 @@ class Switches:
 
         def make(original: Any) -> Any:
             def switch(context: Any, *args: Any, **kwargs: Any) -> Any:
+                if self.muted:
+                    return original(context, *args, **kwargs)
                 was_on = is_on()
                 try:
                     result = original(context, *args, **kwargs)
                 except BaseException as error:
                     hide_our_frames(error)
                     raise
-                if not self.muted and is_on() != was_on and journal.open and journal.on_own_thread():
+                if is_on() != was_on and journal.open and journal.on_own_thread():
                     try:
                         self._flip(context, was_on, leaving, sys._getframe(1))
                     except Exception as error:

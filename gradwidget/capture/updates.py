@@ -23,7 +23,7 @@ from gradwidget.capture.schedule import Schedule
 from gradwidget.capture.switches import Switches
 from gradwidget.trace import Leaf, Update
 
-_is_compiling = torch.compiler.is_compiling
+_is_compiling = torch.compiler.is_dynamo_compiling
 
 
 class Updates:
@@ -47,6 +47,7 @@ class Updates:
         self._samples: dict[int, Tensor] = {}
         self._paused_for = 0  # id of the optimizer whose own operations the mode is sitting out
         self._passes_at_last_step = 0
+        self._habit: object = None
 
     def install(self) -> None:
         for hook in (Updates._before, Updates._after):
@@ -59,16 +60,20 @@ class Updates:
         self._handles, self._samples = [], {}
 
     def _before(self, optimizer: torch.optim.Optimizer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        if _is_compiling() or not self._journal.open:
+        if _is_compiling():
+            return
+        if not self._schedule.detailed or not self._journal.open:
+            self._switches.muted = len(args) == 1 and not kwargs
             return
         try:
-            has_closure = any(map(callable, args[1:])) or kwargs.get("closure") is not None
+            has_closure = (len(args) > 1 and callable(args[1])) or kwargs.get("closure") is not None
             # A closure and a step of the user's own are the user's code, which must stay in view.
-            is_torchs = type(optimizer).__module__.startswith("torch.")
-            if is_torchs and not has_closure and not self._paused_for and self._journal.on_own_thread():
-                self._paused_for, self._switches.muted = id(optimizer), True
-                self._mode.pause()
-            if self._schedule.detailed and (has_closure or self._passes.probed_step == self._schedule.step):
+            if not has_closure and type(optimizer).__module__[:6] == "torch." and self._journal.on_own_thread():
+                self._switches.muted = True
+                if self._mode.recording and not self._paused_for:
+                    self._paused_for = id(optimizer)
+                    self._mode.pause()
+            if has_closure or self._passes.probed_step == self._schedule.step:
                 with internals.unobserved():
                     self._take_samples(optimizer)
         except Exception as error:
@@ -77,23 +82,35 @@ class Updates:
     def _after(self, optimizer: torch.optim.Optimizer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         if _is_compiling() or not self._journal.open:
             return
-        schedule, passes = self._schedule, self._passes
+        schedule, pulse = self._schedule, self._passes.pulse
         try:
             with internals.unobserved():
                 groups = optimizer.param_groups
-                unfed = [tensor.grad is None for group in groups for tensor in group["params"]].count(True)
-                if groups and groups[0]["params"]:
-                    passes.last_optimizer = weakref.ref(optimizer)
-                schedule.is_surprise((id(optimizer), unfed, passes.count - self._passes_at_last_step))
-                self._passes_at_last_step = passes.count
+                unfed = 0
+                for group in groups:
+                    for tensor in group["params"]:
+                        if tensor.grad is None:
+                            unfed += 1
+                habit, self._passes_at_last_step = (
+                    (id(optimizer), unfed, pulse.count - self._passes_at_last_step),
+                    pulse.count,
+                )
+                if habit != self._habit:
+                    self._habit = habit
+                    schedule.is_surprise(habit)
+                    if groups and groups[0]["params"]:
+                        pulse.optimizer = weakref.ref(optimizer)
                 if schedule.detailed:
                     self._record(optimizer)
         except Exception as error:
             self._journal.fault("an optimizer step", error)
         finally:
+            self._switches.muted = False
             if self._paused_for == id(optimizer):
-                self._paused_for, self._switches.muted = 0, False
+                self._paused_for = 0
                 self._mode.resume(schedule.detailed)
+            elif schedule.detailed and not self._mode.recording:
+                self._mode.follow(True)
 
     def _record(self, optimizer: torch.optim.Optimizer) -> None:
         inventory = self._inventory

@@ -76,7 +76,8 @@ class Values:
         unversioned: bool = False,
     ) -> Op:
         storage, tracked, leaf = self._storages.of(tensor), tensor.requires_grad, None
-        if isinstance(tensor, nn.Parameter) or (tracked and internals.is_leaf(tensor)):
+        is_parameter = type(tensor) is not Tensor and isinstance(tensor, nn.Parameter)
+        if is_parameter or (tracked and internals.is_leaf(tensor)):
             leaf = self._inventory.leaf(tensor, None if name in ("input", "alias") else place)
         elif tracked and switch and not writes and internals.is_view(tensor):
             tracked = False  # a view made with grad off says that it requires grad, but has no way back
@@ -101,6 +102,10 @@ class Values:
         op = Op(self._tick(), name, place, inputs, False, holds, (), 0, **more)
         self.ops[op.id] = op
         return op
+
+    def are_finite(self, ops: list[Op]) -> bool:
+        """As far as is known: on an accelerator the answer may still be on its way."""
+        return not self._meter.is_waiting and (not self.spoiled or not any(op.id in self.spoiled for op in ops))
 
     def check(self, op: Op, tensor: Tensor, operands: Any, on_purpose: bool = False) -> None:
         """Note whether a value holds NaN or infinity."""

@@ -1,0 +1,73 @@
+"""The cheap tier's view of a backward pass: count the step, read the loss, and notice a step that looks different.
+
+This runs at every step of the tightest loop, where each call of a function shows in the benchmark.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from torch import Tensor
+
+from gradwidget.capture import internals
+from gradwidget.capture.losses import Losses
+from gradwidget.capture.measure import Meter
+from gradwidget.capture.places import Places
+from gradwidget.capture.schedule import Schedule
+
+
+class Pulse:
+    def __init__(self, schedule: Schedule, places: Places, meter: Meter) -> None:
+        self._schedule, self._places, self._meter = schedule, places, meter
+        self.losses = Losses()
+        self.count = 0
+        self.seq = self.previous_seq = 0  # autograd's counter at the latest pass, and at the one before
+        self.line = 0  # the user's stack of lines at the latest pass
+        self.repeats = False  # the pass before it came from the same line
+        self.accumulated = False  # some pass was a `backward()`, and not `autograd.grad`
+        self.optimizer: Callable[[], Any] = lambda: None  # the latest to step, weakly held
+        self._lines_in_step: set[int] = set()
+        self._habit: tuple[int, bool] | None = None
+
+    def beat(self, roots: Any, accumulates: bool) -> float | None:
+        """Returns the loss, where it can be read without waiting for a device."""
+        schedule, seq, optimizer = self._schedule, internals.next_seq(), self.optimizer()
+        uncleared = optimizer is not None and optimizer.param_groups[0]["params"][0].grad is not None
+        habit = (seq - self.seq, uncleared)
+        self.previous_seq, self.seq = self.seq, seq
+        self.count += 1
+        if habit == self._habit and self.repeats and accumulates and not schedule.detailed:
+            first_in_step = True  # one more round of a settled loop: no need to look at the stack
+            schedule.begin_step()
+        else:
+            line = self._places.line_key(sys._getframe(1))
+            self.repeats, self.line, self._habit = line == self.line, line, habit
+            first_in_step = self._count_step(line, accumulates)
+            schedule.is_surprise((line, *habit))
+
+        root = roots[0] if roots and accumulates else None
+        if type(root) is Tensor and root.is_cpu:
+            loss = root.item() if root.numel() == 1 else None
+            if type(loss) is float:
+                if self.losses.add(schedule.step, loss, first_in_step):
+                    schedule.open_window()
+                return loss
+        elif isinstance(root, Tensor):
+            step = schedule.step
+            self._meter.fetch_number(root, lambda loss: self.losses.add(step, loss, first_in_step))
+        return None
+
+    def _count_step(self, line: int, accumulates: bool) -> bool:
+        """A step ends when a backward line comes round again. `autograd.grad` counts only where nothing else does."""
+        if self.accumulated and not accumulates:
+            return False
+        if accumulates and not self.accumulated:
+            self.accumulated, self._lines_in_step, self._schedule.step = True, set(), 0
+        if line in self._lines_in_step or not self._lines_in_step:
+            self._lines_in_step = {line}
+            self._schedule.begin_step()
+            return True
+        self._lines_in_step.add(line)
+        return False
