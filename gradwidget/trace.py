@@ -222,6 +222,8 @@ class Leaf:
     rank: int = 0  # its position among its model's parameters
     used: bool = False
     sharded: bool = False
+    storage: int = 0
+    gone: bool = False  # it had been freed by the end of the cell
     zero_share: float | None = None
     weight_norm: float | None = None
     update_ratio: float | None = None
@@ -255,10 +257,10 @@ class Optimizer:
 
 
 class Variable(NamedTuple):
-    """A name under which the program keeps a tensor that has a graph behind it."""
+    """A name under which the program keeps a tensor that has a graph behind it, or one from before the cell."""
 
     name: str
-    seq: int
+    seq: int  # -1 where it has no graph
     op: int | None = None
     module: int | None = None  # where it is a module's attribute
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from gradwidget.analysis import shots
 from gradwidget.analysis.dataflow import Dataflow
 from gradwidget.analysis.names import Names
-from gradwidget.analysis.routes import Routes, Store
+from gradwidget.analysis.routes import Routes, Stack, Store
 from gradwidget.analysis.source import Code, text
-from gradwidget.trace import Op, Pass, Site, Trace, Variable
+from gradwidget.trace import Op, Pass, Site, Trace
 
 
 @dataclass
@@ -90,19 +90,26 @@ class Revisits:
     def _carried(self, backward: Pass, earlier: Pass | None, op: Op, user: Op | None) -> Revisit:
         route = self._routes.between(op.place.stack, user.place.stack) if user else None
         keeper = next((store for store in route or () if store.outlives), None)
+        if keeper is None and user:  # the nearest route is this round's value, used beside the last round's
+            feeding = self._keepers(user.place.stack)
+            keeper = next((each for each in feeding if self._routes.feeds(op.place.stack, each.value)), None)
         keeper = keeper or next((store for store in route or () if not store.replaces), None)
         if keeper is None or isinstance(keeper.statement, ast.For):
             return Revisit(backward, earlier, True, self._names.value(op), op.place.site, op, user)
         site = self._code.site(keeper.statement)
         return Revisit(backward, earlier, True, _target(keeper), site, op, user, on_object=keeper.name[0] == ".")
 
+    def _keepers(self, stack: Stack) -> list[Store]:
+        """The stores that can hand a value from an earlier round to the expression at the top of this stack."""
+        start = self._code.node_at(stack[0]) if stack else None
+        walk = self._routes.walk(start, stack) if start else ()
+        return list(dict.fromkeys(route[-1] for _, route in walk if route and route[-1].outlives))
+
     def _from_variables(self, backward: Pass, earlier: Pass | None, seqs: set[int]) -> Revisit:
         """With no log to go by: variables that point into the graph, and the statements that assign them."""
         trace = self._trace
-        variables = sorted((each for each in trace.variables if each.seq in seqs), key=lambda each: each.seq)
-        start = self._code.node_at(backward.place.site) if backward.place.site else None
-        walk = self._routes.walk(start, backward.place.stack) if start else ()
-        keepers = [route[-1] for _, route in walk if route and route[-1].outlives]
+        variables = sorted((each for each in trace.variables if each.seq in seqs - {-1}), key=lambda each: each.seq)
+        keepers = self._keepers(backward.place.stack)
         old = [each for each in variables if each.seq < (backward.previous_seq or trace.first_seq)]
         from_before = [each for each in old if each.seq < trace.first_seq]
         if not from_before:
@@ -114,7 +121,7 @@ class Revisits:
                         return Revisit(backward, earlier, True, variable.name, site, on_object=store.name[0] == ".")
         if old:
             variable = (from_before or old)[-1]
-            return Revisit(backward, earlier, False, variable.name, self.only_assignment(variable))
+            return Revisit(backward, earlier, False, variable.name, self.only_assignment(variable.name))
         known = bool(backward.previous_seq) and trace.watched
         recurs = (
             known
@@ -124,9 +131,12 @@ class Revisits:
         )
         return Revisit(backward, earlier, recurs if known else None, "", None)
 
-    def only_assignment(self, variable: Variable) -> Site | None:
-        stores = [each for each in self._routes.stores_to(variable.name) if not isinstance(each.value, ast.Constant)]
-        return self._code.site(stores[0].statement) if len({each.statement for each in stores}) == 1 else None
+    def only_assignment(self, name: str) -> Site | None:
+        """A cell that ran twice counts once."""
+        stores = [each for each in self._routes.stores_to(name) if not isinstance(each.value, ast.Constant)]
+        stores = stores if len(stores) == 1 else [each for each in stores if each.replaces or not name.endswith("]")]
+        is_one = len({ast.dump(each.statement) for each in stores}) == 1
+        return self._code.site(stores[-1].statement) if is_one else None
 
 
 def _seqs(op: Op) -> range:
@@ -137,7 +147,7 @@ def _target(store: Store) -> str:
     for node in ast.walk(store.statement):
         if isinstance(node, ast.Attribute) and f".{node.attr}" == store.name:
             return text(node)
-    return store.name
+    return store.name if store.key is None else f"{store.name}[{store.key!r}]"
 
 
 def _feeds_itself(store: Store) -> bool:

@@ -145,7 +145,9 @@ class Routes:
         loops = {node for node in around if isinstance(node, _LOOPS)} - inside
         later = [store for store in stores if store not in earlier and loops & set(code.ancestors(store.statement))]
         found = [store._replace(outlives=True) for store in later] + found
-        if last_certain is None and use.id not in _parameters(scope):  # a global, or a variable of an outer function
+        if last_certain is None and use.id in _parameters(scope):  # the next call finds what this one put into it
+            found += [store._replace(outlives=True) for store in stores if not store.replaces and store not in earlier]
+        elif last_certain is None:  # a global, or a variable of an outer function
             outer = [
                 each for each in self._scopes if each is not scope and (each in around or isinstance(each, ast.Module))
             ]

@@ -103,7 +103,7 @@ class Code:
 
     def expression(self, site: Site | None) -> str:
         node = self.node_at(site) if site else None
-        return text(node) if node else ""
+        return text(node) if node and not text(node).startswith("get_ipython()") else ""
 
     def out_of_place(self, site: Site | None) -> str:
         """For prose: the in-place operation at a site, rewritten to make a new tensor."""

@@ -34,7 +34,13 @@ class Starving:
         trace, names = self._trace, self._names
         roots = {names.root(key) for key, leaf in trace.leaves.items() if leaf.used}
         roots |= {names.lineage(key)[-1] for key, module in trace.modules.items() if module.called}
-        return [key for key, leaf in trace.leaves.items() if leaf.used or (leaf.module and names.root(key) in roots)]
+        held = self._timeline.held | self._timeline.reached
+        return [
+            key
+            for key, leaf in trace.leaves.items()
+            if leaf.used or (leaf.module and names.root(key) in roots)
+            if not leaf.gone or key in held or key in self.uses  # not a layer that was replaced before any use
+        ]
 
     @cached_property
     def uses(self) -> dict[int, list[Op]]:

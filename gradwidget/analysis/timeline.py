@@ -15,7 +15,7 @@ Event = Pass | Update | Clear | Op | int  # an Op reads a `.grad`; an int is a b
 class Fate:
     updated: set[int] = field(default_factory=set)
     read: set[int] = field(default_factory=set)
-    wiped: dict[int, Clear] = field(default_factory=dict)  # before either of the above
+    wiped: dict[int, Clear] = field(default_factory=dict)  # before any update
 
 
 class Timeline:
@@ -109,7 +109,7 @@ class Timeline:
                     for fate in pending.pop(leaf, ()):
                         if event.replaced:
                             fate.read.add(leaf)
-                        elif leaf not in fate.read:
+                        else:
                             fate.wiped[leaf] = event
             elif event.holds != "nothing" and "clip_grad" not in event.place.via:
                 leaf = self._trace.ops[event.inputs[0]].leaf or 0

@@ -28,12 +28,14 @@ def verdict(facts: Facts, findings: Sequence[Finding], parameters: Sequence[Para
 
 def _doubt(facts: Facts, parameters: Sequence[Parameter]) -> str:
     trace, failure = facts.trace, facts.failure
-    if failure and failure.kind == "KeyboardInterrupt":
+    if failure and failure.kind in ("KeyboardInterrupt", "CancelledError"):  # the second: a cell that awaits
         return f"Interrupted after {counted(trace.steps, 'step')}; no gradient problem until then."
     if failure and errors.is_autograd(facts.error):
         return f"The cell raised {failure.kind}; its cause was silenced."
     if failure:
         return f"The cell raised {failure.kind}, which is not about gradients; no gradient problem showed before it."
+    if not trace.watched and not parameters:
+        return "No variable holds a model, or a tensor that requires grad."
     if not trace.watched:
         fed = sum(each.status == "ok" for each in parameters)
         return f"Right now {fed:,} of {counted(_trainable(parameters), 'trainable tensor')} hold a gradient."

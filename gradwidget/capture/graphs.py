@@ -84,10 +84,10 @@ def contains(walked: Walked, wanted: Any) -> bool:
     return any(node is other for other in walked.nodes)
 
 
-def saved_by(nodes: Iterable[Node], storages: Storages) -> dict[int, tuple[Saved, ...]]:
+def saved_by(nodes: Iterable[Node], storages: Storages, may_unpack: bool) -> dict[int, tuple[Saved, ...]]:
     found = {}
     for number, node in enumerate(nodes):
-        slots = tuple(_saved(*slot, storages) for slot in internals.saved_tensors(node))
+        slots = tuple(_saved(*slot, storages) for slot in internals.saved_tensors(node, may_unpack))
         if slots:
             found[number] = slots
     return found

@@ -36,6 +36,7 @@ _dispatch_modes = _probe("_C._len_torch_dispatch_stack", DETAIL, lambda: 0)
 _in_jit_trace = _probe("_C._is_tracing", DETAIL, lambda: False)
 _graph_task = _probe("_C._current_graph_task_id", "backward passes inside others were counted apart", lambda: -1)
 _foreach_norm = _probe("_foreach_norm", None)
+_SHOWS_HOOKS = _probe("_C._autograd.SavedTensor.unpack_hook", None) is not None
 _frames = _probe("_C._dynamo.eval_frame", None)
 
 ENGINE = "_engine_run_backward"
@@ -165,29 +166,26 @@ def _slots(kind: type) -> tuple[str, ...]:
     return tuple(name.removeprefix("_raw_saved_") for name in dir(kind) if name.startswith("_raw_saved_"))
 
 
-def saved_tensors(node: Node) -> Iterator[tuple[str, torch.Tensor | None, str]]:
-    """(slot, tensor, error text) for what a node keeps, without running the user's unpack hooks."""
+def saved_tensors(node: Node, may_unpack: bool = False) -> Iterator[tuple[str, torch.Tensor | None, str]]:
+    """(slot, tensor, error text) for what a node keeps, without running the user's unpack hooks.
+
+    Older versions of torch cannot tell whether there is such a hook, so there it takes the caller's `may_unpack`.
+    """
     kind: type = type(node)
-    for slot in _slots(kind):
+    is_custom = isinstance(node, torch.autograd.function.FunctionCtx)
+    for slot in _slots(kind) if _SHOWS_HOOKS or may_unpack else ():
+        tensors, problem = [], ""
         try:
-            raw = getattr(node, f"_raw_saved_{slot}")
-            raws = raw if isinstance(raw, tuple) else (raw,)
-            if not all(hasattr(type(each), "unpack_hook") for each in raws):
-                return  # before torch 2.5 there is no telling whether a read would rerun checkpointed code
-            if any(each.unpack_hook is not None for each in raws):
-                continue
-            tensors = [each.data for each in raws]
-        except RuntimeError as error:
-            yield slot, None, str(error)
-            continue
-        problem = ""
-        try:
-            getattr(
-                node, "saved_tensors" if isinstance(node, torch.autograd.function.FunctionCtx) else f"_saved_{slot}"
-            )
+            if _SHOWS_HOOKS:
+                packed = _as_tuple(getattr(node, f"_raw_saved_{slot}"))
+                if any(each.unpack_hook is not None for each in packed):
+                    continue
+                tensors = [each.data for each in packed]
+            unpacked = _as_tuple(getattr(node, "saved_tensors" if is_custom else f"_saved_{slot}"))
+            tensors = tensors or list(unpacked)
         except RuntimeError as error:
             problem = str(error)
-        for tensor in tensors:
+        for tensor in tensors or [None]:
             if tensor is not None or problem:
                 yield slot, tensor, problem
 

@@ -78,7 +78,13 @@ class Inventory:
 
     def rebind(self, key: int, tensor: Tensor) -> None:
         self._handles[id(tensor)] = _Handle(key, self._storages.of(tensor), internals.address(tensor), self.stretch)
+        self.leaves[key].storage = self._storages.of(tensor).key
         _describe(self.leaves[key], tensor)
+
+    def note_freed(self) -> None:
+        living = {handle.key for handle in self._handles.values() if handle.storage.ref() is not None}
+        for key, leaf in self.leaves.items():
+            leaf.gone = key not in living and self._slot(leaf) is None
 
     def gradient_holders(self, leaves: dict[int, Tensor]) -> dict[int, Tensor]:
         """The tensors whose `.grad` counts: under FSDP2 not those in the graph."""

@@ -143,7 +143,8 @@ class Passes:
         if accumulates and (uncleared := self._gradients(walked.leaves)):
             self._meter.norms(uncleared, record.before)
         if probed or self._values.unversioned_write > (self.records[-2].id if len(self.records) > 1 else 0):
-            record.saved = graphs.saved_by(walked.nodes[:MOST_HOOKED], self._storages)
+            may_unpack = record.traced and not self._places.saw_checkpoint
+            record.saved = graphs.saved_by(walked.nodes[:MOST_HOOKED], self._storages, may_unpack)
         # Library code may run the engine on batched stand-ins, which cannot be measured.
         batched = not accumulates and frame.f_code.co_name != "grad"
         probes = None if batched else Probes(self._journal, self._meter, record, walked, probed)

@@ -18,12 +18,10 @@ from gradwidget.capture import internals
 from gradwidget.capture.patches import STAND_IN, is_ours
 from gradwidget.trace import Place, Site
 
-LIBRARY, USER, MODULE, FUNCTION, OURS, STOP = range(6)
+LIBRARY, PLUMBING, USER, MODULE, FUNCTION, OURS, STOP = range(7)
 TORCH = str(Path(torch.__file__).parent / "_")[:-1]
 _DISPATCH = torch.overrides.handle_torch_function.__code__
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
-# Wrappers that say nothing about what the user called.
-_PLUMBING = {"decorate_context", "inner", "wrapper", "_fn", "_wrapped_call_impl", "_call_impl", "__torch_function__"}
 
 
 @cache
@@ -81,12 +79,12 @@ class Places:
         self._places: dict[tuple[Any, ...], Place] = {}
         self._stand_ins: dict[tuple[int, int], Callable[..., Any]] = {}
         self.files: set[str] = set()
-        self.saw_scaler = False
+        self.saw_scaler = self.saw_checkpoint = False
         self.applying: FrameType | None = None  # set by `at`: the outermost `Function.apply` frame. Take it at once.
 
     def stop_at(self, frame: FrameType | None) -> None:
         """Nothing above this frame is of interest, unless it is the user's or torch's."""
-        if frame and self._kind(frame) == LIBRARY and not frame.f_code.co_filename.startswith(TORCH):
+        if frame and self._kind(frame) in (LIBRARY, PLUMBING) and not frame.f_code.co_filename.startswith(TORCH):
             self._kinds[id(frame.f_code)] = STOP
 
     def forget(self) -> None:
@@ -107,7 +105,7 @@ class Places:
             if kind == USER:
                 key.append(id(code) + (frame.f_lasti << 64))
             elif kind == LIBRARY:
-                if not key and code.co_name not in _PLUMBING:
+                if not key:
                     via = code
             elif kind == MODULE:
                 if module is None:
@@ -155,7 +153,7 @@ class Places:
             traceback = traceback.tb_next
         entries.reverse()
         inner = list(itertools.takewhile(lambda entry: self._kind(entry[0]) != USER, entries))
-        called = [frame.f_code for frame, _ in inner if frame.f_code.co_name not in _PLUMBING]
+        called = [frame.f_code for frame, _ in inner if self._kind(frame) in (LIBRARY, FUNCTION)]
         place = Place(self._stack(entries), None, called[-1].co_qualname if called else "")
         in_torch = any(frame.f_code.co_filename.startswith(TORCH) for frame, _ in inner)
         return place, [frame for frame, _ in entries if self._kind(frame) == USER], in_torch
@@ -194,6 +192,7 @@ class Places:
         if id(code) not in self._kinds:
             self._codes.append(code)
             self.saw_scaler |= code.co_qualname == "GradScaler.scale"
+            self.saw_checkpoint |= code.co_name == "checkpoint"
             self._kinds[id(code)] = _classify(frame)
         return self._kinds[id(code)]
 
@@ -209,8 +208,10 @@ def _classify(frame: FrameType) -> int:
         return FUNCTION
     if is_ours(code):
         return OURS
-    if is_library(filename) or code.co_name == "__torch_function__":
-        return LIBRARY
+    if code.co_name == "__torch_function__":
+        return PLUMBING
+    if is_library(filename):  # a decorator's wrapper says nothing about what the user called
+        return PLUMBING if "<locals>" in code.co_qualname or code.co_name == "_wrapped_call_impl" else LIBRARY
     if not filename.startswith("<") or filename.startswith("<ipython"):
         return USER
     # Generated code has no lines to point at; `%time f()` is better shown by the line that holds it.

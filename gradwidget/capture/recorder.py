@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import copy
-import os
 import platform
 import threading
-import weakref
 from collections.abc import Callable, Iterable
 from types import FrameType
 from typing import Any
@@ -36,18 +34,6 @@ from gradwidget.trace import Failure, Mismatch, Pass, Place, Site, Source, Trace
 KEPT = 20_000  # ticks of the clock that a long log keeps from its start, and as many from its end
 Scope = dict[str, Any]
 
-_running: weakref.WeakSet[Journal] = weakref.WeakSet()
-
-
-def _close_in_child() -> None:
-    """A DataLoader worker inherits the mode and the wrappers; there they only pass calls on."""
-    for journal in _running:
-        journal.open = False
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_close_in_child)
-
 
 class Recorder:
     """Records one cell, or several in turn; then each trace also holds the operations of the cells before it."""
@@ -71,7 +57,6 @@ class Recorder:
         self._functions.numeric = NumericCheck(self._journal) if numeric else None
         self._places.stop_at(caller)
         self._watched = self._journal.open = True
-        _running.add(self._journal)
         try:
             self._switches.install(self._patches)
             self._passes.install(self._patches)
@@ -96,7 +81,8 @@ class Recorder:
                 if error is not None:
                     failure, frames = self._examine(error)
                     scopes = [*scopes, *map(locals_of, reversed(frames))]
-                final = self._measure_what_is_left(scopes, everything=not self._watched and not self._passes.records)
+                reached = any(record.reached for record in self._passes.records)
+                final = self._measure_what_is_left(scopes, everything=not self._watched and not reached)
             if self._functions.numeric:
                 mismatches = self._functions.numeric.run()
         except Exception as fault:
@@ -249,7 +235,7 @@ class Recorder:
                 reached=frozenset(walked.leaves), asked=asked_about(inputs, walked, self._values), failed=True,
             )  # fmt: skip
             passes.records.append(record)
-        record.saved = graphs.saved_by(walked.nodes, self._storages)
+        record.saved = graphs.saved_by(walked.nodes, self._storages, record.traced and not self._places.saw_checkpoint)
         for name, node in zip(walked.shot.names, walked.nodes, strict=False):
             if site := definition_of(internals.custom_backward(node)):
                 self._backwards[name] = site
@@ -259,6 +245,7 @@ class Recorder:
     def _measure_what_is_left(self, scopes: list[Scope], everything: bool) -> dict[int, float]:
         inventory = self._inventory
         tensors = self._survey.take(scopes, everything) | inventory.living_leaves()
+        inventory.note_freed()
         for key, tensor in tensors.items():
             leaf = inventory.leaves[key]
             leaf.trainable = tensor.requires_grad

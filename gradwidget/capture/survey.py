@@ -51,6 +51,13 @@ class Survey:
                 named.add(id(found.value))
                 if _is_module(found):
                     self._name_module(found)
+                elif (
+                    isinstance(found.value, Tensor)
+                    and not _wants_gradient(found.value)
+                    and (op := self._op_of(found.value))
+                ):
+                    self._name_leaf(found, everything)
+                    self._note_variable(found, -1, op)
                 elif isinstance(found.value, Tensor) and (key := self._name_leaf(found, everything)) is not None:
                     leaves[key], self._inventory.leaves[key].rank = found.value, rank
         for found in everyone:
@@ -83,7 +90,7 @@ class Survey:
     def _name_leaf(self, found: Found, everything: bool) -> int | None:
         inventory, tensor = self._inventory, found.value
         key = inventory.known_leaf(tensor)
-        wanted = tensor.requires_grad or isinstance(tensor, nn.Parameter)
+        wanted = _wants_gradient(tensor)
         if wanted and found.owner is not None:
             key = inventory.adopt(tensor, found.owner, found.path.rpartition(".")[2], found.registered)
         elif wanted and everything:
@@ -110,9 +117,16 @@ class Survey:
             return
         if found.container:
             hoarded.setdefault(found.container, {})[seq] = None
+        self._note_variable(found, seq, self._op_of(found.value))
+
+    def _note_variable(self, found: Found, seq: int, op: int | None) -> None:
         if found.path in self.variables or (len(self.variables) < MOST_VARIABLES and not _is_deep_item(found.path)):
             owner = None if found.owner is None else self._inventory.module(found.owner)
-            self.variables[found.path] = Variable(found.path, seq, self._op_of(found.value), owner)
+            self.variables[found.path] = Variable(found.path, seq, op, owner)
+
+
+def _wants_gradient(tensor: Tensor) -> bool:
+    return tensor.requires_grad or isinstance(tensor, nn.Parameter)
 
 
 def _is_module(found: Found) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from gradwidget.capture import journal
 from gradwidget.overfitting import isolation, suspects
 from gradwidget.overfitting.result import OverfitResult
 from gradwidget.overfitting.samples import Samples
@@ -46,7 +47,8 @@ def overfit(
     if not any(each.requires_grad for each in model.parameters()):
         raise ValueError("the model has nothing to train: it has no parameters, or all of them are frozen")
 
-    with isolation.unwatched(), isolation.gradients_on(), isolation.random_state_kept(model):
+    # In a checked cell, the report is about the user's own training and not about the copies'.
+    with journal.all_closed(), isolation.gradients_on(), isolation.random_state_kept(model):
         task = Task(model, Samples.pick(batch, samples), loss_fn, loss_below)
         trials = tuple(train(task, rate, steps, progress) for rate in rates)
         memorised = any(each.memorised for each in trials)

@@ -11,7 +11,6 @@ import numpy as np
 import torch
 from torch import nn
 
-from gradwidget.capture.recorder import _running
 from gradwidget.overfitting.samples import tensors_in
 
 _DROPOUTS = (nn.Dropout, nn.Dropout1d, nn.Dropout2d, nn.Dropout3d, nn.AlphaDropout, nn.FeatureAlphaDropout)
@@ -54,16 +53,3 @@ def random_state_kept(model: nn.Module) -> Iterator[None]:
 def gradients_on() -> Iterator[None]:
     with torch.inference_mode(False), torch.enable_grad():
         yield
-
-
-@contextmanager
-def unwatched() -> Iterator[None]:
-    """In a checked cell, the report is about the user's own training and not about the copies'."""
-    journals = [each for each in _running if each.open]
-    for journal in journals:
-        journal.open = False
-    try:
-        yield
-    finally:
-        for journal in journals:
-            journal.open = True

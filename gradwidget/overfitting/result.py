@@ -47,9 +47,9 @@ class OverfitResult:
 
     def plot(self) -> Figure:
         """The loss curves, as a matplotlib figure that pyplot knows nothing of."""
-        from gradwidget.views.plot import _NotebookFigure
+        from gradwidget.views.plot import NotebookFigure
 
-        figure = _NotebookFigure(figsize=(7, 2.8), layout="constrained")
+        figure = NotebookFigure(figsize=(7, 2.8), layout="constrained")
         axes = figure.add_subplot(xlabel="step", ylabel="loss")
         for trial, dashes in zip(self.trials, itertools.cycle(("-", "--", ":"))):  # stuck curves lie on each other
             # matplotlib's axes overflow near the largest floats.

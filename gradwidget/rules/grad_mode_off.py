@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from gradwidget.analysis import errors
+from gradwidget.analysis import errors, unwatched
 from gradwidget.analysis.facts import Facts
 from gradwidget.rules import _breaks
 from gradwidget.rules._base import Diagnosis, Rule, Stage, raised_at
@@ -18,7 +18,10 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
         where = "The code in it" if switch.kind == "function" else where
         happened = f"{where} ran {how}, so PyTorch recorded nothing."
         related = ((op.place.site if op.id else None, "runs with grad mode off"),)
-        yield _breaks.diagnose(facts, found, cause, happened, label, fix, related)
+        diagnosis = _breaks.diagnose(facts, found, cause, happened, label, fix, related)
+        if switch.kind == "earlier":
+            diagnosis.site = unwatched.grad_mode_line(facts)
+        yield diagnosis
     if facts.error is errors.INFERENCE:
         yield _inference_tensor(facts)
 
@@ -28,7 +31,7 @@ def _describe(facts: Facts, switch: Switch) -> tuple[str, str, str, str]:
         return (
             "Grad mode, off since before this cell,",
             "with grad mode off, as an earlier cell had left it",
-            "",
+            "turns grad mode off, and it stays off",
             "Run `torch.set_grad_enabled(True)`. In that cell, use `with torch.no_grad():`, which ends by itself.",
         )
     if switch.kind == "function":

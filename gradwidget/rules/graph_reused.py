@@ -24,6 +24,11 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
         "Add the losses and call backward once. If the first loss should not train what made this tensor, "
         "give that loss a detached copy."
     )
+    if earlier and any(earlier.id < each.id < backward.id for each in facts.timeline.updates):
+        fix = (
+            f"Give the first loss a detached copy, `{found.name or 'x'}.detach()`, as a GAN does for its critic. "
+            "If both losses should train what made it, compute it again for the second."
+        )
     if in_loop:
         what = f"{subject} was computed outside the loop, and every step goes back through it. Step 1 freed its graph."
         fix = (

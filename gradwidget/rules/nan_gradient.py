@@ -10,19 +10,11 @@ from gradwidget.analysis.names import listed, node_operation, number
 from gradwidget.rules._base import Diagnosis, Rule, Stage, call_sites
 from gradwidget.trace import Op, Pass
 
+_ROOTS = ("sqrt", "rsqrt", "pow", "std", "norm", "linalg_vector_norm", "hypot", "cdist")
 _FIXES = {
     ("log", "log2", "log10", "log1p", "xlogy", "logit"): "Keep its input above zero with `.clamp(min=1e-8)`; after "
     "a softmax or a sigmoid, use `log_softmax` or `logsigmoid`.",
-    (
-        "sqrt",
-        "rsqrt",
-        "pow",
-        "std",
-        "norm",
-        "linalg_vector_norm",
-        "hypot",
-        "cdist",
-    ): "Keep its input away from zero and below: add the small constant inside, as in `(x + 1e-8).sqrt()`.",
+    _ROOTS: "Keep its input above zero: add a small constant inside, as in `(x + 1e-8).sqrt()`.",
     ("div", "rdiv", "reciprocal", "true_divide"): "Keep the divisor away from zero: `x / y.clamp(min=1e-8)`.",
     ("acos", "asin", "arccos", "arcsin", "atanh", "acosh"): "Keep its input strictly inside its range, as with "
     "`.clamp(-1 + 1e-6, 1 - 1e-6)`.",
@@ -110,7 +102,7 @@ def _find_origin(facts: Facts, backward: Pass) -> Diagnosis:
             spot=Spot(backward, [blowup.node]),
         )
     return Diagnosis(
-        f"The derivative of `{name}` is {'NaN' if math.isnan(blowup.value) else 'infinite'}{at}",
+        f"`{name}` has no finite derivative{at or ' here'}",
         f"In step {backward.step:,} the forward pass is finite here. In backward, `{name}` turns a finite gradient "
         f"into {number(blowup.value)}.",
         _fix(name),

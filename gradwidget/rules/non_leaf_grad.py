@@ -55,7 +55,8 @@ def _converted_parameters(facts: Facts) -> Iterator[Diagnosis]:
         return
     first, backward = timeline.completed[0], timeline.completed[-1]
     for variable in trace.variables:
-        if variable.module is not None and variable.seq in first.graph.seqs and variable.seq in backward.graph.seqs:
+        in_every_step = variable.seq >= 0 and variable.seq in first.graph.seqs and variable.seq in backward.graph.seqs
+        if variable.module is not None and in_every_step:
             leaves = shots.leaves_below(backward.graph, [backward.graph.seqs.index(variable.seq)])
             if leaves and all(not trace.leaves[key].name and key not in timeline.held for key in leaves):
                 tensor = trace.ops.get(variable.op or 0)
@@ -77,7 +78,7 @@ def _diagnose(facts: Facts, tensor: Op | None, name: str, effect: str, related: 
         fix = (
             f"Update it in place under `torch.no_grad()`, or start each round from `{name}.detach().requires_grad_()`."
         )
-    elif (tensor and tensor.name in _CONVERSIONS) or (tensor and tensor.name == "input" and site):
+    elif tensor and (tensor.name in _CONVERSIONS or _hides_its_leaf(facts, tensor, site)):
         fix = "Do any conversion or scaling first and ask for the gradient last: pass `dtype=` and `device=` when you "
         fix += "create the tensor, or wrap the finished tensor in `nn.Parameter`."
     backward = facts.flow.pass_after(tensor.id) if tensor else None
@@ -93,12 +94,18 @@ def _diagnose(facts: Facts, tensor: Op | None, name: str, effect: str, related: 
     )
 
 
+def _hides_its_leaf(facts: Facts, tensor: Op, site: Site | None) -> bool:
+    """As in `torch.ones(3, requires_grad=True) * 0.1`, where the one line makes the leaf and covers it up."""
+    made = [op.place.site for op in facts.operands(tensor) if op.leaf is not None and op.name != "input"]
+    return site is not None and (tensor.name == "input" or any(each and each[:2] == site[:2] for each in made))
+
+
 def _made_at(facts: Facts, tensor: Op | None) -> Site | None:
     if tensor is None:
         return None
     if tensor.name == "input":
         variable = next((each for each in facts.trace.variables if each.op == tensor.id), None)
-        return facts.revisits.only_assignment(variable) if variable else None
+        return facts.revisits.only_assignment(variable.name) if variable else None
     if tensor.name in ("alias", "apply") and (sources := facts.operands(tensor)):
         return sources[-1].place.site
     return tensor.place.site

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from gradwidget.analysis import stranded
+from gradwidget.analysis import stranded, unwatched
 from gradwidget.analysis.drawing import Spot
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.stranded import Why
@@ -30,6 +30,8 @@ def _diagnose(facts: Facts, why: Why, leaves: list[int], stale: list[int]) -> Di
     assert update.optimizer is not None
     optimizer, made = f"`{names.optimizer(update.optimizer)}`", trace.optimizers[update.optimizer].made
     group, born, built = names.group(leaves), _born_at(facts, leaves[0]), made.site if made else None
+    if why in ("container", "unwrapped"):
+        born = unwatched.defining_line(facts, leaves[0])
     if why == "rebuilt":
         group = f"`{facts.code.assigned(born) or facts.code.expression(born)}`"
     accounts: dict[Why, tuple[str, str, Site | None, str]] = {

@@ -1,8 +1,9 @@
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
-from gradwidget.analysis import errors
+from gradwidget.analysis import errors, unwatched
 from gradwidget.analysis.cuts import Break
 from gradwidget.analysis.drawing import Spot
 from gradwidget.analysis.facts import Facts
@@ -10,7 +11,7 @@ from gradwidget.analysis.names import listed
 from gradwidget.analysis.no_graph import Inert
 from gradwidget.rules import _breaks
 from gradwidget.rules._base import Diagnosis, Rule, Stage, call_sites, raised_at
-from gradwidget.trace import Op
+from gradwidget.trace import Op, Site
 
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
@@ -46,7 +47,7 @@ def _frozen(facts: Facts, found: Inert) -> Diagnosis:
         f"Everything behind the loss is frozen: {group}",
         f"The loss was computed from {group}, where `requires_grad` is False, and from plain data.{when}",
         fix,
-        place.site if place else None,
+        place.site if place else unwatched.freezing_line(facts),
         "frozen here",
         call_sites(place.stack) if place else [],
         leaves=found.frozen,
@@ -55,14 +56,10 @@ def _frozen(facts: Facts, found: Inert) -> Diagnosis:
 
 def _never_asked(facts: Facts, found: Inert) -> Diagnosis:
     meant = _meant_to_learn(facts, found)
-    suspects = meant or found.sources
-    names = list(
-        dict.fromkeys(
-            f"`{name}`" for op in suspects if (name := facts.code.assigned(op.place.site)) and op.name != "input"
-        )
-    )
-    sure = bool(meant) or len(suspects) == 1
-    made = [op.place.site for op in suspects if op.name != "input"]
+    origins = [origin for op in meant or found.sources if (origin := _origin(facts, op, bool(meant)))]
+    names = list(dict.fromkeys(f"`{name}`" for name, _ in origins if name))
+    made = [site for _, site in origins if site]
+    sure = bool(meant) or len(found.sources) == 1
     return Diagnosis(
         f"{listed(names)} never asked for a gradient"
         if sure and names
@@ -75,18 +72,29 @@ def _never_asked(facts: Facts, found: Inert) -> Diagnosis:
     )
 
 
+def _origin(facts: Facts, op: Op, is_meant: bool) -> tuple[str, Site | None] | None:
+    if op.name != "input":
+        return facts.code.assigned(op.place.site), op.place.site
+    name = facts.names.variable(op) if is_meant else ""
+    return (name, facts.revisits.only_assignment(name)) if name else None
+
+
 def _meant_to_learn(facts: Facts, found: Inert) -> list[Op]:
     """The sources that an optimizer holds, that `autograd.grad` asks about, or whose `.grad` is read later."""
     trace, backward = facts.trace, found.backward
     asked = {op.id for op in facts.flow.upstream([each.op or 0 for each in backward.asked] if backward else [])}
-    held = {made.stack for key in facts.timeline.held if (made := trace.leaves[key].made)}
-    held |= {op.place.stack for op in trace.ops.values() if op.id in asked}
-    chosen = [op for op in found.sources if any(each.place.stack in held for each in _with_successors(facts, op))]
+    held = {trace.leaves[key].storage for key in facts.timeline.held}
+    chosen = [
+        op
+        for op in found.sources
+        if any(each.id in asked or each.storage in held for each in _with_successors(facts, op))
+    ]
     if chosen or not backward or not backward.place.site:
         return chosen
     source = trace.sources.get(backward.place.site.file)
     rest = "\n".join(source.lines[backward.place.site.line :]) if source else ""
-    return [op for op in found.sources if (name := facts.code.assigned(op.place.site)) and f"{name}.grad" in rest]
+    named = ((op, origin[0]) for op in found.sources if (origin := _origin(facts, op, True)))
+    return [op for op, name in named if name and re.search(rf"\b{re.escape(name)}\.grad\b", rest)]
 
 
 def _with_successors(facts: Facts, op: Op) -> list[Op]:

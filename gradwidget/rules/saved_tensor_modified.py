@@ -38,13 +38,14 @@ def _raised(facts: Facts, backward: Pass) -> Diagnosis:
         step=backward.step if facts.trace.watched else None,
         spot=Spot(backward, [] if node is None else [node], mark="overwritten"),
     )
-    writes = (op for op in facts.trace.ops.values() if op.writes and op.storage == storage and op.id < backward.id)
-    writes = (op for op in writes if op.seqs[0] > seq and op is not saver and not op.unversioned)
-    write = next(writes, None) if storage else None
-    update = _update_between(facts, backward, node, storage)
+    # Older versions of torch do not show a stale tensor; it is then one that its saver read or made.
+    storages = {storage} if storage else {op.storage for op in (*facts.operands(saver), saver) if op} - {0}
+    writes = (op for op in facts.trace.ops.values() if op.writes and op.storage in storages and op.id < backward.id)
+    write = next((op for op in writes if op.seqs[0] > seq and op is not saver and not op.unversioned), None)
+    owners = {op.leaf for op in facts.trace.ops.values() if op.storage in storages and op.leaf is not None}
+    update = None if node is None else _update_between(facts, backward, node, owners)
     if update and (write is None or update.id < write.id):
-        leaves = {op.leaf for op in facts.trace.ops.values() if op.storage == storage and op.leaf in update.held}
-        group = facts.names.group(sorted(leaf for leaf in leaves if leaf)) or "the weights"
+        group = facts.names.group(owners & update.held) or "the weights"
         step = f"`{facts.code.expression(update.place.site) or 'optimizer.step()'}`"
         diagnosis.title = f"{step} changed {group} while a backward pass still needed the old values"
         diagnosis.what = (
@@ -64,10 +65,7 @@ def _raised(facts: Facts, backward: Pass) -> Diagnosis:
     return diagnosis
 
 
-def _update_between(facts: Facts, backward: Pass, node: int | None, storage: int) -> Update | None:
-    if node is None:
-        return None
-    owners = {op.leaf for op in facts.trace.ops.values() if op.storage == storage and op.leaf is not None}
+def _update_between(facts: Facts, backward: Pass, node: int, owners: set[int]) -> Update | None:
     if not owners and not backward.traced:
         owners = set(shots.leaves_below(backward.graph, [node]))
     later = (each for each in facts.trace.updates if each.seq > backward.graph.seqs[node])

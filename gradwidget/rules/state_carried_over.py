@@ -10,6 +10,7 @@ from gradwidget.analysis.revisits import Revisit
 from gradwidget.rules._base import Diagnosis, Rule, Stage, raised_at
 
 FEWEST_GROWING = 4  # passes in a row
+_ELEMENTWISE = {"mul", "div"}  # a mask or a scale, applied to the attribute itself
 
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
@@ -69,8 +70,10 @@ def _diagnose(facts: Facts, found: Revisit) -> Diagnosis:
         fix = f"Empty `{name}` after each update, so that a step uses only its own values."
     elif op and not op.shape and op.name.startswith("add"):
         fix = f"Reset `{name}` after each backward. If it is only for logging, add `.item()` values."
+    elif found.on_object and op and op.place.site == (user.place.site if user else None) and op.name in _ELEMENTWISE:
+        fix = f"Keep the result in a local variable, and leave `{name}` as it is."
     elif found.on_object:
-        fix = f"If it need not last, keep the result in a local variable. If it must, store it detached in `{name}`."
+        fix = "If it need not last, keep the result in a local variable. If it must, store a detached copy."
     return Diagnosis(
         f"{subject} carries {steps}",
         f"{subject} is made in one step and used in the next, still attached to the graph that made it.",

@@ -126,7 +126,11 @@ def _wiped_by(facts: Facts, backward: Pass) -> Clear | None:
     """The clear that threw away all that a pass computed for an optimizer, with nothing else made of the pass."""
     fate, trained = facts.timeline.fates[backward], facts.timeline.trained
     wiped = [clear for key, clear in fate.wiped.items() if key in trained]
-    if not wiped or fate.read or backward.creates_graph or _has_other_reader(facts, backward):
+    if not wiped:
+        return None
+    # A pass can serve another purpose, unless the optimizer is left with nothing at all.
+    is_starved = not any(each.fed & fate.wiped.keys() for each in facts.timeline.updates)
+    if not is_starved and (fate.read or backward.creates_graph or _has_other_reader(facts, backward)):
         return None
     if not fate.updated:
         return wiped[0]

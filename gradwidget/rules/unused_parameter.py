@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from gradwidget.analysis import errors
+from gradwidget.analysis import errors, unwatched
 from gradwidget.analysis.drawing import Spot
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.starving import Unused
@@ -35,7 +35,9 @@ def _diagnose(facts: Facts, found: Unused) -> Diagnosis:
         f"The forward pass never uses {group}",
         f"No operation on the way to the loss uses {group}, so `.grad` stays None and nothing there is learnt.",
         f"Call {group} in the forward pass. If it is left over, delete it or freeze it.",
-        related=[(backward.place.site, f"never reaches {group}")],
+        unwatched.defining_line(facts, found.leaves[0]),
+        "made here, and never used",
+        [(backward.place.site, f"never reaches {group}")],
         symptom=f"{group} did not get a gradient.",
         leaves=found.leaves,
         reason="never called",
@@ -50,6 +52,7 @@ def _diagnose(facts: Facts, found: Unused) -> Diagnosis:
         diagnosis.related = [(found.first_use.place.site if found.first_use else None, "used here"), *diagnosis.related]
         diagnosis.reason = f"result dropped at {facts.code.line(dropped.place.site)}"
     elif not backward.traced or facts.trace.compiled:
+        diagnosis.label = "made here"
         diagnosis.title, diagnosis.reason = f"The loss does not depend on {group}", "not in the graph"
         diagnosis.what = (
             f"The graph does not hold {group}. Part of the forward pass was out of view, so it may be cut off."

@@ -26,7 +26,8 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
         ]
         if not leaves or _depth.is_learning(facts, backward):
             continue
-        path = min((last[key] for key in leaves), key=lambda each: each.decades)
+        # The first step shows it best: later on the last layers may have settled, with small gradients of their own.
+        backward, path = group[0], min((first[key] for key in leaves), key=lambda each: each.decades)
         name, operation = facts.names.leaf(path.leaf), node_operation(backward.graph.names[path.node])
         how = f"It shrinks a little at each of {counted(path.stages, 'operation')}, most at `{operation}`."
         fix = (
@@ -37,8 +38,8 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
             fix = "Scale the inputs and the initial weights down, so that this function works on its steep part."
         yield Diagnosis(
             f"The gradient fades to {10**path.decades:.0e} of its size before it reaches `{name}`",
-            f"{how} `{name}` gets the norm {number(backward.norms.get(path.leaf, 0))}, and the largest gradient in the "
-            f"model is {number(max(backward.norms.values()))}.",
+            f"{how} In step {backward.step} `{name}` gets the norm {number(backward.norms.get(path.leaf, 0))}, "
+            f"and the largest gradient in the model is {number(max(backward.norms.values()))}.",
             fix,
             facts.node_place(backward, path.node).site,
             "the largest single drop",

@@ -84,7 +84,9 @@ def _stops(backward: Pass, zero: set[int]) -> list[Stop]:
     for node, flow in backward.flows.items():
         edges = [(target, norm) for target, norm in zip(graph.edges[node], flow.sent, strict=False) if target >= 0]
         dead = [target for target, norm in edges if norm == 0]
-        if flow.arrived > 0 and dead and (leaves := shots.leaves_below(graph, dead) & zero):
+        # A bias gets a sum over the batch, which can cancel; that is a minimum, and no flat spot.
+        only_bias = node_operation(graph.names[node]) in _PRODUCTS and 0 not in _factors(backward, node)
+        if flow.arrived > 0 and dead and not only_bias and (leaves := shots.leaves_below(graph, dead) & zero):
             fed = shots.leaves_below(graph, [target for target, norm in edges if norm])
             waits = any(backward.weights.get(key) == 0 and backward.norms.get(key) for key in fed)
             waits = waits and any(_factors(backward, node))  # a zero bias that learns wakes nothing

@@ -25,7 +25,7 @@ _LABELLED_ROWS = 30
 _POWERS = FuncFormatter(lambda power, _: f"1e{power:g}")
 
 
-class _NotebookFigure(Figure):
+class NotebookFigure(Figure):
     """IPython shows a plain Figure as a picture only once pyplot has set up its backend."""
 
     def _repr_png_(self) -> bytes:
@@ -38,7 +38,7 @@ def figure(report: ReportData) -> Figure:
     """Gradient norm by layer, layers against steps, and the loss."""
     flow = gradient_flow(report)
     height = 1.3 + 0.19 * min(max(len(flow.layers), 6), _LABELLED_ROWS)
-    drawing = _NotebookFigure(figsize=(10, height + 2), layout="constrained")
+    drawing = NotebookFigure(figsize=(10, height + 2), layout="constrained")
     grid = drawing.add_gridspec(2, 2, height_ratios=(height, 1.8))
     _norms_by_layer(drawing.add_subplot(grid[0, 0]), flow)
     _heat_map(drawing.add_subplot(grid[0, 1]), flow, report.history.first_bad_step)
@@ -48,7 +48,7 @@ def figure(report: ReportData) -> Figure:
 
 def parameter_figure(parameter: Parameter, history: History, step: int | None) -> Figure:
     """One parameter's gradient norm over the run, and the sizes of its latest gradient's entries."""
-    drawing = _NotebookFigure(figsize=(8, 2.7), layout="constrained")
+    drawing = NotebookFigure(figsize=(8, 2.7), layout="constrained")
     drawing.suptitle(clip_name(parameter.name, 80), parse_math=False, fontsize="medium", fontweight="bold")
     _history(drawing.add_subplot(1, 2, 1), parameter, history, step)
     _histogram(drawing.add_subplot(1, 2, 2), parameter)

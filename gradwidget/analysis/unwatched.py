@@ -1,0 +1,67 @@
+"""The run showed a state that an unwatched cell left behind; the source may say which line of it did that.
+
+A line is named only where it is the one candidate, since no line is better than a wrong one.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterable
+
+from gradwidget.analysis.facts import Facts
+from gradwidget.analysis.source import called_name
+from gradwidget.trace import Site
+
+
+def freezing_line(facts: Facts) -> Site | None:
+    def freezes(node: ast.AST) -> bool:
+        if isinstance(node, ast.Assign):
+            return getattr(node.targets[0], "attr", "") == "requires_grad" and not _is_true(node.value)
+        return called_name(node) == "requires_grad_" and _has_doubtful_flag(node)
+
+    return _only_line(facts, freezes)
+
+
+def grad_mode_line(facts: Facts) -> Site | None:
+    """`set_grad_enabled` as a statement of its own, which unlike a `with` block has no end."""
+
+    def switches_off(node: ast.AST) -> bool:
+        call = node.value if isinstance(node, ast.Expr) else None
+        return call is not None and called_name(call) == "set_grad_enabled" and _has_doubtful_flag(call)
+
+    return _only_line(facts, switches_off)
+
+
+def defining_line(facts: Facts, key: int) -> Site | None:
+    """Where a leaf, or the layer or the list that it is part of, was made."""
+    made, name = facts.trace.leaves[key].made, facts.names.leaf(key)
+    if made and made.site:
+        return made.site
+    while name:
+        if site := facts.revisits.only_assignment(name):
+            return site
+        name = name.rpartition(".")[0] if name.count(".") > 1 else ""
+    return None
+
+
+def _only_line(facts: Facts, matches: Callable[[ast.AST], bool]) -> Site | None:
+    seen = {(op.place.site.file, op.place.site.line) for op in facts.timeline.ops if op.place.site}
+    checked = facts.failure.place.stack[-1].file if facts.failure and facts.failure.place.stack else ""
+    found: dict[str, Site] = {}  # by text, so that a cell that ran twice counts once
+    for node in _nodes(facts.code.trees()):
+        if matches(node) and (site := facts.code.site(node))[:2] not in seen and site.file != checked:
+            found[ast.unparse(node)] = site
+    return next(iter(found.values())) if len(found) == 1 else None
+
+
+def _nodes(trees: Iterable[ast.Module]) -> Iterable[ast.AST]:
+    return (node for tree in trees for node in ast.walk(tree))
+
+
+def _has_doubtful_flag(call: ast.AST) -> bool:
+    assert isinstance(call, ast.Call)
+    return not all(map(_is_true, (*call.args, *(each.value for each in call.keywords))))
+
+
+def _is_true(node: ast.AST) -> bool:
+    return isinstance(node, ast.Constant) and node.value is True
