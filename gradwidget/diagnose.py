@@ -44,6 +44,8 @@ def report(trace: Trace, ignore: Collection[str] = ()) -> Report:
     history = _guarded("sum up the steps", gaps, partial(table.history, first_bad)) or History()
     if trace.compiled:
         gaps.append("Code under `torch.compile` ran as one block: its own lines were not traced.")
+    elif facts.timeline.has_blind_spots:
+        gaps.append("Part of the forward pass ran outside Python, as TorchScript does: its own lines were not traced.")
     if trace.scaled:
         gaps.append("A `GradScaler` multiplied the loss: losses and gradient norms here include its factor.")
     if any(each.sharded for each in parameters):

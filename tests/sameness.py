@@ -35,7 +35,7 @@ def checked_and_unchanged(setup, cell, options=""):
     plain, _ = run(setup, cell)
     checked, report = run(setup, cell, options)
     differing = [name for name in plain | checked if plain.get(name) != checked.get(name)]
-    assert not differing, {name: (plain.get(name), checked.get(name)) for name in differing if name[0] == "("}
+    assert not differing, [(name, plain.get(name), checked.get(name)) if name[0] == "(" else name for name in differing]
     return report
 
 

@@ -81,3 +81,12 @@ def fresh_shell(*first_cells):
 
 def alarms(report):
     return [finding for finding in report.findings if finding.severity != "note"]
+
+
+def blamed(report):
+    """(code, the text of its line) of each error and warning."""
+    return [(each.code, each.location and each.location.source.strip()) for each in alarms(report)]
+
+
+def spans(finding):
+    return [span.location.source.strip() for span in finding.spans]

@@ -106,6 +106,8 @@ class Cuts:
             return "discrete", site
         if op.name == "rewrap":
             return "detached", self._wrapping_site(op)
+        if op.writes and op.leaf is not None and op.name == "copy_":
+            return "detached", site
         if switch and op.holds not in ("int", "bool"):
             if op.id in self._flow.from_gradient and not op.writes:
                 return "update", site

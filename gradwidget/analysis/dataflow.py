@@ -5,10 +5,10 @@ from __future__ import annotations
 import ast
 import bisect
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 from gradwidget.analysis.routes import Routes, Stack
-from gradwidget.analysis.source import Code
+from gradwidget.analysis.source import Code, called_name
 from gradwidget.trace import Op, Pass, Trace
 
 # They stay in the graph, but their derivative is zero everywhere.
@@ -30,6 +30,7 @@ class Dataflow:
         self.inputs: dict[int, tuple[int, ...]] = {}
         self._exits: dict[Stack, list[int]] = {}
         self._connected: dict[tuple[Stack, Stack], bool] = {}
+        self._is_constructed = cache(self._find_constructor)
         self._pass_ids = [each.id for each in trace.passes]
         for op in trace.ops.values():
             self._follow(op)
@@ -107,7 +108,7 @@ class Dataflow:
     def _follow(self, op: Op) -> None:
         live, lost = self.live, self.lost
         inputs = tuple([key for key in op.inputs if key in live])
-        if op.foreign and self._exits:
+        if self._exits and (op.foreign or op.name == "input"):
             inputs += self._reentries(op)
         if op.name == "grad":  # it is the last loss that a `.grad` depends on, not the tensor that it sits on
             earlier = self.pass_before(op.id) if op.holds != "nothing" else None
@@ -125,7 +126,7 @@ class Dataflow:
         if op.leaf is not None:
             own = self._bits.get(op.leaf, 0)
             kept = own if op.tracked else 0
-            live_in, lost_in = (0, 0) if from_gradient and op.writes else (live_in & ~own, lost_in & ~own)
+            live_in, lost_in = live_in & ~own, 0 if from_gradient and op.writes else lost_in & ~own
         elif op.shielded or (op.tracked and op.name not in STAIRCASES) or (op.tracked and op.name == "grad"):
             kept = live_in | self.mask(op.behind) if op.behind else live_in
         else:
@@ -143,11 +144,20 @@ class Dataflow:
         found: list[int] = []
         for stack, exits in self._exits.items():
             pair = (stack, op.place.stack)
+            if not (op.foreign or self._is_constructed(*pair)):
+                continue
             if pair not in self._connected and len(self._connected) < MOST_ROUTES:
                 self._connected[pair] = self._routes.between(*pair, self._is_tensor) is not None
             if self._connected.get(pair):
                 found += [key for key in exits[-8:] if self.step_of(key) == self.step_of(exits[-1])]
         return tuple(key for key in found if key not in op.inputs)
+
+    def _find_constructor(self, source: Stack, sink: Stack) -> bool:
+        """`torch.Tensor(numbers)` and its typed kin run unseen: we meet their result only at its first use."""
+        start, end = (self._code.node_at(stack[0]) if stack else None for stack in (source, sink))
+        around = (start, *self._code.ancestors(start)) if start else ()
+        before = [node for node, _ in self._routes.walk(end, sink, self._is_tensor)] if end else []
+        return any(called_name(node).endswith("Tensor") for node in (*around, *before))
 
     def _is_tensor(self, node: ast.AST) -> bool:
         return node in self._tensor_expressions

@@ -64,6 +64,8 @@ class Revisits:
             return None
         op, user = crossings[0]
         if op.name == "input":
+            if user and backward.repeats and self._trace.passes[0].seq <= op.seqs[0] < backward.previous_seq:
+                return self._carried_unseen(backward, earlier, user)
             found = self._from_variables(backward, earlier, {op.seqs[0]})
             found.op, found.user = op, user
             return found
@@ -98,6 +100,14 @@ class Revisits:
             return Revisit(backward, earlier, True, self._names.value(op), op.place.site, op, user)
         site = self._code.site(keeper.statement)
         return Revisit(backward, earlier, True, _target(keeper), site, op, user, on_object=keeper.name[0] == ".")
+
+    def _carried_unseen(self, backward: Pass, earlier: Pass | None, user: Op) -> Revisit:
+        """It was made in an earlier round of the loop, which was not traced."""
+        keepers = [each for each in self._keepers(user.place.stack) if not _detaches(each)]
+        if len({each.statement for each in keepers}) != 1:
+            return Revisit(backward, earlier, True, "", None, user=user)
+        site = self._code.site(keepers[0].statement)
+        return Revisit(backward, earlier, True, _target(keepers[0]), site, user=user)
 
     def _keepers(self, stack: Stack) -> list[Store]:
         """The stores that can hand a value from an earlier round to the expression at the top of this stack."""

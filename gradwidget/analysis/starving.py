@@ -105,6 +105,8 @@ class Starving:
         for group, intended in ((wanted, False), (list(set(leaves) - set(wanted)), True)):
             left = flow.mask(group)
             for backward in sorted(passes, key=lambda each: (not self._precedes_update(each, group), not each.flows)):
+                for root in backward.roots:  # a way round the cut, whatever then becomes of the gradient
+                    left &= ~flow.live.get(root, 0)
                 cuts = self._cuts.between(backward.roots, left) if left else []
                 for cut in cuts:
                     if cut.mask & left and cut.kind != "update":

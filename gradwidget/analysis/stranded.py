@@ -25,7 +25,12 @@ def find(facts: Facts) -> tuple[dict[int, Why], list[int]]:
     stale = _stale(facts)
     if stale:  # the right optimizer exists, and the wrong one is stepped
         stranded += (timeline.held - timeline.trained) & timeline.norms.keys()
-    return {key: why for key in stranded if (why := _why(facts, key, stale))}, stale
+    reasons = {key: why for key in stranded if (why := _why(facts, key, stale))}
+    replaced = {facts.names.root(key) for key, why in reasons.items() if why == "replaced"} - {None}
+    for key, why in reasons.items():
+        if why == "left out" and facts.names.root(key) in replaced:
+            reasons[key] = "replaced"
+    return reasons, stale
 
 
 def _stale(facts: Facts) -> list[int]:

@@ -37,7 +37,7 @@ class Table:
         named = {leaves[key].made: names.leaf(key) for key in facts.starving.in_view if leaves[key].name}
         for key in facts.starving.in_view:
             leaf = leaves[key]
-            is_users_own = key in self._timeline.reached and (not leaf.made or leaf.made.direct)
+            is_users_own = key in self._timeline.reached and (leaf.made.direct if leaf.made else not leaf.gone)
             if leaf.is_parameter or leaf.name or is_users_own or key in self._reasons or key in held:
                 namesake = named.get(leaf.made) if leaf.made and not leaf.name and not leaf.registered else None
                 rows.setdefault(namesake or names.leaf(key), []).append(key)

@@ -29,6 +29,17 @@ class Timeline:
         return any(moment > self._trace.since for moment in self._trace.breaks)
 
     @cached_property
+    def has_blind_spots(self) -> bool:
+        """Whether a graph appeared in a traced step that no operation in the log made."""
+        trace, customs = self._trace, {call.seq for call in self._trace.calls}
+        for op in self.ops:
+            if op.name == "input" and op.behind and op.seqs[0] not in customs:
+                backward = self._flow.pass_after(op.id)
+                if backward and backward.traced and op.seqs[0] >= max(backward.previous_seq, trace.first_seq):
+                    return True
+        return trace.compiled
+
+    @cached_property
     def ops(self) -> list[Op]:
         """This cell's operations."""
         return [op for op in self._trace.ops.values() if op.id >= self._trace.since]

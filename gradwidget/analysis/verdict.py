@@ -49,7 +49,8 @@ def _doubt(facts: Facts, parameters: Sequence[Parameter]) -> str:
 def _fed(facts: Facts, parameters: Sequence[Parameter]) -> str:
     updated = frozenset().union(*{update.fed for update in facts.trace.updates})
     names = {each.name for each in parameters if each.status == "ok" or any(each.history)}
-    fed, trainable = len(names.union(map(facts.names.leaf, updated))), _trainable(parameters)
+    names |= set(map(facts.names.leaf, updated)) - {each.name for each in parameters if each.status == "zero"}
+    fed, trainable = len(names), _trainable(parameters)
     if fed < trainable:
         return f"{fed:,} of {trainable:,} trainable tensors"
     return {1: "the one trainable tensor", 2: "both trainable tensors"}.get(fed, f"all {fed:,} trainable tensors")

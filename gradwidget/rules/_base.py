@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 
+from gradwidget.analysis import errors
 from gradwidget.analysis.drawing import Spot
 from gradwidget.analysis.errors import Message
 from gradwidget.analysis.facts import Facts
@@ -65,6 +66,16 @@ class Rule:
 
 def raised_at(facts: Facts, label: str = "raised here") -> Related:
     return facts.failure.place.site if facts.failure else None, label
+
+
+def stalls_ddp(facts: Facts, diagnosis: Diagnosis) -> bool:
+    """Make a starved parameter the cause of DistributedDataParallel's error, if the cell raised that."""
+    if facts.error is not errors.UNFINISHED_REDUCTION:
+        return False
+    diagnosis.severity = "error"
+    diagnosis.what += " DistributedDataParallel waits for every parameter's gradient, so the next step fails."
+    diagnosis.related = [*diagnosis.related, raised_at(facts)]
+    return True
 
 
 def call_sites(stack: Sequence[Site], label: str = "called from here") -> list[Related]:

@@ -8,7 +8,7 @@ from gradwidget.analysis import errors
 from gradwidget.analysis.cuts import Break, Kind
 from gradwidget.analysis.drawing import Spot
 from gradwidget.analysis.facts import Facts
-from gradwidget.rules._base import Diagnosis, Related, raised_at
+from gradwidget.rules._base import Diagnosis, Related, raised_at, stalls_ddp
 
 FORCING = (
     "`loss.requires_grad = True` or `torch.tensor(loss, requires_grad=True)`. The error goes away, "
@@ -59,7 +59,7 @@ def diagnose(
     if found.intended:
         effect = f"Nothing in this run trains {group}, so that is probably intended."
         fix = f"Nothing, if {group} should stay fixed. Otherwise: {fix[0].lower()}{fix[1:]}"
-    return Diagnosis(
+    diagnosis = Diagnosis(
         title,
         f"{happened} {effect}",
         fix,
@@ -74,3 +74,6 @@ def diagnose(
         "" if found.effect == "term" else f"cut at {code.line(cut.site)}" if cut.site else "cut: grad mode was off",
         Spot(backward, ops=cut.ops[-200:], leaves=found.leaves, mark="cut"),
     )
+    if found.effect == "starves" and not found.intended:
+        stalls_ddp(facts, diagnosis)
+    return diagnosis

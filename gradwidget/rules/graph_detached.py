@@ -20,6 +20,9 @@ def _describe(facts: Facts, found: Break) -> tuple[str, str, str]:
     call = f"`{code.expression(found.cut.site) or op.name}`"
     value = f"`{code.operand(found.cut.site) or 'the tensor'}`"
     later = {each.holds for each in facts.flow.within_two(op.id)}
+    if op.name == "copy_" and op.writes:
+        fix = "Compute with the new weights themselves: `torch.func.functional_call(model, weights, inputs)`."
+        return call, f"{call} copies the numbers into a tensor that stays a leaf, without their history.", fix
     if op.place.via.endswith("state_dict"):
         fix = "Use `named_parameters()`, which yields the parameters themselves."
         return call, "`state_dict()` hands out detached copies of the parameters.", fix
@@ -56,7 +59,7 @@ RULE = Rule(
     why="Backward follows the chain of `grad_fn` links from the loss to the parameters. `.detach()`, `.data`, "
     "`.item()`, `float()`, NumPy, `torch.tensor(t)` and `nn.Parameter(t)` keep the numbers and drop the link.",
     rule_of_thumb="From the parameters to the loss, stay in torch. Detach only what you log or treat as a target.",
-    messages=[errors.NO_GRAPH, errors.UNUSED_INPUT],
+    messages=[errors.NO_GRAPH, errors.UNUSED_INPUT, errors.UNFINISHED_REDUCTION],
     broken="""
         net = nn.Linear(3, 1)
         errors = [net(x).square().sum() for x in torch.randn(4, 3)]

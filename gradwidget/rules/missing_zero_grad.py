@@ -12,6 +12,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
     spent: set[int] = set()  # an update has used their present `.grad`
     piled: dict[int, Pass] = {}
     reused: dict[int, tuple[Pass, Update]] = {}
+    read = {source.leaf for _, source in facts.timeline.reads}
     for event in facts.timeline.events:
         if isinstance(event, int):
             spent, piled = set(), {}
@@ -25,12 +26,16 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
                 else:
                     spent.discard(key)
         elif isinstance(event, Update):
-            for key in event.held & piled.keys():
+            used = event.fed if event.optimizer else event.fed & read  # by hand, it may go by other gradients
+            for key in used & piled.keys():
                 reused.setdefault(key, (piled.pop(key), event))
-            spent |= event.fed
+            spent |= used
     if not reused:
         return
     key, (backward, update) = next(iter(reused.items()))
+    before = facts.flow.pass_before(backward.id)
+    if before and not before.traced and before.before.get(key):  # it was this pass that brought tracing back
+        backward = before
     group = facts.names.group(reused)
     clears = [clear for clear in facts.trace.clears if not clear.replaced]
     clear = f"`{facts.names.optimizer(update.optimizer)}.zero_grad()`"

@@ -32,6 +32,8 @@ def _diagnose(facts: Facts, why: Why, leaves: list[int], stale: list[int]) -> Di
     group, born, built = names.group(leaves), _born_at(facts, leaves[0]), made.site if made else None
     if why in ("container", "unwrapped"):
         born = unwatched.defining_line(facts, leaves[0])
+    if why == "replaced" and built and trace.leaves[leaves[0]].born < update.optimizer:
+        born = None  # they were there to be had, and the optimizer was given others
     if why == "rebuilt":
         group = f"`{facts.code.assigned(born) or facts.code.expression(born)}`"
     accounts: dict[Why, tuple[str, str, Site | None, str]] = {
@@ -51,8 +53,8 @@ def _diagnose(facts: Facts, why: Why, leaves: list[int], stale: list[int]) -> Di
             born, "not wrapped in `nn.Parameter`",
         ),
         "replaced": (
-            f"{optimizer} still holds older tensors, which the loss no longer uses.",
-            "Build the optimizer again after you create the model or replace a part of it.",
+            f"{optimizer} holds other tensors, which the loss no longer uses.",
+            "Build the optimizer from the model that you train, and again whenever you replace that or a part of it.",
             born or built, "the optimizer does not know these" if born else "holds other parameters",
         ),
         "later": (

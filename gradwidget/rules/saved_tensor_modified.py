@@ -56,6 +56,10 @@ def _raised(facts: Facts, backward: Pass) -> Diagnosis:
     elif write:
         name = facts.names.operand(write) or facts.names.value(write)
         diagnosis.title = f"`{name}` is changed in place after {needs} saved it for backward"
+        if write.place.via and write.place.module is not None:
+            diagnosis.title = (
+                f"`{facts.names.module(write.place.module)}` overwrites a tensor that {needs} saved for backward"
+            )
         diagnosis.what = (
             f"The backward of {needs} needs the values from the forward pass, and this line overwrites them."
         )

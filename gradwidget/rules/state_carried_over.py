@@ -65,12 +65,13 @@ def _diagnose(facts: Facts, found: Revisit) -> Diagnosis:
     subject = f"`{name}`" if name else "A kept tensor"
     steps = f"step {step - 1}'s graph into step {step}" if step > 1 else "an earlier step's graph into the next"
     op, user = found.op, found.user
+    feeds_itself = op is not None and user is not None and op.place.site == user.place.site
     fix = f"Cut it loose between steps: `{name or 'state'} = {name or 'state'}.detach()`. The result must be assigned."
     if user and user.name in ("stack", "cat") and op and op.shape != user.shape and len(user.inputs) > 2:
         fix = f"Empty `{name}` after each update, so that a step uses only its own values."
-    elif op and not op.shape and op.name.startswith("add"):
+    elif feeds_itself and op and not op.shape and op.name.startswith("add"):
         fix = f"Reset `{name}` after each backward. If it is only for logging, add `.item()` values."
-    elif found.on_object and op and op.place.site == (user.place.site if user else None) and op.name in _ELEMENTWISE:
+    elif feeds_itself and op and found.on_object and op.name in _ELEMENTWISE:
         fix = f"Keep the result in a local variable, and leave `{name}` as it is."
     elif found.on_object:
         fix = "If it need not last, keep the result in a local variable. If it must, store a detached copy."

@@ -6,21 +6,17 @@ from gradwidget.analysis import errors, unwatched
 from gradwidget.analysis.drawing import Spot
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.starving import Unused
-from gradwidget.rules._base import Diagnosis, Rule, Stage, raised_at
+from gradwidget.rules._base import Diagnosis, Rule, Stage, stalls_ddp
 
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
-    is_fatal = facts.error is errors.UNFINISHED_REDUCTION
     active = {facts.names.root(key) for key in facts.timeline.reached}
     for found in facts.starving.unused:
-        if found.intended and not is_fatal and facts.names.root(found.leaves[0]) not in active:
+        if found.intended and facts.names.root(found.leaves[0]) not in active:
             continue  # another model altogether, run for comparison
         diagnosis = _diagnose(facts, found)
-        if is_fatal:
-            diagnosis.severity = "error"
-            diagnosis.what += " DistributedDataParallel waits for every parameter's gradient, so the next step fails."
+        if stalls_ddp(facts, diagnosis):
             diagnosis.fix += " If it is used only now and then, pass `find_unused_parameters=True`."
-            diagnosis.related = [*diagnosis.related, raised_at(facts)]
         elif found.intended:
             diagnosis.severity = "note"
             diagnosis.what += " That may well be intended."
@@ -51,7 +47,7 @@ def _diagnose(facts: Facts, found: Unused) -> Diagnosis:
         diagnosis.site, diagnosis.label = dropped.place.site, "computed here, and then dropped"
         diagnosis.related = [(found.first_use.place.site if found.first_use else None, "used here"), *diagnosis.related]
         diagnosis.reason = f"result dropped at {facts.code.line(dropped.place.site)}"
-    elif not backward.traced or facts.trace.compiled:
+    elif not backward.traced or facts.timeline.has_blind_spots:
         diagnosis.label = "made here"
         diagnosis.title, diagnosis.reason = f"The loss does not depend on {group}", "not in the graph"
         diagnosis.what = (

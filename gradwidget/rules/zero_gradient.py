@@ -27,7 +27,7 @@ _ACCOUNTS = {
     ),
     ("softmax", "log_softmax", "layer_norm", "batch_norm", "group_norm"): (
         "Its result does not depend on its input: it normalises over one element, or it is fully saturated.",
-        "Check the dimension that it works over. A single score needs `sigmoid`, and no normalisation.",
+        "Check the dimension that it works over. A single score needs `sigmoid` or `BCEWithLogitsLoss`.",
     ),
     ("sigmoid", "tanh", "exp"): (
         "Its input lies so far out that the slope rounds to 0.",
@@ -54,9 +54,9 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
     zero = {key: since for key in timeline.norms if (since := _zero_since(facts, key)) is not None}
     for backward in [each for each in timeline.completed[::-1] if each.flows][:8]:
         here = {key for key, since in zero.items() if backward.norms.get(key) == 0 and backward.id >= since.id}
-        if not here or backward.loss == 0:
-            continue
-        stops = _stops(backward, here)
+        stops = _stops(backward, here) if here else []
+        if backward.loss == 0 and not _never_had_a_loss(facts):  # a minimum, unless the loss cannot be anything else
+            stops = [stop for stop in stops if stop.operation == "log_softmax" and not _had_a_gradient(facts, stop)]
         # A dead activation also zeroes the weights after it, by handing them zeros: one cause, not two.
         stops.sort(key=lambda stop: (stop.operation in _PRODUCTS, stop.waits, -len(stop.leaves), stop.node))
         for stop in stops:
@@ -66,6 +66,15 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
                         leaves |= other.leaves & zero.keys()
                 yield _diagnose(facts, backward, stop, sorted(leaves), zero[min(stop.leaves & zero.keys())])
                 zero = {key: since for key, since in zero.items() if key not in leaves}
+
+
+def _never_had_a_loss(facts: Facts) -> bool:
+    completed = facts.timeline.completed
+    return len(facts.timeline.updates) >= FEWEST_STEPS and all(each.loss == 0 for each in completed)
+
+
+def _had_a_gradient(facts: Facts, stop: Stop) -> bool:
+    return any(norm for key in stop.leaves for _, norm in facts.timeline.norms[key])
 
 
 def _zero_since(facts: Facts, key: int) -> Pass | None:
@@ -108,7 +117,7 @@ def _diagnose(facts: Facts, backward: Pass, stop: Stop, leaves: list[int], since
         "Check the values that go in, and how they are initialised.",
     )
     account, fix = next((texts for names, texts in _ACCOUNTS.items() if stop.operation in names), general)
-    began_later = any(norm for key in stop.leaves for _, norm in facts.timeline.norms[key])
+    began_later = _had_a_gradient(facts, stop)
     diagnosis = Diagnosis(
         f"`{name}` passes exactly zero gradient back to {group}",
         f"A gradient arrives at this `{name}`, and zeros leave it"

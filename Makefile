@@ -1,0 +1,48 @@
+# Every target sets up what it needs, in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: demo lab test test-frameworks test-versions lint bench docs screenshot binder-check
+
+demo: $(READY)
+	$(BIN)/python scripts/demo.py demo-report.html
+
+lab: $(READY)
+	PATH="$(abspath $(BIN)):$$PATH" jupyter lab notebooks/00-start.ipynb --ServerApp.root_dir=. $(LAB_OPTIONS)
+
+test: $(READY)
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+test-frameworks: $(READY)
+	$(BIN)/python -m pip install -q -r requirements/dev.txt -r requirements/frameworks.txt
+	$(BIN)/python -m pytest -q -m frameworks
+
+test-versions:
+	scripts/test_versions.sh $(STACKS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(READY)
+	$(BIN)/python benchmarks/overhead.py
+	$(BIN)/python benchmarks/limits.py
+	$(BIN)/python benchmarks/display.py
+
+docs: $(READY)
+	$(BIN)/python -c "from gradwidget.explaining import manual; open('docs/diagnoses.md', 'w', encoding='utf-8').write(manual())"
+
+screenshot: $(READY)
+	$(BIN)/python scripts/screenshot.py
+
+binder-check:
+	scripts/check_binder.sh
+
+$(READY): pyproject.toml requirements/dev.txt requirements/test.txt
+	$(PYTHON) -c "import sys; sys.version_info >= (3, 11) or sys.exit('gradwidget needs Python 3.11 or newer: make PYTHON=python3.11')"
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -q -r requirements/dev.txt -e .
+	touch $@

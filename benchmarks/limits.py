@@ -1,0 +1,73 @@
+"""Runs that are very deep, very wide or very long: time, output size and peak memory, beside the plain run."""
+
+import contextlib
+import multiprocessing
+import resource
+import time
+
+
+def deep(torch):
+    h = torch.ones(4, requires_grad=True)
+    for _ in range(50_000):
+        h = h * 1.00001
+    h.sum().backward()
+
+
+def wide(torch):
+    model = torch.nn.ModuleList(torch.nn.Linear(4, 4) for _ in range(5000))
+    optimizer, x = torch.optim.SGD(model.parameters(), lr=0.01), torch.randn(8, 4)
+    for _ in range(5):
+        optimizer.zero_grad()
+        torch.stack([layer(x) for layer in model]).square().mean().backward()
+        optimizer.step()
+
+
+def long(torch, steps=200_000, fault_at=None):
+    model = torch.nn.Sequential(torch.nn.Linear(8, 8), torch.nn.Tanh(), torch.nn.Linear(8, 1))
+    optimizer, x = torch.optim.SGD(model.parameters(), lr=1e-4), torch.randn(16, 8)
+    for step in range(1, steps + 1):
+        optimizer.zero_grad()
+        hidden = model[1](model[0](x))
+        if fault_at and step >= fault_at:
+            hidden = hidden.detach()
+        (model[2](hidden) - x[:, :1]).square().mean().backward()
+        optimizer.step()
+
+
+def late_fault(torch):
+    long(torch, 20_000, fault_at=15_000)
+
+
+RUNS = {"50,000-deep graph": deep, "10,000 parameters": wide, "200,000 steps": long, "a cut at step 15,000": late_fault}
+
+
+def measure(name, watched):
+    import torch
+    import torch._dynamo  # the first optimizer imports it, with or without us
+
+    import gradwidget
+
+    torch.set_num_threads(1)
+    torch.manual_seed(0)
+    began, size, found = time.process_time(), 0, ""
+    with gradwidget.watch() if watched else contextlib.nullcontext() as watcher:
+        RUNS[name](torch)
+    if watched:
+        report = watcher.report
+        size = len(report._repr_html_().encode()) + len(str(report).encode())
+        found = ", ".join(f"{each.code} at step {each.step:,}" for each in report.findings) or report.verdict.level
+    return time.process_time() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, size, found
+
+
+def main():
+    print("| run | plain | watched | plain memory | watched memory | output | result |")
+    print("| --- | --- | --- | --- | --- | --- | --- |")
+    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+        for name in RUNS:
+            (plain, base, _, _), (seconds, peak, size, found) = (pool.apply(measure, (name, w)) for w in (False, True))
+            cells = f"{plain:.1f} s | {seconds:.1f} s | {base:.0f} MB | {peak:.0f} MB | {size / 1000:.0f} kB | {found}"
+            print(f"| {name} | {cells} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,90 @@
+"""What happens once detailed tracing has stopped. The budget is made small, so that "late" comes soon."""
+
+import pytest
+from shell import blamed
+
+from gradwidget.capture import mode, recorder, schedule
+
+LATE = 333
+LOOP = """\
+net = nn.Sequential(nn.Linear(4, 8), nn.Tanh(), nn.Linear(8, 1))
+opt, data, kept = torch.optim.SGD(net.parameters(), lr=0.01), torch.randn(8, 4), 0
+for step in range(1, {steps} + 1):
+    late, x = step >= {late}, data
+    {clear}
+    {before}
+    hidden = net[:2](x)
+    {between}
+    loss = (net[2](hidden) - 1).square().mean()
+    {after}
+    loss.backward()
+    {update}
+"""
+PARTS = {"clear": "opt.zero_grad()", "before": "", "between": "", "after": "", "update": "opt.step()"}
+# name: (code, the part of the loop, its text, whether the evidence gives that line, the step)
+FAULTS = {
+    "cut loss": ("graph-detached", "after", "if late: loss = loss.detach()", True, LATE),
+    "cut layer": ("graph-detached", "between", "if late: hidden = hidden.detach()", True, LATE),
+    "grad mode": ("grad-mode-off", "before", "if late: torch.set_grad_enabled(False)", True, LATE),
+    "frozen": ("nothing-requires-grad", "before", "if late: net.requires_grad_(False)", False, LATE),
+    "NaN loss": ("nan-gradient", "between", "if late: hidden = (hidden - 2).log()", False, LATE),
+    "NaN gradient": ("nan-gradient", "between", "if late: hidden = hidden + (hidden * 0).sqrt()", True, LATE),
+    "NaN data": ("nan-gradient", "before", "if late: x = x * float('nan')", False, LATE),
+    "in place": ("saved-tensor-modified", "between", "if late: hidden += 1", False, LATE),
+    "carried": ("state-carried-over", "between", "if late: hidden = kept = hidden + kept", True, LATE + 1),
+    "no zero_grad": ("missing-zero-grad", "clear", "if not late: opt.zero_grad()", False, LATE),
+}
+
+
+@pytest.fixture(autouse=True)
+def _small_budget(monkeypatch):
+    monkeypatch.setattr(schedule, "BUDGET", 300)
+
+
+def loop(steps=LATE + 40, **parts):
+    return LOOP.format(**PARTS | parts, steps=steps, late=LATE)
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_late_fault_gets_its_cause_and_step_and_never_a_wrong_line(shell, fault):
+    code, part, text, has_line, step = FAULTS[fault]
+    report = shell.check(loop(**{part: text}))
+    ((found, line),) = blamed(report)
+    assert (found, report.findings[0].step) == (code, step), report
+    assert line in ([text] if has_line else [text, None, "loss.backward()" * (fault == "no zero_grad")]), report
+    assert any("--trace all" in gap for gap in report.gaps)
+
+
+@pytest.mark.parametrize("fault", [name for name in FAULTS if name != "no zero_grad"])
+def test_trace_all_gives_the_line_however_long_the_run(shell, monkeypatch, fault):
+    monkeypatch.setattr(recorder, "KEPT", 500)
+    code, part, text, _, _ = FAULTS[fault]
+    report = shell.check(loop(LATE + 200, **{part: text}), "--trace all")
+    assert blamed(report) == [(code, text)], report
+
+
+@pytest.mark.parametrize("options", ["", "--trace all"])
+def test_history_is_bounded_and_the_report_says_so(shell, monkeypatch, options):
+    monkeypatch.setattr(recorder, "KEPT", 500)
+    report = shell.check(loop(2000), options)
+    assert report.verdict.level == "healthy"
+    assert report.history.total_steps == 2000
+    assert len(report.history.losses) < 300
+    assert len(report.parameters[0].history) < 70
+    assert report.parameters[0].grad_norm == pytest.approx(shell.variables["net"][0].weight.grad.norm().item())
+    assert len(report.gaps) == 1
+
+
+def test_same_cell_gives_the_same_report(shell):
+    first, second = (shell.check("torch.manual_seed(0)\n" + loop()) for _ in range(2))
+    assert (first.parameters, first.history, first.gaps) == (second.parameters, second.history, second.gaps)
+
+
+def test_deep_graph_is_walked_without_recursion(shell, monkeypatch):
+    monkeypatch.setattr(mode, "STEP_LIMIT", 1000)
+    report = shell.check(
+        "h = w = torch.ones(2, requires_grad=True)\nfor _ in range(5000):\n    h = h + 1\nh.sum().backward()"
+    )
+    assert report.verdict.level == "healthy"
+    assert report.graphs[0].omitted > 0
+    assert any("Tracing stopped" in gap for gap in report.gaps)
