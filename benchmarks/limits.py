@@ -1,9 +1,9 @@
 """Runs that are very deep, very wide or very long: time, output size and peak memory, beside the plain run."""
 
 import contextlib
-import multiprocessing
 import resource
 import time
+from concurrent.futures import ProcessPoolExecutor
 
 
 def deep(torch):
@@ -62,9 +62,9 @@ def measure(name, watched):
 def main():
     print("| run | plain | watched | plain memory | watched memory | output | result |")
     print("| --- | --- | --- | --- | --- | --- | --- |")
-    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
         for name in RUNS:
-            (plain, base, _, _), (seconds, peak, size, found) = (pool.apply(measure, (name, w)) for w in (False, True))
+            (plain, base, _, _), (seconds, peak, size, found) = pool.map(measure, [name] * 2, [False, True])
             cells = f"{plain:.1f} s | {seconds:.1f} s | {base:.0f} MB | {peak:.0f} MB | {size / 1000:.0f} kB | {found}"
             print(f"| {name} | {cells} |")
 

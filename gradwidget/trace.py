@@ -203,7 +203,7 @@ class Mismatch(NamedTuple):
     surrogate: bool  # the true derivative is zero everywhere, or the backward only scales it
 
 
-@dataclass
+@dataclass(slots=True)
 class Leaf:
     """A parameter, or another leaf tensor that wanted a gradient."""
 
@@ -233,7 +233,7 @@ class Leaf:
 LOWEST_DECADE = -16
 
 
-@dataclass
+@dataclass(slots=True)
 class Module:
     kind: str
     born: int

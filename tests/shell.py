@@ -69,7 +69,8 @@ def fresh_shell(*first_cells):
         yield shell
     finally:
         ipython.extension_manager.unload_extension("gradwidget")
-        ipython.user_ns.clear()
+        for name in [name for name in shell.variables if not name.startswith("__")]:  # dynamo tidies up its own
+            del shell.variables[name]
         ipython.cleanup()
         atexit.unregister(ipython.atexit_operations)  # each would collect garbage at exit, for a second
         InteractiveShell.clear_instance()

@@ -117,8 +117,7 @@ class Dataflow:
         live_in = lost_in = 0
         from_gradient = op.name in ("grad", "gradient") and op.holds != "nothing"
         for key in inputs:
-            live_in |= live[key]
-            lost_in |= lost[key]
+            live_in, lost_in = _union(live_in, live[key]), _union(lost_in, lost[key])
             from_gradient = from_gradient or (key in self.from_gradient and self.ops[key].leaf is None)
         if from_gradient:
             self.from_gradient.add(op.id)
@@ -133,7 +132,7 @@ class Dataflow:
             kept = 0
             live_in = 0 if op.name == "requires_grad_" or op.holds == "nothing" else live_in  # frozen, not cut
         dropped = live_in & ~kept
-        live[op.id], lost[op.id] = kept, lost_in | dropped
+        live[op.id], lost[op.id] = kept, _union(lost_in, dropped)
         if dropped:
             self.cut[op.id] = dropped
         if op.holds in ("number", "array") and op.name != "__bool__" and (kept or lost[op.id]) and op.place.stack:
@@ -168,3 +167,11 @@ class Dataflow:
         sites = {op.place.site for op in self.ops.values() if op.holds in TENSORS and op.name != "input"}
         sites -= {op.place.site for op in self.ops.values() if op.holds in ("number", "array")}
         return {self._code.node_at(site) for site in sites if site}
+
+
+def _union(first: int, second: int) -> int:
+    """Hands back one of the two where it can: with thousands of leaves, a mask takes kilobytes."""
+    if not first or not second or first is second:
+        return first or second
+    both = first | second
+    return first if both == first else second if both == second else both

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from gradwidget.capture import internals
+from gradwidget.capture import internals, tethers
 from gradwidget.capture.internals import Node
 from gradwidget.capture.inventory import Inventory
 from gradwidget.capture.storages import Storages
@@ -74,7 +74,9 @@ def walk(roots: Iterable[Any], inventory: Inventory, most: int = 1_000_000) -> W
         edges.append(())
     for key in leaves:
         inventory.leaves[key].used = True
-    return Walked(Shot(tuple(names), tuple(seqs), tuple(edges), leaf_nodes), nodes, leaves)
+    shot = Shot(tuple(names), tuple(seqs), tuple(edges), leaf_nodes)
+    tethers.attach(nodes, shot)
+    return Walked(shot, nodes, leaves)
 
 
 def contains(walked: Walked, wanted: Any) -> bool:

@@ -30,7 +30,6 @@ _METADATA = {
     *("is_cuda", "is_cpu", "is_meta", "is_sparse", "is_nested", "element_size", "data_ptr", "__hash__", "version"),
     *("_set_grad_enabled", _PROFILER),
 }
-_ZERO_GRAD = {id(inspect.unwrap(owner.zero_grad).__code__) for owner in (torch.optim.Optimizer, nn.Module)}
 _ADD_GROUP = inspect.unwrap(torch.optim.Optimizer.add_param_group).__code__
 _ATTENTION = {
     id(owner.forward.__code__) for owner in (nn.MultiheadAttention, nn.TransformerEncoderLayer, nn.TransformerEncoder)
@@ -53,12 +52,12 @@ class Mode(TorchFunctionMode):
         self._journal, self._places, self._inventory = journal, places, inventory
         self._values, self._operations = values, operations
         self._names: dict[Any, str] = {}
-        self._while_present = Patches()
-        self._attention = Patches()
+        self._dynamo_patches = Patches()
+        self._attention, self._outer_calls = Patches(), Patches()
         self._present = False
         self._handling = False  # torch has taken the mode off the stack for the call, and will put it back
         self._compiled_frame = 0
-        self._guarding = False
+        self._dynamo_watched = False
         self._retired = False  # for the rest of the cell, where this torch gives no word when compiled code ends
         self.saw_compiled_code = False
         self.recording = False
@@ -81,11 +80,17 @@ class Mode(TorchFunctionMode):
             internals.place_mode(self, present)
             self._present = present
             self._attention.undo()
-        if detailed and not self._guarding:
-            self._stand_guard()
-        elif not detailed and self._guarding and not self._present and not self._compiled_frame:
-            self._while_present.undo()
-            self._guarding = False
+        if present and not self._outer_calls:
+            self._outer_calls.wrap(torch.Tensor, "backward", partial(self._stepping_aside, None))
+            for owner in (torch.optim.Optimizer, nn.Module):
+                self._outer_calls.wrap(owner, "zero_grad", partial(self._stepping_aside, self._operations.zero_grad))
+        elif not detailed or self._compiled_frame:
+            self._outer_calls.undo()
+        if detailed and not self._dynamo_watched:
+            self._watch_dynamo()
+        elif not detailed and self._dynamo_watched and not self._present and not self._compiled_frame:
+            self._dynamo_patches.undo()
+            self._dynamo_watched = False
 
     def pause(self) -> None:
         self.paused += 1
@@ -99,10 +104,11 @@ class Mode(TorchFunctionMode):
 
     def remove(self) -> None:
         """Leave torch as it was found."""
-        self.recording = self._present = self._handling = self._guarding = self._retired = False
+        self.recording = self._present = self._handling = self._dynamo_watched = self._retired = False
         self.paused = self._compiled_frame = 0
-        self._while_present.undo()
+        self._dynamo_patches.undo()
         self._attention.undo()
+        self._outer_calls.undo()
         self._names.clear()
         if internals.can_trace():
             internals.place_mode(self, False)
@@ -110,7 +116,7 @@ class Mode(TorchFunctionMode):
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
-        if _is_compiling():  # only where torch.compile got past `_stand_guard`
+        if _is_compiling():  # only where torch.compile got past `_watch_dynamo`
             return func(*args, **(kwargs or {}))
         was_handling, self._handling = self._handling, True
         try:
@@ -118,10 +124,7 @@ class Mode(TorchFunctionMode):
             frame, call, through = sys._getframe(1), None, None
             try:
                 name = self._names.get(func) or self._learn(func)
-                if id(frame.f_code) in _ZERO_GRAD:
-                    if name == "grad" and self.recording and self._journal.open:
-                        self._operations.zero_grad(args[0], frame)
-                elif name in _METADATA:
+                if name in _METADATA:
                     self._glance(name, args, frame)
                 else:
                     frame = caller_of_handler(frame)
@@ -198,15 +201,17 @@ class Mode(TorchFunctionMode):
 
         return has_torch_function
 
-    def _around_backward(self, original: Any) -> Any:
-        """Out here the mode can leave the stack, which keeps torch's dispatch out of the user's traceback."""
+    def _stepping_aside(self, note: Callable[[Any, FrameType], None] | None, original: Any) -> Any:
+        """Out here the mode can leave the stack, which saves time and keeps torch's dispatch out of tracebacks."""
 
-        def backward(*args: Any, **kwargs: Any) -> Any:
-            ours = self._journal.open and self._journal.on_own_thread()
+        def method(owner: Any, *args: Any, **kwargs: Any) -> Any:
+            ours = self.recording and self._journal.open and self._journal.on_own_thread()
             try:
                 if ours:
                     self.pause()
-                return original(*args, **kwargs)
+                    if note:
+                        self._log(note, owner, sys._getframe(1))
+                return original(owner, *args, **kwargs)
             except BaseException as error:
                 hide_our_frames(error)
                 raise
@@ -214,24 +219,23 @@ class Mode(TorchFunctionMode):
                 if ours:
                     self.resume(self.recording)
 
-        return backward
+        return method
 
-    def _stand_guard(self) -> None:
+    def _watch_dynamo(self) -> None:
         """torch.compile would trace the mode and guard on it, so the mode leaves while compiled code runs."""
-        self._guarding = True
-        self._while_present.wrap(torch.Tensor, "backward", self._around_backward)
+        self._dynamo_watched = True
         if switch := internals.dynamo_switch():
             module, name, both_ways = switch
-            self._while_present.wrap(module, name, partial(self._around_compiled_code, both_ways))
+            self._dynamo_patches.wrap(module, name, partial(self._around_compiled_code, both_ways))
         else:
-            self._while_present.wrap(torch, "compile", self._once_dynamo_is_imported)
+            self._dynamo_patches.wrap(torch, "compile", self._once_dynamo_is_imported)
 
     def _once_dynamo_is_imported(self, original: Any) -> Any:
         def compile(*args: Any, **kwargs: Any) -> Any:
-            if self._journal.open and self._guarding:
-                self._while_present.undo()
+            if self._journal.open and self._dynamo_watched:
+                self._dynamo_patches.undo()
                 __import__("torch._dynamo")
-                self._stand_guard()
+                self._watch_dynamo()
             try:
                 return original(*args, **kwargs)
             except BaseException as error:
@@ -249,7 +253,7 @@ class Mode(TorchFunctionMode):
                     self.follow(self.recording and both_ways)
                     if not both_ways:
                         self._retired = True
-                        self._while_present.undo()
+                        self._dynamo_patches.undo()
                 elif callback is None and frame == self._compiled_frame:
                     self._compiled_frame = 0
                     self.follow(self.recording)

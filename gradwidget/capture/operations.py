@@ -38,7 +38,6 @@ _ONLY_A_HANDLE = {"data", "detach", "grad", "__deepcopy__", "__repr__"} | _FLAGS
 _CONSTRUCTORS = {"tensor", "as_tensor", "asarray", "new_tensor", "new", "full", "scalar_tensor"}
 # Finite values stay finite in these, so there is no need to look.
 _BOUNDED = {"relu", "relu_", "leaky_relu", "gelu", "tanh", "sigmoid", "cat", "stack", "contiguous", "reshape", "clone"}
-_NONE: frozenset[int] = frozenset()
 _MOST_NUMBERS = 4096
 _MOST_ITEMS = 10_000
 
@@ -75,7 +74,6 @@ class Operations:
         self.in_step = 0  # operations since the last backward pass
         self.failed: tuple[int, int] | None = None  # id of the latest exception, and the operation that raised it
         self._numbers: OrderedDict[int, tuple[float, int]] = OrderedDict()  # floats that left a tensor, by identity
-        self._clearing = _NONE  # ids of the tensors that the running `zero_grad` goes through
 
     def before(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], frame: FrameType) -> Call | None:
         tensors: list[Tensor] = []
@@ -95,7 +93,6 @@ class Operations:
             self._functions.current = None
             if not torch.is_grad_enabled():
                 switch = self._switches.current or EARLIER
-        self._clearing = _NONE
         inputs = [of(tensor, place) for tensor in tensors]
         versions = internals.versions(tensors)
         return Call(name, place, tensors, inputs, versions, numbers, switch, shielded, internals.next_seq())
@@ -154,24 +151,20 @@ class Operations:
         op = self._values.add_other(call.name, call.place, inputs, "nothing", switch=call.switch)
         self.failed = (id(error), op.id)
 
-    def zero_grad(self, tensor: Tensor, frame: FrameType) -> None:
-        """An optimizer's or a module's `zero_grad` is looking at a tensor: log the whole call, once."""
-        if id(tensor) in self._clearing:
-            return
-        inventory, owner, optimizer = self._inventory, frame.f_locals["self"], None
-        with internals.unobserved():
-            if isinstance(owner, torch.optim.Optimizer):
-                tensors, optimizer = inventory.held_by(owner), inventory.optimizer(owner)
-                leaves = inventory.optimizers[optimizer].held
-            else:
-                tensors = {inventory.leaf(each): each for each in torch.nn.Module.parameters(owner)}
-                leaves = frozenset(tensors)
-        self._clearing = frozenset(map(id, tensors.values()))
+    def zero_grad(self, owner: torch.optim.Optimizer | torch.nn.Module, frame: FrameType) -> None:
+        inventory, optimizer = self._inventory, None
+        if isinstance(owner, torch.optim.Optimizer):
+            inventory.held_by(owner)
+            optimizer = inventory.optimizer(owner)
+            leaves = inventory.optimizers[optimizer].held
+        else:
+            leaves = frozenset(map(inventory.leaf, torch.nn.Module.parameters(owner)))
         self.schedule.spent += 1 + len(leaves) / 4
         self.clears.append(Clear(self._journal.tick(), self._places.here(frame), leaves, optimizer))
 
     def begin_pass(self) -> None:
-        self.in_step, self._clearing = 0, _NONE
+        self.schedule.operations += self.in_step
+        self.in_step = 0
 
     def _inspect(self, op: Op, tensor: Tensor, call: Call) -> None:
         values = self._values
@@ -184,7 +177,7 @@ class Operations:
         if (is_view or op.name in _BOUNDED) and values.are_finite(call.inputs):
             return
         self.schedule.spent += math.prod(op.shape) / ENTRIES_PER_UNIT
-        on_purpose = any(type(each) is float and math.isinf(each) for each in call.numbers[:8])
+        on_purpose = bool(call.numbers) and any(type(each) is float and math.isinf(each) for each in call.numbers[:8])
         values.check(op, tensor, () if op.writes else call.tensors[:2], on_purpose)
 
     def _set_flag(self, call: Call) -> None:

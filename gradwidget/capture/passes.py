@@ -26,7 +26,7 @@ from gradwidget.capture.pulse import Pulse
 from gradwidget.capture.schedule import ENTRIES_PER_UNIT, Schedule
 from gradwidget.capture.storages import Storages
 from gradwidget.capture.values import Values
-from gradwidget.trace import Asked, Pass, Shape
+from gradwidget.trace import Asked, Pass, Shape, Shot
 
 EXTRA_PROBES = 16  # for gradients that newly turn zero
 
@@ -128,6 +128,8 @@ class Passes:
         tensors = [root for root in roots if isinstance(root, Tensor)]
         root_ops = tuple(self._values.of(root, place).id for root in tensors) if logged else ()
         walked, pulse = graphs.walk(roots, self._inventory), self.pulse
+        if len(walked.nodes) > MOST_HOOKED and self._visits[pulse.line] in (2, 3):
+            probed = False  # too dear to repeat so soon
         record = Pass(
             self._journal.tick(), place, self._schedule.step, pulse.seq, pulse.previous_seq, pulse.repeats,
             logged and self._mode.whole, accumulates, retains, creates_graph, own_thread, root_ops, shape_of(roots),
@@ -137,7 +139,8 @@ class Passes:
             self._meter.fetch_number(tensors[0], partial(setattr, record, "loss"))
         if self.records and _have_one_shape(last := self.records[-1], record):
             # Most steps are alike. Sharing saves their memory, and the garbage collector's time.
-            record.graph, record.reached = last.graph._replace(seqs=record.graph.seqs), last.reached
+            record.graph = Shot(last.graph.names, record.graph.seqs, last.graph.edges, last.graph.leaves)
+            record.reached = last.reached if last.reached == record.reached else record.reached
         self.records.append(record)
         self._operations.begin_pass()
         if accumulates and (uncleared := self._gradients(walked.leaves)):
@@ -217,7 +220,8 @@ class Passes:
 
 
 def _have_one_shape(first: Pass, second: Pass) -> bool:
-    return first.reached == second.reached and first.graph._replace(seqs=second.graph.seqs) == second.graph
+    one, other = first.graph, second.graph
+    return one.names == other.names and one.edges == other.edges and one.leaves == other.leaves
 
 
 def _is_power_of_two(number: int) -> bool:

@@ -18,6 +18,9 @@ class Patches:
     def __init__(self) -> None:
         self._applied: list[tuple[Any, str, Any]] = []
 
+    def __bool__(self) -> bool:
+        return bool(self._applied)
+
     def wrap(self, owner: Any, name: str, make: Callable[[Any], Any]) -> None:
         original = getattr(owner, name)
         wrapper = functools.update_wrapper(make(original), original)

@@ -7,7 +7,7 @@ from collections.abc import Hashable
 
 BUDGET = 20_000  # units traced from the start; one unit is about one operation on a small tensor
 ENTRIES_PER_UNIT = 10_000
-STEP_LIMIT = 60_000  # operations between two backward passes, after which the rest of that step goes unseen
+STEP_LIMIT = 30_000  # operations between two backward passes, after which the rest of that step goes unseen
 WINDOW = 3  # whole steps traced when detail comes back
 GROWTH = 1.25  # of the step number from one window to the next
 FEWEST_STEPS_BETWEEN = 40
@@ -21,6 +21,7 @@ class Schedule:
         self.trace_all = trace_all
         self.detailed = True
         self.spent = 0.0
+        self.operations = 0  # since tracing last began
         self.step = 0  # counts a step when its first backward begins
         self.first_untraced: int | None = None
         self._until = WINDOW  # last step that is traced whatever it costs
@@ -52,7 +53,9 @@ class Schedule:
             self.open_window()
 
     def end_pass(self) -> None:
-        if self.detailed and self.spent > BUDGET and self.step >= self._until and not self.trace_all:
+        # Two steps show what one hands to the next; with very large ones, that must do.
+        is_enough = self.step >= self._until or (self.operations > STEP_LIMIT and self.step == self._until - 1)
+        if self.detailed and self.spent > BUDGET and is_enough and not self.trace_all:
             self.give_up()
 
     def end_update(self) -> None:
@@ -66,7 +69,7 @@ class Schedule:
         self._step_of_last_update = self.step
 
     def give_up(self) -> None:
-        self.detailed = False
+        self.detailed, self.operations = False, 0
         if self.first_untraced is None:
             self.first_untraced = self.step + 1
             self._plan()

@@ -1,5 +1,8 @@
 """What happens once detailed tracing has stopped. The budget is made small, so that "late" comes soon."""
 
+import subprocess
+import sys
+
 import pytest
 from shell import blamed
 
@@ -88,3 +91,24 @@ def test_deep_graph_is_walked_without_recursion(shell, monkeypatch):
     assert report.verdict.level == "healthy"
     assert report.graphs[0].omitted > 0
     assert any("Tracing stopped" in gap for gap in report.gaps)
+
+
+def test_deep_graph_is_freed_without_overflowing_the_stack():
+    script = """\
+import threading, weakref, torch, gradwidget
+
+def train():
+    h = w = torch.ones(2, requires_grad=True)
+    for _ in range(30_000):
+        h = h + 1
+    with gradwidget.watch():
+        h.sum().backward()
+    memory = weakref.ref(w.untyped_storage())
+    del h, w
+    print("freed" if memory() is None else "kept")
+
+threading.stack_size(1 << 20)
+threading.Thread(target=train).start()
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stdout) == (0, "freed\n"), done.stderr
