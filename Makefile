@@ -42,7 +42,7 @@ binder-check:
 	scripts/check_binder.sh
 
 $(READY): pyproject.toml requirements/dev.txt requirements/test.txt
-	$(PYTHON) -c "import sys; sys.version_info >= (3, 11) or sys.exit('gradwidget needs Python 3.11 or newer: make PYTHON=python3.11')"
+	@$(PYTHON) -c "import sys; sys.version_info >= (3, 11) or sys.exit('gradwidget needs Python 3.11 or newer: make PYTHON=python3.11')"
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install -q -r requirements/dev.txt -e .
 	touch $@

@@ -45,7 +45,7 @@ def report(trace: Trace, ignore: Collection[str] = ()) -> Report:
     if trace.compiled:
         gaps.append("Code under `torch.compile` ran as one block: its own lines were not traced.")
     elif facts.timeline.has_blind_spots:
-        gaps.append("Part of the forward pass ran outside Python, as TorchScript does: its own lines were not traced.")
+        gaps.append("Part of the forward pass ran out of view, as TorchScript does: its own lines were not traced.")
     if trace.scaled:
         gaps.append("A `GradScaler` multiplied the loss: losses and gradient norms here include its factor.")
     if any(each.sharded for each in parameters):

@@ -189,7 +189,6 @@ class FunctionCall(NamedTuple):
     name: str
     place: Place
     seq: int
-    arguments: int
     backward: Site | None
 
 

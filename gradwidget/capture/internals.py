@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import gc
+import os
 import sys
 from collections.abc import Callable, Iterator
 from functools import cache, reduce
-from types import CodeType, ModuleType, TracebackType
+from types import CodeType, FunctionType, ModuleType, TracebackType
 from typing import Any
 
 import torch
@@ -42,7 +44,6 @@ _frames = _probe("_C._dynamo.eval_frame", None)
 ENGINE = "_engine_run_backward"
 HAS_ENGINE = _probe(f"autograd.{ENGINE}", "backward passes were not observed") is not None
 MODULE_CALL: CodeType | None = _probe("nn.Module._call_impl.__code__", "operations were not tied to modules")
-FUNCTION_APPLY: CodeType | None = _probe("autograd.Function.apply.__code__", "custom Functions were not followed")
 
 
 def can_trace() -> bool:
@@ -157,8 +158,9 @@ def node_seq(node: Node) -> int:
         return 0
 
 
-def custom_backward(node: Node) -> Any:
-    return getattr(getattr(type(node), "_forward_cls", None), "backward", None)
+def custom_function(node: Node) -> Any:
+    """The Function that a node, which is also its `ctx`, belongs to."""
+    return getattr(type(node), "_forward_cls", None)
 
 
 @cache
@@ -227,6 +229,18 @@ def hide_from_dynamo(code: CodeType) -> None:
         _frames.set_code_exec_strategy(code, _frames._FrameExecStrategy(skip, skip))
     elif hasattr(_frames, "skip_code"):
         _frames.skip_code(code)
+
+
+@cache
+def hide_capture_from_dynamo() -> None:
+    """Where hiding a frame does not hide those under it, every one of ours must be named."""
+    if not hasattr(_frames, "set_code_exec_strategy"):
+        folder = os.path.dirname(__file__)
+        waiting = [each.__code__ for each in gc.get_objects() if type(each) is FunctionType]
+        while waiting:
+            if (code := waiting.pop()).co_filename.startswith(folder):
+                hide_from_dynamo(code)
+                waiting += [each for each in code.co_consts if isinstance(each, CodeType)]
 
 
 def dynamo_switch() -> tuple[ModuleType, str, bool] | None:

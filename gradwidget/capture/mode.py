@@ -250,6 +250,7 @@ class Mode(TorchFunctionMode):
                 frame = id(sys._getframe(1))
                 if callback is not None and not self._compiled_frame:
                     self._compiled_frame, self.saw_compiled_code = frame, True
+                    internals.hide_capture_from_dynamo()
                     self.follow(self.recording and both_ways)
                     if not both_ways:
                         self._retired = True

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import itertools
 import linecache
 import sys
@@ -18,9 +19,10 @@ from gradwidget.capture import internals
 from gradwidget.capture.patches import STAND_IN, is_ours
 from gradwidget.trace import Place, Site
 
-LIBRARY, PLUMBING, USER, MODULE, FUNCTION, OURS, STOP = range(7)
+LIBRARY, PLUMBING, USER, MODULE, OURS, STOP = range(6)
 TORCH = str(Path(torch.__file__).parent / "_")[:-1]
 _DISPATCH = torch.overrides.handle_torch_function.__code__
+_RELAYS = {"Module._wrapped_call_impl", "Function.apply"}
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 
 
@@ -45,6 +47,17 @@ def definition_of(function: Any) -> Site | None:
     if code is None or is_library(code.co_filename):
         return None
     return Site(code.co_filename, code.co_firstlineno, code.co_firstlineno, 0, 0, _function_name(code))
+
+
+def function_of(code: CodeType) -> type | None:
+    """The custom autograd Function whose `forward` this is, if any."""
+    waiting = torch.autograd.Function.__subclasses__() if code.co_name == "forward" else []
+    while waiting:
+        kind = waiting.pop()
+        if getattr(inspect.unwrap(kind.forward), "__code__", None) is code:
+            return kind
+        waiting += kind.__subclasses__()
+    return None
 
 
 def _function_name(code: CodeType) -> str:
@@ -76,11 +89,12 @@ class Places:
         self._module_key, self._note_calls = module_key, note_calls
         self._kinds: dict[int, int] = {}
         self._codes: list[CodeType] = []  # keeps the ids above from being reused
+        self._forwards: set[int] = set()  # of custom Functions
         self._places: dict[tuple[Any, ...], Place] = {}
         self._stand_ins: dict[tuple[int, int], Callable[..., Any]] = {}
         self.files: set[str] = set()
         self.saw_scaler = self.saw_checkpoint = False
-        self.applying: FrameType | None = None  # set by `at`: the outermost `Function.apply` frame. Take it at once.
+        self.applying: FrameType | None = None  # set by `at`: the outermost Function's `forward`. Take it at once.
 
     def stop_at(self, frame: FrameType | None) -> None:
         """Nothing above this frame is of interest, unless it is the user's or torch's."""
@@ -95,13 +109,15 @@ class Places:
         self._stand_ins.clear()
 
     def at(self, start: FrameType | None) -> Place:
-        kinds, key, frame = self._kinds, [], start
+        kinds, forwards, key, frame = self._kinds, self._forwards, [], start
         module = via = applying = None
         while frame is not None:
             code = frame.f_code
             kind = kinds.get(id(code))
             if kind is None:
                 kind = self._kind(frame)
+            if forwards and id(code) in forwards:
+                applying = frame
             if kind == USER:
                 key.append(id(code) + (frame.f_lasti << 64))
             elif kind == LIBRARY:
@@ -110,8 +126,6 @@ class Places:
             elif kind == MODULE:
                 if module is None:
                     module = self._module_key(frame.f_locals["self"])
-            elif kind == FUNCTION:
-                applying = frame
             elif kind == STOP:
                 break
             frame = frame.f_back
@@ -153,7 +167,7 @@ class Places:
             traceback = traceback.tb_next
         entries.reverse()
         inner = list(itertools.takewhile(lambda entry: self._kind(entry[0]) != USER, entries))
-        called = [frame.f_code for frame, _ in inner if self._kind(frame) in (LIBRARY, FUNCTION)]
+        called = [frame.f_code for frame, _ in inner if self._kind(frame) == LIBRARY]
         place = Place(self._stack(entries), None, called[-1].co_qualname if called else "")
         in_torch = any(frame.f_code.co_filename.startswith(TORCH) for frame, _ in inner)
         return place, [frame for frame, _ in entries if self._kind(frame) == USER], in_torch
@@ -194,6 +208,8 @@ class Places:
             self.saw_scaler |= code.co_qualname == "GradScaler.scale"
             self.saw_checkpoint |= code.co_name == "checkpoint"
             self._kinds[id(code)] = _classify(frame)
+            if function_of(code):
+                self._forwards.add(id(code))
         return self._kinds[id(code)]
 
 
@@ -204,14 +220,12 @@ def _classify(frame: FrameType) -> int:
     code, filename = frame.f_code, frame.f_code.co_filename
     if code is internals.MODULE_CALL:
         return MODULE
-    if code is internals.FUNCTION_APPLY:
-        return FUNCTION
     if is_ours(code):
         return OURS
     if code.co_name == "__torch_function__":
         return PLUMBING
     if is_library(filename):  # a decorator's wrapper says nothing about what the user called
-        return PLUMBING if "<locals>" in code.co_qualname or code.co_name == "_wrapped_call_impl" else LIBRARY
+        return PLUMBING if "<locals>" in code.co_qualname or code.co_qualname in _RELAYS else LIBRARY
     if not filename.startswith("<") or filename.startswith("<ipython"):
         return USER
     # Generated code has no lines to point at; `%time f()` is better shown by the line that holds it.

@@ -237,7 +237,7 @@ class Recorder:
             passes.records.append(record)
         record.saved = graphs.saved_by(walked.nodes, self._storages, record.traced and not self._places.saw_checkpoint)
         for name, node in zip(walked.shot.names, walked.nodes, strict=False):
-            if site := definition_of(internals.custom_backward(node)):
+            if site := definition_of(getattr(internals.custom_function(node), "backward", None)):
                 self._backwards[name] = site
                 self._places.files.add(site.file)
         return record

@@ -28,6 +28,11 @@ class Case:
         return texts[:-1], texts[-1], self.header.get("magic", "")
 
     @property
+    def proof(self):
+        """For a silent bug, a cell whose value is true if the bug has shown."""
+        return "\n".join(line for cell in self._cells["proof"] for line in cell)
+
+    @property
     def guilty(self):
         """(gutter number, text) of each line that is a right answer."""
         cells = [*self._cells["setup"], ["%%gradcheck", *self._cells["check"][0]]]

@@ -1,10 +1,27 @@
 import pytest
+import torch
 from diagnoses import casebook
 from sameness import checked_and_unchanged
-from shell import alarms
+from shell import PRELUDE, alarms, fresh_shell
 
 BUGS = [pytest.param(case, id=case.name) for case in casebook.ALL if case.codes]
 HEALTHY = [pytest.param(case, id=case.name) for case in casebook.ALL if not case.codes]
+NEED_INDEXING = {
+    "edge_weights_rewrapped_as_parameter",
+    "minibatch_slice_asked_for_grad",
+    "negatives_bank_refilled_before_backward",
+    "pid_gains_flag_misspelled",
+    "slice_rescaled_after_forward_in_earlier_cell",
+    "trajectory_written_into_preallocated_tensor",
+}
+
+
+def shows(case):
+    setup, cell, _ = case.program()
+    with fresh_shell(PRELUDE, *setup, cell) as shell:
+        proof = shell.run(case.proof)
+    assert proof.error is None
+    return bool(proof.value)
 
 
 @pytest.fixture(autouse=True)
@@ -15,6 +32,10 @@ def _in_a_scratch_folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize("case", BUGS)
 def test_bug_gets_its_cause_and_line(case):
     report = checked_and_unchanged(*case.program())
+    if not alarms(report) and case.proof and not shows(case):
+        pytest.skip("this version of torch does not have the bug")
+    if case.name in NEED_INDEXING and torch.__version__ < (2, 4):
+        pytest.xfail("this version of torch hides indexing from function modes")
     assert alarms(report), report
     first = report.findings[0]
     assert first.code in case.codes, report

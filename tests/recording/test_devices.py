@@ -25,12 +25,12 @@ for x in torch.randn(30, 8, 4):
 def far_shell(request, shell, monkeypatch):
     if request.param == "stand-in":
         monkeypatch.setattr(measure, "is_at_hand", lambda tensor: False)
+        yield shell
     elif torch.cuda.is_available():
-        torch.set_default_device("cuda")
+        with torch.device("cuda"):
+            yield shell
     else:
         pytest.skip("no GPU")
-    yield shell
-    torch.set_default_device(None)
 
 
 @pytest.mark.parametrize("code", NEED_NUMBERS)

@@ -3,7 +3,6 @@ import re
 
 import nbformat
 import pytest
-import torch
 from teaching import course
 
 pytestmark = pytest.mark.parametrize("name", course.NAMES)
@@ -35,9 +34,7 @@ def _assert_true_of(output, prose):
     for code, line in re.findall(r"says `([a-z-]+)`(?: at line (\d+))?", prose):
         first = re.search(r"^(?:error|warning)\[([a-z-]+)\].*\n(?:    .*\n)*(?:  --> .*?, line (\d+))?", output, re.M)
         assert first[1] == code
-        # Older versions do not let their saved tensors be looked at safely, so the report names no line.
-        may_have_no_line = code == "saved-tensor-modified" and torch.__version__ < "2.5"
-        assert line in ("", first[2]) or (may_have_no_line and first[2] is None), prose
+        assert line in ("", first[2]), prose
 
 
 def test_it_is_valid_and_has_no_outputs(name):
