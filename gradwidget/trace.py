@@ -180,7 +180,7 @@ class Clear(NamedTuple):
     place: Place
     leaves: frozenset[int]
     optimizer: int | None = None
-    replaced: bool = False
+    replaced: int = 0  # by this value
 
 
 class FunctionCall(NamedTuple):
@@ -280,7 +280,6 @@ class Failure(NamedTuple):
     place: Place
     op: int | None = None  # the operation that raised it
     backward: Pass | None = None  # the pass that raised it
-    from_torch: bool = False
 
 
 class Source(NamedTuple):

@@ -36,7 +36,7 @@ class Break:
     """A cut that is a bug."""
 
     cut: Cut
-    effect: Literal["fatal", "starves", "term"]
+    effect: Literal["fatal", "starves", "term", "part"]  # the last two: a term is dead, or dead to these leaves
     leaves: list[int]
     backward: Pass | None
     others: list[Cut] = field(default_factory=list)  # further cuts between the same leaves and the loss
@@ -125,6 +125,8 @@ class Cuts:
                 return self._code.site(node)
         source = self._flow.ops[op.inputs[0]].place.site
         made = self._code.node_at(source) if source else None
+        if made and called_name(around := self._code.parent(made) or made) in _WRAPPERS:
+            return self._code.site(around)
         if made:  # the wrapper is then the first one after the line that made the tensor
             scope = self._routes.stores_in(self._code.scope(made))
             later = [

@@ -56,6 +56,18 @@ class Dataflow:
                     visited.add(key)
                     waiting.append(key)
 
+    def downstream(self, starts: Iterable[int], before: int, leave: Callable[[Op], bool]) -> Iterator[Op]:
+        """What is made from the starts before a moment, going on only from those that `leave` accepts."""
+        waiting = list(starts)
+        visited = set(waiting)
+        while waiting:
+            for key in self.users.get(waiting.pop(), ()):
+                if key not in visited and key < before:
+                    visited.add(key)
+                    yield self.ops[key]
+                    if leave(self.ops[key]):
+                        waiting.append(key)
+
     def in_graph(self, starts: Iterable[int]) -> list[Op]:
         """The values that the graph of these is made of, in forward order."""
         found = self.upstream(starts, lambda op: (op.tracked or op.shielded) and op.leaf is None)

@@ -18,6 +18,8 @@ from gradwidget.analysis.starving import Starving
 from gradwidget.analysis.timeline import Timeline
 from gradwidget.trace import FunctionCall, Op, Pass, Place, Trace
 
+_BETTER_KNOWN = {"linear", "matmul", "conv1d", "conv2d", "conv3d", "einsum", "dropout"}  # than their nodes
+
 
 class Facts:
     def __init__(self, trace: Trace) -> None:
@@ -37,6 +39,9 @@ class Facts:
 
     def operands(self, op: Op | None) -> list[Op]:
         return [self.trace.ops[key] for key in op.inputs if key in self.trace.ops] if op else []
+
+    def is_a_weight(self, leaf: int) -> bool:
+        return self.trace.leaves[leaf].is_parameter or leaf in self.timeline.trained
 
     def raised_on(self, read: Op) -> bool:
         """Whether the cell failed on the None that this read of a `.grad` gave."""
@@ -150,7 +155,7 @@ class Facts:
     def node_name(self, backward: Pass, node: int) -> str:
         """What the user called, where that is one word; else what the node does."""
         op, own = self.node_op(backward, node), node_operation(backward.graph.names[node])
-        return op.name if op and op.name in ("linear", "matmul", "conv1d", "conv2d", "conv3d", "einsum") else own
+        return op.name if op and op.name in _BETTER_KNOWN else own
 
     def node_place(self, backward: Pass, node: int) -> Place:
         op = self.node_op(backward, node)

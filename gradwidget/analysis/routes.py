@@ -191,13 +191,8 @@ class Routes:
                 stores += [store._replace(replaces=False) for store in _unpack(node, node.target, node)]
             elif isinstance(node, (ast.For, ast.AsyncFor)):
                 stores += _unpack(node, node.target, node.iter)
-            elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr in _ADDERS:
-                statement = self._code.statement(node)
-                if isinstance(statement, ast.Expr):
-                    for argument in (*node.args, *(keyword.value for keyword in node.keywords)):
-                        stores += [
-                            each._replace(replaces=False) for each in _unpack(statement, node.func.value, argument)
-                        ]
+            elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+                stores += _additions(node, node.value)
         return sorted(stores, key=lambda store: (store.statement.lineno, store.statement.col_offset))
 
 
@@ -221,6 +216,18 @@ def _unpack(statement: ast.stmt, target: ast.AST, value: ast.AST) -> list[Store]
     if isinstance(target, ast.Attribute):
         return [Store(statement, value, f".{target.attr}", key, whole)]
     return [Store(statement, value, target.id, key, whole)] if isinstance(target, ast.Name) else []
+
+
+def _additions(statement: ast.stmt, call: ast.Call) -> list[Store]:
+    """`items.append(x)`, or `heappush(items, x)`."""
+    values = [*call.args, *(keyword.value for keyword in call.keywords)]
+    if isinstance(call.func, ast.Attribute) and call.func.attr in _ADDERS:
+        container = call.func.value
+    elif values and called_name(call).startswith(("heappush", "heapreplace", "insort")):
+        container = values.pop(0)
+    else:
+        return []
+    return [each._replace(replaces=False) for value in values for each in _unpack(statement, container, value)]
 
 
 def _constant_key(node: ast.AST | None) -> object:

@@ -19,7 +19,7 @@ def find(facts: Facts) -> tuple[dict[int, Why], list[int]]:
     stranded = [
         key
         for key, series in timeline.norms.items()
-        if key not in timeline.held and key not in timeline.maintained
+        if key not in timeline.held and key not in timeline.maintained and key not in timeline.donors
         if any(norm for _, norm in series) and series[0][0].id < trace.updates[-1].id
     ]
     stale = _stale(facts)
@@ -99,6 +99,8 @@ def _is_fixed_on_purpose(facts: Facts, key: int, trained_roots: set[int | None])
     if not is_apart:
         return False
     family = [each for each in facts.timeline.norms if names.root(each) == lineage[-1]]
+    if all(len(facts.trace.leaves[each].shape) < 2 for each in family):
+        return False  # no network, but a loss with a few weights of its own
     uses = [op for each in family for op in facts.starving.uses.get(each, [])]
     trained = facts.flow.mask(facts.timeline.trained)
     judging = [op for op in uses if facts.flow.live[op.id] & trained]

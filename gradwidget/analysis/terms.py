@@ -27,7 +27,7 @@ def dead_terms(flow: Dataflow, timeline: Timeline, cuts: Cuts) -> list[Break]:
             learners = timeline.fates[backward].updated or backward.reached
             following = next((update for update in timeline.updates if update.id > backward.id), None)
             mask = flow.mask({*learners, *(following.held if following else ())})
-            for each in dead_in(flow, cuts, backward, mask):
+            for each in (*dead_in(flow, cuts, backward, mask), *_severed_by_a_draw(flow, cuts, backward, mask)):
                 found.setdefault((each.cut.kind, each.cut.site), each)
     return list(found.values())
 
@@ -39,7 +39,8 @@ def dead_in(flow: Dataflow, cuts: Cuts, backward: Pass, mask: int) -> Iterator[B
     if not alive or not dead:
         return
     behind = {op.id for op in flow.in_graph(alive) if op.tracked and _is_scalar(op)}
-    if any(op.id in behind for op in flow.upstream([term.id for term in dead], lambda op: op.leaf is None)):
+    sources = flow.upstream([term.id for term in dead], lambda op: op.leaf is None and op.name != "gradient")
+    if any(op.id in behind for op in sources):
         return  # `soft + (hard - soft).detach()`, or a baseline: the value changes and the gradient is meant not to
     for term in dead:
         path = list(flow.upstream([term.id], lambda op: bool(flow.lost[op.id] & mask)))
@@ -52,6 +53,19 @@ def dead_in(flow: Dataflow, cuts: Cuts, backward: Pass, mask: int) -> Iterator[B
             cut, *others = recent
             forced = cuts.forced_flag(cut, [term.id])
             yield Break(cut, "term", flow.leaves(cut.mask), backward, others[:3], forced, term)
+
+
+def _severed_by_a_draw(flow: Dataflow, cuts: Cuts, backward: Pass, mask: int) -> Iterator[Break]:
+    """A VAE that samples without reparameterising: the encoder still learns, but from the other terms alone."""
+    for term in _terms(flow, backward.roots[0], mask):
+        severed = flow.lost[term.id] & mask & ~flow.live[term.id]
+        for cut in cuts.between([term.id], severed) if severed and flow.live[term.id] & mask else ():
+            is_draw = cut.op.name == "normal" or cut.op.place.via.endswith(".sample")
+            if is_draw and cut.carries_values and flow.step_of(cut.op.id) == backward.step:
+                # Set against the distribution that it came from, as in REINFORCE, a draw does teach.
+                made = flow.downstream(cut.ops, backward.id, lambda op: not flow.live[op.id])
+                if not any(flow.live[op.id] & cut.mask for op in made):
+                    yield Break(cut, "part", flow.leaves(cut.mask), backward, term=term)
 
 
 def _terms(flow: Dataflow, root: int, mask: int) -> Iterator[Op]:

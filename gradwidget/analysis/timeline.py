@@ -138,6 +138,20 @@ class Timeline:
         """Values whose gradient the user takes by a hook or by `retain_grad`."""
         return {key for op in self.ops if op.name in ("register_hook", "retain_grad") for key in op.inputs}
 
+    @cached_property
+    def donors(self) -> set[int]:
+        """Leaves whose `.grad` goes into another tensor's gradient or values, as a snapshot's does in SVRG."""
+        ops = self._trace.ops
+        gradients = {op.storage for op, _ in self.reads}
+        sinks = [op.id for op in self.ops if op.writes and op.storage in gradients]
+        sinks += [op.id for op, _ in self.leaf_writes] + [clear.replaced for clear in self._trace.clears]
+        starts = [
+            key for sink in sinks if sink in ops for key in (ops[sink].inputs[1:] if ops[sink].writes else [sink])
+        ]
+        sources = self._flow.upstream(starts, lambda op: op.id in self._flow.from_gradient and not op.tracked)
+        used = {op.id for op in sources}
+        return {source.leaf for op, source in self.reads if op.id in used and op.place.direct and source.leaf}
+
     def only_clears(self, read: Op) -> bool:
         users = [self._trace.ops[key] for key in self._flow.users.get(read.id, ())]
         return any(user.name in ("zero_", "data", "detach_") and not self._flow.users.get(user.id) for user in users)

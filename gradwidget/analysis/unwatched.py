@@ -32,6 +32,10 @@ def grad_mode_line(facts: Facts) -> Site | None:
     return _only_line(facts, switches_off)
 
 
+def hooking_line(facts: Facts) -> Site | None:
+    return _only_line(facts, lambda node: called_name(node) == "register_hook")
+
+
 def defining_line(facts: Facts, key: int) -> Site | None:
     """Where a leaf, or the layer or the list that it is part of, was made."""
     made, name = facts.trace.leaves[key].made, facts.names.leaf(key)

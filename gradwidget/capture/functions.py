@@ -47,7 +47,7 @@ class Functions:
 def _call_of(frame: FrameType) -> tuple[Any, tuple[Any, ...]]:
     """The Function and the arguments of its `apply`. A `forward` takes a context first, or leaves that to another."""
     code, values = frame.f_code, locals_of(frame)
-    arguments = [values.get(name) for name in code.co_varnames[: code.co_argcount]]
+    arguments: list[Any] = [values.get(name) for name in code.co_varnames[: code.co_argcount]]
     if code.co_flags & inspect.CO_VARARGS:
         arguments += values.get(code.co_varnames[code.co_argcount + code.co_kwonlyargcount], ())
     if arguments and (function := internals.custom_function(arguments[0])):

@@ -195,7 +195,7 @@ class Operations:
         source = call.inputs[0]
         if call.name == "set_grad":
             if source.leaf is not None:
-                replaced = len(call.tensors) > 1
+                replaced = call.inputs[1].id if len(call.inputs) > 1 else 0
                 self.clears.append(Clear(self._journal.tick(), call.place, frozenset([source.leaf]), None, replaced))
         elif result is None:
             self._values.add_other("grad", call.place, (source.id,), "nothing")

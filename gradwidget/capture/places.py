@@ -159,8 +159,8 @@ class Places:
             frame = frame.f_back
         return key
 
-    def of_traceback(self, traceback: TracebackType | None) -> tuple[Place, list[FrameType], bool]:
-        """Where an exception was raised, the user's frames then, and whether it came out of torch's own code."""
+    def of_traceback(self, traceback: TracebackType | None) -> tuple[Place, list[FrameType]]:
+        """Where an exception was raised, and the user's frames then."""
         entries = []
         while traceback:
             entries.append((traceback.tb_frame, traceback.tb_lasti))
@@ -169,8 +169,7 @@ class Places:
         inner = list(itertools.takewhile(lambda entry: self._kind(entry[0]) != USER, entries))
         called = [frame.f_code for frame, _ in inner if self._kind(frame) == LIBRARY]
         place = Place(self._stack(entries), None, called[-1].co_qualname if called else "")
-        in_torch = any(frame.f_code.co_filename.startswith(TORCH) for frame, _ in inner)
-        return place, [frame for frame, _ in entries if self._kind(frame) == USER], in_torch
+        return place, [frame for frame, _ in entries if self._kind(frame) == USER]
 
     def user_frames(self, start: FrameType | None) -> list[FrameType]:
         return [frame for frame in self._frames(start) if self._kind(frame) == USER]

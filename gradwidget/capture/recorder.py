@@ -209,12 +209,12 @@ class Recorder:
         ]
 
     def _examine(self, error: BaseException) -> tuple[Failure, list[FrameType]]:
-        place, frames, from_torch = self._places.of_traceback(error.__traceback__)
+        place, frames = self._places.of_traceback(error.__traceback__)
         failed_op = self._operations.failed
         op = failed_op[1] if failed_op and failed_op[0] == id(error) else None
         backward = self._examine_backward(error, place)
         message = str(error) if len(str(error)) < 5000 else str(error)[:5000] + "…"
-        return Failure(type(error).__name__, message, place, op, backward, from_torch or op is not None), frames
+        return Failure(type(error).__name__, message, place, op, backward), frames
 
     def _examine_backward(self, error: BaseException, place: Place) -> Pass | None:
         found = internals.failed_backward(error.__traceback__)

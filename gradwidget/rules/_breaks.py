@@ -9,6 +9,7 @@ from gradwidget.analysis.cuts import Break, Kind
 from gradwidget.analysis.drawing import Spot
 from gradwidget.analysis.facts import Facts
 from gradwidget.rules._base import Diagnosis, Related, raised_at, stalls_ddp
+from gradwidget.trace import Op
 
 FORCING = (
     "`loss.requires_grad = True` or `torch.tensor(loss, requires_grad=True)`. The error goes away, "
@@ -18,6 +19,11 @@ FORCING = (
 
 def of_kind(facts: Facts, kind: Kind) -> Iterator[Break]:
     return (each for each in facts.breaks if each.cut.kind == kind)
+
+
+def _is_set_by_hand(facts: Facts, flagged: Op) -> bool:
+    """A new `Parameter` or a deep copy requires grad by itself."""
+    return flagged.name != "__deepcopy__" and not facts.trace.leaves[flagged.leaf or 0].is_parameter
 
 
 def diagnose(
@@ -42,12 +48,18 @@ def diagnose(
         effect = f"The term is added to the loss and shows in its value, but sends no gradient to {group}."
         symptom = "The loss has a term that makes no difference to training."
         spans.append((found.term.place.site, "this term is a constant to backward"))
+    elif found.effect == "part":
+        assert found.term is not None
+        title = f"{cause} keeps a term of the loss from training {group}"
+        effect = f"That term depends on {group} only by this route, so only the other terms train what is there."
+        symptom = "Training runs, but part of the model ignores part of the loss."
+        spans.append((found.term.place.site, f"this term never reaches {group}"))
     else:
         title = f"{cause} keeps the gradient from {group}"
         since = f"From step {found.step} on, no" if found.step else "No"
         effect = f"The loss depends on {group} only by that route. {since} gradient gets there, so nothing is learnt."
         spans.append((backward.place.site if backward else None, f"runs without error, and never reaches {group}"))
-    if found.forced and not found.intended:
+    if found.forced and not found.intended and _is_set_by_hand(facts, found.forced):
         effect += (
             " Switching `requires_grad` back on afterwards starts a new graph: it hides the cut and mends nothing."
         )
@@ -71,7 +83,7 @@ def diagnose(
         not_a_fix,
         found.step or (backward.step if backward and found.effect == "fatal" else None),
         found.leaves,
-        "" if found.effect == "term" else f"cut at {code.line(cut.site)}" if cut.site else "cut: grad mode was off",
+        "" if found.term else f"cut at {code.line(cut.site)}" if cut.site else "cut: grad mode was off",
         Spot(backward, ops=cut.ops[-200:], leaves=found.leaves, mark="cut"),
     )
     if found.effect == "starves" and not found.intended:

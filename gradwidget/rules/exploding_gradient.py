@@ -63,7 +63,9 @@ def _over_steps(facts: Facts, group: list[Pass]) -> Diagnosis | None:
 
 def _through_layers(facts: Facts, group: list[Pass]) -> Diagnosis | None:
     backward = group[0]
-    path = max(_depth.paths(backward), key=lambda each: each.decades, default=None)
+    # The derivative by an input may be the very thing that is being measured.
+    paths = [each for each in _depth.paths(backward) if facts.is_a_weight(each.leaf)]
+    path = max(paths, key=lambda each: each.decades, default=None)
     if path is None or path.decades < DECADES or not path.is_gradual:
         return None
     norm, weight = backward.norms.get(path.leaf, 0.0), backward.weights.get(path.leaf, 0.0)

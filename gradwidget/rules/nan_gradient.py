@@ -135,7 +135,7 @@ def _forward_origin(facts: Facts, ends: list[int] | tuple[int, ...], deliberate_
 def _forward(facts: Facts, backward: Pass, op: Op) -> Diagnosis:
     found, name = facts.trace.spoiled[op.id], facts.names.operation(op)
     given = f" from {listed([number(each) for each in found.operands])}" if found.operands else ""
-    on_data = not facts.flow.depends(op.id)
+    on_data = not facts.flow.depends(op.id) and op.place.module is None
     return Diagnosis(
         f"`{name}` makes {number(found.value)}{given}" + (" in the input data" if on_data else ""),
         f"This is the first bad value, in the forward pass of step {backward.step:,}."

@@ -30,6 +30,7 @@ def _diagnose(facts: Facts, why: Why, leaves: list[int], stale: list[int]) -> Di
     assert update.optimizer is not None
     optimizer, made = f"`{names.optimizer(update.optimizer)}`", trace.optimizers[update.optimizer].made
     group, born, built = names.group(leaves), _born_at(facts, leaves[0]), made.site if made else None
+    built = built or facts.revisits.only_assignment(names.optimizer(update.optimizer))
     if why in ("container", "unwrapped"):
         born = unwatched.defining_line(facts, leaves[0])
     if why == "replaced" and built and trace.leaves[leaves[0]].born < update.optimizer:

@@ -12,11 +12,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
     probed = [each for each in facts.timeline.completed if each.weights]
     for backward in probed[-1:]:
         order, leaves = shots.first_uses(backward.graph), facts.trace.leaves
-        matrices = [
-            key
-            for key in order
-            if len(leaves[key].shape) > 1 and (leaves[key].is_parameter or key in facts.timeline.trained)
-        ]
+        matrices = [key for key in order if len(leaves[key].shape) > 1 and facts.is_a_weight(key)]
         last_layer = max(matrices, key=order.__getitem__, default=None)  # its units may well share one job
         twins = [key for key in matrices if key in backward.twins and backward.norms.get(key) and key != last_layer]
         twins = [key for key in twins if all(key in each.twins for each in probed if key in each.weights)]

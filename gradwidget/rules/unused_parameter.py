@@ -21,6 +21,26 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
             diagnosis.severity = "note"
             diagnosis.what += " That may well be intended."
         yield diagnosis
+    yield from _left_out_of_inputs(facts)
+
+
+def _left_out_of_inputs(facts: Facts) -> Iterator[Diagnosis]:
+    timeline = facts.timeline
+    fed = frozenset().union(*{update.fed for update in timeline.updates})
+    for backward in [each for each in timeline.completed if each.asked][-1:]:
+        if leaves := sorted((backward.reached & timeline.trained) - fed - timeline.norms.keys()):
+            group = facts.names.group(leaves)
+            yield Diagnosis(
+                f"`inputs=` keeps backward from {group}",
+                f"Backward fills in `.grad` only for the tensors in `inputs`. The optimizer also holds {group}.",
+                f"Add {group} to `inputs`, or leave the argument out.",
+                backward.place.site,
+                f"its `inputs` lack {group}",
+                symptom=f"{group} did not get a gradient.",
+                leaves=leaves,
+                reason="not among the `inputs` of backward",
+                spot=Spot(backward, leaves=leaves),
+            )
 
 
 def _diagnose(facts: Facts, found: Unused) -> Diagnosis:

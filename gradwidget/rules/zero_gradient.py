@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gradwidget.analysis import shots
+from gradwidget.analysis import shots, unwatched
 from gradwidget.analysis.drawing import Spot
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.names import node_operation
@@ -32,6 +32,10 @@ _ACCOUNTS = {
     ("sigmoid", "tanh", "exp"): (
         "Its input lies so far out that the slope rounds to 0.",
         "Scale the inputs and the initial weights down.",
+    ),
+    ("embedding",): (
+        "It arrives only for the padding index, whose row never learns.",
+        "Check the ids, and that the mask is true for real tokens and not for padding.",
     ),
     tuple(_PRODUCTS): (
         "Each factor's gradient is multiplied by the other factor, and that is all zeros.",
@@ -66,6 +70,36 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
                         leaves |= other.leaves & zero.keys()
                 yield _diagnose(facts, backward, stop, sorted(leaves), zero[min(stop.leaves & zero.keys())])
                 zero = {key: since for key, since in zero.items() if key not in leaves}
+        if hooked := sorted(_lost_on_arrival(backward) & zero.keys() & timeline.trained):
+            yield _by_a_hook(facts, backward, hooked)
+            zero = {key: since for key, since in zero.items() if key not in hooked}
+
+
+def _lost_on_arrival(backward: Pass) -> set[int]:
+    """Leaves that are sent a gradient by one node, so that nothing can cancel it, and yet hold zeros."""
+    sent: dict[int, list[float | None]] = {}
+    for node, flow in backward.flows.items():
+        for target, norm in zip(backward.graph.edges[node], flow.sent, strict=False):
+            if target in backward.graph.leaves:
+                sent.setdefault(backward.graph.leaves[target], []).append(norm)
+    return {key for key, norms in sent.items() if len(norms) == 1 and norms[0] and backward.norms.get(key) == 0}
+
+
+def _by_a_hook(facts: Facts, backward: Pass, leaves: list[int]) -> Diagnosis:
+    group = facts.names.group(leaves)
+    hooks = (op for op in facts.timeline.ops if op.name == "register_hook")
+    hook = next((op for op in hooks if any(each.leaf in leaves for each in facts.operands(op))), None)
+    return Diagnosis(
+        f"A hook turns the whole gradient of {group} to zero",
+        "The graph delivers a gradient, and `.grad` ends up as zeros. Only a hook on the tensor comes in between.",
+        "Check the hook's mask. If it should not learn at all, say so with `.requires_grad_(False)`.",
+        hook.place.site if hook else unwatched.hooking_line(facts),
+        "this hook returns zeros",
+        symptom=f"The gradient of {group} is exactly zero.",
+        leaves=leaves,
+        reason="zeroed by a hook",
+        spot=Spot(backward, leaves=leaves),
+    )
 
 
 def _never_had_a_loss(facts: Facts) -> bool:
