@@ -131,8 +131,15 @@ class Facts:
             found = self.revisits.of(backward, [self.overwritten_node[0]])
             seq = backward.graph.seqs[self.overwritten_node[0]]
             in_a_loop = found.earlier.step < backward.step if found.earlier else backward.repeats
-            return found if seq < backward.previous_seq and in_a_loop and found.carried is not None else None
+            if seq < backward.previous_seq and in_a_loop and found.carried is not None:
+                return found if found.carried or not self._is_anothers_turn(backward) else None
         return None
+
+    def _is_anothers_turn(self, backward: Pass) -> bool:
+        """Several optimizers that take turns on one forward pass: the fault is the step between, not the sharing."""
+        updates = [each for each in self.trace.updates if each.id < backward.id]
+        clears = [each for each in self.trace.clears if updates and updates[-1].id < each.id < backward.id]
+        return bool(clears) and all(each.leaves.isdisjoint(updates[-1].held) for each in clears)
 
     def is_second_derivative(self, backward: Pass) -> bool:
         """Whether `autograd.grad` differentiates a gradient by the tensor that it was first taken by."""

@@ -6,6 +6,7 @@ A line is named only where it is the one candidate, since no line is better than
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Callable, Iterable
 
 from gradwidget.analysis.facts import Facts
@@ -34,6 +35,17 @@ def grad_mode_line(facts: Facts) -> Site | None:
 
 def hooking_line(facts: Facts) -> Site | None:
     return _only_line(facts, lambda node: called_name(node) == "register_hook")
+
+
+def zeroing_line(facts: Facts) -> Site | None:
+    """An initialisation that fills a weight with zeros."""
+
+    def zeroes(node: ast.AST) -> bool:
+        name, arguments = called_name(node), getattr(node, "args", [])
+        by_value = name in ("constant_", "fill_") and any(getattr(each, "value", None) == 0 for each in arguments)
+        return (name in ("zeros_", "zero_") or by_value) and not re.search("bias|grad", ast.unparse(node))
+
+    return _only_line(facts, zeroes)
 
 
 def defining_line(facts: Facts, key: int) -> Site | None:

@@ -9,7 +9,7 @@ from gradwidget.analysis.drawing import Spot
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.names import node_operation
 from gradwidget.rules._base import Diagnosis, Rule, Stage, call_sites
-from gradwidget.trace import Pass
+from gradwidget.trace import Pass, Site
 
 FEWEST_STEPS = 3  # before a zero that one batch can cause by chance counts
 _PRODUCTS = {"mul", "mm", "addmm", "bmm", "baddbmm", "mv", "addmv", "dot", "convolution", "addcmul", "div", "linear"}
@@ -166,12 +166,21 @@ def _diagnose(facts: Facts, backward: Pass, stop: Stop, leaves: list[int], since
         reason=f"zeroed by `{name}` at {facts.code.line(place.site)}",
         spot=Spot(backward, [stop.node]),
     )
+    if stop.operation in _PRODUCTS and not stop.waits and (site := _zeroing_line(facts, backward, leaves)):
+        diagnosis.related = [(diagnosis.site, diagnosis.label), *diagnosis.related]
+        diagnosis.site, diagnosis.label = site, "starts the weights at zero"
     if stop.waits:
         diagnosis.what = "It multiplies by a parameter that starts at zero. That one does get a gradient, as in LoRA."
         diagnosis.fix = "Nothing: the gradient will flow once the zero factor has been updated."
     if stop.waits or _may_be_chance(facts, backward, stop, leaves, began_later):
         diagnosis.severity = "note"
     return diagnosis
+
+
+def _zeroing_line(facts: Facts, backward: Pass, leaves: list[int]) -> Site | None:
+    empty = {key for key in leaves if backward.weights.get(key) == 0 and len(facts.trace.leaves[key].shape) > 1}
+    writes = [op for op, key in facts.timeline.leaf_writes if key in empty and op.id < facts.timeline.completed[0].id]
+    return writes[-1].place.site if writes else unwatched.zeroing_line(facts) if empty else None
 
 
 def _may_be_chance(facts: Facts, backward: Pass, stop: Stop, leaves: list[int], began_later: bool) -> bool:

@@ -10,6 +10,7 @@ HEALTHY = [pytest.param(case, id=case.name) for case in casebook.ALL if not case
 WITHOUT_THEIR_LINE = {
     "late_binding_lambdas_share_the_last_head",
     "resume_with_assign_orphans_the_optimizer",
+    "sonar_tower_returns_inside_its_loop",
     "zip_with_short_dropout_list_skips_a_layer",
 }
 NEED_INDEXING = {
