@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import math
 import os
 import sys
@@ -73,7 +74,7 @@ class Run:
 
     def finish(self, scopes: list[Scope], error: BaseException | None) -> Report:
         """Without `start`, this looks at the error and the gradients after the fact."""
-        with self.guarded():
+        with self.guarded(), _collector_paused():
             if self._fault is None:
                 self.recorder = self.recorder or new_recorder()
                 return diagnose.report(self.recorder.finish(scopes, error), self._ignore)
@@ -148,6 +149,18 @@ class watch:
             scopes = _scopes_of(sys._getframe(1))
         self._report = run.finish(scopes, error)
         remember(self._report)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Analysis makes many small objects, and each full collection that they set off walks all of torch."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _scopes_of(frame: FrameType) -> list[Scope]:

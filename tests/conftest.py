@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 
@@ -7,6 +8,14 @@ from gradwidget.trace import STRICT
 os.environ[STRICT] = "1"  # a fault of ours raises, where users would get a gap in the report
 os.environ.setdefault("MPLBACKEND", "agg")
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run side by side, on small tensors
+
+
+@pytest.fixture(autouse=True)
+def _no_mode_is_left():
+    yield
+    if torch := sys.modules.get("torch"):
+        left = [torch._C._pop_torch_function_stack() for _ in range(torch._C._len_torch_function_stack())]
+        assert left == []
 
 
 @pytest.fixture

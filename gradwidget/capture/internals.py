@@ -30,10 +30,10 @@ def _probe(path: str, lost: str | None, fallback: Any = None) -> Any:
 
 next_seq: Callable[[], int] = _probe("_C._autograd._get_sequence_nr", DETAIL, lambda: 0)
 unobserved: Callable[[], Any] = _probe("_C.DisableTorchFunction", DETAIL, contextlib.nullcontext)
-_mode_count = _probe("_C._len_torch_function_stack", DETAIL)
+mode_count = _probe("_C._len_torch_function_stack", DETAIL, lambda: 0)
 _pop_mode = _probe("_C._pop_torch_function_stack", DETAIL)
 _push_mode = _probe("_C._push_on_torch_function_stack", DETAIL)
-_in_transform = _probe("_C._are_functorch_transforms_active", DETAIL, lambda: False)
+in_functorch = _probe("_C._are_functorch_transforms_active", DETAIL, lambda: False)
 _dispatch_modes = _probe("_C._len_torch_dispatch_stack", DETAIL, lambda: 0)
 _in_jit_trace = _probe("_C._is_tracing", DETAIL, lambda: False)
 _graph_task = _probe("_C._current_graph_task_id", "backward passes inside others were counted apart", lambda: -1)
@@ -56,28 +56,30 @@ def missing() -> list[str]:
 
 def in_transform() -> bool:
     """Whether tensors are stand-ins now (torch.func, jit.trace, a dispatch mode), which our own reads would upset."""
-    return bool(_in_transform() or _dispatch_modes() or _in_jit_trace())
+    return bool(in_functorch() or _dispatch_modes() or _in_jit_trace())
 
 
 def in_backward() -> bool:
     return bool(_graph_task() != -1)
 
 
-def in_backward_or_transform() -> bool:
-    return bool(_graph_task() != -1 or _in_transform() or _dispatch_modes() or _in_jit_trace())
-
-
 def place_mode(mode: object, present: bool) -> None:
-    """Put `mode` under the user's own modes, or take it out. The default-device mode must stay lowest."""
-    count = _mode_count()
+    """Put `mode` under the user's own modes, or take it out."""
+    count = mode_count()
     if present and not count:
         _push_mode(mode)
         return
     modes = [other for other in [_pop_mode() for _ in range(count)][::-1] if other is not mode]
     if present:
-        modes.insert(int(bool(modes) and type(modes[0]).__name__ == "DeviceContext"), mode)
+        modes.insert(int(bool(modes) and _must_stay_lowest(modes[0])), mode)
     for other in modes:
         _push_mode(other)
+
+
+def _must_stay_lowest(mode: object) -> bool:
+    """`set_default_device` insists on that in recent versions. `with torch.device(...)` just pops the top."""
+    was_entered = type(mode).__name__ == "DeviceContext" and hasattr(mode, "old_device")
+    return was_entered and "_pop_mode" in type(mode).__exit__.__code__.co_names  # type: ignore[attr-defined]
 
 
 def versions(tensors: list[torch.Tensor]) -> list[int]:

@@ -12,7 +12,8 @@ class Losses:
     def __init__(self) -> None:
         self._points: list[tuple[int, float]] = []
         self._stride = 1
-        self._lowest = math.inf
+        self.next_point = 1  # the next step whose loss the series keeps
+        self.ceiling = math.inf  # a finite loss below this is no news
         self.latest: tuple[int, float] | None = None
         self.first_bad: tuple[int, float] | None = None
 
@@ -20,17 +21,17 @@ class Losses:
         """Returns whether this loss is the first to be NaN or infinite, or has jumped."""
         if first_in_step:
             self.latest = (step, loss)
-            if not (step - 1) % self._stride:
+            if step >= self.next_point:
                 self._points.append(self.latest)
                 if len(self._points) > MOST_POINTS:
                     self._points, self._stride = self._points[::2], self._stride * 2
+                self.next_point = step + self._stride
         if not math.isfinite(loss):
             is_first, self.first_bad = self.first_bad is None, self.first_bad or (step, loss)
             return is_first
         if first_in_step and loss > 1e-3:
-            jumped = loss > JUMP * self._lowest
-            if jumped or loss < self._lowest:
-                self._lowest = loss
+            jumped = loss > self.ceiling
+            self.ceiling = JUMP * loss if jumped else min(self.ceiling, JUMP * loss)
             return jumped
         return False
 

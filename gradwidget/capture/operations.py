@@ -38,6 +38,7 @@ _ONLY_A_HANDLE = {"data", "detach", "grad", "__deepcopy__", "__repr__"} | _FLAGS
 _CONSTRUCTORS = {"tensor", "as_tensor", "asarray", "new_tensor", "new", "full", "scalar_tensor"}
 # Finite values stay finite in these, so there is no need to look.
 _BOUNDED = {"relu", "relu_", "leaky_relu", "gelu", "tanh", "sigmoid", "cat", "stack", "contiguous", "reshape", "clone"}
+_FILLS = {"uniform_", "zero_", "zeros", "zeros_like", "ones", "ones_like", "rand", "rand_like", "randn", "randn_like"}
 _MOST_NUMBERS = 4096
 _MOST_ITEMS = 10_000
 
@@ -171,7 +172,7 @@ class Operations:
         if op.writes and op.name in ("zero_", "fill_") and (leaf := self._storages.of(tensor).grad_of) is not None:
             self.clears.append(Clear(self._journal.tick(), op.place, frozenset([leaf])))
         source = call.inputs[0] if call.inputs else None
-        if op.holds not in ("float", "complex") or op.name in _EMPTY:
+        if op.holds not in ("float", "complex") or op.name in _EMPTY or op.name in _FILLS:
             return
         is_view = source is not None and source.storage == op.storage and not op.writes
         if (is_view or op.name in _BOUNDED) and values.are_finite(call.inputs):

@@ -73,20 +73,16 @@ class Passes:
             patches.wrap(torch.autograd, internals.ENGINE, self._around_engine)
 
     def _around_engine(self, original: Any) -> Any:
-        journal, schedule, beat = self._journal, self._schedule, self.pulse.beat
+        journal, is_routine = self._journal, self.pulse.is_routine
 
         def run_backward(roots: Any, *args: Any, **kwargs: Any) -> Any:
             running = None
             try:
                 if journal.open:
                     try:
-                        with internals.unobserved():
-                            if internals.in_backward_or_transform():
-                                self._join(roots)
-                            else:
-                                was_detailed, loss = schedule.detailed, beat(roots, kwargs.get("accumulate_grad", True))
-                                if schedule.detailed:
-                                    running = self._begin(roots, args, kwargs, loss, was_detailed)
+                        if not is_routine(roots):
+                            with internals.unobserved():
+                                running = self._begin(roots, args, kwargs)
                     except Exception as error:
                         journal.fault("a backward pass", error)
                 result = original(roots, *args, **kwargs)
@@ -101,10 +97,14 @@ class Passes:
 
         return run_backward
 
-    def _begin(
-        self, roots: Any, args: tuple[Any, ...], kwargs: dict[str, Any], loss: float | None, was_detailed: bool
-    ) -> Running:
+    def _begin(self, roots: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Running | None:
+        if internals.in_backward() or internals.in_transform():
+            self._join(roots)
+            return None
         schedule, pulse = self._schedule, self.pulse
+        was_detailed, loss = schedule.detailed, pulse.beat(roots, kwargs.get("accumulate_grad", True))
+        if not schedule.detailed:
+            return None
         if pulse.accumulated and not self._accumulated:
             self._accumulated = True
             for record in self.records:  # the calls of `autograd.grad` so far were all part of step 1
@@ -114,7 +114,7 @@ class Passes:
         first_bad = pulse.losses.first_bad is not None and pulse.losses.first_bad[0] == schedule.step
         probed = visit < 4 or _is_power_of_two(visit) or not was_detailed or first_bad or pulse.line in self._probe_next
         self._probe_next.discard(pulse.line)
-        self._on_pass(frame, visit == 1 or _is_power_of_two(pulse.count) or not was_detailed)
+        self._on_pass(frame, visit == 1 or (pulse.count > 2 and _is_power_of_two(pulse.count)) or not was_detailed)
         return self._record(roots, args, kwargs, frame, loss, probed)
 
     def _record(

@@ -5,6 +5,7 @@ This runs at every step of the tightest loop, where each call of a function show
 
 from __future__ import annotations
 
+import math
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -30,22 +31,41 @@ class Pulse:
         self.optimizer: Callable[[], Any] = lambda: None  # the latest to step, weakly held
         self._lines_in_step: set[int] = set()
         self._habit: tuple[int, bool] | None = None
+        self._settled = False  # the last two passes were alike, and each was a step with one loss
+
+    def is_routine(self, roots: Any) -> bool:
+        """Counts the pass if it is one more round of a settled loop; else `beat` must take a closer look."""
+        schedule, seq = self._schedule, internals.next_seq()
+        step = schedule.step + 1
+        if not self._settled or schedule.detailed or step >= schedule.next_window:
+            return False
+        if internals.mode_count() or internals.in_functorch():
+            return False
+        optimizer, root = self.optimizer(), roots[0]
+        uncleared = optimizer is not None and optimizer.param_groups[0]["params"][0].grad is not None
+        if (seq - self.seq, uncleared) != self._habit or type(root) is not Tensor or not root.is_cpu:
+            return False
+        loss: object = None if root.ndim else root.tolist()
+        if type(loss) is not float or not -math.inf < loss < self.losses.ceiling:
+            return False
+        schedule.step, self.previous_seq, self.seq = step, self.seq, seq
+        self.count += 1
+        if step < self.losses.next_point:
+            self.losses.latest = (step, loss)
+        else:
+            self.losses.add(step, loss, True)
+        return True
 
     def beat(self, roots: Any, accumulates: bool) -> float | None:
         """Returns the loss, where it can be read without waiting for a device."""
         schedule, seq, optimizer = self._schedule, internals.next_seq(), self.optimizer()
         uncleared = optimizer is not None and optimizer.param_groups[0]["params"][0].grad is not None
-        habit = (seq - self.seq, uncleared)
-        self.previous_seq, self.seq = self.seq, seq
+        line, habit = self._places.line_key(sys._getframe(1)), (seq - self.seq, uncleared)
+        self.repeats, self.line, self.previous_seq, self.seq = line == self.line, line, self.seq, seq
+        is_alike, self._habit, self._settled = self.repeats and habit == self._habit, habit, False
         self.count += 1
-        if habit == self._habit and self.repeats and accumulates and not schedule.detailed:
-            first_in_step = True  # one more round of a settled loop: no need to look at the stack
-            schedule.begin_step()
-        else:
-            line = self._places.line_key(sys._getframe(1))
-            self.repeats, self.line, self._habit = line == self.line, line, habit
-            first_in_step = self._count_step(line, accumulates)
-            schedule.is_surprise((line, *habit))
+        first_in_step = self._count_step(line, accumulates)
+        schedule.is_surprise((line, *habit))
 
         root = roots[0] if roots and accumulates else None
         if type(root) is Tensor and root.is_cpu:
@@ -53,6 +73,7 @@ class Pulse:
             if type(loss) is float:
                 if self.losses.add(schedule.step, loss, first_in_step):
                     schedule.open_window()
+                self._settled = is_alike
                 return loss
         elif isinstance(root, Tensor):
             step = schedule.step

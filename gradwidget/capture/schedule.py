@@ -25,7 +25,7 @@ class Schedule:
         self.step = 0  # counts a step when its first backward begins
         self.first_untraced: int | None = None
         self._until = WINDOW  # last step that is traced whatever it costs
-        self._next_window = math.inf
+        self.next_window = math.inf
         self._alarms = ALARMS
         self._idle_updates = self._step_of_last_update = 0
         self._habits: set[Hashable] = set()
@@ -47,7 +47,7 @@ class Schedule:
 
     def begin_step(self) -> None:
         self.step += 1
-        if self.step >= self._next_window:
+        if self.step >= self.next_window:
             self._alarms = ALARMS
             self._plan()
             self.open_window()
@@ -75,4 +75,4 @@ class Schedule:
             self._plan()
 
     def _plan(self) -> None:
-        self._next_window = max(self.step * GROWTH, self.step + FEWEST_STEPS_BETWEEN)
+        self.next_window = max(self.step * GROWTH, self.step + FEWEST_STEPS_BETWEEN)

@@ -1,6 +1,7 @@
 """Watching changes nothing, holds nothing alive, and leaves torch as it was found."""
 
 import gc
+import subprocess
 import sys
 import weakref
 
@@ -85,7 +86,8 @@ with FlopCounterMode(display=False) as flops:
 print(flops.get_total_flops())""",
     "a view that was changed": "w = torch.ones(4, requires_grad=True)\nbase = w * 2\nview = base[:2]\nbase.mul_(3)\n"
     "view.sum().backward()",
-    "huge and tiny gradients": "w = torch.ones(2, requires_grad=True)\nv = torch.ones(900, dtype=torch.half).requires_grad_()\n"
+    "huge and tiny gradients": "w = torch.ones(2, requires_grad=True)\n"
+    "v = torch.ones(900, dtype=torch.half, requires_grad=True)\n"
     "((w * 1e30).sum() + (v * 3000).float().sum()).backward()",
 }
 
@@ -95,6 +97,27 @@ def test_known_trap(trap):
     report = checked_and_unchanged([], TRAPS[trap])
     assert report.error is None
     assert all(each.status != "non-finite" for each in report.parameters)
+
+
+@pytest.mark.parametrize("set_before", [False, True])
+def test_default_device_comes_and_goes(set_before):
+    script = f"""\
+import torch, gradwidget
+net = torch.nn.Linear(2, 1)
+if {set_before}:
+    torch.set_default_device("cpu")
+with gradwidget.watch():
+    with torch.device("meta"):
+        net.zero_grad()
+    print(torch.ones(1).device)
+    torch.set_default_device("meta")
+    net.zero_grad()
+    print(torch.ones(1).device)
+    torch.set_default_device("cpu")
+print(torch.ones(1).device, torch._C._len_torch_function_stack())
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=120)
+    assert done.stdout.split() == ["cpu", "meta", "cpu", "1"], done.stderr
 
 
 @pytest.fixture
