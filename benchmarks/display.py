@@ -1,6 +1,6 @@
 """How large a report's HTML is, how long it takes to build, and how fast it answers a click.
 
-Run `python benchmarks/display.py`. docs/report.md has the method and the latest figures.
+docs/report.md has the method and the latest figures.
 """
 
 import statistics

@@ -16,10 +16,10 @@ from torch.overrides import TorchFunctionMode
 from gradwidget.capture import internals
 from gradwidget.capture.inventory import Inventory
 from gradwidget.capture.journal import Journal
-from gradwidget.capture.operations import Operations, name_of
+from gradwidget.capture.operations import Operations, computes_with_gradients, name_of
 from gradwidget.capture.patches import Patches, hide_our_frames
 from gradwidget.capture.places import Places, caller_of_handler
-from gradwidget.capture.schedule import STEP_LIMIT
+from gradwidget.capture.schedule import IDLE_LIMIT, STEP_LIMIT
 from gradwidget.capture.values import Values
 
 _BACKWARD = "<backward>"
@@ -59,6 +59,7 @@ class Mode(TorchFunctionMode):
         self._compiled_frame = 0
         self._dynamo_watched = False
         self._retired = False  # for the rest of the cell, where this torch gives no word when compiled code ends
+        self._dozing = False
         self.saw_compiled_code = False
         self.recording = False
         self.whole = False  # nothing has gone unseen since the last backward pass
@@ -105,7 +106,8 @@ class Mode(TorchFunctionMode):
     def remove(self) -> None:
         """Leave torch as it was found."""
         self.recording = self._present = self._handling = self._dynamo_watched = self._retired = False
-        self.paused = self._compiled_frame = 0
+        self.paused = self._compiled_frame = self._operations.idle = 0
+        self._dozing = False
         self._dynamo_patches.undo()
         self._attention.undo()
         self._outer_calls.undo()
@@ -129,7 +131,16 @@ class Mode(TorchFunctionMode):
                 else:
                     frame = caller_of_handler(frame)
                     through = self._places.stand_in(frame)
-                    if self.recording and name != _BACKWARD and self._journal.open and not internals.in_transform():
+                    if self._dozing:
+                        with internals.unobserved():
+                            self._dozing = not computes_with_gradients(name, args)
+                    if (
+                        self.recording
+                        and not self._dozing
+                        and name != _BACKWARD
+                        and self._journal.open
+                        and not internals.in_transform()
+                    ):
                         with internals.unobserved():
                             call = self._operations.before(name, args, kwargs, frame)
             except Exception as error:
@@ -156,11 +167,20 @@ class Mode(TorchFunctionMode):
         try:
             with internals.unobserved():
                 record(call, outcome)
-            if operations.in_step > STEP_LIMIT:
+            if operations.idle > IDLE_LIMIT and not operations.schedule.trace_all:
+                self._doze()
+            elif operations.in_step > STEP_LIMIT:
                 operations.in_step = 0
                 self._on_long_step()
         except Exception as error:
             self._journal.fault("operations", error)
+
+    def _doze(self) -> None:
+        """Preparing data must not use up the tracing that the training after it needs."""
+        self._journal.gap(f"After {IDLE_LIMIT:,} operations on plain data, tracing waited for one with a gradient.")
+        self._values.lose_track()
+        self._operations.in_step = self._operations.idle = 0
+        self._dozing, self.whole = True, False
 
     def _learn(self, func: Callable[..., Any]) -> str:
         name, home = name_of(func), getattr(func, "__module__", "")

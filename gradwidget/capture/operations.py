@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -73,6 +73,7 @@ class Operations:
         self.schedule = Schedule(trace_all=False)
         self.clears: list[Clear] = []
         self.in_step = 0  # operations since the last backward pass
+        self.idle = 0  # operations since the last one that had to do with gradients
         self.failed: tuple[int, int] | None = None  # id of the latest exception, and the operation that raised it
         self._numbers: OrderedDict[int, tuple[float, int]] = OrderedDict()  # floats that left a tensor, by identity
 
@@ -102,6 +103,7 @@ class Operations:
         name, place, tensors, inputs, versions, numbers, switch, shielded, seq = call
         seqs = (seq, internals.next_seq())
         self.in_step += 1
+        self.idle = 0 if seqs[0] != seqs[1] or computes_with_gradients(name, tensors) else self.idle + 1
         self.schedule.spent += 1
         if name in ("grad", "set_grad"):
             self._touch_grad(call, result)
@@ -218,6 +220,13 @@ class Operations:
                     self._numbers[id(number)] = (number, op.id)
             while len(self._numbers) > _MOST_NUMBERS:
                 self._numbers.popitem(last=False)
+
+
+def computes_with_gradients(name: str, arguments: Iterable[Any]) -> bool:
+    """Whether an operation takes a tensor that requires grad, other than in place, as an initialisation does."""
+    if name.endswith("_") and not name.startswith("__"):
+        return False
+    return any(issubclass(type(each), Tensor) and each.requires_grad for each in arguments)
 
 
 def name_of(function: Callable[..., Any]) -> str:

@@ -151,6 +151,7 @@ class Passes:
         # Library code may run the engine on batched stand-ins, which cannot be measured.
         batched = not accumulates and frame.f_code.co_name != "grad"
         probes = None if batched else Probes(self._journal, self._meter, record, walked, probed)
+        self._schedule.operations += len(walked.nodes)
         self._schedule.spent += len(walked.nodes) / 4 + (probes.cost if probes else 0)
         self._running = running = Running(record, walked, probes, probed)
         return running

@@ -8,6 +8,7 @@ from collections.abc import Hashable
 BUDGET = 20_000  # units traced from the start; one unit is about one operation on a small tensor
 ENTRIES_PER_UNIT = 10_000
 STEP_LIMIT = 30_000  # operations between two backward passes, after which the rest of that step goes unseen
+IDLE_LIMIT = 10_000  # operations in a row on plain data, after which tracing waits for one with a gradient
 WINDOW = 3  # whole steps traced when detail comes back
 GROWTH = 1.25  # of the step number from one window to the next
 FEWEST_STEPS_BETWEEN = 40
@@ -21,7 +22,7 @@ class Schedule:
         self.trace_all = trace_all
         self.detailed = True
         self.spent = 0.0
-        self.operations = 0  # since tracing last began
+        self.operations = 0  # and graph nodes, since tracing last began
         self.step = 0  # counts a step when its first backward begins
         self.first_untraced: int | None = None
         self._until = WINDOW  # last step that is traced whatever it costs

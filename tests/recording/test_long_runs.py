@@ -83,6 +83,15 @@ def test_same_cell_gives_the_same_report(shell):
     assert (first.parameters, first.history, first.gaps) == (second.parameters, second.history, second.gaps)
 
 
+def test_long_preparation_leaves_the_first_step_traced(shell, monkeypatch):
+    monkeypatch.setattr(mode, "IDLE_LIMIT", 100)
+    monkeypatch.setattr(mode, "STEP_LIMIT", 300)
+    cell = "data = [torch.randn(3) * 2 for _ in range(1000)]\nout = nn.Linear(3, 1)(data[0]).detach()\nout.backward()"
+    report = shell.check(cell)
+    assert blamed(report) == [("graph-detached", "out = nn.Linear(3, 1)(data[0]).detach()")]
+    assert any("on plain data" in gap for gap in report.gaps)
+
+
 def test_deep_graph_is_walked_without_recursion(shell, monkeypatch):
     monkeypatch.setattr(mode, "STEP_LIMIT", 1000)
     report = shell.check(
