@@ -42,6 +42,8 @@ def test_links_lead_somewhere(page):
         each for block in MarkdownIt().enable("table").parse(page.read_text("utf-8")) for each in block.children or ()
     ]
     for link in filter(None, (each.attrs.get("href") or each.attrs.get("src") for each in tokens)):
+        if "://" in link:
+            continue
         path, _, anchor = link.partition("#")
         target = page.parent / path if path else page
         assert target.exists(), path

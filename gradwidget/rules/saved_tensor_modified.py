@@ -38,8 +38,7 @@ def _raised(facts: Facts, backward: Pass) -> Diagnosis:
         step=backward.step if facts.trace.watched else None,
         spot=Spot(backward, [] if node is None else [node], mark="overwritten"),
     )
-    # Older versions of torch do not show a stale tensor; it is then one that its saver read or made.
-    storages = {storage} if storage else {op.storage for op in (*facts.operands(saver), saver) if op} - {0}
+    storages = {storage} if storage else _guess_storages(facts, backward, node, saver)
     writes = (op for op in facts.trace.ops.values() if op.writes and op.storage in storages and op.id < backward.id)
     write = next((op for op in writes if op.seqs[0] > seq and op is not saver and not op.unversioned), None)
     owners = {op.leaf for op in facts.trace.ops.values() if op.storage in storages and op.leaf is not None}
@@ -67,6 +66,14 @@ def _raised(facts: Facts, backward: Pass) -> Diagnosis:
         diagnosis.site, diagnosis.label = write.place.site, "overwrites it"
         diagnosis.related = [*diagnosis.related, *call_sites(write.place.stack)]
     return diagnosis
+
+
+def _guess_storages(facts: Facts, backward: Pass, node: int | None, saver: Op | None) -> set[int]:
+    """Older versions of torch do not show a stale tensor, only whether it is its saver's result or an operand."""
+    if node is None or saver is None:
+        return set()
+    is_result = any(each.slot.startswith("result") for each in backward.saved[node] if each.state == "overwritten")
+    return {op.storage for op in ([saver] if is_result else facts.operands(saver))} - {0}
 
 
 def _update_between(facts: Facts, backward: Pass, node: int, owners: set[int]) -> Update | None:

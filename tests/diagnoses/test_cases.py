@@ -15,10 +15,13 @@ WITHOUT_THEIR_LINE = {
 }
 NEED_INDEXING = {
     "edge_weights_rewrapped_as_parameter",
+    "fairness_gap_measured_on_hard_decisions",
+    "football_ratings_are_plain_zeros",
     "minibatch_slice_asked_for_grad",
     "negatives_bank_refilled_before_backward",
     "pid_gains_flag_misspelled",
     "slice_rescaled_after_forward_in_earlier_cell",
+    "tone_curve_applied_by_table_lookup",
     "trajectory_written_into_preallocated_tensor",
 }
 
