@@ -118,7 +118,9 @@ class Revisits:
     def _from_variables(self, backward: Pass, earlier: Pass | None, seqs: set[int]) -> Revisit:
         """With no log to go by: variables that point into the graph, and the statements that assign them."""
         trace = self._trace
-        variables = sorted((each for each in trace.variables if each.seq in seqs - {-1}), key=lambda each: each.seq)
+        variables = sorted(
+            (each for each in trace.variables if each.seq >= 0 and each.seq in seqs), key=lambda each: each.seq
+        )
         keepers = self._keepers(backward.place.stack)
         old = [each for each in variables if each.seq < (backward.previous_seq or trace.first_seq)]
         from_before = [each for each in old if each.seq < trace.first_seq]

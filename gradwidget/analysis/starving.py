@@ -58,7 +58,7 @@ class Starving:
     def never_fed(self) -> list[int]:
         trace, timeline = self._trace, self._timeline
         assigned = frozenset().union(*(clear.leaves for clear in trace.clears if clear.replaced))
-        fed = frozenset().union(*{update.fed for update in timeline.updates})
+        fed = timeline.fed
         in_graph = frozenset().union(*{each.reached for each in trace.passes if each.accumulates})
         found = []
         for key in self.in_view:

@@ -137,7 +137,7 @@ class Table:
         if status == "zero":
             return "the gradient is exactly zero"
         if any(key in each.reached for each in timeline.completed):
-            in_hook = any(key in update.fed for update in timeline.updates)
+            in_hook = key in timeline.fed
             return (
                 "a hook used and cleared it during backward" if in_hook else "in the graph, but no gradient was stored"
             )

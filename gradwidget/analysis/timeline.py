@@ -81,6 +81,11 @@ class Timeline:
         return frozenset().union(*{update.held for update in self.updates})
 
     @cached_property
+    def fed(self) -> frozenset[int]:
+        """Leaves that had a gradient at some update."""
+        return frozenset().union(*{update.fed for update in self.updates})
+
+    @cached_property
     def held(self) -> frozenset[int]:
         """Leaves that some optimizer holds, whether or not it stepped."""
         return self.trained.union(*(optimizer.held for optimizer in self._trace.optimizers.values()))

@@ -77,8 +77,9 @@ class Inventory:
         return key
 
     def rebind(self, key: int, tensor: Tensor) -> None:
-        self._handles[id(tensor)] = _Handle(key, self._storages.of(tensor), internals.address(tensor), self.stretch)
-        self.leaves[key].storage = self._storages.of(tensor).key
+        storage = self._storages.of(tensor)
+        self._handles[id(tensor)] = _Handle(key, storage, internals.address(tensor), self.stretch)
+        self.leaves[key].storage = storage.key
         _describe(self.leaves[key], tensor)
 
     def note_freed(self) -> None:

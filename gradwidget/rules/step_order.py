@@ -129,7 +129,7 @@ def _wiped_by(facts: Facts, backward: Pass) -> Clear | None:
     if not wiped:
         return None
     # A pass can serve another purpose, unless the optimizer is left with nothing at all.
-    is_starved = not any(each.fed & fate.wiped.keys() for each in facts.timeline.updates)
+    is_starved = facts.timeline.fed.isdisjoint(fate.wiped)
     if not is_starved and (fate.read or backward.creates_graph or _has_other_reader(facts, backward)):
         return None
     if not fate.updated:

@@ -26,9 +26,8 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
 
 def _left_out_of_inputs(facts: Facts) -> Iterator[Diagnosis]:
     timeline = facts.timeline
-    fed = frozenset().union(*{update.fed for update in timeline.updates})
     for backward in [each for each in timeline.completed if each.asked][-1:]:
-        if leaves := sorted((backward.reached & timeline.trained) - fed - timeline.norms.keys()):
+        if leaves := sorted((backward.reached & timeline.trained) - timeline.fed - timeline.norms.keys()):
             group = facts.names.group(leaves)
             yield Diagnosis(
                 f"`inputs=` keeps backward from {group}",

@@ -71,7 +71,7 @@ def _returns_none(facts: Facts) -> Iterator[Diagnosis]:
     starved = {
         key for key in timeline.reached - timeline.norms.keys() if key in timeline.trained or not timeline.updates
     }
-    starved -= frozenset().union(*{update.fed for update in timeline.updates})
+    starved -= timeline.fed
     for backward in [each for each in timeline.completed if each.flows and starved][-1:]:
         for node, flow in backward.flows.items():
             call = facts.calls.get(backward.graph.seqs[node])
