@@ -1,4 +1,4 @@
-# Every target sets up what it needs, in .venv.
+# Every target sets up what it needs, in .venv or .envs.
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
