@@ -14,6 +14,8 @@ from typing import Literal, NamedTuple
 
 STRICT = "GRADWIDGET_STRICT"  # set by the tests, so that a fault of ours raises and cannot pass as a gap
 
+LASTING = 24  # steps; a GradScaler that has halved its factor so often is not the cause of an overflow
+
 Shape = tuple[int, ...]
 # The first four are tensors; "number" is any Python value, "array" a NumPy one.
 Holds = Literal["float", "complex", "int", "bool", "number", "array", "nothing"]
@@ -186,6 +188,7 @@ class Clear(NamedTuple):
 class FunctionCall(NamedTuple):
     """One `apply` of a custom autograd Function."""
 
+    id: int
     name: str
     place: Place
     seq: int

@@ -9,14 +9,15 @@ from typing import Any
 from torch import Tensor
 
 from gradwidget.capture import internals
+from gradwidget.capture.journal import Journal
 from gradwidget.capture.numeric import NumericCheck
 from gradwidget.capture.places import Places, definition_of, function_of, locals_of
 from gradwidget.trace import FunctionCall, Switch
 
 
 class Functions:
-    def __init__(self, places: Places) -> None:
-        self._places = places
+    def __init__(self, journal: Journal, places: Places) -> None:
+        self._journal, self._places = journal, places
         self.calls: list[FunctionCall] = []
         self.numeric: NumericCheck | None = None
         self.current: tuple[int, int] | None = None
@@ -35,7 +36,7 @@ class Functions:
             self._state = (None, True) if recorded else (outer or Switch("function", place), False)
             backward = definition_of(function.backward)
             if recorded:
-                call = FunctionCall(function.__name__, place, identity[1] - 1, backward)
+                call = FunctionCall(self._journal.tick(), function.__name__, place, identity[1] - 1, backward)
                 self.calls.append(call)
                 if backward:
                     self._places.files.add(backward.file)

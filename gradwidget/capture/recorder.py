@@ -23,6 +23,7 @@ from gradwidget.capture.passes import Passes, asked_about, shape_of
 from gradwidget.capture.patches import Patches
 from gradwidget.capture.places import Places, definition_of, locals_of
 from gradwidget.capture.probes import describe_gradients
+from gradwidget.capture.retention import Retention
 from gradwidget.capture.schedule import STEP_LIMIT, Schedule
 from gradwidget.capture.storages import Storages
 from gradwidget.capture.survey import Survey
@@ -31,7 +32,6 @@ from gradwidget.capture.updates import Updates
 from gradwidget.capture.values import Values
 from gradwidget.trace import Failure, Mismatch, Pass, Place, Site, Source, Trace
 
-KEPT = 20_000  # ticks of the clock that a long log keeps from its start, and as many from its end
 Scope = dict[str, Any]
 
 
@@ -45,7 +45,7 @@ class Recorder:
         self._inventory = inventory = Inventory(journal, self._storages)
         self._places = places = Places(inventory.module, inventory.note_calls)
         self._values = values = Values(journal, self._storages, inventory, self._meter)
-        self._switches, self._functions = Switches(journal, places), Functions(places)
+        self._switches, self._functions = Switches(journal, places), Functions(journal, places)
         self._operations = Operations(
             journal, places, self._storages, inventory, values, self._switches, self._functions
         )
@@ -142,12 +142,9 @@ class Recorder:
         self._since, self._first_seq = journal.tick(), internals.next_seq()
         self._backwards: dict[str, Site] = {}
         self._mode.saw_compiled_code = False
-        self._thinned_from = self._thinned_to = 0
         journal.gaps, journal.faulty, journal.thread = {}, False, threading.get_ident()
-        values.drop(0, self._since - KEPT)
         inventory.begin_cell()
         places.forget()
-        self._functions.calls = self._functions.calls[-1000:]
         self._operations.clears, self._operations.in_step = [], 0
         self._schedule = schedule = self._operations.schedule = Schedule(trace_all)
         self._survey = Survey(inventory, values.known)
@@ -158,46 +155,24 @@ class Recorder:
         self._updates = Updates(
             journal, schedule, places, inventory, self._switches, self._mode, self._passes, self._meter
         )
+        events = (self._updates.records, self._operations.clears, self._functions.calls)
+        self._retention = Retention(journal, values, self._passes.records, events)
+        self._retention.drop_earlier_cells()
 
     def _on_pass(self, frame: FrameType, look_around: bool) -> None:
         if look_around:  # a model that lives in a function's variables has no name by the end of the cell
             frames = self._places.user_frames(frame)[::-1]
             self._survey.take([*(each.f_globals for each in frames[:1]), *map(locals_of, frames)])
         if self._schedule.trace_all:
-            self._thin()
+            self._retention.thin()
 
     def _on_long_step(self) -> None:
         if self._schedule.trace_all:
-            self._thin()
+            self._retention.thin()
         else:
             self._journal.gap(f"Tracing stopped after {STEP_LIMIT:,} operations in one step; `--trace all` goes on.")
             self._schedule.give_up()
             self._mode.follow(False)
-
-    def _thin(self) -> None:
-        """Keep the log bounded: its start, its end, and the steps in which a gradient first turned NaN."""
-        now, records = self._journal.tick(), self._passes.records
-        start = max(self._since + KEPT, self._thinned_from)
-        if now - max(start, self._thinned_to) < 2 * KEPT:
-            return
-        end = now - KEPT
-        spoiled = next((record for record in records if record.blowups), None)
-        if spoiled and start <= spoiled.id < end:
-            self._drop(start, max(start, spoiled.id - KEPT // 8))
-            start = self._thinned_from = spoiled.id + 1
-        self._drop(start, end)
-        self._thinned_to = end
-
-    def _drop(self, start: int, end: int) -> None:
-        self._values.drop(start, end)
-        for record in self._passes.records:
-            if start <= record.id < end:
-                record.traced = False
-        self._passes.records[:] = [each for each in self._passes.records if not start <= each.id < end or each.flows]
-        self._updates.records[:] = [each for each in self._updates.records if not start <= each.id < end]
-        self._operations.clears[:] = [each for each in self._operations.clears if not start <= each.id < end]
-        self._functions.calls = self._functions.calls[-1000:]
-        self._journal.gap("Every step was traced, but the log keeps only the start and the end of so long a run.")
 
     def _thinning(self) -> list[str]:
         first, steps = self._schedule.first_untraced, self._schedule.step

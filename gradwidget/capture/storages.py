@@ -12,6 +12,8 @@ from collections.abc import Callable
 
 import torch
 
+FEWEST_SWEPT = 64  # entries that a table by `id()` gains before those of freed tensors are cleared out
+
 
 class Storage:
     __slots__ = ("grad_of", "key", "last_op", "last_write", "ref")
@@ -26,6 +28,7 @@ class Storages:
     def __init__(self) -> None:
         self._known: dict[int, Storage] = {}
         self._keys = itertools.count(1)
+        self._sweep_at = FEWEST_SWEPT
         self.nowhere = Storage(0, lambda: self)
 
     def of(self, tensor: torch.Tensor) -> Storage:
@@ -35,6 +38,8 @@ class Storages:
             return self.nowhere
         known = self._known.get(id(memory))
         if known is None or known.ref() is not memory:
+            if len(self._known) > self._sweep_at:
+                self._sweep()
             known = self._known[id(memory)] = Storage(next(self._keys), weakref.ref(memory))
         return known
 
@@ -42,3 +47,9 @@ class Storages:
         """Whether the memory belongs to someone else, as that of `torch.from_numpy` does."""
         memory = storage.ref()
         return isinstance(memory, torch.UntypedStorage) and not memory.resizable()
+
+    def _sweep(self) -> None:
+        for key, each in self._known.copy().items():  # a backward in another thread may be adding to it
+            if each.ref() is None:
+                self._known.pop(key, None)
+        self._sweep_at = 2 * len(self._known) + FEWEST_SWEPT

@@ -12,7 +12,7 @@ from gradwidget.capture import graphs, internals, measure
 from gradwidget.capture.inventory import Inventory
 from gradwidget.capture.journal import Journal
 from gradwidget.capture.measure import Meter
-from gradwidget.capture.storages import Storage, Storages
+from gradwidget.capture.storages import FEWEST_SWEPT, Storage, Storages
 from gradwidget.trace import Holds, Op, Place, Spoiled, Switch
 
 MOST_UNSEEN_NODES = 2000  # walked to learn which leaves lie behind a graph that was built unseen
@@ -26,6 +26,8 @@ class Values:
         self.breaks: list[int] = []
         self.unversioned_write = 0  # the latest write through `.data`, which autograd does not notice
         self._live: dict[int, tuple[Op, Storage]] = {}
+        self._sweep_at = FEWEST_SWEPT
+        self._dropped_to = -1
 
     def lose_track(self) -> None:
         """Operations are about to go unseen, so what we know of live tensors will go stale."""
@@ -88,6 +90,8 @@ class Values:
         )  # fmt: skip
         self.ops[op.id] = op
         self._live[id(tensor)] = (op._replace(tracked=True) if tracked != tensor.requires_grad else op, storage)
+        if len(self._live) > self._sweep_at:
+            self._sweep()
         if storage.key:
             if writes or storage.last_op not in self.ops or tracked:
                 storage.last_op = op.id
@@ -125,9 +129,18 @@ class Values:
         """Forget the values with ids in this range."""
         if end <= start:
             return
-        self.ops = {key: op for key, op in self.ops.items() if not start <= key < end}
-        self.spoiled = {key: each for key, each in self.spoiled.items() if not start <= key < end}
-        self.breaks = sorted([*(each for each in self.breaks if not start <= each < end), start])
+        for log in (self.ops, self.spoiled):
+            keys = range(start, end)
+            for key in keys if len(keys) < len(log) else [key for key in log if key in keys]:
+                log.pop(key, None)
+        opens_a_hole, self._dropped_to = start != self._dropped_to, end
+        self.breaks = sorted([each for each in self.breaks if not start <= each < end] + [start] * opens_a_hole)
+
+    def _sweep(self) -> None:
+        """Freed tensors leave their entries behind, and their ids need not come round again."""
+        entries = list(self._live.items())
+        self._live = {key: each for key, each in entries if each[1].ref() is not None and each[0].id in self.ops}
+        self._sweep_at = 2 * len(self._live) + FEWEST_SWEPT
 
     def _note(self, op: int, ends: list[float], on_purpose: bool) -> None:
         for value in ends:

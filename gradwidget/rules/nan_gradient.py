@@ -8,7 +8,7 @@ from gradwidget.analysis.drawing import Spot
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.names import listed, node_operation, number
 from gradwidget.rules._base import Diagnosis, Rule, Stage, call_sites
-from gradwidget.trace import Op, Pass
+from gradwidget.trace import LASTING, Op, Pass
 
 _ROOTS = ("sqrt", "rsqrt", "pow", "std", "norm", "linalg_vector_norm", "hypot", "cdist")
 _FIXES = {
@@ -57,8 +57,9 @@ def _is_spoiled(facts: Facts, backward: Pass) -> bool:
     if not facts.trace.scaled:
         return True
     # A scaler halves its factor until the overflow stops; it cannot cure a NaN that is there before scaling.
-    last = facts.timeline.completed[-1]
-    never_ends = not math.isfinite(sum(last.norms.values())) and last.step - backward.step >= 24
+    later = (each for each in facts.timeline.completed if each.id > backward.id and each.place == backward.place)
+    recovers = any(math.isfinite(sum(each.norms.values())) for each in later)
+    never_ends = not recovers and facts.timeline.completed[-1].step - backward.step >= LASTING
     first = _forward_origin(facts, backward.roots)
     return never_ends or (first is not None and "GradScaler" not in first.place.via)
 

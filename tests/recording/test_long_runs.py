@@ -2,11 +2,12 @@
 
 import subprocess
 import sys
+import tracemalloc
 
 import pytest
 from shell import blamed
 
-from gradwidget.capture import mode, recorder, schedule
+from gradwidget.capture import mode, retention, schedule
 
 LATE = 333
 LOOP = """\
@@ -60,7 +61,7 @@ def test_late_fault_gets_its_cause_and_step_and_never_a_wrong_line(shell, fault)
 
 @pytest.mark.parametrize("fault", [name for name in FAULTS if name != "no zero_grad"])
 def test_trace_all_gives_the_line_however_long_the_run(shell, monkeypatch, fault):
-    monkeypatch.setattr(recorder, "KEPT", 500)
+    monkeypatch.setattr(retention, "KEPT", 500)
     code, part, text, _, _ = FAULTS[fault]
     report = shell.check(loop(LATE + 200, **{part: text}), "--trace all")
     assert blamed(report) == [(code, text)], report
@@ -68,7 +69,7 @@ def test_trace_all_gives_the_line_however_long_the_run(shell, monkeypatch, fault
 
 @pytest.mark.parametrize("options", ["", "--trace all"])
 def test_history_is_bounded_and_the_report_says_so(shell, monkeypatch, options):
-    monkeypatch.setattr(recorder, "KEPT", 500)
+    monkeypatch.setattr(retention, "KEPT", 500)
     report = shell.check(loop(2000), options)
     assert report.verdict.level == "healthy"
     assert report.history.total_steps == 2000
@@ -76,6 +77,44 @@ def test_history_is_bounded_and_the_report_says_so(shell, monkeypatch, options):
     assert len(report.parameters[0].history) < 70
     assert report.parameters[0].grad_norm == pytest.approx(shell.variables["net"][0].weight.grad.norm().item())
     assert len(report.gaps) == 1
+
+
+def test_trace_all_stops_growing(shell, monkeypatch):
+    monkeypatch.setattr(retention, "KEPT", 500)
+    note = "if step % 600 == 0: sizes.append(tracemalloc.get_traced_memory()[0])"
+    # Objects of the user's that stay take the addresses of freed tensors, so that new tensors get new ids.
+    keep = "holes[step] = net[2].bias.detach().clone().untyped_storage(), None; holes.pop(step - 50, None)"
+    shell.must_run("import tracemalloc; sizes, holes = [], {}")
+    tracemalloc.start()
+    try:
+        shell.check(loop(1800, before=keep, after=note), "--trace all")
+    finally:
+        tracemalloc.stop()
+    _, earlier, later = shell.variables["sizes"]
+    assert later - earlier < 600 * 100  # a step that is kept takes 5,000 bytes
+
+
+@pytest.mark.parametrize("options", ["", "--trace all"])
+@pytest.mark.parametrize("fault", ["NaN loss", "NaN gradient"])
+def test_overflows_that_a_scaler_provokes_do_not_hide_a_later_nan(shell, monkeypatch, fault, options):
+    monkeypatch.setattr(retention, "KEPT", 500)
+    code, part, text, has_line, step = FAULTS[fault]
+    shell.must_run("scaler = torch.amp.GradScaler('cpu')")
+    overflow = "if step in (2, 100, 150): scaler.update(3e38)\n    if step in (3, 101, 151): scaler.update(8.0)"
+    cell = loop(LATE + 200, **{part: text}, before=overflow, update="scaler.step(opt); scaler.update()")
+    cell = cell.replace("loss.backward()", "scaler.scale(loss * 100).backward()").replace("lr=0.01", "lr=1e-5")
+    report = shell.check(cell, options)
+    ((found, line),) = blamed(report)
+    assert (found, report.findings[0].step) == (code, step), report
+    assert line in ([text] if has_line or options else [text, None]), report
+
+
+@pytest.mark.parametrize(("operations", "steps"), [(600, 7), (400, 20)])
+def test_trace_all_keeps_the_start_of_a_large_step(shell, monkeypatch, operations, steps):
+    monkeypatch.setattr(retention, "KEPT", 500)
+    fault = "if step == 6: hidden = (hidden - 2).log()"
+    cell = loop(steps, between=f"{fault}\n    for _ in range({operations}): hidden = hidden + 0")
+    assert blamed(shell.check(cell, "--trace all")) == [("nan-gradient", fault)]
 
 
 def test_same_cell_gives_the_same_report(shell):
