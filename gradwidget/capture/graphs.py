@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
+import sys
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import torch
@@ -15,6 +18,7 @@ from gradwidget.capture.storages import Storages
 from gradwidget.trace import Saved, Shot
 
 ACCUMULATE = "AccumulateGrad"
+_NAME = attrgetter("__name__")
 
 
 class Walked(NamedTuple):
@@ -36,45 +40,39 @@ def node_of(root: Any) -> Node | None:
 
 def walk(roots: Iterable[Any], inventory: Inventory, most: int = 1_000_000) -> Walked:
     nodes: list[Node] = []
-    index: dict[Node, int] = {}
+    index: dict[Node, int] = {None: -1}
     lone_leaves = []
     for root in roots:
         node = node_of(root)
-        if node is not None and node not in index:
+        if node not in index:
             index[node] = len(nodes)
             nodes.append(node)
         elif node is None and isinstance(root, Tensor) and root.requires_grad and root.is_leaf:
             lone_leaves.append(root)
 
-    names, seqs, edges = [], [], []
-    leaf_nodes, leaves = {}, {}
-    for number, node in enumerate(nodes):  # grows as it goes
-        name = type(node).__name__
-        names.append(name)
+    edges = []
+    for node in nodes:  # grows as it goes
         targets = []
-        if name == ACCUMULATE:
-            tensor = node.variable
-            leaf_nodes[number] = key = inventory.leaf(tensor)
-            leaves[key] = tensor
-            seqs.append(-1)
-        else:
-            seqs.append(internals.node_seq(node))
-            for target, _ in node.next_functions:
-                at = -1 if target is None else index.get(target)
-                if at is None and len(nodes) < most:
-                    at = index[target] = len(nodes)
-                    nodes.append(target)
-                targets.append(-1 if at is None else at)
+        for target, _ in node.next_functions:
+            if target in index:
+                targets.append(index[target])
+            elif (at := len(nodes)) < most:
+                index[target] = at
+                nodes.append(target)
+                targets.append(at)
+            else:
+                targets.append(-1)
         edges.append(tuple(targets))
-    for tensor in lone_leaves:
-        leaf_nodes[len(names)] = key = inventory.leaf(tensor)
-        leaves[key] = tensor
-        names.append(ACCUMULATE)
-        seqs.append(-1)
-        edges.append(())
-    for key in leaves:
-        inventory.leaves[key].used = True
-    shot = Shot(tuple(names), tuple(seqs), tuple(edges), leaf_nodes)
+    names = (*map(sys.intern, map(_NAME, map(type, nodes))), *[ACCUMULATE] * len(lone_leaves))
+    seqs = internals.node_seqs(nodes) + [-1] * len(lone_leaves)
+    edges += [()] * len(lone_leaves)
+
+    leaf_nodes, leaves = {}, {}
+    for number in itertools.compress(itertools.count(), map(ACCUMULATE.__eq__, names)):
+        tensor = nodes[number].variable if number < len(nodes) else lone_leaves[number - len(nodes)]
+        leaf_nodes[number] = key = inventory.leaf(tensor)
+        leaves[key], seqs[number], inventory.leaves[key].used = tensor, -1, True
+    shot = Shot(names, tuple(seqs), tuple(edges), leaf_nodes)
     tethers.attach(nodes, shot)
     return Walked(shot, nodes, leaves)
 

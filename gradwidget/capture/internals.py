@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from functools import cache, reduce
+from operator import attrgetter, methodcaller
 from types import CodeType, FunctionType, ModuleType, TracebackType
 from typing import Any
 
@@ -41,6 +42,8 @@ _foreach_norm = _probe("_foreach_norm", None)
 _SHOWS_HOOKS = _probe("_C._autograd.SavedTensor.unpack_hook", None) is not None
 _frames = _probe("_C._dynamo.eval_frame", None)
 
+_VERSION = attrgetter("_version")
+
 ENGINE = "_engine_run_backward"
 HAS_ENGINE = _probe(f"autograd.{ENGINE}", "backward passes were not observed") is not None
 MODULE_CALL: CodeType | None = _probe("nn.Module._call_impl.__code__", "operations were not tied to modules")
@@ -69,7 +72,10 @@ def place_mode(mode: object, present: bool) -> None:
     if present and not count:
         _push_mode(mode)
         return
-    modes = [other for other in [_pop_mode() for _ in range(count)][::-1] if other is not mode]
+    top = [_pop_mode()] if count else []
+    if count == 1 and not present and top[0] is mode:
+        return
+    modes = [other for other in [*top, *(_pop_mode() for _ in range(1, count))][::-1] if other is not mode]
     if present:
         modes.insert(int(bool(modes) and _must_stay_lowest(modes[0])), mode)
     for other in modes:
@@ -85,7 +91,7 @@ def _must_stay_lowest(mode: object) -> bool:
 def versions(tensors: list[torch.Tensor]) -> list[int]:
     """The counts of in-place changes. Inference tensors have none."""
     try:
-        return [each._version for each in tensors]
+        return [*map(_VERSION, tensors)]
     except RuntimeError:
         return [0 if each.is_inference() else each._version for each in tensors]
 
@@ -158,6 +164,13 @@ def node_seq(node: Node) -> int:
     except AttributeError:
         _absent["autograd.graph.Node._sequence_nr"] = "graph nodes were not tied to lines"
         return 0
+
+
+def node_seqs(nodes: list[Node]) -> list[int]:
+    try:
+        return [*map(methodcaller("_sequence_nr"), nodes)]
+    except AttributeError:
+        return [*map(node_seq, nodes)]
 
 
 def custom_function(node: Node) -> Any:

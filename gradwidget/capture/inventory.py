@@ -99,10 +99,10 @@ class Inventory:
         return key if key in self.modules and self._refs[key]() is module else None
 
     def module(self, module: nn.Module) -> int:
-        key = self.known_module(module)
-        if key is not None:
+        key = self._keys.get(id(module))
+        if key in self.modules and self._refs[key]() is module:
             return key
-        key, kind = self._keys.get(id(module)), type(module)
+        kind = type(module)
         disposable = not internals.own_parameters(module) and not internals.own_children(module)
         # `nn.ReLU()(x)` makes a module at every step; one record serves them all.
         if not (disposable and key in self.modules and self.modules[key].kind == kind.__name__):
@@ -144,15 +144,19 @@ class Inventory:
 
     def held_by(self, optimizer: torch.optim.Optimizer) -> dict[int, Tensor]:
         tensors, key = parameters_of(optimizer), self.optimizer(optimizer)
-        seen = (self.stretch, list(map(id, tensors)))
-        if key not in self._held or self._held[key][0] != seen:
-            self._held[key] = seen, [self.leaf(tensor) for tensor in tensors]
-        held, record = dict(zip(self._held[key][1], tensors, strict=True)), self.optimizers[key]
-        if record.held != held.keys():
-            record.held = frozenset(held)
-        rates = [group.get("lr") for group in optimizer.param_groups]
-        record.rate = max((rate for rate in rates if isinstance(rate, (int, float))), default=None)
-        return held
+        rates = [rate for group in optimizer.param_groups if isinstance(rate := group.get("lr"), (int, float))]
+        self.optimizers[key].rate = max(rates) if rates else None
+        return dict(zip(self.note_held(key, tensors), tensors, strict=True))
+
+    def note_held(self, optimizer: int, tensors: list[Tensor]) -> list[int]:
+        """The leaves for an optimizer's tensors."""
+        seen = (self.stretch, *map(id, tensors))
+        known, leaves = self._held.get(optimizer, (None, []))
+        if known != seen:
+            self._held[optimizer] = seen, (leaves := [*map(self.leaf, tensors)])
+            if self.optimizers[optimizer].held != (held := frozenset(leaves)):
+                self.optimizers[optimizer].held = held
+        return leaves
 
     def living_leaves(self) -> dict[int, Tensor]:
         """The leaves that a living module or optimizer still leads to."""
@@ -206,7 +210,10 @@ class Inventory:
 
 
 def parameters_of(optimizer: torch.optim.Optimizer) -> list[Tensor]:
-    return [tensor for group in getattr(optimizer, "param_groups", ()) for tensor in group["params"]]
+    tensors = []
+    for group in getattr(optimizer, "param_groups", ()):
+        tensors += group["params"]
+    return tensors
 
 
 def _shape(tensor: Tensor) -> tuple[int, ...]:

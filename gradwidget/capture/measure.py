@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from operator import attrgetter
 
 import torch
 from torch import Tensor
@@ -16,6 +17,9 @@ SAMPLE = 4096  # entries of a tensor that a histogram or an update ratio looks a
 DECADES = 24
 _CHUNK = 1 << 20
 _HALVES = (torch.float16, torch.bfloat16)
+# Most tensors are of one form, which one call can tell; asking `plain` about each would cost more than measuring it.
+_FORM = attrgetter("dtype", "is_cpu", "layout", "is_nested", "requires_grad")
+_USUAL = (torch.float32, True, torch.strided, False, False)
 
 Receiver = Callable[[list[float]], object]
 
@@ -34,6 +38,8 @@ def plain(tensor: Tensor) -> Tensor | None:
             return None
     if tensor.requires_grad:
         tensor = tensor.detach()
+    if _FORM(tensor) == _USUAL:
+        return tensor
     if tensor.layout is not torch.strided or tensor.is_nested:
         if tensor.is_mkldnn:
             return None
@@ -135,25 +141,33 @@ class Meter:
 
     def norms(self, tensors: dict[int, Tensor], into: dict[int, float]) -> None:
         """L2 norms by key. One that is not finite means that an entry is not."""
-        groups: dict[tuple[torch.device, torch.dtype], dict[int, Tensor]] = {}
-        for key, tensor in tensors.items():
-            if (dense := plain(tensor)) is not None:
-                if dense.numel():
-                    groups.setdefault((dense.device, dense.dtype), {})[key] = dense
-                else:
-                    into[key] = 0.0
-        for (_, dtype), group in groups.items():
+        for group in _groups(tensors, into):
             dense_tensors = list(group.values())
-            if dtype in _HALVES:
+            if dense_tensors[0].dtype in _HALVES:
                 rough = [torch.linalg.vector_norm(each, dtype=torch.float32) for each in dense_tensors]
             else:
                 rough = internals.norms(dense_tensors)
             if is_at_hand(dense_tensors[0]):
-                for (key, dense), norm in zip(group.items(), map(Tensor.item, rough), strict=True):
-                    into[key] = norm if 1e-15 < norm < math.inf else _careful_norm(dense)
+                for key, norm in zip(group, map(Tensor.item, rough), strict=True):
+                    into[key] = norm if 1e-15 < norm < math.inf else _careful_norm(group[key])
             else:
                 peaks = [torch.linalg.vector_norm(each, math.inf).to(rough[0].dtype) for each in dense_tensors]
                 self.fetch(torch.stack([*rough, *peaks]), _norm_receiver(list(group), into))
+
+
+def _groups(tensors: dict[int, Tensor], empty: dict[int, float]) -> Iterable[dict[int, Tensor]]:
+    """The plain tensors by device and type. Those with no entries get their norm at once."""
+    values = tensors.values()
+    if {*map(type, values)} == {Tensor} and {*map(_FORM, values)} == {_USUAL} and all(map(Tensor.numel, values)):
+        return [tensors]
+    groups: dict[tuple[torch.device, torch.dtype], dict[int, Tensor]] = {}
+    for key, tensor in tensors.items():
+        if (dense := plain(tensor)) is not None:
+            if dense.numel():
+                groups.setdefault((dense.device, dense.dtype), {})[key] = dense
+            else:
+                empty[key] = 0.0
+    return groups.values()
 
 
 def _norm_receiver(keys: list[int], into: dict[int, float]) -> Receiver:

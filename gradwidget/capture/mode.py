@@ -18,7 +18,7 @@ from gradwidget.capture.inventory import Inventory
 from gradwidget.capture.journal import Journal
 from gradwidget.capture.operations import Operations, computes_with_gradients, name_of
 from gradwidget.capture.patches import Patches, hide_our_frames
-from gradwidget.capture.places import Places, caller_of_handler
+from gradwidget.capture.places import DISPATCH, Places, caller_of_dispatch
 from gradwidget.capture.schedule import IDLE_LIMIT, STEP_LIMIT
 from gradwidget.capture.values import Values
 
@@ -77,11 +77,8 @@ class Mode(TorchFunctionMode):
             self.whole = False
         self.recording = detailed
         present = detailed and not self.paused and not self._compiled_frame
-        if present != self._present and not self._handling and not internals.in_backward():
-            internals.place_mode(self, present)
-            self._present = present
-            self._attention.undo()
-        if present and not self._outer_calls:
+        self._place(present)
+        if present and not self._outer_calls.active:
             self._outer_calls.wrap(torch.Tensor, "backward", partial(self._stepping_aside, None))
             for owner in (torch.optim.Optimizer, nn.Module):
                 self._outer_calls.wrap(owner, "zero_grad", partial(self._stepping_aside, self._operations.zero_grad))
@@ -95,12 +92,14 @@ class Mode(TorchFunctionMode):
 
     def pause(self) -> None:
         self.paused += 1
-        if self._present:
-            self.follow(self.recording)
+        self._place(False)
 
     def resume(self, detailed: bool) -> None:
-        self.paused = max(self.paused - 1, 0)
-        if detailed or self.recording:
+        if self.paused:
+            self.paused -= 1
+        if detailed and self.recording and self._outer_calls.active:  # nothing has changed, as at most steps
+            self._place(not self.paused)
+        elif detailed or self.recording:
             self.follow(detailed)
 
     def remove(self) -> None:
@@ -129,7 +128,7 @@ class Mode(TorchFunctionMode):
                 if name in _METADATA:
                     self._glance(name, args, frame)
                 else:
-                    frame = caller_of_handler(frame)
+                    frame = caller_of_dispatch(frame) if frame.f_code is DISPATCH else frame
                     through = self._places.stand_in(frame)
                     if self._dozing:
                         with internals.unobserved():
@@ -161,6 +160,13 @@ class Mode(TorchFunctionMode):
             raise
         finally:
             self._handling = was_handling
+
+    def _place(self, present: bool) -> None:
+        if present != self._present and not self._handling and not internals.in_backward():
+            internals.place_mode(self, present)
+            self._present = present
+            if self._attention.active:
+                self._attention.undo()
 
     def _log(self, record: Callable[[Any, Any], None], call: Any, outcome: Any) -> None:
         operations = self._operations

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from operator import attrgetter
 from types import FrameType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,7 +17,7 @@ from torch import Tensor
 
 from gradwidget.capture import internals
 from gradwidget.capture.functions import Functions
-from gradwidget.capture.inventory import Inventory
+from gradwidget.capture.inventory import Inventory, parameters_of
 from gradwidget.capture.journal import Journal
 from gradwidget.capture.places import Places
 from gradwidget.capture.schedule import ENTRIES_PER_UNIT, Schedule
@@ -39,11 +42,17 @@ _CONSTRUCTORS = {"tensor", "as_tensor", "asarray", "new_tensor", "new", "full", 
 # Finite values stay finite in these, so there is no need to look.
 _BOUNDED = {"relu", "relu_", "leaky_relu", "gelu", "tanh", "sigmoid", "cat", "stack", "contiguous", "reshape", "clone"}
 _FILLS = {"uniform_", "zero_", "zeros", "zeros_like", "ones", "ones_like", "rand", "rand_like", "randn", "randn_like"}
+_UNCHECKED = _EMPTY | _FILLS
+_SPECIAL = _READS_NONE | _READS_FIRST | _READS_REST | _ONLY_A_HANDLE | {"set_grad", "__setitem__"}
+_ORDINARY_TENSORS = {Tensor, torch.nn.Parameter}
+_SETTINGS = {bool, int, str, type(None)}
+_ID = attrgetter("id")
 _MOST_NUMBERS = 4096
 _MOST_ITEMS = 10_000
 
 
-class Call(NamedTuple):
+@dataclass(slots=True)
+class Call:
     """What must be read before an operation runs."""
 
     name: str
@@ -78,15 +87,16 @@ class Operations:
         self._numbers: OrderedDict[int, tuple[float, int]] = OrderedDict()  # floats that left a tensor, by identity
 
     def before(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], frame: FrameType) -> Call | None:
-        tensors: list[Tensor] = []
+        tensors: list[Tensor] = [*args]
         numbers: list[Any] = []
-        _sort_arguments(args, tensors, numbers)
-        if kwargs:
+        if not _ORDINARY_TENSORS.issuperset(map(type, args)):
+            tensors.clear()
+            _sort_arguments(args, tensors, numbers)
+        if kwargs and not _SETTINGS.issuperset(map(type, kwargs.values())):
             _sort_arguments(kwargs.values(), tensors, numbers)
-        for tensor in tensors:
-            if type(tensor) is not Tensor and torch.nn.parameter.is_lazy(tensor):
-                return None
-        places, of = self._places, self._values.of
+        if not _ORDINARY_TENSORS.issuperset(map(type, tensors)) and any(map(torch.nn.parameter.is_lazy, tensors)):
+            return None
+        places = self._places
         place = places.at(frame)
         switch, shielded = None, False
         if places.applying is not None:
@@ -95,31 +105,45 @@ class Operations:
             self._functions.current = None
             if not torch.is_grad_enabled():
                 switch = self._switches.current or EARLIER
-        inputs = [of(tensor, place) for tensor in tensors]
+        inputs = [*map(self._values.of, tensors, itertools.repeat(place))]
         versions = internals.versions(tensors)
         return Call(name, place, tensors, inputs, versions, numbers, switch, shielded, internals.next_seq())
 
     def after(self, call: Call, result: Any) -> None:
-        name, place, tensors, inputs, versions, numbers, switch, shielded, seq = call
-        seqs = (seq, internals.next_seq())
+        name, tensors, inputs, seqs = call.name, call.tensors, call.inputs, (call.seq, internals.next_seq())
         self.in_step += 1
         self.idle = 0 if seqs[0] != seqs[1] or computes_with_gradients(name, tensors) else self.idle + 1
         self.schedule.spent += 1
-        if name in ("grad", "set_grad"):
+        now = internals.versions(tensors)
+        is_new = type(result) is Tensor and id(result) not in map(id, tensors)
+        if (
+            is_new
+            and now == call.versions
+            and inputs
+            and not (name in _SPECIAL or call.numbers or inputs[0].unversioned)
+        ):
+            # By far the most common: it read all of its tensors, changed none, and made one.
+            self._mark_used(inputs)
+            op = self._values.add(
+                name, call.place, (*map(_ID, inputs),), result, seqs, False, call.switch, call.shielded
+            )
+            self._inspect(op, result, call)
+        elif name in ("grad", "set_grad"):
             self._touch_grad(call, result)
-            return
-        if name in _FLAGS:
+        elif name in _FLAGS:
             self._set_flag(call)
-            return
+        else:
+            self._log_results(call, result, seqs, now)
 
+    def _log_results(self, call: Call, result: Any, seqs: tuple[int, int], now: list[int]) -> None:
+        name, tensors, inputs, versions, numbers = call.name, call.tensors, call.inputs, call.versions, call.numbers
         read = [] if name in _READS_NONE else inputs[:1] if name in _READS_FIRST else inputs
         if name in _READS_REST and inputs and (name.startswith("new") or inputs[0].leaf or not inputs[0].tracked):
             read = inputs[1:]
-        ids = tuple([op.id for op in read])
+        ids = (*map(_ID, read),)
         if numbers:
             ids += tuple(self._numbers[id(each)][1] for each in numbers[:_MOST_NUMBERS] if id(each) in self._numbers)
         foreign = bool(numbers) or (name in _CONSTRUCTORS and not read)
-        now = internals.versions(tensors)
         written = [] if now == versions else [each for at, each in enumerate(tensors) if now[at] != versions[at]]
         if name == "set_data":
             written = tensors[:1]
@@ -127,10 +151,8 @@ class Operations:
                 self._inventory.rebind(inputs[0].leaf, tensors[0])
         elif not written and tensors and tensors[0].is_inference() and (name == "__setitem__" or result is tensors[0]):
             written = tensors[:1]
-        if name not in _ONLY_A_HANDLE and not (written and not seqs[1] - seq):
-            for op in read:
-                if op.leaf is not None:
-                    self._inventory.leaves[op.leaf].used = True
+        if name not in _ONLY_A_HANDLE and not (written and seqs[0] == seqs[1]):
+            self._mark_used(read)
 
         given = set(map(id, tensors))
         made = [each for each in _tensors_in(result) if id(each) not in given]
@@ -144,7 +166,9 @@ class Operations:
                 and inputs[0].name != "set_data"
                 and inputs[0].storage == self._storages.of(tensor).key
             )
-            op = self._values.add(name, place, ids, tensor, seqs, writes, switch, shielded, foreign, (), raw)
+            op = self._values.add(
+                name, call.place, ids, tensor, seqs, writes, call.switch, call.shielded, foreign, (), raw
+            )
             self._inspect(op, tensor, call)
         if not written and not made:
             self._leave_torch(call, ids, result)
@@ -157,8 +181,8 @@ class Operations:
     def zero_grad(self, owner: torch.optim.Optimizer | torch.nn.Module, frame: FrameType) -> None:
         inventory, optimizer = self._inventory, None
         if isinstance(owner, torch.optim.Optimizer):
-            inventory.held_by(owner)
             optimizer = inventory.optimizer(owner)
+            inventory.note_held(optimizer, parameters_of(owner))
             leaves = inventory.optimizers[optimizer].held
         else:
             leaves = frozenset(map(inventory.leaf, torch.nn.Module.parameters(owner)))
@@ -169,19 +193,23 @@ class Operations:
         self.schedule.operations += self.in_step
         self.in_step = 0
 
+    def _mark_used(self, read: list[Op]) -> None:
+        for op in read:
+            if op.leaf is not None:
+                self._inventory.leaves[op.leaf].used = True
+
     def _inspect(self, op: Op, tensor: Tensor, call: Call) -> None:
-        values = self._values
-        if op.writes and op.name in ("zero_", "fill_") and (leaf := self._storages.of(tensor).grad_of) is not None:
+        name, inputs, writes = op.name, call.inputs, op.writes
+        if writes and name in ("zero_", "fill_") and (leaf := self._storages.of(tensor).grad_of) is not None:
             self.clears.append(Clear(self._journal.tick(), op.place, frozenset([leaf])))
-        source = call.inputs[0] if call.inputs else None
-        if op.holds not in ("float", "complex") or op.name in _EMPTY or op.name in _FILLS:
+        if op.holds not in ("float", "complex") or name in _UNCHECKED:
             return
-        is_view = source is not None and source.storage == op.storage and not op.writes
-        if (is_view or op.name in _BOUNDED) and values.are_finite(call.inputs):
+        cannot_spoil = name in _BOUNDED or (inputs and inputs[0].storage == op.storage and not writes)
+        if cannot_spoil and self._values.are_finite(inputs):
             return
         self.schedule.spent += math.prod(op.shape) / ENTRIES_PER_UNIT
-        on_purpose = bool(call.numbers) and any(type(each) is float and math.isinf(each) for each in call.numbers[:8])
-        values.check(op, tensor, () if op.writes else call.tensors[:2], on_purpose)
+        on_purpose = any(map(_is_infinite, call.numbers[:8])) if call.numbers else False
+        self._values.check(op, tensor, () if writes else call.tensors, on_purpose)
 
     def _set_flag(self, call: Call) -> None:
         tensor, source = call.tensors[0], call.inputs[0]
@@ -248,6 +276,10 @@ def _sort_arguments(arguments: Any, tensors: list[Tensor], numbers: list[Any], d
                 _sort_arguments(argument[:_MOST_ITEMS], tensors, numbers, depth - 1)
         elif kind is float or issubclass(kind, (np.ndarray, np.floating)):
             numbers.append(argument)
+
+
+def _is_infinite(number: object) -> bool:
+    return type(number) is float and math.isinf(number)
 
 
 def _tensors_in(result: Any) -> list[Tensor]:

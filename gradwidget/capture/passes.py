@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import sys
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
+from operator import not_
 from types import FrameType
 from typing import Any
 
@@ -126,14 +128,14 @@ class Passes:
             self._journal.gap("Backward ran in another thread, whose operations were not traced.")
         logged = own_thread and self._mode.recording
         tensors = [root for root in roots if isinstance(root, Tensor)]
-        root_ops = tuple(self._values.of(root, place).id for root in tensors) if logged else ()
+        root_ops = tuple([self._values.of(root, place).id for root in tensors]) if logged else ()
         walked, pulse = graphs.walk(roots, self._inventory), self.pulse
         if len(walked.nodes) > MOST_HOOKED and self._visits[pulse.line] in (2, 3):
             probed = False  # too dear to repeat so soon
         record = Pass(
             self._journal.tick(), place, self._schedule.step, pulse.seq, pulse.previous_seq, pulse.repeats,
             logged and self._mode.whole, accumulates, retains, creates_graph, own_thread, root_ops, shape_of(roots),
-            loss, walked.shot, frozenset(walked.leaves), asked_about(inputs, walked, self._values),
+            loss, walked.shot, frozenset(walked.leaves), inputs and asked_about(inputs, walked, self._values),
         )  # fmt: skip
         if loss is None and accumulates and tensors:
             self._meter.fetch_number(tensors[0], partial(setattr, record, "loss"))
@@ -193,7 +195,7 @@ class Passes:
         self._meter.norms(gradients, record.norms)
         entries = sum(map(Tensor.numel, gradients.values()))
         self._schedule.spent += len(gradients) / 4 + entries / ENTRIES_PER_UNIT
-        zeros = frozenset([key for key, norm in record.norms.items() if norm == 0])
+        zeros = frozenset(itertools.compress(record.norms, map(not_, record.norms.values())))
         if running.probed:
             holders = self._inventory.gradient_holders(running.leaves)
             describe_gradients(self._meter, holders, self._inventory.leaves, record)

@@ -16,23 +16,20 @@ STAND_IN = "<gradwidget>"  # the qualified name of a frame of ours that poses as
 
 class Patches:
     def __init__(self) -> None:
-        self._applied: list[tuple[Any, str, Any]] = []
-
-    def __bool__(self) -> bool:
-        return bool(self._applied)
+        self.active: list[tuple[Any, str, Any]] = []
 
     def wrap(self, owner: Any, name: str, make: Callable[[Any], Any]) -> None:
         original = getattr(owner, name)
         wrapper = functools.update_wrapper(make(original), original)
         wrapper.retired = False  # type: ignore[attr-defined]
         internals.hide_from_dynamo(wrapper.__code__)  # type: ignore[attr-defined]
-        self._applied.append((owner, name, wrapper))
+        self.active.append((owner, name, wrapper))
         setattr(owner, name, wrapper)
 
     def undo(self) -> None:
         """A wrapper that someone has wrapped in turn stays, inert, until whoever is above it lets go."""
-        while self._applied:
-            owner, name, wrapper = self._applied.pop()
+        while self.active:
+            owner, name, wrapper = self.active.pop()
             wrapper.retired = True
             if getattr(owner, name) is wrapper:
                 while getattr(wrapper, "retired", False):

@@ -19,9 +19,9 @@ from gradwidget.capture import internals
 from gradwidget.capture.patches import STAND_IN, is_ours
 from gradwidget.trace import Place, Site
 
-LIBRARY, PLUMBING, USER, MODULE, OURS, STOP = range(6)
+PLUMBING, LIBRARY, USER, MODULE, STOP = range(5)  # the first is false, and so the quickest to pass over
 TORCH = str(Path(torch.__file__).parent / "_")[:-1]
-_DISPATCH = torch.overrides.handle_torch_function.__code__
+DISPATCH = torch.overrides.handle_torch_function.__code__
 _RELAYS = {"Module._wrapped_call_impl", "Function.apply"}
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 
@@ -75,11 +75,10 @@ def locals_of(frame: FrameType) -> dict[str, Any]:
     return copy
 
 
-def caller_of_handler(frame: FrameType) -> FrameType:
-    """The frame that called a torch function, given the one that called our mode."""
-    if frame.f_code is _DISPATCH and frame.f_back and frame.f_back.f_back:
-        return frame.f_back.f_back
-    return frame
+def caller_of_dispatch(frame: FrameType) -> FrameType:
+    """The frame that called one of torch's Python functions, given that of its `handle_torch_function`."""
+    function = frame.f_back
+    return (function and function.f_back) or frame
 
 
 class Places:
@@ -98,8 +97,10 @@ class Places:
 
     def stop_at(self, frame: FrameType | None) -> None:
         """Nothing above this frame is of interest, unless it is the user's or torch's."""
-        if frame and self._kind(frame) in (LIBRARY, PLUMBING) and not frame.f_code.co_filename.startswith(TORCH):
-            self._kinds[id(frame.f_code)] = STOP
+        if frame and self._kind(frame) in (LIBRARY, PLUMBING):
+            code = frame.f_code
+            if not is_ours(code) and not code.co_filename.startswith(TORCH):
+                self._kinds[id(code)] = STOP
 
     def forget(self) -> None:
         """Meet every place anew, so that a later cell notes again which modules it calls."""
@@ -109,36 +110,37 @@ class Places:
         self._stand_ins.clear()
 
     def at(self, start: FrameType | None) -> Place:
-        kinds, forwards, key, frame = self._kinds, self._forwards, [], start
+        kinds, forwards, frame = self._kinds, self._forwards, start
+        key: list[int] = []
         module = via = applying = None
         while frame is not None:
-            code = frame.f_code
-            kind = kinds.get(id(code))
-            if kind is None:
+            code = id(frame.f_code)
+            try:
+                kind = kinds[code]
+            except KeyError:
                 kind = self._kind(frame)
-            if forwards and id(code) in forwards:
+            if forwards and code in forwards:
                 applying = frame
-            if kind == USER:
-                key.append(id(code) + (frame.f_lasti << 64))
-            elif kind == LIBRARY:
-                if not key:
-                    via = code
-            elif kind == MODULE:
-                if module is None:
-                    module = self._module_key(frame.f_locals["self"])
-            elif kind == STOP:
-                break
+            if kind:
+                if kind == LIBRARY:
+                    if not key:
+                        via = frame
+                elif kind == MODULE:
+                    if module is None:
+                        module = self._module_key(frame.f_locals["self"])
+                elif kind == USER:
+                    key += code, frame.f_lasti
+                else:
+                    break
             frame = frame.f_back
-        self.applying = None
-        whole_key = (module, id(via), *key)
+        whole_key = (module, via and id(via.f_code), *key)
         place = self._places.get(whole_key)
         if place is None:
             frames = list(self._frames(start))
             self._note_calls([each.f_locals["self"] for each in frames if self._kind(each) == MODULE])
             stack = self._stack((each, each.f_lasti) for each in frames)
-            place = self._places[whole_key] = Place(stack, module, via.co_qualname if via else "")
-        if applying is not None:
-            self.applying = applying
+            place = self._places[whole_key] = Place(stack, module, via.f_code.co_qualname if via else "")
+        self.applying = applying
         return place
 
     def here(self, frame: FrameType | None) -> Place:
@@ -219,9 +221,7 @@ def _classify(frame: FrameType) -> int:
     code, filename = frame.f_code, frame.f_code.co_filename
     if code is internals.MODULE_CALL:
         return MODULE
-    if is_ours(code):
-        return OURS
-    if code.co_name == "__torch_function__":
+    if is_ours(code) or code.co_name == "__torch_function__":
         return PLUMBING
     if is_library(filename):  # a decorator's wrapper says nothing about what the user called
         return PLUMBING if "<locals>" in code.co_qualname or code.co_qualname in _RELAYS else LIBRARY

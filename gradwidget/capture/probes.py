@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from functools import cache, partial
@@ -41,11 +42,9 @@ class Probes:
     def __init__(self, journal: Journal, meter: Meter, record: Pass, walked: graphs.Walked, every_node: bool) -> None:
         self._journal, self._meter, self._record, self._every_node = journal, meter, record, every_node
         self._nodes = walked.nodes
-        self._handles = [
-            node.register_hook(partial(self._hook, number))
-            for number, (node, name) in enumerate(zip(walked.nodes[:MOST_HOOKED], walked.shot.names, strict=False))
-            if name != graphs.ACCUMULATE and (every_node or _is_wild(name))
-        ]
+        names = walked.shot.names[: min(MOST_HOOKED, len(walked.nodes))]
+        hooked = itertools.compress(itertools.count(), map(graphs.ACCUMULATE.__ne__ if every_node else _is_wild, names))
+        self._handles = [walked.nodes[number].register_hook(partial(self._hook, number)) for number in hooked]
         self.cost = len(self._handles)
 
     def remove(self) -> None:

@@ -15,7 +15,7 @@ from gradwidget.trace import LASTING, Pass
 KEPT = 20_000  # ticks of the clock that a long log keeps from its start, and as many from its end
 LARGE_STEPS = 3  # times KEPT, where the last two steps need more
 # Records are freed about as fast as they are made, so the garbage collector, a sixth of the cost, never starts.
-STRIDE = 64
+STRIDE = 128
 _ID = attrgetter("id")
 
 

@@ -101,7 +101,7 @@ class Updates:
                     if groups and groups[0]["params"]:
                         pulse.optimizer = weakref.ref(optimizer)
                 if schedule.detailed:
-                    self._record(optimizer)
+                    self._record(optimizer, unfed)
         except Exception as error:
             self._journal.fault("an optimizer step", error)
         finally:
@@ -112,7 +112,7 @@ class Updates:
             elif schedule.detailed and not self._mode.recording:
                 self._mode.follow(True)
 
-    def _record(self, optimizer: torch.optim.Optimizer) -> None:
+    def _record(self, optimizer: torch.optim.Optimizer, unfed: int) -> None:
         inventory = self._inventory
         tensors, key = inventory.held_by(optimizer), inventory.optimizer(optimizer)
         record = inventory.optimizers[key]
@@ -120,9 +120,8 @@ class Updates:
             for leaf in tensors:
                 inventory.leaves[leaf].used = True
         record.steps += 1
-        fed = frozenset(leaf for leaf, tensor in tensors.items() if tensor.grad is not None)
-        place = self._places.here(sys._getframe(1))
-        fed = record.held if fed == record.held else fed
+        fed = frozenset(leaf for leaf, tensor in tensors.items() if tensor.grad is not None) if unfed else record.held
+        place = self._places.here(sys._getframe(2))
         self.records.append(
             Update(self._journal.tick(), place, self._schedule.step, key, record.held, fed, internals.next_seq())
         )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -16,6 +17,8 @@ from gradwidget.capture.storages import FEWEST_SWEPT, Storage, Storages
 from gradwidget.trace import Holds, Op, Place, Spoiled, Switch
 
 MOST_UNSEEN_NODES = 2000  # walked to learn which leaves lie behind a graph that was built unseen
+_UNKNOWN: tuple[Any, Any] = (None, None)
+_new_op = partial(tuple.__new__, Op)  # a NamedTuple's own constructor is a Python function, and slow
 
 
 class Values:
@@ -36,15 +39,14 @@ class Values:
         self.breaks.append(self._tick())
 
     def known(self, tensor: Tensor) -> int | None:
-        op, storage = self._live.get(id(tensor), (None, None))
+        op, storage = self._live.get(id(tensor), _UNKNOWN)
         return op.id if op and storage is self._storages.of(tensor) else None
 
     def of(self, tensor: Tensor, place: Place) -> Op:
         """The value that a tensor holds now. One that changed out of our sight gets a record that says how."""
         storage = self._storages.of(tensor)
-        entry = self._live.get(id(tensor))
-        if entry is not None and entry[1] is storage and entry[0].id in self.ops:
-            op = entry[0]
+        op, known = self._live.get(id(tensor), _UNKNOWN)
+        if known is storage and op.id in self.ops:
             if op.tracked == tensor.requires_grad and storage.last_write <= op.id and storage.key:
                 return op
             if storage.key and storage.last_write > op.id:
@@ -77,28 +79,29 @@ class Values:
         behind: tuple[int, ...] = (),
         unversioned: bool = False,
     ) -> Op:
-        storage, tracked, leaf = self._storages.of(tensor), tensor.requires_grad, None
-        is_parameter = type(tensor) is not Tensor and isinstance(tensor, nn.Parameter)
+        storage, leaf, detached_view = self._storages.of(tensor), None, False
+        tracked, is_parameter = tensor.requires_grad, type(tensor) is not Tensor and isinstance(tensor, nn.Parameter)
         if is_parameter or (tracked and internals.is_leaf(tensor)):
             leaf = self._inventory.leaf(tensor, None if name in ("input", "alias") else place)
-        elif tracked and switch and not writes and internals.is_view(tensor):
-            tracked = False  # a view made with grad off says that it requires grad, but has no way back
-        shape = () if tensor.is_nested else tuple(tensor.shape)
-        op = Op(
-            self._tick(), name, place, inputs, tracked, _holds(tensor.dtype), shape, storage.key,
+        elif switch and tracked and not writes and internals.is_view(tensor):
+            tracked, detached_view = (
+                False,
+                True,
+            )  # made with grad off, it says that it requires grad but has no way back
+        key, shape = self._tick(), () if tensor.is_nested else tuple(tensor.shape)
+        op = self.ops[key] = _new_op((
+            key, name, place, inputs, tracked, _holds(tensor.dtype), shape, storage.key,
             leaf, seqs, writes, switch, shielded, foreign, behind, unversioned,
-        )  # fmt: skip
-        self.ops[op.id] = op
-        self._live[id(tensor)] = (op._replace(tracked=True) if tracked != tensor.requires_grad else op, storage)
+        ))  # fmt: skip
+        self._live[id(tensor)] = (op._replace(tracked=True) if detached_view else op, storage)
         if len(self._live) > self._sweep_at:
             self._sweep()
-        if storage.key:
-            if writes or storage.last_op not in self.ops or tracked:
-                storage.last_op = op.id
+        if storage.key and (tracked or writes or storage.last_op not in self.ops):
+            storage.last_op = key
             if writes:
-                storage.last_write = op.id
+                storage.last_write = key
         if writes and unversioned:
-            self.unversioned_write = op.id
+            self.unversioned_write = key
         return op
 
     def add_other(self, name: str, place: Place, inputs: tuple[int, ...], holds: Holds, **more: Any) -> Op:
@@ -123,7 +126,7 @@ class Values:
             found := measure.first_spoiled(dense)
         ):
             value, index = found
-            self.spoiled[op.id] = Spoiled(value, measure.entries_at(index, dense.shape, operands), on_purpose)
+            self.spoiled[op.id] = Spoiled(value, measure.entries_at(index, dense.shape, operands[:2]), on_purpose)
 
     def drop(self, start: int, end: int) -> None:
         """Forget the values with ids in this range."""
@@ -156,6 +159,7 @@ class Values:
         return self.add(name, place, inputs, tensor, (seq, seq), behind=behind)
 
 
+@cache
 def _holds(dtype: torch.dtype) -> Holds:
     if dtype.is_floating_point:
         return "float"
