@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import bisect
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, cached_property
+from functools import cached_property
 
 from gradwidget.analysis.routes import Routes, Stack
 from gradwidget.analysis.source import Code, called_name
@@ -30,7 +30,7 @@ class Dataflow:
         self.inputs: dict[int, tuple[int, ...]] = {}
         self._exits: dict[Stack, list[int]] = {}
         self._connected: dict[tuple[Stack, Stack], bool] = {}
-        self._is_constructed = cache(self._find_constructor)
+        self._constructed: dict[tuple[Stack, Stack], bool] = {}
         self._pass_ids = [each.id for each in trace.passes]
         for op in trace.ops.values():
             self._follow(op)
@@ -155,7 +155,9 @@ class Dataflow:
         found: list[int] = []
         for stack, exits in self._exits.items():
             pair = (stack, op.place.stack)
-            if not (op.foreign or self._is_constructed(*pair)):
+            if not op.foreign and pair not in self._constructed:
+                self._constructed[pair] = self._find_constructor(*pair)
+            if not (op.foreign or self._constructed[pair]):
                 continue
             if pair not in self._connected and len(self._connected) < MOST_ROUTES:
                 self._connected[pair] = self._routes.between(*pair, self._is_tensor) is not None

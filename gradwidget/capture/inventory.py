@@ -5,7 +5,8 @@ from __future__ import annotations
 import sys
 import weakref
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from functools import cache
 from typing import Any
 
 import torch
@@ -220,6 +221,11 @@ def _shape(tensor: Tensor) -> tuple[int, ...]:
     return () if torch.nn.parameter.is_lazy(tensor) or tensor.is_nested else tuple(tensor.shape)
 
 
+@cache
+def _label(dtype_or_device: Hashable) -> str:
+    return str(dtype_or_device).removeprefix("torch.")
+
+
 def _describe(leaf: Leaf, tensor: Tensor) -> None:
-    leaf.shape, leaf.dtype, leaf.device = _shape(tensor), str(tensor.dtype).removeprefix("torch."), str(tensor.device)
+    leaf.shape, leaf.dtype, leaf.device = _shape(tensor), _label(tensor.dtype), _label(tensor.device)
     leaf.sharded |= internals.shard(tensor) is not None

@@ -251,8 +251,8 @@ class Operations:
 
 
 def computes_with_gradients(name: str, arguments: Iterable[Any]) -> bool:
-    """Whether an operation takes a tensor that requires grad, other than in place, as an initialisation does."""
-    if name.endswith("_") and not name.startswith("__"):
+    """Whether an operation takes a tensor that requires grad, other than as the building of a layer does."""
+    if name == "grad_fn" or (name.endswith("_") and not name.startswith("__")):
         return False
     return any(issubclass(type(each), Tensor) and each.requires_grad for each in arguments)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import platform
 import threading
+import weakref
 from collections.abc import Callable, Iterable
 from types import FrameType
 from typing import Any
@@ -49,7 +50,7 @@ class Recorder:
         self._operations = Operations(
             journal, places, self._storages, inventory, values, self._switches, self._functions
         )
-        self._mode = Mode(journal, places, inventory, values, self._operations, self._on_long_step)
+        self._mode = Mode(journal, places, inventory, values, self._operations, _weakly(self._on_long_step))
         self._prepare(trace_all=False)
 
     def start(self, caller: FrameType | None, trace_all: bool = False, numeric: bool = False) -> None:
@@ -150,7 +151,7 @@ class Recorder:
         self._survey = Survey(inventory, values.known)
         self._passes = Passes(
             journal, schedule, places, self._storages, inventory, values, self._operations, self._mode, self._meter,
-            self._on_pass,
+            _weakly(self._on_pass),
         )  # fmt: skip
         self._updates = Updates(
             journal, schedule, places, inventory, self._switches, self._mode, self._passes, self._meter
@@ -234,3 +235,9 @@ class Recorder:
         describe_gradients(self._meter, tensors, inventory.leaves, Pass(0, Place(), 0, 0))
         self._meter.flush()
         return final
+
+
+def _weakly(method: Callable[..., None]) -> Callable[..., None]:
+    """A cycle would leave the whole log in memory until the next full garbage collection."""
+    reference = weakref.WeakMethod(method)
+    return lambda *args: (bound := reference()) and bound(*args)

@@ -24,18 +24,20 @@ class Storage:
         self.grad_of: int | None = None
 
 
+_NOWHERE = Storage(0, object)  # it is never freed
+
+
 class Storages:
     def __init__(self) -> None:
         self._known: dict[int, Storage] = {}
         self._keys = itertools.count(1)
         self._sweep_at = FEWEST_SWEPT
-        self.nowhere = Storage(0, lambda: self)
 
     def of(self, tensor: torch.Tensor) -> Storage:
         try:
             memory = tensor.untyped_storage()
         except (RuntimeError, NotImplementedError, ValueError):  # sparse, batched and lazy tensors
-            return self.nowhere
+            return _NOWHERE
         known = self._known.get(id(memory))
         if known is None or known.ref() is not memory:
             if len(self._known) > self._sweep_at:

@@ -122,12 +122,13 @@ def test_same_cell_gives_the_same_report(shell):
     assert (first.parameters, first.history, first.gaps) == (second.parameters, second.history, second.gaps)
 
 
-def test_long_preparation_leaves_the_first_step_traced(shell, monkeypatch):
+@pytest.mark.parametrize("item", ["torch.randn(3) * 2", "nn.Linear(3, 3)"])
+def test_long_preparation_leaves_the_first_step_traced(shell, monkeypatch, item):
     monkeypatch.setattr(mode, "IDLE_LIMIT", 100)
     monkeypatch.setattr(mode, "STEP_LIMIT", 300)
-    cell = "data = [torch.randn(3) * 2 for _ in range(1000)]\nout = nn.Linear(3, 1)(data[0]).detach()\nout.backward()"
-    report = shell.check(cell)
-    assert blamed(report) == [("graph-detached", "out = nn.Linear(3, 1)(data[0]).detach()")]
+    cut = "out = nn.Linear(3, 1)(torch.ones(3)).detach()"
+    report = shell.check(f"made = [{item} for _ in range(1000)]\n{cut}\nout.backward()")
+    assert blamed(report) == [("graph-detached", cut)]
     assert any("on plain data" in gap for gap in report.gaps)
 
 

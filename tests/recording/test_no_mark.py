@@ -15,6 +15,7 @@ from torch import nn
 from torch.optim import optimizer
 
 import gradwidget
+from gradwidget.trace import Op, Pass
 
 
 def state_of_torch():
@@ -151,6 +152,16 @@ def test_nothing_outlives_its_plain_life(trace):
     model = opt = None
     assert [each() for each in remains] == [None] * 3
     assert len(watched.report.parameters) == 4
+
+
+@pytest.mark.usefixtures("_no_collector")
+def test_log_is_freed_once_the_report_is_made(shell):
+    def logged():
+        return sum(type(each) in (Op, Pass) for each in gc.get_objects())
+
+    before = logged()
+    report = shell.check("w = torch.ones(2, requires_grad=True)\nfor _ in range(9): (w * 2).sum().backward()")
+    assert (report.history.total_steps, logged()) == (9, before)
 
 
 @pytest.mark.usefixtures("_no_collector")
