@@ -11,6 +11,7 @@ def deep(torch):
     for _ in range(50_000):
         h = h * 1.00001
     h.sum().backward()
+    return h
 
 
 def wide(torch):
@@ -20,6 +21,7 @@ def wide(torch):
         optimizer.zero_grad()
         torch.stack([layer(x) for layer in model]).square().mean().backward()
         optimizer.step()
+    return model, optimizer
 
 
 def long(torch, steps=200_000, fault_at=None):
@@ -51,7 +53,7 @@ def measure(name, watched):
     torch.manual_seed(0)
     began, size, found = time.process_time(), 0, ""
     with gradwidget.watch() if watched else contextlib.nullcontext() as watcher:
-        RUNS[name](torch)
+        variables = RUNS[name](torch)  # noqa: F841 (they outlive the run, as a cell's do)
     if watched:
         report = watcher.report
         size = len(report._repr_html_().encode()) + len(str(report).encode())

@@ -76,8 +76,9 @@ class Run:
         """Without `start`, this looks at the error and the gradients after the fact."""
         with self.guarded(), _collector_paused():
             if self._fault is None:
-                self.recorder = self.recorder or new_recorder()
-                return diagnose.report(self.recorder.finish(scopes, error), self._ignore)
+                trace = (self.recorder or new_recorder()).finish(scopes, error)
+                self.recorder = None  # the analysis can use its memory
+                return diagnose.report(trace, self._ignore)
         return Report(
             Verdict("unknown", "This run could not be observed, so there is no verdict. The code itself ran as usual."),
             gaps=(f"gradwidget failed ({self._fault}).",),
@@ -86,14 +87,14 @@ class Run:
 
     def progress(self) -> Progress:
         """For the live monitor's thread. Analysis competes with the cell for the interpreter, so it is rare."""
-        if self.recorder is None:
+        if (recorder := self.recorder) is None:
             return Progress(0, None, None, ())
-        step, loss, norms, revision = self.recorder.progress()
+        step, loss, norms, revision = recorder.progress()
         if revision != self._analysed and time.monotonic() > self._next_analysis and self._analysing.acquire(False):
             began = time.monotonic()
             try:
                 with suppress(Exception):  # the log is changing under us; the next try or the final report will do
-                    self._findings = diagnose.findings_so_far(self.recorder.snapshot(), self._ignore)
+                    self._findings = diagnose.findings_so_far(recorder.snapshot(), self._ignore)
             finally:
                 self._analysed, self._next_analysis = revision, began + max(100 * (time.monotonic() - began), 2.0)
                 self._analysing.release()

@@ -28,6 +28,7 @@ class Dataflow:
         self.cut: dict[int, int] = {}  # the leaves that this operation cut off
         self.from_gradient: set[int] = set()
         self.inputs: dict[int, tuple[int, ...]] = {}
+        self._masks: dict[int, int] = {}  # every step has the same ones
         self._exits: dict[Stack, list[int]] = {}
         self._connected: dict[tuple[Stack, Stack], bool] = {}
         self._constructed: dict[tuple[Stack, Stack], bool] = {}
@@ -125,7 +126,7 @@ class Dataflow:
         if op.name == "grad":  # it is the last loss that a `.grad` depends on, not the tensor that it sits on
             earlier = self.pass_before(op.id) if op.holds != "nothing" else None
             inputs = tuple(key for key in earlier.roots if key in live) if earlier else ()
-        self.inputs[op.id] = inputs
+        self.inputs[op.id] = op.inputs if inputs == op.inputs else inputs
         live_in = lost_in = 0
         from_gradient = op.name in ("grad", "gradient") and op.holds != "nothing"
         for key in inputs:
@@ -144,6 +145,7 @@ class Dataflow:
             kept = 0
             live_in = 0 if op.name == "requires_grad_" or op.holds == "nothing" else live_in  # frozen, not cut
         dropped = live_in & ~kept
+        kept = self._masks.setdefault(kept, kept)
         live[op.id], lost[op.id] = kept, _union(lost_in, dropped)
         if dropped:
             self.cut[op.id] = dropped

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Iterable, Sequence
 from operator import attrgetter
@@ -16,6 +17,7 @@ BATCH = 4096  # results that may wait on a device before one transfer fetches th
 SAMPLE = 4096  # entries of a tensor that a histogram or an update ratio looks at
 DECADES = 24
 _CHUNK = 1 << 20
+_MOST_AT_ONCE = 1024  # tensors; each needs a kilobyte while its norm is taken
 _HALVES = (torch.float16, torch.bfloat16)
 # Most tensors are of one form, which one call can tell; asking `plain` about each would cost more than measuring it.
 _FORM = attrgetter("dtype", "is_cpu", "layout", "is_nested", "requires_grad")
@@ -141,6 +143,11 @@ class Meter:
 
     def norms(self, tensors: dict[int, Tensor], into: dict[int, float]) -> None:
         """L2 norms by key. One that is not finite means that an entry is not."""
+        if len(tensors) > _MOST_AT_ONCE:
+            items = iter(tensors.items())
+            while part := dict(itertools.islice(items, _MOST_AT_ONCE)):
+                self.norms(part, into)
+            return
         for group in _groups(tensors, into):
             dense_tensors = list(group.values())
             if dense_tensors[0].dtype in _HALVES:

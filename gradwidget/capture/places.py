@@ -90,6 +90,7 @@ class Places:
         self._codes: list[CodeType] = []  # keeps the ids above from being reused
         self._forwards: set[int] = set()  # of custom Functions
         self._places: dict[tuple[Any, ...], Place] = {}
+        self._stacks: dict[tuple[int, ...], tuple[Site, ...]] = {}  # the layers that one line calls share theirs
         self._stand_ins: dict[tuple[int, int], Callable[..., Any]] = {}
         self.files: set[str] = set()
         self.saw_scaler = self.saw_checkpoint = False
@@ -105,6 +106,7 @@ class Places:
     def forget(self) -> None:
         """Meet every place anew, so that a later cell notes again which modules it calls."""
         self._places.clear()
+        self._stacks.clear()
 
     def release(self) -> None:
         self._stand_ins.clear()
@@ -138,8 +140,9 @@ class Places:
         if place is None:
             frames = list(self._frames(start))
             self._note_calls([each.f_locals["self"] for each in frames if self._kind(each) == MODULE])
-            stack = self._stack((each, each.f_lasti) for each in frames)
-            place = self._places[whole_key] = Place(stack, module, via.f_code.co_qualname if via else "")
+            if (lines := tuple(key)) not in self._stacks:
+                self._stacks[lines] = self._stack((each, each.f_lasti) for each in frames)
+            place = self._places[whole_key] = Place(self._stacks[lines], module, via.f_code.co_qualname if via else "")
         self.applying = applying
         return place
 

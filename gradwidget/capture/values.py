@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import torch
@@ -18,6 +18,7 @@ from gradwidget.trace import Holds, Op, Place, Spoiled, Switch
 
 MOST_UNSEEN_NODES = 2000  # walked to learn which leaves lie behind a graph that was built unseen
 _UNKNOWN: tuple[Any, Any] = (None, None)
+_shared_tuple = lru_cache(1024)(tuple)
 _new_op = partial(tuple.__new__, Op)  # a NamedTuple's own constructor is a Python function, and slow
 
 
@@ -88,7 +89,7 @@ class Values:
                 False,
                 True,
             )  # made with grad off, it says that it requires grad but has no way back
-        key, shape = self._tick(), () if tensor.is_nested else tuple(tensor.shape)
+        key, shape = self._tick(), () if tensor.is_nested else _shared_tuple(tensor.shape)
         op = self.ops[key] = _new_op((
             key, name, place, inputs, tracked, _holds(tensor.dtype), shape, storage.key,
             leaf, seqs, writes, switch, shielded, foreign, behind, unversioned,
