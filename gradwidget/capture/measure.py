@@ -39,7 +39,7 @@ def plain(tensor: Tensor) -> Tensor | None:
         elif torch.nn.parameter.is_lazy(tensor) or type(tensor).__torch_dispatch__ is not Tensor.__torch_dispatch__:
             return None
     if tensor.requires_grad:
-        tensor = tensor.detach()
+        tensor = tensor.data  # as `detach()`, without the trip through the dispatcher
     if _FORM(tensor) == _USUAL:
         return tensor
     if tensor.layout is not torch.strided or tensor.is_nested:
