@@ -6,21 +6,21 @@ A line is named only where it is the one candidate, since no line is better than
 from __future__ import annotations
 
 import ast
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.source import called_name
+from gradwidget.analysis.subjects import may_stand_for
 from gradwidget.trace import Site
 
 
-def freezing_line(facts: Facts) -> Site | None:
+def freezing_line(facts: Facts, leaves: Collection[int]) -> Site | None:
     def freezes(node: ast.AST) -> bool:
         if isinstance(node, ast.Assign):
             return getattr(node.targets[0], "attr", "") == "requires_grad" and not _is_true(node.value)
         return called_name(node) == "requires_grad_" and _has_doubtful_flag(node)
 
-    return _only_line(facts, freezes)
+    return _only_line(facts, freezes, leaves)
 
 
 def grad_mode_line(facts: Facts) -> Site | None:
@@ -33,19 +33,19 @@ def grad_mode_line(facts: Facts) -> Site | None:
     return _only_line(facts, switches_off)
 
 
-def hooking_line(facts: Facts) -> Site | None:
-    return _only_line(facts, lambda node: called_name(node) == "register_hook")
+def hooking_line(facts: Facts, leaves: Collection[int]) -> Site | None:
+    return _only_line(facts, lambda node: called_name(node) == "register_hook", leaves)
 
 
-def zeroing_line(facts: Facts) -> Site | None:
+def zeroing_line(facts: Facts, leaves: Collection[int]) -> Site | None:
     """An initialisation that fills a weight with zeros."""
 
     def zeroes(node: ast.AST) -> bool:
         name, arguments = called_name(node), getattr(node, "args", [])
         by_value = name in ("constant_", "fill_") and any(getattr(each, "value", None) == 0 for each in arguments)
-        return (name in ("zeros_", "zero_") or by_value) and not re.search("bias|grad", ast.unparse(node))
+        return name in ("zeros_", "zero_") or by_value
 
-    return _only_line(facts, zeroes)
+    return _only_line(facts, zeroes, leaves)
 
 
 def defining_line(facts: Facts, key: int) -> Site | None:
@@ -60,14 +60,27 @@ def defining_line(facts: Facts, key: int) -> Site | None:
     return None
 
 
-def _only_line(facts: Facts, matches: Callable[[ast.AST], bool]) -> Site | None:
+def _only_line(facts: Facts, matches: Callable[[ast.AST], bool], leaves: Collection[int] = ()) -> Site | None:
     seen = {(op.place.site.file, op.place.site.line) for op in facts.timeline.ops if op.place.site}
     checked = facts.failure.place.stack[-1].file if facts.failure and facts.failure.place.stack else ""
     found: dict[str, Site] = {}  # by text, so that a cell that ran twice counts once
-    for node in _nodes(facts.code.trees()):
-        if matches(node) and (site := facts.code.site(node))[:2] not in seen and site.file != checked:
-            found[ast.unparse(node)] = site
+    for node in filter(matches, _nodes(facts.code.trees())):
+        site = facts.code.site(node)
+        if (
+            site[:2] not in seen
+            and site.file != checked
+            and (not leaves or may_stand_for(facts, _subject(node), leaves))
+        ):
+            outer = facts.code.parent(facts.code.statement(node))
+            found[ast.unparse(outer if isinstance(outer, ast.For) else node)] = site
     return next(iter(found.values())) if len(found) == 1 else None
+
+
+def _subject(node: ast.AST) -> ast.AST:
+    """What is changed: `w` in `w.requires_grad = False`, `w.zero_()` and `nn.init.zeros_(w)`."""
+    if isinstance(node, ast.Call) and called_name(node) in ("zeros_", "constant_") and node.args:
+        return node.args[0]
+    return getattr(node.targets[0] if isinstance(node, ast.Assign) else getattr(node, "func", node), "value", node)
 
 
 def _nodes(trees: Iterable[ast.Module]) -> Iterable[ast.AST]:

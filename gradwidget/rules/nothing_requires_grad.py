@@ -47,7 +47,7 @@ def _frozen(facts: Facts, found: Inert) -> Diagnosis:
         f"Everything behind the loss is frozen: {group}",
         f"The loss was computed from {group}, where `requires_grad` is False, and from plain data.{when}",
         fix,
-        place.site if place else unwatched.freezing_line(facts),
+        place.site if place else unwatched.freezing_line(facts, found.frozen),
         "frozen here",
         call_sites(place.stack) if place else [],
         leaves=found.frozen,

@@ -93,7 +93,7 @@ def _by_a_hook(facts: Facts, backward: Pass, leaves: list[int]) -> Diagnosis:
         f"A hook turns the whole gradient of {group} to zero",
         "The graph delivers a gradient, and `.grad` ends up as zeros. Only a hook on the tensor comes in between.",
         "Check the hook's mask. If it should not learn at all, say so with `.requires_grad_(False)`.",
-        hook.place.site if hook else unwatched.hooking_line(facts),
+        hook.place.site if hook else unwatched.hooking_line(facts, leaves),
         "this hook returns zeros",
         symptom=f"The gradient of {group} is exactly zero.",
         leaves=leaves,
@@ -180,7 +180,7 @@ def _diagnose(facts: Facts, backward: Pass, stop: Stop, leaves: list[int], since
 def _zeroing_line(facts: Facts, backward: Pass, leaves: list[int]) -> Site | None:
     empty = {key for key in leaves if backward.weights.get(key) == 0 and len(facts.trace.leaves[key].shape) > 1}
     writes = [op for op, key in facts.timeline.leaf_writes if key in empty and op.id < facts.timeline.completed[0].id]
-    return writes[-1].place.site if writes else unwatched.zeroing_line(facts) if empty else None
+    return writes[-1].place.site if writes else unwatched.zeroing_line(facts, empty) if empty else None
 
 
 def _may_be_chance(facts: Facts, backward: Pass, stop: Stop, leaves: list[int], began_later: bool) -> bool:

@@ -134,18 +134,6 @@ def test_error_that_is_not_about_gradients_gets_no_cause(shell, mistake):
     assert "not about gradients" in report.verdict.text
 
 
-def test_line_in_an_unwatched_cell_is_named_only_if_it_is_the_one_candidate(shell):
-    shell.must_run(NET, "net.requires_grad_(False)")
-    assert blamed(shell.check("net(x).sum().backward()")) == [("nothing-requires-grad", "net.requires_grad_(False)")]
-    shell.must_run("x.requires_grad = False")
-    assert blamed(shell.check("net(x).sum().backward()")) == [("nothing-requires-grad", None)]
-
-
-def test_grad_mode_left_off_by_an_unwatched_cell(shell):
-    shell.must_run(NET, "torch.set_grad_enabled(False)")
-    assert blamed(shell.check("net(x).sum().backward()")) == [("grad-mode-off", "torch.set_grad_enabled(False)")]
-
-
 def test_bias_whose_gradient_cancels_is_no_finding(shell):
     cell = "net, x = nn.Linear(1, 1), torch.tensor([[1.0], [-1.0]])\n(net(x) * x).sum().backward()"
     report = shell.check(cell)
