@@ -54,7 +54,25 @@ def can_trace() -> bool:
 
 
 def missing() -> list[str]:
-    return [f"This torch has no `torch.{path}`: {lost}." for path, lost in _absent.items()]
+    notes = [f"This torch has no `torch.{path}`: {lost}." for path, lost in _absent.items()]
+    if not SHOWS_INDEXING:
+        notes.append("This torch hides indexing from gradwidget, so a bug that goes through an index may be missed.")
+    return notes
+
+
+class _Doorbell(torch.overrides.TorchFunctionMode):
+    def __torch_function__(self, *args: Any, **kwargs: Any) -> str:
+        return "rang"
+
+
+def _shows_indexing() -> bool:
+    with unobserved():
+        tensor = torch.empty(1, device="cpu")
+    with _Doorbell():
+        return isinstance(tensor[0], str)
+
+
+SHOWS_INDEXING = _shows_indexing()
 
 
 def in_transform() -> bool:

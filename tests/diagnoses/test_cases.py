@@ -45,6 +45,7 @@ def test_bug_gets_its_cause_and_line(case):
     if not alarms(report) and case.proof and not shows(case):
         pytest.skip("this version of torch does not have the bug")
     if case.name in NEED_INDEXING and torch.__version__ < (2, 4):
+        assert any("hides indexing" in gap for gap in report.gaps)
         pytest.xfail("this version of torch hides indexing from function modes")
     assert alarms(report), report
     first = report.findings[0]
