@@ -109,7 +109,7 @@ def _finding(facts: Facts, rule: Rule, diagnosis: Diagnosis, nodes: tuple[int, .
             spans.setdefault((site.file, site.line), facts.code.span(site, label))
     symptom = diagnosis.symptom
     if diagnosis.severity == "error" and facts.failure:
-        symptom = f"The cell raised {facts.failure.kind}: {facts.failure.message.partition('. ')[0][:200]}"
+        symptom = f"The code raised {facts.failure.kind}: {facts.failure.message.partition('. ')[0][:200]}"
     return Finding(
         rule.code,
         diagnosis.severity,

@@ -31,9 +31,9 @@ def _doubt(facts: Facts, parameters: Sequence[Parameter]) -> str:
     if failure and failure.kind in ("KeyboardInterrupt", "CancelledError"):  # the second: a cell that awaits
         return f"Interrupted after {counted(trace.steps, 'step')}; no gradient problem until then."
     if failure and errors.is_autograd(facts.error):
-        return f"The cell raised {failure.kind}; its cause was silenced."
+        return f"The code raised {failure.kind}; its cause was silenced."
     if failure:
-        return f"The cell raised {failure.kind}, which is not about gradients; no gradient problem showed before it."
+        return f"The code raised {failure.kind}, which is not about gradients; no gradient problem showed before it."
     if not trace.watched and not parameters:
         return "No variable holds a model, or a tensor that requires grad."
     if not trace.watched:
@@ -42,7 +42,7 @@ def _doubt(facts: Facts, parameters: Sequence[Parameter]) -> str:
     if not trace.passes:
         return "No backward pass ran, so there are no gradients to check."
     if failed := sum(each.failed for each in trace.passes):
-        return f"The cell caught the error of {counted(failed, 'backward pass')}; all else looks fine."
+        return f"The code caught the error of {counted(failed, 'backward pass')}; all else looks fine."
     return ""
 
 
