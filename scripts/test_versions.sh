@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the tests on other stacks: scripts/test_versions.sh [oldest] [newest] [py313]. Needs micromamba.
+# Runs the tests on other stacks: scripts/test_versions.sh [oldest] [middle] [colab] [newest] [py313]. Needs micromamba.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -11,6 +11,14 @@ build() {
         conda_stack python=3.11 'pytorch-cpu=2.3' 'numpy<2'
         extra=('ipython==7.34.0' 'ipywidgets==7.7.1' 'ipykernel<7' 'numpy<2')
         ;;
+    middle)
+        conda_stack python=3.12 'pytorch-cpu=2.6'
+        extra=('ipython<9' ipykernel)
+        ;;
+    colab)
+        conda_stack python=3.12 'pytorch-cpu=2.11'
+        extra=('ipython==7.34.0' 'ipywidgets==7.7.1' 'ipykernel<7')
+        ;;
     newest)
         python3 -m venv "$prefix"
         extra=(--upgrade torch ipykernel)
@@ -20,14 +28,14 @@ build() {
         extra=(ipykernel)
         ;;
     *)
-        echo "unknown stack '$1': use oldest, newest or py313" >&2
+        echo "unknown stack '$1': use oldest, middle, colab, newest or py313" >&2
         exit 2
         ;;
     esac
     "$prefix/bin/python" -m pip install -q -r requirements/test.txt -e . "${extra[@]}"
 }
 
-[ $# -gt 0 ] || set -- oldest newest py313
+[ $# -gt 0 ] || set -- oldest middle colab newest py313
 for stack in "$@"; do
     prefix="$PWD/.envs/$stack"
     if [ ! -e "$prefix/.ready" ]; then

@@ -25,6 +25,7 @@ PLAIN_LOOP = "for _ in range(4):\n    opt.zero_grad()\n    loss_of(x).backward()
 DEFAULTS = {"prepare": "", "optimizer": "SGD(parameters(), lr=0.1)", "hidden": "body(x)", "loop": PLAIN_LOOP}
 WAYS = {
     "compile": {"prepare": "fast = torch.compile(body, backend='aot_eager', fullgraph=True)", "hidden": "fast(x)"},
+    "inductor": {"prepare": "fast = torch.compile(body, fullgraph=True)", "hidden": "fast(x)"},
     "jit.script": {"prepare": "body = torch.jit.script(body)"},
     "jit.trace": {"prepare": "body = torch.jit.trace(body, x)"},
     "vmap": {"prepare": "del body[1]", "hidden": "torch.func.vmap(body)(x)"},
@@ -74,6 +75,8 @@ for _ in range(3):
     },
 }
 NEWER = {"fused": (2, 4)}
+# Inductor needs a C++ compiler and half a minute.
+NAMES = [pytest.param(way, marks=[pytest.mark.frameworks] * (way == "inductor")) for way in WAYS]
 
 
 @pytest.fixture(autouse=True)
@@ -89,14 +92,14 @@ def cell(way, fault=""):
     return LOOP.format(**DEFAULTS | WAYS[way], fault=fault)
 
 
-@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("way", NAMES)
 def test_same_bits_and_no_alarm(way):
     report = checked_and_unchanged([SETUP], cell(way))
     assert report.error is None
     assert report.verdict.level == "healthy", report
 
 
-@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("way", NAMES)
 def test_planted_bug_is_found_on_its_line(way):
     report = checked_and_unchanged([SETUP], cell(way, CUT))
     if way == "compile" and torch.__version__ < (2, 7):  # there, tracing stops for good at the first compiled call
