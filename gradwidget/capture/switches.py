@@ -55,7 +55,8 @@ class Switches:
                     raise
                 if is_on() != was_on and journal.open and journal.on_own_thread():
                     try:
-                        self._flip(context, was_on, leaving, sys._getframe(1))
+                        with internals.unobserved():
+                            self._flip(context, was_on, leaving, sys._getframe(1))
                     except Exception as error:
                         journal.fault("grad mode", error)
                 return result
