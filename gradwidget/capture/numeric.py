@@ -37,7 +37,8 @@ class NumericCheck:
     def run(self) -> list[Mismatch]:
         samples, self._samples = self._samples, {}
         found = []
-        for function, (call, arguments) in samples.items():
+        for function, (call, sample) in samples.items():
+            arguments = [_varied(each) for each in sample]
             candidates = [[_double(_corner(each)) for each in arguments]] if _entries(arguments) > MOST_WHOLE else []
             problem: Exception | None = None
             for candidate in [*candidates, arguments]:
@@ -117,6 +118,14 @@ def _leaving_no_trace() -> Iterator[None]:
 
 def _entries(arguments: Any) -> int:
     return sum(each.numel() for each in arguments if isinstance(each, Tensor))
+
+
+def _varied(argument: Any) -> Any:
+    """At all zeros, a running sum passes for the identity and a square for a step."""
+    if not isinstance(argument, Tensor) or not argument.requires_grad or argument.is_complex() or argument.any():
+        return argument
+    noise = torch.rand(argument.shape, dtype=argument.dtype, device="cpu", generator=torch.Generator().manual_seed(0))
+    return (0.1 + 0.3 * noise).to(argument.device).requires_grad_()
 
 
 def _corner(argument: Any) -> Any:
