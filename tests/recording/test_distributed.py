@@ -15,8 +15,8 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names Linux's l
 
 @pytest.fixture(scope="module", params=["ddp", "fsdp2"])
 def ranks(request, tmp_path_factory):
-    if request.param == "fsdp2" and torch.__version__ < (2, 6):
-        pytest.skip("this torch has no FSDP2")
+    if request.param == "fsdp2" and torch.__version__ < (2, 7):
+        pytest.skip("this torch has no FSDP2 on the CPU")
     folder = tmp_path_factory.mktemp(request.param)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
