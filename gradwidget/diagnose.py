@@ -9,7 +9,7 @@ from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 from typing import TypeVar
 
-from gradwidget.analysis import errors
+from gradwidget.analysis import errors, onset
 from gradwidget.analysis.drawing import draw
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.table import Table
@@ -123,10 +123,16 @@ def _finding(facts: Facts, rule: Rule, diagnosis: Diagnosis, nodes: tuple[int, .
         diagnosis.fix,
         diagnosis.not_a_fix,
         rule.rule_of_thumb,
-        diagnosis.step,
+        diagnosis.step or _onset(facts, diagnosis),
         tuple(dict.fromkeys(map(facts.names.leaf, diagnosis.leaves))),
         nodes,
     )
+
+
+def _onset(facts: Facts, diagnosis: Diagnosis) -> int | None:
+    if diagnosis.severity == "error":
+        return onset.of_failure(facts)
+    return onset.of_late_fault(facts, diagnosis.site, diagnosis.leaves)
 
 
 def _guarded(task: str, gaps: list[str], action: Callable[[], T]) -> T | None:

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from types import MappingProxyType
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 STRICT = "GRADWIDGET_STRICT"  # set by the tests, so that a fault of ours raises and cannot pass as a gap
 
@@ -19,6 +19,9 @@ LASTING = 24  # steps; a GradScaler that has halved its factor so often is not t
 Shape = tuple[int, ...]
 # The first four are tensors; "number" is any Python value, "array" a NumPy one.
 Holds = Literal["float", "complex", "int", "bool", "number", "array", "nothing"]
+
+
+_NOTHING: Mapping[Any, Any] = MappingProxyType({})
 
 
 class Site(NamedTuple):
@@ -120,7 +123,7 @@ class Shot(NamedTuple):
     names: tuple[str, ...] = ()
     seqs: tuple[int, ...] = ()  # -1 for a leaf
     edges: tuple[tuple[int, ...], ...] = ()  # towards the leaves; -1 for an input that needs no gradient
-    leaves: Mapping[int, int] = MappingProxyType({})  # node -> leaf
+    leaves: Mapping[int, int] = _NOTHING  # node -> leaf
 
 
 class Asked(NamedTuple):
@@ -161,6 +164,9 @@ class Pass:
     saved: dict[int, tuple[Saved, ...]] = field(default_factory=dict)
     weights: dict[int, float] = field(default_factory=dict)
     twins: frozenset[int] = frozenset()  # weights whose rows are all equal, as are their gradient's
+    # These are there only for a bad loss in a step that was not traced.
+    finite: Mapping[int, bool] = field(default_factory=lambda: _NOTHING)  # of the results that some node saved
+    given_spoiled: frozenset[int] = frozenset()  # nodes that saved NaN or infinity in an operand with no graph
 
 
 class Update(NamedTuple):
@@ -216,6 +222,7 @@ class Leaf:
     trainable: bool
     born: int  # when it was first seen
     made: Place | None = None  # where, if that was in view
+    born_frozen: bool = False
     frozen: Place | None = None
     name: str = ""
     module: int | None = None
@@ -316,6 +323,7 @@ class Trace:
     hoards: tuple[Hoard, ...] = ()
     final: Mapping[int, float] = field(default_factory=dict)  # norms of the `.grad`s at the end
     steps: int = 0
+    surprises: tuple[int, ...] = ()  # untraced steps that looked different, and so brought tracing back
     losses: tuple[tuple[int, float], ...] = ()
     first_bad_loss: int | None = None
     failure: Failure | None = None

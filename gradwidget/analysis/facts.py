@@ -11,6 +11,7 @@ from gradwidget.analysis.cuts import Break, Cuts
 from gradwidget.analysis.dataflow import Dataflow
 from gradwidget.analysis.names import Names, node_operation
 from gradwidget.analysis.no_graph import Inert
+from gradwidget.analysis.novelty import Novelty
 from gradwidget.analysis.revisits import Revisit, Revisits
 from gradwidget.analysis.routes import Routes
 from gradwidget.analysis.source import Code
@@ -32,6 +33,7 @@ class Facts:
         self.cuts = Cuts(trace, code, routes, flow)
         self.starving = Starving(trace, flow, timeline, self.cuts, names)
         self.revisits = Revisits(trace, code, routes, flow, names)
+        self.novelty = Novelty(trace, code)
         self.failure = trace.failure
         self.error = errors.recognise(trace.failure.message) if trace.failure else None
         self.failed_pass = trace.failure.backward if trace.failure else None
@@ -54,16 +56,27 @@ class Facts:
         return no_graph.explain(self.trace, self.flow, self.timeline, self.cuts, op, backward)
 
     @cached_property
+    def failing_backward(self) -> str | None:
+        """The name of the custom graph node whose `backward` raised, or refused its arguments."""
+        if self.failure is None:
+            return None
+        inside = {(site.file, site.function) for site in self.failure.place.stack}
+        for name, site in self.trace.backwards.items():
+            if (site.file, site.function) in inside or f"{site.function}() " in self.failure.message:
+                return name
+        return None
+
+    @cached_property
     def no_graph(self) -> Break | Inert | None:
         """The cause of "does not require grad", or of an input that a cut keeps out of the graph."""
         backward, ops = self.failed_pass, self.trace.ops
-        if backward is None:
+        if backward is None or self.failing_backward:
             return None
         roots = [key for key in backward.roots if key in ops]
         if self.error is errors.NO_GRAPH:
             bare = [key for key in roots if not ops[key].tracked]
             found = self.why_untracked(bare[0], backward) if bare else None
-            return found or untraced.explain(self.trace, self.code, self.routes, self.flow, backward)
+            return found or untraced.explain(self.trace, self.code, self.routes, self.flow, self.novelty, backward)
         if self.error is errors.UNUSED_INPUT:
             missing = [each.op for each in backward.asked if not each.in_graph and each.op in ops]
             for key in missing:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from gradwidget.analysis.source import Code, Scope, called_name
+from gradwidget.analysis.source import Code, Scope, called_name, own_nodes
 from gradwidget.trace import Site
 
 Stack = tuple[Site, ...]
@@ -125,7 +125,7 @@ class Routes:
             if isinstance(outer, ast.Lambda):
                 return [outer.body]
             if isinstance(outer, Scope):
-                return [node for node in _own_nodes(outer) if isinstance(node, (ast.Return, ast.Yield))]
+                return [node for node in own_nodes(outer) if isinstance(node, (ast.Return, ast.Yield))]
         return []
 
     def _reaching(self, use: ast.Name) -> tuple[list[Store], bool]:
@@ -182,7 +182,7 @@ class Routes:
 
     def _stores_in(self, scope: Scope) -> list[Store]:
         stores: list[Store] = []
-        for node in _own_nodes(scope):
+        for node in own_nodes(scope):
             if isinstance(node, ast.Assign):
                 stores += [store for target in node.targets for store in _unpack(node, target, node.value)]
             elif isinstance(node, (ast.AnnAssign, ast.NamedExpr)) and node.value:
@@ -194,15 +194,6 @@ class Routes:
             elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
                 stores += _additions(node, node.value)
         return sorted(stores, key=lambda store: (store.statement.lineno, store.statement.col_offset))
-
-
-def _own_nodes(scope: Scope) -> Iterator[ast.AST]:
-    waiting: list[ast.AST] = list(scope.body)
-    while waiting:
-        node = waiting.pop()
-        if not isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
-            yield node
-            waiting.extend(ast.iter_child_nodes(node))
 
 
 def _unpack(statement: ast.stmt, target: ast.AST, value: ast.AST) -> list[Store]:

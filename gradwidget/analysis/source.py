@@ -166,6 +166,15 @@ def called_name(node: ast.AST) -> str:
     return function.attr if isinstance(function, ast.Attribute) else getattr(function, "id", "")
 
 
+def own_nodes(scope: Scope) -> Iterator[ast.AST]:
+    waiting: list[ast.AST] = list(scope.body)
+    while waiting:
+        node = waiting.pop()
+        if not isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
+            yield node
+            waiting.extend(ast.iter_child_nodes(node))
+
+
 def _is_function(attribute: ast.Attribute) -> bool:
     root = attribute.value
     while isinstance(root, ast.Attribute):

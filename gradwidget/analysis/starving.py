@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -83,6 +84,11 @@ class Starving:
             for each in self._explain(leaves, later):
                 each.step = update.step
                 found.append(each)
+        for first, leaves in self._flattened.items():
+            for each in self._explain(leaves, [each for each in self._passes if each.id >= first.id]):
+                if each.cut.kind == "discrete":
+                    each.step = first.step
+                    found.append(each)
         return found
 
     @cached_property
@@ -98,6 +104,17 @@ class Starving:
             place = dropped.place.site if dropped else self._names.root(key)
             groups.setdefault((place, intended), Unused([], first_use, dropped, intended)).leaves.append(key)
         return sorted(groups.values(), key=lambda each: (each.intended, each.dropped is None))
+
+    @cached_property
+    def retired(self) -> dict[int, list[int]]:
+        """Leaves that left the graph for good part of the way through, though not by a cut; by that step."""
+        cut = {leaf for each in self.breaks for leaf in each.leaves}
+        found = {}
+        for update, keys in self._stopped.items():
+            later = {each.reached for each in self._timeline.completed if each.id > update.id}
+            if later and (left := set(keys).difference(cut, *later)):
+                found[update.step] = sorted(left)
+        return found
 
     def _explain(self, leaves: list[int], passes: list[Pass]) -> list[Break]:
         flow, found = self._flow, []
@@ -125,7 +142,7 @@ class Starving:
 
     def _precedes_update(self, backward: Pass, leaves: list[int]) -> bool:
         """Of a GAN's two passes, the one that the generator's optimizer follows is the generator's."""
-        following = next((update for update in self._timeline.updates if update.id > backward.id), None)
+        following = self._timeline.update_after(backward)
         return following is not None and not following.held.isdisjoint(leaves)
 
     @cached_property
@@ -145,12 +162,24 @@ class Starving:
         found: dict[Update, list[int]] = {}
         for key, update in since.items():
             had_one = any(each.id < update.id and norm for each, norm in self._timeline.norms.get(key, ())[:50])
+            had_one = had_one and not self._trace.final.get(key)  # else it came back in a step that was not traced
             if (
                 had_one
                 and self._trace.leaves[key].trainable
                 and idle[key] >= FEWEST_IDLE_STEPS + 2 * longest.get(key, 0)
             ):
                 found.setdefault(update, []).append(key)
+        return found
+
+    @cached_property
+    def _flattened(self) -> dict[Pass, list[int]]:
+        """Leaves whose gradients are exactly zero from some pass on, as behind a `round` that is switched on late."""
+        found: dict[Pass, list[int]] = {}
+        for key, series in self._timeline.norms.items():
+            zeros = list(itertools.takewhile(lambda entry: entry[1] == 0, reversed(series)))
+            is_for_good = FEWEST_IDLE_STEPS <= len(zeros) < len(series) and not self._trace.final.get(key)
+            if is_for_good and key in self._timeline.trained:
+                found.setdefault(zeros[-1][0], []).append(key)
         return found
 
     def _is_wanted(self, key: int) -> bool:

@@ -59,7 +59,8 @@ def _why(facts: Facts, key: int, stale: list[int]) -> Why | None:
     if any(trace.leaves[each].shape[1:] == leaf.shape[1:] and names.root(each) != root for each in stale):
         return "replaced"
     built = [each for each, optimizer in trace.optimizers.items() if optimizer.steps and optimizer.made]
-    if leaf.made and built and leaf.born > max(built) and root in trained_roots:
+    joined_unseen = timeline.has_holes and leaf.born > trace.updates[0].id and leaf.registered
+    if ((leaf.made and built and leaf.born > max(built)) or joined_unseen) and root in trained_roots:
         return "later"
     return "fixed" if _is_fixed_on_purpose(facts, key, trained_roots) else "left out"
 

@@ -46,6 +46,8 @@ def _way_of(code: Code, node: ast.AST | None) -> _Way:
             variables.add(node.id)
             node = _value_of(code, node)
         else:
+            for target in getattr(code.statement(node), "targets", ()) if not variables else ():
+                variables |= _names_in(target)  # as in `net = Net().requires_grad_(False)`
             return _Way(variables, attributes, node if isinstance(code.scope(node), ast.Module) else None)
     return _Way(variables, attributes, None)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -74,6 +75,10 @@ class Timeline:
             for earlier, (op, leaves) in by_hand.items()
         ]
         return sorted([*self._trace.updates, *found], key=lambda update: update.id)
+
+    def update_after(self, backward: Pass) -> Update | None:
+        at = bisect.bisect_left(self.updates, backward.id, key=lambda update: update.id)
+        return self.updates[at] if at < len(self.updates) else None
 
     @cached_property
     def trained(self) -> frozenset[int]:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 
 from gradwidget.analysis.cuts import Break, Cut, Kind
 from gradwidget.analysis.dataflow import Dataflow
 from gradwidget.analysis.no_graph import Inert
+from gradwidget.analysis.novelty import Novelty
 from gradwidget.analysis.routes import Routes
 from gradwidget.analysis.source import Code, called_name
-from gradwidget.trace import Op, Pass, Site, Switch, Trace
+from gradwidget.trace import Op, Pass, Place, Site, Switch, Trace
 
 _CUTTERS: dict[str, Kind] = {
     **dict.fromkeys(("detach", "item", "numpy", "tolist", "data"), "detached"),
@@ -17,14 +19,20 @@ _CUTTERS: dict[str, Kind] = {
 }
 
 
-def explain(trace: Trace, code: Code, routes: Routes, flow: Dataflow, backward: Pass) -> Break | Inert | None:
+_IDENTITY = (ast.Is, ast.IsNot, ast.In, ast.NotIn)
+_CONSTRUCTORS = {"tensor", "as_tensor", "Tensor", "FloatTensor", "new_tensor", "from_numpy"}
+_FILLERS = {"zeros", "ones", "full", "zeros_like", "new_zeros", "scalar_tensor"}
+
+
+def explain(
+    trace: Trace, code: Code, routes: Routes, flow: Dataflow, novelty: Novelty, backward: Pass
+) -> Break | Inert | None:
     earlier = [each for each in trace.passes if each.place.stack == backward.place.stack and each.reached]
     leaves = list(earlier[-1].reached) if earlier else [key for key, leaf in trace.leaves.items() if leaf.used]
 
     def broken(kind: Kind, site: Site | None, name: str, switch: Switch | None = None) -> Break:
-        op = Op(0, name, backward.place._replace(stack=(site,) if site else (), via=""), (), False, "float", (), 0)
         trainable = [key for key in leaves if trace.leaves[key].trainable]
-        return Break(Cut(kind, site, op, switch=switch), "fatal", trainable, backward)
+        return Break(Cut(kind, site, _unseen(name, site), switch=switch), "fatal", trainable, backward)
 
     def switched_off(switch: Switch) -> Break:
         return broken(
@@ -53,14 +61,29 @@ def explain(trace: Trace, code: Code, routes: Routes, flow: Dataflow, backward: 
         is_new = switch.seq >= backward.previous_seq and switch.place.site not in harmless
         if is_new and node and not feeding.isdisjoint(ast.walk(code.statement(node))):
             return switched_off(switch)
-    ran = {code.node_at(site) for site in {op.place.site for op in trace.ops.values()} if site}
-    new = {node: name for node in feeding - ran if (name := _cutter(node, code))}
-    if len({code.statement(node) for node in new}) == 1:
-        site, name = min(((code.site(each), name) for each, name in new.items()), key=lambda pair: pair[0].end_column)
-        return broken(_CUTTERS[name], site, name)
+    if cut := novelty.only(node for node in feeding if _name_of(node) in _CUTTERS):
+        return broken(_CUTTERS[_name_of(cut)], code.site(cut), _name_of(cut))
+    comparisons = (node for node in feeding if isinstance(node, ast.Compare) and not isinstance(node.ops[0], _IDENTITY))
+    if cut := novelty.only(node for node in comparisons if ast.unparse(node.left) in novelty.tensor_variables):
+        return broken("discrete", code.site(cut), "gt")
+    if made := novelty.only(node for node in feeding if _name_of(node) in _CONSTRUCTORS | _FILLERS):
+        if _name_of(made) in _FILLERS or not any(isinstance(each, ast.Name) for each in _in_arguments(made)):
+            return Inert([], [_unseen(_name_of(made), code.site(made))], backward)
+        if any(ast.unparse(each) in novelty.tensor_variables for each in _in_arguments(made)):
+            return broken("detached", code.site(made), "tensor")
     return None
 
 
-def _cutter(node: ast.AST, code: Code) -> str:
-    name = node.attr if isinstance(node, ast.Attribute) and node.attr == "data" else called_name(node)
-    return name if name in _CUTTERS and isinstance(getattr(node, "func", node), ast.Attribute) else ""
+def _unseen(name: str, site: Site | None) -> Op:
+    return Op(0, name, Place((site,) if site else ()), (), False, "float", (), 0)
+
+
+def _name_of(node: ast.AST) -> str:
+    """Of a method, a function of torch's, or `.data`."""
+    if isinstance(node, ast.Attribute):
+        return node.attr if node.attr == "data" else ""
+    return called_name(node) if isinstance(getattr(node, "func", None), ast.Attribute) else ""
+
+
+def _in_arguments(call: ast.AST) -> Iterator[ast.AST]:
+    return (node for argument in getattr(call, "args", ()) for node in ast.walk(argument))

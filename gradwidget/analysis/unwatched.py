@@ -63,6 +63,8 @@ def defining_line(facts: Facts, key: int) -> Site | None:
 def _only_line(facts: Facts, matches: Callable[[ast.AST], bool], leaves: Collection[int] = ()) -> Site | None:
     seen = {(op.place.site.file, op.place.site.line) for op in facts.timeline.ops if op.place.site}
     checked = facts.failure.place.stack[-1].file if facts.failure and facts.failure.place.stack else ""
+    if leaves and facts.timeline.has_holes:  # it may have run again, unseen
+        seen, checked = set(), ""
     found: dict[str, Site] = {}  # by text, so that a cell that ran twice counts once
     for node in filter(matches, _nodes(facts.code.trees())):
         site = facts.code.site(node)

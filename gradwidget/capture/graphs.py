@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from gradwidget.capture import internals, tethers
+from gradwidget.capture import internals, measure, tethers
 from gradwidget.capture.internals import Node
 from gradwidget.capture.inventory import Inventory
 from gradwidget.capture.storages import Storages
@@ -91,6 +91,24 @@ def saved_by(nodes: Iterable[Node], storages: Storages, may_unpack: bool) -> dic
         if slots:
             found[number] = slots
     return found
+
+
+def soundness(nodes: list[Node]) -> tuple[dict[int, bool], frozenset[int]]:
+    """What the saved tensors show: whose results are finite, and which nodes were given spoiled plain data."""
+    index = {node: number for number, node in enumerate(nodes)}
+    finite: dict[int, bool] = {}
+    given_spoiled = set()
+    for number, node in enumerate(nodes):
+        for slot, tensor, _ in internals.saved_tensors(node):
+            if tensor is None or (dense := measure.plain(tensor)) is None or not measure.is_at_hand(dense):
+                continue
+            is_finite = bool(dense.isfinite().all())
+            maker = number if slot.startswith(("result", "output")) else index.get(node_of(tensor))
+            if maker is not None:
+                finite[maker] = is_finite and finite.get(maker, True)
+            elif not is_finite and not tensor.requires_grad:
+                given_spoiled.add(number)
+    return finite, frozenset(given_spoiled)
 
 
 def _saved(slot: str, tensor: Tensor | None, problem: str, storages: Storages) -> Saved:

@@ -204,7 +204,8 @@ class Inventory:
         earlier = self._generations.setdefault((made, _shape(tensor)), deque(maxlen=GENERATIONS))
         if len(earlier) == GENERATIONS and earlier[0].storage.ref() is None:
             key = earlier[0].key
-        self.leaves[key] = Leaf((), "", "", isinstance(tensor, nn.Parameter), tensor.requires_grad, born, made)
+        trainable = tensor.requires_grad
+        self.leaves[key] = Leaf((), "", "", isinstance(tensor, nn.Parameter), trainable, born, made, not trainable)
         self.rebind(key, tensor)
         earlier.append(self._handles[id(tensor)])
         return key

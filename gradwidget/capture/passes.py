@@ -117,7 +117,10 @@ class Passes:
         probed = visit < 4 or _is_power_of_two(visit) or not was_detailed or first_bad or pulse.line in self._probe_next
         self._probe_next.discard(pulse.line)
         self._on_pass(frame, visit == 1 or (pulse.count > 2 and _is_power_of_two(pulse.count)) or not was_detailed)
-        return self._record(roots, args, kwargs, frame, loss, probed)
+        running = self._record(roots, args, kwargs, frame, loss, probed)
+        if probed and not running.record.traced and not math.isfinite(loss or 0):
+            running.record.finite, running.record.given_spoiled = graphs.soundness(running.walked.nodes[:MOST_HOOKED])
+        return running
 
     def _record(
         self, roots: Any, args: tuple[Any, ...], kwargs: dict[str, Any], frame: FrameType, loss: Any, probed: bool

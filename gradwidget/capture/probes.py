@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import torch
@@ -15,25 +15,13 @@ from gradwidget.capture import graphs, internals, measure
 from gradwidget.capture.internals import Node
 from gradwidget.capture.journal import Journal
 from gradwidget.capture.measure import Meter
+from gradwidget.node_kinds import is_wild
 from gradwidget.trace import Blowup, Flow, Leaf, Pass
 
 MOST_HOOKED = 5000  # nodes, nearest the loss first
 MOST_DETAILED = 1000  # leaves; more than this get no histogram and no update ratio
 MOST_BLOWUPS = 8
 ROUNDING = 1e-5
-
-# Their backward only moves, masks, adds or multiplies finite numbers, so it is watched in probed passes alone.
-_TAME = (
-    *("Add", "Sub", "Rsub", "Neg", "Mm", "Bmm", "Mv", "Convolution", "Relu", "LeakyRelu", "Gelu", "Silu", "Tanh"),
-    *("Sigmoid", "TBackward", "Transpose", "Permute", "View", "UnsafeView", "Reshape", "Expand", "Squeeze"),
-    *("Unsqueeze", "Select", "Slice", "Split", "Unbind", "Cat", "Stack", "Clone", "Sum", "Mean", "Embedding"),
-    *("MseLoss", "NllLoss", "MaxPool", "AvgPool", graphs.ACCUMULATE),
-)
-
-
-@cache
-def _is_wild(name: str) -> bool:
-    return not name.startswith(_TAME) or name.startswith("Addcdiv")
 
 
 class Probes:
@@ -43,7 +31,7 @@ class Probes:
         self._journal, self._meter, self._record, self._every_node = journal, meter, record, every_node
         self._nodes = walked.nodes
         names = walked.shot.names[: min(MOST_HOOKED, len(walked.nodes))]
-        hooked = itertools.compress(itertools.count(), map(graphs.ACCUMULATE.__ne__ if every_node else _is_wild, names))
+        hooked = itertools.compress(itertools.count(), map(graphs.ACCUMULATE.__ne__ if every_node else is_wild, names))
         self._handles = [walked.nodes[number].register_hook(partial(self._hook, number)) for number in hooked]
         self.cost = len(self._handles)
 

@@ -30,7 +30,8 @@ class Pulse:
         self.accumulated = False  # some pass was a `backward()`, and not `autograd.grad`
         self.optimizer: Callable[[], Any] = lambda: None  # the latest to step, weakly held
         self._lines_in_step: set[int] = set()
-        self._habit: tuple[int, bool] | None = None
+        self.count_at_update = 0
+        self._habit: tuple[int, bool, bool] | None = None
         self._settled = False  # the last two passes were alike, and each was a step with one loss
 
     def is_routine(self, roots: Any) -> bool:
@@ -43,7 +44,8 @@ class Pulse:
             return False
         optimizer, root = self.optimizer(), roots[0]
         uncleared = optimizer is not None and optimizer.param_groups[0]["params"][0].grad is not None
-        if (seq - self.seq, uncleared) != self._habit or type(root) is not Tensor or not root.is_cpu:
+        habit = (seq - self.seq, uncleared, self.count == self.count_at_update)
+        if habit != self._habit or type(root) is not Tensor or not root.is_cpu:
             return False
         loss: object = None if root.ndim else root.tolist()
         if type(loss) is not float or not -math.inf < loss < self.losses.ceiling:
@@ -60,19 +62,20 @@ class Pulse:
         """Returns the loss, where it can be read without waiting for a device."""
         schedule, seq, optimizer = self._schedule, internals.next_seq(), self.optimizer()
         uncleared = optimizer is not None and optimizer.param_groups[0]["params"][0].grad is not None
-        line, habit = self._places.line_key(sys._getframe(1)), (seq - self.seq, uncleared)
+        line = self._places.line_key(sys._getframe(1))
+        habit = (seq - self.seq, uncleared, self.count == self.count_at_update)
         self.repeats, self.line, self.previous_seq, self.seq = line == self.line, line, self.seq, seq
         is_alike, self._habit, self._settled = self.repeats and habit == self._habit, habit, False
         self.count += 1
         first_in_step = self._count_step(line, accumulates)
-        schedule.is_surprise((line, *habit))
+        schedule.observe((line, *habit))
 
         root = roots[0] if roots and accumulates else None
         if type(root) is Tensor and root.is_cpu:
             loss = root.item() if root.numel() == 1 else None
             if type(loss) is float:
                 if self.losses.add(schedule.step, loss, first_in_step):
-                    schedule.open_window()
+                    schedule.look_closer()
                 self._settled = is_alike
                 return loss
         elif isinstance(root, Tensor):

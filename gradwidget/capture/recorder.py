@@ -61,7 +61,7 @@ class Recorder:
         try:
             self._switches.install(self._patches)
             self._passes.install(self._patches)
-            self._updates.install()
+            self._updates.install(self._patches)
             self._mode.follow(True)
             self._mode.whole = True
         except Exception as error:
@@ -126,6 +126,7 @@ class Recorder:
             hoards=tuple(self._survey.hoards.values()),
             final=final or {},
             steps=self._schedule.step,
+            surprises=tuple(self._schedule.surprises),
             losses=passes.pulse.losses.series(),
             first_bad_loss=first_bad[0] if first_bad else None,
             failure=failure,

@@ -10,6 +10,7 @@ ENTRIES_PER_UNIT = 10_000
 STEP_LIMIT = 30_000  # operations between two backward passes, after which the rest of that step goes unseen
 IDLE_LIMIT = 10_000  # operations in a row on plain data, after which tracing waits for one with a gradient
 WINDOW = 3  # whole steps traced when detail comes back
+CLOSER_WINDOW = 6  # the same after a surprise: enough for the rules to tell a habit from an exception
 GROWTH = 1.25  # of the step number from one window to the next
 FEWEST_STEPS_BETWEEN = 40
 ALARMS = 4  # surprises that may each open a window, between two planned ones
@@ -25,37 +26,44 @@ class Schedule:
         self.operations = 0  # and graph nodes, since tracing last began
         self.step = 0  # counts a step when its first backward begins
         self.first_untraced: int | None = None
+        self.surprises: list[int] = []
+        self._opened_at = 0  # the last step before the present window
         self._until = WINDOW  # last step that is traced whatever it costs
         self.next_window = math.inf
-        self._alarms = ALARMS
+        self._alarms = self._phases = ALARMS
         self._idle_updates = self._step_of_last_update = 0
         self._habits: set[Hashable] = set()
 
-    def is_surprise(self, habit: Hashable) -> bool:
+    def observe(self, habit: Hashable) -> None:
         """Note what a step looks like from outside. One that looks new brings detail back."""
-        if habit in self._habits:
-            return False
-        if len(self._habits) < _MOST_HABITS:
-            self._habits.add(habit)
-        if self.detailed or not self._alarms:
-            return False
-        self._alarms -= 1
-        self.open_window()
-        return True
+        if habit not in self._habits:
+            if len(self._habits) < _MOST_HABITS:
+                self._habits.add(habit)
+            if self._alarms and (self.step > WINDOW or not self.detailed):
+                self._alarms -= 1
+                self.look_closer()
 
-    def open_window(self) -> None:
-        self.detailed, self._until = True, self.step + WINDOW
+    def look_closer(self) -> None:
+        if not self.detailed or self.step == self._opened_at:
+            self.surprises.append(self.step)
+        self._open_window(CLOSER_WINDOW)
+
+    def begin_phase(self) -> None:
+        """A new optimizer starts a new stage of training, whose first steps are where its mistakes show."""
+        if not self.detailed and self._phases:
+            self._phases -= 1
+            self._open_window(CLOSER_WINDOW)
 
     def begin_step(self) -> None:
         self.step += 1
         if self.step >= self.next_window:
-            self._alarms = ALARMS
+            self._alarms = self._phases = ALARMS
             self._plan()
-            self.open_window()
+            self._open_window(WINDOW)
 
     def end_pass(self) -> None:
         # Two steps show what one hands to the next; with very large ones, that must do.
-        is_enough = self.step >= self._until or (self.operations > STEP_LIMIT and self.step == self._until - 1)
+        is_enough = self.step >= self._until or (self.operations > STEP_LIMIT and self.step >= self._opened_at + 2)
         if self.detailed and self.spent > BUDGET and is_enough and not self.trace_all:
             self.give_up()
 
@@ -72,8 +80,14 @@ class Schedule:
     def give_up(self) -> None:
         self.detailed, self.operations = False, 0
         if self.first_untraced is None:
-            self.first_untraced = self.step + 1
+            self.first_untraced, self._alarms = self.step + 1, ALARMS
             self._plan()
+
+    def _open_window(self, steps: int) -> None:
+        if self.detailed:
+            self._until = max(self._until, self.step + steps)
+        else:
+            self.detailed, self._opened_at, self._until = True, self.step, self.step + steps
 
     def _plan(self) -> None:
         self.next_window = max(self.step * GROWTH, self.step + FEWEST_STEPS_BETWEEN)

@@ -1,4 +1,4 @@
-"""Observes `optimizer.step()` through torch's global hooks."""
+"""Observes `optimizer.step()` through torch's global hooks, and the building of optimizers."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from gradwidget.capture.journal import Journal
 from gradwidget.capture.measure import Meter
 from gradwidget.capture.mode import Mode
 from gradwidget.capture.passes import Passes
+from gradwidget.capture.patches import Patches, hide_our_frames
 from gradwidget.capture.places import Places
 from gradwidget.capture.probes import MOST_DETAILED
 from gradwidget.capture.schedule import Schedule
@@ -46,10 +47,10 @@ class Updates:
         self._handles: list[Any] = []
         self._samples: dict[int, Tensor] = {}
         self._paused_for = 0  # id of the optimizer whose own operations the mode is sitting out
-        self._passes_at_last_step = 0
         self._habit: object = None
 
-    def install(self) -> None:
+    def install(self, patches: Patches) -> None:
+        patches.wrap(torch.optim.Optimizer, "__init__", self._around_construction)
         for hook in (Updates._before, Updates._after):
             internals.hide_from_dynamo(hook.__code__)
         self._handles = [register_optimizer_step_pre_hook(self._before), register_optimizer_step_post_hook(self._after)]
@@ -58,6 +59,25 @@ class Updates:
         for handle in self._handles:
             handle.remove()
         self._handles, self._samples = [], {}
+
+    def _around_construction(self, original: Any) -> Any:
+        def __init__(*args: Any, **kwargs: Any) -> None:
+            try:
+                if not _is_compiling() and self._journal.open and not self._schedule.detailed:
+                    self._begin_phase()
+                original(*args, **kwargs)
+            except BaseException as error:
+                hide_our_frames(error)
+                raise
+
+        return __init__
+
+    def _begin_phase(self) -> None:
+        try:
+            self._schedule.begin_phase()
+            self._mode.follow(self._schedule.detailed)
+        except Exception as error:
+            self._journal.fault("a new optimizer", error)
 
     def _before(self, optimizer: torch.optim.Optimizer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         if _is_compiling():
@@ -91,13 +111,11 @@ class Updates:
                     for tensor in group["params"]:
                         if tensor.grad is None:
                             unfed += 1
-                habit, self._passes_at_last_step = (
-                    (id(optimizer), unfed, pulse.count - self._passes_at_last_step),
-                    pulse.count,
-                )
+                habit = (id(optimizer), unfed, pulse.count - pulse.count_at_update)
+                pulse.count_at_update = pulse.count
                 if habit != self._habit:
                     self._habit = habit
-                    schedule.is_surprise(habit)
+                    schedule.observe(habit)
                     if groups and groups[0]["params"]:
                         pulse.optimizer = weakref.ref(optimizer)
                 if schedule.detailed:

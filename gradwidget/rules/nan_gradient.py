@@ -3,10 +3,11 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from gradwidget.analysis import errors, shots
+from gradwidget.analysis import errors, late_nan, shots
 from gradwidget.analysis.drawing import Spot
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.names import listed, node_operation, number
+from gradwidget.analysis.source import called_name, own_nodes
 from gradwidget.rules._base import Diagnosis, Rule, Stage, call_sites
 from gradwidget.trace import LASTING, Op, Pass
 
@@ -89,7 +90,10 @@ def _find_origin(facts: Facts, backward: Pass) -> Diagnosis:
             if not facts.flow.inputs[origin.id]
             else _forward(facts, backward, origin)
         )
-    if not blowups or any(not math.isfinite(norm) for norm in backward.weights.values()):
+    has_sound_weights = all(math.isfinite(norm) for norm in backward.weights.values())
+    if has_sound_weights and backward.finite and (late := late_nan.origin(backward)):
+        return _from_saved_tensors(facts, backward, late)
+    if not blowups or not has_sound_weights:
         return _spoiled_weights(facts, backward)
     blowup, place = blowups[0], facts.node_place(backward, blowups[0].node)
     name = node_operation(backward.graph.names[blowup.node])
@@ -147,6 +151,32 @@ def _forward(facts: Facts, backward: Pass, op: Op) -> Diagnosis:
         call_sites(op.place.stack),
         not_a_fix=_HIDING,
         spot=Spot(backward, ops=[op.id]),
+    )
+
+
+def _from_saved_tensors(facts: Facts, backward: Pass, origin: late_nan.Origin) -> Diagnosis:
+    name, place = facts.node_name(backward, origin.node), facts.node_place(backward, origin.node)
+    loss, spot = number(backward.loss or 0), Spot(backward, [origin.node])
+    if origin.is_data:
+        return Diagnosis(
+            f"The input data of step {backward.step:,} holds NaN or infinity",
+            f"That step was not traced, but `{name}` saved such a tensor, which no parameter went into.",
+            "Check that step's batch with `torch.isfinite`. `--trace all` finds the line that made the value.",
+            related=[(place.site, "computes with it")],
+            spot=spot,
+        )
+    nodes = (node for scope in facts.novelty.scopes_before(backward) for node in own_nodes(scope))
+    new = None if place.site else facts.novelty.only(node for node in nodes if called_name(node) == name)
+    return Diagnosis(
+        f"`{name}` turns the loss {loss} in step {backward.step:,}",
+        f"That step was not traced. Of the tensors that its graph saved, those before `{name}` are finite, and those "
+        "after it are not.",
+        _fix(name),
+        facts.code.site(new) if new else place.site,
+        "the first value to spoil",
+        call_sites(place.stack),
+        not_a_fix=_HIDING,
+        spot=spot,
     )
 
 

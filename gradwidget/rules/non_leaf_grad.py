@@ -25,10 +25,24 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
         name = facts.code.operand(read.place.site) or facts.names.value(tensor)
         related = [(read.place.site, "reads `.grad`, and gets None")]
         diagnosis = _diagnose(facts, tensor, name, "its `.grad` stays None", related)
+        if source := _recomputed_from(facts, tensor):
+            diagnosis.site, diagnosis.label, diagnosis.related = *related[0], []
+            diagnosis.what = (
+                f"`{name}` is computed anew from `{source}` at every call, as after pruning or a weight norm."
+            )
+            diagnosis.fix = f"Read `{source}.grad`."
         if facts.raised_on(read):
             diagnosis.severity = "error"
         yield diagnosis
     yield from _converted_parameters(facts)
+
+
+def _recomputed_from(facts: Facts, tensor: Op) -> str:
+    """The parameter behind a module's attribute that library code computes."""
+    is_attribute = any(each.op == tensor.id and each.module is not None for each in facts.trace.variables)
+    leaves = facts.flow.leaves(facts.flow.live[tensor.id]) if is_attribute and tensor.place.via else []
+    own = [key for key in leaves if facts.trace.leaves[key].module == tensor.place.module]
+    return facts.names.leaf(own[-1]) if own and own == leaves else ""
 
 
 def _refused(facts: Facts, message: str) -> Diagnosis:
@@ -40,7 +54,7 @@ def _refused(facts: Facts, message: str) -> Diagnosis:
             "its `requires_grad` cannot be set" if "flags" in message else "it cannot take this hook",
         )
     site = facts.failure.place.site if facts.failure else None
-    name = facts.names.value(tensor) if tensor else "the tensor"
+    name = facts.names.value(tensor) if tensor else facts.code.operand(site) or "tensor"
     if tensor and "optimize" not in message:
         name = facts.code.operand(site) or name
     diagnosis = _diagnose(facts, tensor, name, effect, [raised_at(facts, "needs a leaf")])
@@ -105,7 +119,11 @@ def _made_at(facts: Facts, tensor: Op | None) -> Site | None:
         return None
     if tensor.name == "input":
         variable = next((each for each in facts.trace.variables if each.op == tensor.id), None)
-        return facts.revisits.only_assignment(variable.name) if variable else None
+        if variable is None:
+            return None
+        stores = (each.statement for each in facts.routes.stores_to(variable.name) if facts.timeline.has_holes)
+        new = facts.novelty.only(filter(facts.novelty.is_new, stores))
+        return facts.revisits.only_assignment(variable.name) or (facts.code.site(new) if new else None)
     if tensor.name in ("alias", "apply") and (sources := facts.operands(tensor)):
         return sources[-1].place.site
     return tensor.place.site

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator
 
@@ -11,7 +12,7 @@ from gradwidget.analysis.names import listed
 from gradwidget.analysis.no_graph import Inert
 from gradwidget.rules import _breaks
 from gradwidget.rules._base import Diagnosis, Rule, Stage, call_sites, raised_at
-from gradwidget.trace import Op, Site
+from gradwidget.trace import Op, Pass, Site
 
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
@@ -36,7 +37,13 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
 
 def _frozen(facts: Facts, found: Inert) -> Diagnosis:
     group = facts.names.frozen_group(found.frozen)
-    place = next((place for key in found.frozen[::-1] if (place := facts.trace.leaves[key].frozen)), None)
+    leaves = [facts.trace.leaves[key] for key in found.frozen[::-1]]
+    # A layer can be born frozen, as from `from_pretrained`.
+    places = [
+        *(leaf.frozen for leaf in leaves),
+        *(leaf.made for leaf in leaves if leaf.born_frozen and leaf.registered),
+    ]
+    place = next(filter(None, places), None)
     when = "" if place else " That was done before this cell, or in a step that was not traced."
     fix = (
         f"Unfreeze what should learn, with `.requires_grad_(True)` on {group} or a part of it, before the forward pass."
@@ -60,6 +67,9 @@ def _never_asked(facts: Facts, found: Inert) -> Diagnosis:
     names = list(dict.fromkeys(f"`{name}`" for name, _ in origins if name))
     made = [site for _, site in origins if site]
     sure = bool(meant) or len(found.sources) == 1
+    is_a_number = [math.prod(op.shape) for op in found.sources] == [1]
+    if is_a_number and made and found.backward and found.backward.step > 1 and not meant:
+        return _constant_loss(facts, made[0], found.backward)
     return Diagnosis(
         f"{listed(names)} never asked for a gradient"
         if sure and names
@@ -69,6 +79,18 @@ def _never_asked(facts: Facts, found: Inert) -> Diagnosis:
         made[0] if sure and made else None,
         "made without `requires_grad=True`",
         [(site, "made without `requires_grad=True`") for site in made[:4]],
+    )
+
+
+def _constant_loss(facts: Facts, site: Site, backward: Pass) -> Diagnosis:
+    made = f"`{facts.code.expression(site)}`"
+    return Diagnosis(
+        f"In step {backward.step:,} the loss is the constant {made}",
+        f"Earlier steps had a graph. This one took another branch, and {made} is a new tensor with nothing behind it.",
+        "Skip backward and the step when there is nothing to learn from, or make the zero from the model's output, "
+        "as in `output.sum() * 0`.",
+        site,
+        "a constant, with no graph",
     )
 
 

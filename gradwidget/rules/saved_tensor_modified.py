@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from gradwidget.analysis import errors, shots
+from gradwidget.analysis import errors, late_writes, shots
 from gradwidget.analysis.drawing import Spot
 from gradwidget.analysis.facts import Facts
 from gradwidget.rules._base import Diagnosis, Rule, Stage, call_sites, raised_at
@@ -65,12 +65,22 @@ def _raised(facts: Facts, backward: Pass) -> Diagnosis:
         diagnosis.fix = _fix(facts, write, name)
         diagnosis.site, diagnosis.label = write.place.site, "overwrites it"
         diagnosis.related = [*diagnosis.related, *call_sites(write.place.stack)]
+    elif facts.timeline.has_holes and not backward.traced and (site := late_writes.line(facts, backward, owners)):
+        diagnosis.what = (
+            f"The backward of {needs} needs a tensor as it was in the forward pass. Step {backward.step:,} was not "
+            "traced, but this is the one in-place change on its way that no traced step ran."
+        )
+        diagnosis.fix = f"Make this change after backward, or make a new tensor: {facts.code.out_of_place(site)}."
+        diagnosis.site, diagnosis.label = site, "changes a tensor in place"
     return diagnosis
 
 
 def _guess_storages(facts: Facts, backward: Pass, node: int | None, saver: Op | None) -> set[int]:
     """Older versions of torch do not show a stale tensor, only whether it is its saver's result or an operand."""
-    if node is None or saver is None:
+    if node is None:
+        return set()
+    met = (op for op in facts.timeline.ops if op.name == "input" and op.seqs[0] == backward.graph.seqs[node])
+    if (saver := saver or next(met, None)) is None:
         return set()
     is_result = any(each.slot.startswith("result") for each in backward.saved[node] if each.state == "overwritten")
     return {op.storage for op in ([saver] if is_result else facts.operands(saver))} - {0}

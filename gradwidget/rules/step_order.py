@@ -1,18 +1,21 @@
 from __future__ import annotations
 
+import itertools
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from gradwidget.analysis.facts import Facts
 from gradwidget.rules._base import Diagnosis, Rule, Stage
-from gradwidget.trace import Clear, Pass
+from gradwidget.trace import Clear, Pass, Update
 
 _ORDER = "Keep the order `zero_grad()`, `backward()`, `step()`."
 _SYMPTOM = "The loop runs without error, and the weights do not learn as they should."
+_FEWEST_LATE = 3  # steps wasted at the end of a run, after which the sound ones before them do not count
 
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
     yield from _no_backward(facts)
+    yield from _no_more_backward(facts)
     yield from _never_stepped(facts)
     yield from _thrown_away(facts)
 
@@ -43,6 +46,29 @@ def _no_backward(facts: Facts) -> Iterator[Diagnosis]:
             symptom=_SYMPTOM,
             leaves=used,
         )
+
+
+def _no_more_backward(facts: Facts) -> Iterator[Diagnosis]:
+    trace, last = facts.trace, facts.timeline.completed[-1:]
+    if not last or facts.failure or any(clear.replaced for clear in trace.clears):
+        return
+    idle = [each for each in _idle_at_the_end(trace.updates) if each.id > last[0].id and each.step == trace.steps]
+    forward = (op for key in (idle[0].held if idle else ()) for op in facts.starving.uses.get(key, [])[-1:])
+    if len(idle) >= _FEWEST_LATE and any(op.tracked and op.id > idle[0].id for op in forward):
+        yield Diagnosis(
+            f"After step {trace.steps:,}, `{facts.names.optimizer(idle[0].optimizer)}.step()` runs without a backward",
+            "The forward pass and the optimizer go on, but nothing fills in `.grad` any more.",
+            f"See which branch skips `backward()` from there on. {_ORDER}",
+            idle[0].place.site,
+            "steps with no gradients",
+            [(last[0].place.site, "no longer runs")],
+            symptom=_SYMPTOM,
+            step=trace.steps + 1,
+        )
+
+
+def _idle_at_the_end(updates: Sequence[Update]) -> list[Update]:
+    return list(itertools.takewhile(lambda update: not update.fed, reversed(updates)))[::-1]
 
 
 def _never_stepped(facts: Facts) -> Iterator[Diagnosis]:
@@ -88,6 +114,8 @@ def _thrown_away(facts: Facts) -> Iterator[Diagnosis]:
         settled = [
             each for each in passes if each in wasted or timeline.fates[each].updated or timeline.fates[each].read
         ]
+        if len({wasted.get(each) for each in settled[-_FEWEST_LATE:]} - {None}) == _FEWEST_LATE:
+            settled = [each for each in settled if each.id >= next(iter(wasted)).id]  # it may have begun late
         starved = any(each.held.isdisjoint(timeline.ever_updated) or not each.fed for each in facts.trace.updates)
         if not wasted or 2 * len(wasted) < len(settled) or (len(wasted) < 2 and not starved):
             continue
@@ -99,15 +127,16 @@ def _thrown_away(facts: Facts) -> Iterator[Diagnosis]:
         updates = [each for each in timeline.updates if not each.held.isdisjoint(leaves)]
         if not updates:
             continue
+        following = next((each for each in updates if each.id > backward.id), updates[0])
         diagnosis = Diagnosis(
             "`zero_grad` wipes the gradients before the step can use them",
             f"Backward computes gradients for {facts.names.group(leaves)}, and they are cleared before any step.",
             f"Move `zero_grad()` above backward, or below the step. {_ORDER}",
             site,
             "wipes gradients that no step has used",
-            [(backward.place.site, "computes them"), (updates[0].place.site, "steps without them")],
+            [(backward.place.site, "computes them"), (following.place.site, "steps without them")],
             symptom=_SYMPTOM,
-            step=backward.step,
+            step=min([backward.step, *(each.step for each in _idle_at_the_end(updates))]) or backward.step,
             leaves=leaves,
         )
         if updates[0].id < passes[0].id and not updates[0].fed:
@@ -115,11 +144,24 @@ def _thrown_away(facts: Facts) -> Iterator[Diagnosis]:
             diagnosis.fix = f"Move the step below backward. {_ORDER}"
             diagnosis.site, diagnosis.label = updates[0].place.site, "steps with no gradients"
             diagnosis.related = [(backward.place.site, "comes too late"), (site, "wipes them before the next step")]
+        elif updates[-1].id < backward.id:
+            name = facts.names.optimizer(following.optimizer)
+            diagnosis.step = _first_without_update(facts, backward, updates[-1])
+            diagnosis.title = f"From step {diagnosis.step:,} on, `{name}` no longer steps"
+            diagnosis.fix = "See which branch skips the step from there on. If training is over, leave the loop."
+            diagnosis.site, diagnosis.label = updates[-1].place.site, "no longer runs"
+            diagnosis.related = [(backward.place.site, "still computes gradients"), (site, "wipes them unused")]
         elif len(wasted) < len(settled):
             diagnosis.what += f" Only {len(settled) - len(wasted)} of {len(settled)} passes count."
             diagnosis.fix = "To add up several batches, call `zero_grad()` once for each step, not once for each batch."
         yield diagnosis
         return
+
+
+def _first_without_update(facts: Facts, wasted: Pass, last: Update) -> int:
+    before = facts.flow.pass_before(wasted.id)
+    step = before.step if before and before.step == wasted.step - 1 and before.id > last.id else wasted.step
+    return step - (step in facts.trace.surprises)  # the cheap tier misses an update only at the next backward
 
 
 def _wiped_by(facts: Facts, backward: Pass) -> Clear | None:
@@ -129,7 +171,9 @@ def _wiped_by(facts: Facts, backward: Pass) -> Clear | None:
     if not wiped:
         return None
     # A pass can serve another purpose, unless the optimizer is left with nothing at all.
-    is_starved = facts.timeline.fed.isdisjoint(fate.wiped)
+    following = facts.timeline.update_after(backward)
+    steps_idle = following is not None and not following.fed and not following.held.isdisjoint(fate.wiped)
+    is_starved = steps_idle or facts.timeline.fed.isdisjoint(fate.wiped)
     if not is_starved and (fate.read or backward.creates_graph or _has_other_reader(facts, backward)):
         return None
     if not fate.updated:

@@ -22,6 +22,30 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
             diagnosis.what += " That may well be intended."
         yield diagnosis
     yield from _left_out_of_inputs(facts)
+    yield from _retired(facts)
+
+
+def _retired(facts: Facts) -> Iterator[Diagnosis]:
+    """Only a note: a schedule that retires a branch looks the same."""
+    for step, leaves in list(facts.starving.retired.items())[:1]:
+        group, last = facts.names.group(leaves), facts.timeline.completed[-1]
+        if facts.names.leaf(leaves[0]) in map(facts.names.leaf, last.reached):
+            continue  # a new layer has taken its place
+        uses = (
+            op for key in leaves for op in facts.starving.uses.get(key, [])[-1:] if facts.flow.step_of(op.id) >= step
+        )
+        use = next(uses, None)
+        yield Diagnosis(
+            f"From step {step:,} on, the loss no longer depends on {group}",
+            f"Until then {group} got gradients. The optimizer still holds what is there, and it no longer learns.",
+            "Nothing, if that is the plan. Otherwise see which branch the forward pass takes from that step on.",
+            use.place.site if use else None,
+            "still computed, and then dropped",
+            [(last.place.site, f"no longer reaches {group}")],
+            "note",
+            step=step,
+            leaves=leaves,
+        )
 
 
 def _left_out_of_inputs(facts: Facts) -> Iterator[Diagnosis]:

@@ -8,12 +8,14 @@ from gradwidget.analysis.drawing import Spot
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.names import number
 from gradwidget.rules._base import Diagnosis, Rule, Stage, raised_at
-from gradwidget.trace import FunctionCall, Pass, Shot, Site
+from gradwidget.trace import Failure, FunctionCall, Pass, Shot, Site
 
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
     if facts.error is errors.BAD_BACKWARD and facts.failure:
         yield _refused(facts, facts.failure.message, facts.failed_pass)
+    elif facts.failing_backward and facts.failure and facts.error in (None, errors.NO_GRAPH, errors.NONE_USED):
+        yield from _raised(facts, facts.failure, facts.failing_backward)
     yield from _returns_none(facts)
     for call, argument, numeric, analytic, surrogate in facts.trace.mismatches:
         diagnosis = _about(
@@ -64,6 +66,27 @@ def _refused(facts: Facts, message: str, backward: Pass | None) -> Diagnosis:
     diagnosis.severity, diagnosis.related = "error", [*diagnosis.related, raised_at(facts)]
     diagnosis.step, diagnosis.spot = backward.step if backward else None, Spot(backward, nodes[:1])
     return diagnosis
+
+
+def _raised(facts: Facts, failure: Failure, kind: str) -> Iterator[Diagnosis]:
+    backward, site = facts.failed_pass, facts.trace.backwards[kind]
+    if backward is None or failure.kind in ("KeyboardInterrupt", "BdbQuit"):
+        return
+    node, name = backward.graph.names.index(kind), f"`{site.function}`"
+    title, what = f"{name} raises {failure.kind}", "The error comes from the Function's own code, as backward runs it."
+    fix = "Mend that line. `torch.autograd.gradcheck` tries a Function on its own."
+    if failure.kind == "TypeError" and f"{site.function}() " in failure.message:
+        title, what = f"{name} takes the wrong number of gradients", f"Python says: {failure.message}."
+        fix = "After `ctx`, give `backward` one argument for each value that `forward` returns."
+    elif facts.error is errors.NO_GRAPH:
+        title = f"{name} differentiates something that was computed with grad mode off"
+        what = "Autograd runs a `backward` with grad mode off, so what is computed in it has no graph."
+        fix = "Recompute under `with torch.enable_grad():`, from an input that is `.detach().requires_grad_()`."
+    diagnosis = _about(facts, facts.calls.get(backward.graph.seqs[node]), title, what, fix, site)
+    if any(each.function == site.function for each in failure.place.stack):
+        diagnosis.site, diagnosis.label = failure.place.site, "raised here"
+    diagnosis.severity, diagnosis.step, diagnosis.spot = "error", backward.step, Spot(backward, [node])
+    yield diagnosis
 
 
 def _returns_none(facts: Facts) -> Iterator[Diagnosis]:

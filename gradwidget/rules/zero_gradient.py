@@ -33,6 +33,10 @@ _ACCOUNTS = {
         "Its input lies so far out that the slope rounds to 0.",
         "Scale the inputs and the initial weights down.",
     ),
+    ("dropout",): (
+        "It drops every unit.",
+        "`p` is the share that is dropped, not the share that is kept. Keep it below 1.",
+    ),
     ("embedding",): (
         "It arrives only for the padding index, whose row never learns.",
         "Check the ids, and that the mask is true for real tokens and not for padding.",
@@ -150,7 +154,8 @@ def _diagnose(facts: Facts, backward: Pass, stop: Stop, leaves: list[int], since
         "Its derivative is 0 at every value that it was given.",
         "Check the values that go in, and how they are initialised.",
     )
-    account, fix = next((texts for names, texts in _ACCOUNTS.items() if stop.operation in names), general)
+    operation = name if name == "dropout" else stop.operation
+    account, fix = next((texts for names, texts in _ACCOUNTS.items() if operation in names), general)
     began_later = _had_a_gradient(facts, stop)
     diagnosis = Diagnosis(
         f"`{name}` passes exactly zero gradient back to {group}",
@@ -187,6 +192,8 @@ def _may_be_chance(facts: Facts, backward: Pass, stop: Stop, leaves: list[int], 
     op = facts.node_op(backward, stop.node)
     if op and any(0 in each.shape for each in (op, *facts.operands(op))):
         return True  # an expert that was routed no samples
+    if began_later and facts.node_name(backward, stop.node) == "dropout":
+        return False
     if began_later:
         # A satisfied hinge or a clipped ratio ends in zeros by design; a dead layer has trained layers after it.
         after = shots.above(backward.graph, [stop.node]) - {stop.node}

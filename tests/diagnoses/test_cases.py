@@ -9,10 +9,13 @@ HEALTHY = [pytest.param(case, id=case.name) for case in casebook.ALL if not case
 # Nothing in these runs points at the labelled line.
 WITHOUT_THEIR_LINE = {
     "late_binding_lambdas_share_the_last_head",
+    "latency_benchmark_patches_forward_for_good",
     "resume_with_assign_orphans_the_optimizer",
     "sonar_tower_returns_inside_its_loop",
     "zip_with_short_dropout_list_skips_a_layer",
 }
+# The run looks like that of a healthy program.
+ONLY_A_NOTE = {"refinement_block_dropped_when_its_fade_in_ends"}
 NEED_INDEXING = {
     "edge_weights_rewrapped_as_parameter",
     "fairness_gap_measured_on_hard_decisions",
@@ -42,6 +45,9 @@ def _in_a_scratch_folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize("case", BUGS)
 def test_bug_gets_its_cause_and_line(case):
     report = checked_and_unchanged(*case.program())
+    if case.name in ONLY_A_NOTE:
+        assert [(each.severity, each.code in case.codes) for each in report.findings] == [("note", True)], report
+        return
     if not alarms(report) and case.proof and not shows(case):
         pytest.skip("this version of torch does not have the bug")
     if case.name in NEED_INDEXING and torch.__version__ < (2, 4):

@@ -134,6 +134,23 @@ def test_error_that_is_not_about_gradients_gets_no_cause(shell, mistake):
     assert "not about gradients" in report.verdict.text
 
 
+def test_forward_that_starts_with_no_grad_lists_each_parameter_once(shell):
+    shell.must_run("class Fixed(nn.Linear):\n    @torch.no_grad()\n    def forward(self, x): return x @ self.weight")
+    shell.must_run("net = Fixed(1, 1)")
+    report = shell.check("net(torch.ones(1)).backward()")
+    assert [each.name for each in report.parameters] == ["net.weight", "net.bias"]
+
+
+def test_error_in_a_custom_backward_is_shown_on_its_line(shell):
+    line = "def backward(ctx, gradient): return gradient * ctx.scale"
+    function = "class Twice(torch.autograd.Function):\n    @staticmethod\n    def forward(ctx, x): return x * 2"
+    report = shell.check(
+        f"{function}\n    @staticmethod\n    {line}\nTwice.apply(nn.Parameter(torch.ones(1))).backward()"
+    )
+    assert blamed(report) == [("wrong-custom-backward", line)]
+    assert report.findings[0].title == "`Twice.backward` raises AttributeError"
+
+
 def test_bias_whose_gradient_cancels_is_no_finding(shell):
     cell = "net, x = nn.Linear(1, 1), torch.tensor([[1.0], [-1.0]])\n(net(x) * x).sum().backward()"
     report = shell.check(cell)

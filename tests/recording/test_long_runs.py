@@ -1,62 +1,19 @@
-"""What happens once detailed tracing has stopped. The budget is made small, so that "late" comes soon."""
+"""The limits of a long or large run. They are made small here, so that they are reached soon."""
 
 import subprocess
 import sys
 import tracemalloc
 
 import pytest
+from recording.long_loop import FAULTS, LATE, loop
 from shell import blamed
 
 from gradwidget.capture import internals, mode, retention, schedule
-
-LATE = 333
-LOOP = """\
-net = nn.Sequential(nn.Linear(4, 8), nn.Tanh(), nn.Linear(8, 1))
-opt, data, kept = torch.optim.SGD(net.parameters(), lr=0.01), torch.randn(8, 4), 0
-for step in range(1, {steps} + 1):
-    late, x = step >= {late}, data
-    {clear}
-    {before}
-    hidden = net[:2](x)
-    {between}
-    loss = (net[2](hidden) - 1).square().mean()
-    {after}
-    loss.backward()
-    {update}
-"""
-PARTS = {"clear": "opt.zero_grad()", "before": "", "between": "", "after": "", "update": "opt.step()"}
-# name: (code, the part of the loop, its text, whether the evidence gives that line, the step)
-FAULTS = {
-    "cut loss": ("graph-detached", "after", "if late: loss = loss.detach()", True, LATE),
-    "cut layer": ("graph-detached", "between", "if late: hidden = hidden.detach()", True, LATE),
-    "grad mode": ("grad-mode-off", "before", "if late: torch.set_grad_enabled(False)", True, LATE),
-    "frozen": ("nothing-requires-grad", "before", "if late: net.requires_grad_(False)", False, LATE),
-    "NaN loss": ("nan-gradient", "between", "if late: hidden = (hidden - 2).log()", False, LATE),
-    "NaN gradient": ("nan-gradient", "between", "if late: hidden = hidden + (hidden * 0).sqrt()", True, LATE),
-    "NaN data": ("nan-gradient", "before", "if late: x = x * float('nan')", False, LATE),
-    "in place": ("saved-tensor-modified", "between", "if late: hidden += 1", False, LATE),
-    "carried": ("state-carried-over", "between", "if late: hidden = kept = hidden + kept", True, LATE + 1),
-    "no zero_grad": ("missing-zero-grad", "clear", "if not late: opt.zero_grad()", False, LATE),
-}
 
 
 @pytest.fixture(autouse=True)
 def _small_budget(monkeypatch):
     monkeypatch.setattr(schedule, "BUDGET", 300)
-
-
-def loop(steps=LATE + 40, **parts):
-    return LOOP.format(**PARTS | parts, steps=steps, late=LATE)
-
-
-@pytest.mark.parametrize("fault", FAULTS)
-def test_late_fault_gets_its_cause_and_step_and_never_a_wrong_line(shell, fault):
-    code, part, text, has_line, step = FAULTS[fault]
-    report = shell.check(loop(**{part: text}))
-    ((found, line),) = blamed(report)
-    assert (found, report.findings[0].step) == (code, step), report
-    assert line in ([text] if has_line else [text, None, "loss.backward()" * (fault == "no zero_grad")]), report
-    assert any("--trace all" in gap for gap in report.gaps)
 
 
 @pytest.mark.parametrize("fault", [name for name in FAULTS if name != "no zero_grad"])
@@ -101,9 +58,8 @@ def test_overflows_that_a_scaler_provokes_do_not_hide_a_later_nan(shell, monkeyp
     code, part, text, has_line, step = FAULTS[fault]
     shell.must_run("scaler = torch.amp.GradScaler('cpu')")
     overflow = "if step in (2, 100, 150): scaler.update(3e38)\n    if step in (3, 101, 151): scaler.update(8.0)"
-    cell = loop(LATE + 200, **{part: text}, before=overflow, update="scaler.step(opt); scaler.update()")
-    cell = cell.replace("loss.backward()", "scaler.scale(loss * 100).backward()").replace("lr=0.01", "lr=1e-5")
-    report = shell.check(cell, options)
+    scaled = {"backward": "scaler.scale(loss * 100).backward()", "update": "scaler.step(opt); scaler.update()"}
+    report = shell.check(loop(LATE + 200, **{part: text}, before=overflow, **scaled).replace("0.01", "1e-5"), options)
     ((found, line),) = blamed(report)
     assert (found, report.findings[0].step) == (code, step), report
     assert line in ([text] if has_line or options else [text, None]), report
