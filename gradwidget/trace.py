@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple
 
 STRICT = "GRADWIDGET_STRICT"  # set by the tests, so that a fault of ours raises and cannot pass as a gap
 
-LASTING = 24  # steps; a GradScaler that has halved its factor so often is not the cause of an overflow
+LASTING = 24  # steps after which a state is no passing one; a GradScaler, for one, would have got over an overflow
 
 Shape = tuple[int, ...]
 # The first four are tensors; "number" is any Python value, "array" a NumPy one.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import math
 import re
 from functools import cached_property
@@ -32,8 +33,8 @@ class Facts:
         self.timeline = timeline = Timeline(trace, flow)
         self.cuts = Cuts(trace, code, routes, flow)
         self.starving = Starving(trace, flow, timeline, self.cuts, names)
-        self.revisits = Revisits(trace, code, routes, flow, names)
         self.novelty = Novelty(trace, code)
+        self.revisits = Revisits(trace, code, routes, flow, names, self.novelty)
         self.failure = trace.failure
         self.error = errors.recognise(trace.failure.message) if trace.failure else None
         self.failed_pass = trace.failure.backward if trace.failure else None
@@ -51,6 +52,15 @@ class Facts:
             return False
         is_recent = self.timeline.ops[-1].id - read.id < 10
         return is_recent and self.routes.between(read.place.stack, self.failure.place.stack, same_run=True) is not None
+
+    @cached_property
+    def none_gradient(self) -> ast.expr | None:
+        """The `x` of an `x.grad` that was None and that the failing expression used, going by the source alone."""
+        site = self.failure.place.site if self.failure and self.error is errors.NONE_USED else None
+        node = self.code.node_at(site) if site else None
+        node = node.func if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) else node
+        parts = ast.iter_child_nodes(node) if node else ()
+        return next((each.value for each in parts if isinstance(each, ast.Attribute) and each.attr == "grad"), None)
 
     def why_untracked(self, op: int, backward: Pass | None = None) -> Break | Inert | None:
         return no_graph.explain(self.trace, self.flow, self.timeline, self.cuts, op, backward)

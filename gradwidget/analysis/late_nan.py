@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 from gradwidget.node_kinds import is_wild
@@ -21,7 +22,10 @@ def origin(backward: Pass) -> Origin | None:
     if given := suspects & backward.given_spoiled:
         return Origin(min(given, key=graph.seqs.__getitem__), True)
     wild = [node for node in suspects if is_wild(graph.names[node]) and not graph.names[node].startswith("Mul")]
-    return Origin(wild[0], False) if len(wild) == 1 and finite else None
+    # A derivative that fails at finite operands marks a singular point, such as a division by zero.
+    singular = [each.node for each in backward.blowups[:1] if each.operands and all(map(math.isfinite, each.operands))]
+    wild = [node for node in singular if node in wild] or wild
+    return Origin(wild[0], False) if len(wild) == 1 else None
 
 
 def _unproven(backward: Pass, start: int) -> set[int]:

@@ -85,6 +85,8 @@ class Names:
             return self.leaf(op.leaf)
         if op.name == "input":
             return self.variable(op) or "a tensor from before this cell"
+        if op.name == "apply" and (name := self.variable(op)):  # its place is that of its first use
+            return name
         name = self._code.assigned(op.place.site)
         if "," in name and "[" not in name:  # one of several results
             parts, ops = [part.strip("() ") for part in name.split(",")], self._trace.ops

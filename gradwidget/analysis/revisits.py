@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from gradwidget.analysis import shots
 from gradwidget.analysis.dataflow import Dataflow
 from gradwidget.analysis.names import Names
+from gradwidget.analysis.novelty import Novelty
 from gradwidget.analysis.routes import Routes, Stack, Store
 from gradwidget.analysis.source import Code, text
 from gradwidget.trace import Op, Pass, Site, Trace
@@ -28,7 +29,10 @@ class Revisit:
 
 
 class Revisits:
-    def __init__(self, trace: Trace, code: Code, routes: Routes, flow: Dataflow, names: Names) -> None:
+    def __init__(
+        self, trace: Trace, code: Code, routes: Routes, flow: Dataflow, names: Names, novelty: Novelty
+    ) -> None:
+        self._novelty = novelty
         self._trace, self._code, self._routes, self._flow, self._names = trace, code, routes, flow, names
 
     def of(self, backward: Pass, spoiled: Iterable[int]) -> Revisit:
@@ -133,7 +137,7 @@ class Revisits:
                         return Revisit(backward, earlier, True, variable.name, site, on_object=store.name[0] == ".")
         if old:
             variable = (from_before or old)[-1]
-            return Revisit(backward, earlier, False, variable.name, self.only_assignment(variable.name))
+            return Revisit(backward, earlier, False, variable.name, self.unseen_assignment(variable.name))
         known = bool(backward.previous_seq) and trace.watched
         recurs = (
             known
@@ -142,6 +146,12 @@ class Revisits:
             and not any(seq < trace.first_seq for seq in seqs if seq >= 0)
         )
         return Revisit(backward, earlier, recurs if known else None, "", None)
+
+    def unseen_assignment(self, name: str) -> Site | None:
+        """Of a variable whose tensor is not in the log: its only assignment, or the only one that was never traced."""
+        statements = (each.statement for each in self._routes.stores_to(name) if self._trace.breaks)
+        new = self._novelty.only(filter(self._novelty.is_new, statements))
+        return self.only_assignment(name) or (self._code.site(new) if new else None)
 
     def only_assignment(self, name: str) -> Site | None:
         """A cell that ran twice counts once."""

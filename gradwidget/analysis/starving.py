@@ -227,6 +227,8 @@ class Starving:
         ends: dict[int, tuple[Op | None, Op | None]] = dict.fromkeys(leaves, (None, None))
         mask = flow.mask(leaves)
         last_pass = max((each.id for each in self._passes if each.flows), default=0)  # it makes the better picture
+        if any(self.uses[key][0].id > last_pass for key in leaves if key in self.uses):  # it joined late
+            last_pass = max((each.id for each in self._passes), default=0)
         for op in self._timeline.ops if mask else ():
             if op.id < last_pass and op.leaf is None and op.tracked and flow.live[op.id] & mask:
                 if not any(flow.live[user] for user in flow.users.get(op.id, ())):

@@ -32,6 +32,8 @@ def _doubt(facts: Facts, parameters: Sequence[Parameter]) -> str:
         return f"Interrupted after {counted(trace.steps, 'step')}; no gradient problem until then."
     if failure and errors.is_autograd(facts.error):
         return f"The code raised {failure.kind}; its cause was silenced."
+    if failure and facts.none_gradient:
+        return f"The code raised {failure.kind} on a `.grad` that is None; what left it None was out of view."
     if failure:
         return f"The code raised {failure.kind}, which is not about gradients; no gradient problem showed before it."
     if not trace.watched and not parameters:

@@ -30,7 +30,9 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
             "If both losses should train what made it, compute it again for the second."
         )
     if in_loop:
-        what = f"{subject} was computed outside the loop, and every step goes back through it. Step 1 freed its graph."
+        what = (
+            f"{subject} was computed outside the loop, and every step goes back through it. The first freed its graph."
+        )
         fix = (
             "Compute it inside the loop if what it comes from should learn. If not, compute it under `torch.no_grad()`."
         )

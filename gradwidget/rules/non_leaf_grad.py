@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+import ast
+import re
 from collections.abc import Iterator
 
 from gradwidget.analysis import errors, shots
@@ -34,7 +36,22 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
         if facts.raised_on(read):
             diagnosis.severity = "error"
         yield diagnosis
+    if not any(facts.raised_on(read) for read, _ in facts.timeline.reads[-10:]):
+        yield from _read_unseen(facts)
     yield from _converted_parameters(facts)
+
+
+def _read_unseen(facts: Facts) -> Iterator[Diagnosis]:
+    """The code failed on a `.grad` outside the log, and that variable still holds a computed tensor."""
+    name = ast.unparse(facts.none_gradient) if facts.none_gradient else ""
+    for variable in facts.trace.variables:
+        if variable.seq >= 0 and variable.name in (name, re.sub(r"\[(\d+)\]", r".\1", name)):
+            read = raised_at(facts, "reads `.grad`, and gets None")
+            diagnosis = _diagnose(facts, None, name, "its `.grad` stays None", [read])
+            diagnosis.severity, diagnosis.site = "error", facts.revisits.unseen_assignment(variable.name)
+            if diagnosis.site is None:
+                diagnosis.site, diagnosis.label = read
+            yield diagnosis
 
 
 def _recomputed_from(facts: Facts, tensor: Op) -> str:
@@ -119,11 +136,7 @@ def _made_at(facts: Facts, tensor: Op | None) -> Site | None:
         return None
     if tensor.name == "input":
         variable = next((each for each in facts.trace.variables if each.op == tensor.id), None)
-        if variable is None:
-            return None
-        stores = (each.statement for each in facts.routes.stores_to(variable.name) if facts.timeline.has_holes)
-        new = facts.novelty.only(filter(facts.novelty.is_new, stores))
-        return facts.revisits.only_assignment(variable.name) or (facts.code.site(new) if new else None)
+        return facts.revisits.unseen_assignment(variable.name) if variable else None
     if tensor.name in ("alias", "apply") and (sources := facts.operands(tensor)):
         return sources[-1].place.site
     return tensor.place.site

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import math
+import statistics
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from gradwidget.analysis.drawing import Spot
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.names import node_operation
 from gradwidget.rules._base import Diagnosis, Rule, Stage, call_sites
-from gradwidget.trace import Pass, Site
+from gradwidget.trace import LASTING, Pass, Site
 
 FEWEST_STEPS = 3  # before a zero that one batch can cause by chance counts
 _PRODUCTS = {"mul", "mm", "addmm", "bmm", "baddbmm", "mv", "addmv", "dot", "convolution", "addcmul", "div", "linear"}
@@ -177,9 +178,18 @@ def _diagnose(facts: Facts, backward: Pass, stop: Stop, leaves: list[int], since
     if stop.waits:
         diagnosis.what = "It multiplies by a parameter that starts at zero. That one does get a gradient, as in LoRA."
         diagnosis.fix = "Nothing: the gradient will flow once the zero factor has been updated."
-    if stop.waits or _may_be_chance(facts, backward, stop, leaves, began_later):
+    if stop.waits or (_may_be_chance(facts, backward, stop, leaves, began_later) and not _is_stall(facts, since)):
         diagnosis.severity = "note"
     return diagnosis
+
+
+def _is_stall(facts: Facts, since: Pass) -> bool:
+    """No gradient at all for a long time, at a loss that is worse than it has been: that is no minimum."""
+    later = [each for each in facts.timeline.completed if each.id >= since.id]
+    before = [loss for step, loss in facts.trace.losses if step < since.step]
+    if not before or later[-1].step - since.step < LASTING or any(any(each.norms.values()) for each in later):
+        return False
+    return all(each.loss is not None and each.loss > statistics.median(before[-LASTING:]) for each in later)
 
 
 def _zeroing_line(facts: Facts, backward: Pass, leaves: list[int]) -> Site | None:

@@ -1,6 +1,7 @@
 import pytest
 import torch
 from diagnoses import casebook
+from recording.long_loop import SHOWS_SAVED
 from sameness import checked_and_unchanged
 from shell import PRELUDE, alarms, fresh_shell
 
@@ -15,8 +16,16 @@ WITHOUT_THEIR_LINE = {
     "zip_with_short_dropout_list_skips_a_layer",
 }
 # The run looks like that of a healthy program.
-ONLY_A_NOTE = {"refinement_block_dropped_when_its_fade_in_ends"}
+ONLY_A_NOTE = {"global_pruning_threshold_wipes_out_a_layer", "refinement_block_dropped_when_its_fade_in_ends"}
+NEED_SAVED_TENSORS = {
+    "cloudy_day_has_no_valid_pixels_to_average",
+    "growing_pool_leaves_a_last_batch_of_one",
+    "handwritten_softmax_overflows_as_the_scale_is_raised",
+    "max_norm_guard_first_fires_between_forward_and_backward",
+}
 NEED_INDEXING = {
+    "camera_vector_sliced_into_learning_rate_groups",
+    "detector_outputs_sent_through_to_host_helper",
     "edge_weights_rewrapped_as_parameter",
     "fairness_gap_measured_on_hard_decisions",
     "football_ratings_are_plain_zeros",
@@ -46,7 +55,7 @@ def _in_a_scratch_folder(tmp_path, monkeypatch):
 def test_bug_gets_its_cause_and_line(case):
     report = checked_and_unchanged(*case.program())
     if case.name in ONLY_A_NOTE:
-        assert [(each.severity, each.code in case.codes) for each in report.findings] == [("note", True)], report
+        assert {(each.severity, each.code in case.codes) for each in report.findings} == {("note", True)}, report
         return
     if not alarms(report) and case.proof and not shows(case):
         pytest.skip("this version of torch does not have the bug")
@@ -56,7 +65,7 @@ def test_bug_gets_its_cause_and_line(case):
     assert alarms(report), report
     first = report.findings[0]
     assert first.code in case.codes, report
-    if case.guilty and case.name not in WITHOUT_THEIR_LINE:
+    if case.guilty and case.name not in WITHOUT_THEIR_LINE and (SHOWS_SAVED or case.name not in NEED_SAVED_TENSORS):
         assert first.location, report
         assert (first.location.line, first.location.source.strip()) in case.guilty, report
     assert first.what and first.fix

@@ -1,7 +1,7 @@
 """Faults that start once detailed tracing has stopped. The budget is made small, so that "late" comes soon."""
 
 import pytest
-from recording.long_loop import FAULTS, LATE, loop
+from recording.long_loop import FAULTS, LATE, SHOWS_SAVED, loop
 from shell import blamed
 
 from gradwidget.capture import schedule
@@ -51,6 +51,20 @@ def test_branch_that_is_retired_late_is_a_note(shell):
     assert (finding.severity, finding.code, finding.step) == ("note", "unused-parameter", LATE)
 
 
+def test_loss_that_settles_on_a_floor_is_no_stall(shell):
+    floor, wall = (loop(600, after=f"{when}loss = loss.clamp(min=0.5)") for when in ("", "if late: "))
+    assert blamed(shell.check(floor)) == []
+    assert blamed(shell.check(wall)) == [("zero-gradient", "if late: loss = loss.clamp(min=0.5)")]
+
+
+@pytest.mark.parametrize(("tensor", "found"), [("hidden", [("non-leaf-grad", "hidden = net[:2](x)")]), ("x", [])])
+def test_late_use_of_a_gradient_that_is_none(shell, tensor, found):
+    report = shell.check(loop(afterwards=f"if late: {tensor}.grad.norm()"))
+    assert blamed(report) == found
+    assert "`.grad`" in report.verdict.text
+
+
+@pytest.mark.skipif(not SHOWS_SAVED, reason="this torch does not show which saved tensor has changed")
 def test_late_change_of_a_saved_weight(shell):
     shell.must_run("@torch.no_grad()\ndef limit(layer, now):\n    if now:\n        layer.weight.mul_(0.5)")
     report = shell.check(loop(after="limit(net[2], late)"))
