@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import cache, reduce
 from operator import attrgetter, methodcaller
-from types import CodeType, FunctionType, ModuleType, TracebackType
+from types import CodeType, FrameType, FunctionType, ModuleType, TracebackType
 from typing import Any
 
 import torch
@@ -170,6 +170,11 @@ def own_attributes(module: torch.nn.Module) -> list[tuple[str, Any]]:
 @cache
 def _module_bookkeeping() -> frozenset[str]:
     return frozenset(vars(torch.nn.Module())) | {"_flat_weights", "_flat_weight_refs", "_c", "_trainer"}
+
+
+def is_decorator(frame: FrameType) -> bool:
+    """Whether it is the wrapper that `@torch.no_grad()` and its kin make. Recent versions rename that."""
+    return frame.f_globals.get("__name__") == "torch.utils._contextlib" and "func" in frame.f_code.co_freevars
 
 
 def is_compiled_wrapper(module: object) -> bool:

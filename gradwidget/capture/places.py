@@ -227,7 +227,8 @@ def _classify(frame: FrameType) -> int:
     if is_ours(code) or code.co_name == "__torch_function__":
         return PLUMBING
     if is_library(filename):  # a decorator's wrapper says nothing about what the user called
-        return PLUMBING if "<locals>" in code.co_qualname or code.co_qualname in _RELAYS else LIBRARY
+        is_wrapper = "<locals>" in code.co_qualname or internals.is_decorator(frame)
+        return PLUMBING if is_wrapper or code.co_qualname in _RELAYS else LIBRARY
     if not filename.startswith("<") or filename.startswith("<ipython"):
         return USER
     # Generated code has no lines to point at; `%time f()` is better shown by the line that holds it.

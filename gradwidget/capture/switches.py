@@ -16,7 +16,6 @@ from gradwidget.capture.patches import Patches, hide_our_frames, is_ours
 from gradwidget.capture.places import Places, definition_of
 from gradwidget.trace import Switch
 
-_DECORATORS = ("decorate_context", "generator_context")
 _OUTER = "_gradwidget_outer"
 EARLIER = Switch("earlier")
 
@@ -79,7 +78,7 @@ class Switches:
         while frame.f_back and (is_ours(frame.f_code) or frame.f_code.co_qualname.startswith("no_grad.")):
             kind = kind if is_ours(frame.f_code) else "no_grad"
             frame = frame.f_back
-        decorated = definition_of(frame.f_locals.get("func")) if frame.f_code.co_name in _DECORATORS else None
+        decorated = definition_of(frame.f_locals.get("func")) if internals.is_decorator(frame) else None
         if decorated:
             self._places.files.add(decorated.file)
         return Switch(kind, self._places.here(frame), decorated, internals.next_seq())

@@ -89,7 +89,13 @@ def _no_jit_memory():
 def cell(way, fault=""):
     if torch.__version__ < NEWER.get(way, (0,)):
         pytest.skip("this torch lacks it on the CPU")
-    return LOOP.format(**DEFAULTS | WAYS[way], fault=fault)
+    return supported(LOOP.format(**DEFAULTS | WAYS[way], fault=fault))
+
+
+def supported(code):
+    if "torch.jit" in code and not hasattr(torch.jit, "script"):
+        pytest.skip("this torch has no TorchScript")
+    return code
 
 
 @pytest.mark.parametrize("way", NAMES)
@@ -118,7 +124,7 @@ def test_planted_bug_is_found_on_its_line(way):
     ],
 )
 def test_report_says_where_it_cannot_see(code, gap):
-    report = checked_and_unchanged([SETUP], code)
+    report = checked_and_unchanged([SETUP], supported(code))
     assert any(gap in each for each in report.gaps), report
     assert not alarms(report)
 
