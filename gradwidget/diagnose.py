@@ -86,6 +86,7 @@ def _root_causes(facts: Facts, gaps: list[str]) -> list[tuple[Rule, Diagnosis]]:
             continue
         if not is_error and (rule.code in explained or (diagnosis.leaves and claimed.issuperset(diagnosis.leaves))):
             continue
+        diagnosis.step = diagnosis.step or _guarded("find the step", gaps, partial(_onset, facts, diagnosis))
         kept.append((rule, diagnosis))
         claimed.update(diagnosis.leaves if diagnosis.reason else ())
         explained.update(rule.explains if diagnosis.severity != "note" else ())
@@ -123,7 +124,7 @@ def _finding(facts: Facts, rule: Rule, diagnosis: Diagnosis, nodes: tuple[int, .
         diagnosis.fix,
         diagnosis.not_a_fix,
         rule.rule_of_thumb,
-        diagnosis.step or _onset(facts, diagnosis),
+        diagnosis.step,
         tuple(dict.fromkeys(map(facts.names.leaf, diagnosis.leaves))),
         nodes,
     )

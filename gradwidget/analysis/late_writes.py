@@ -18,22 +18,22 @@ def line(facts: Facts, backward: Pass, leaves: Collection[int]) -> Site | None:
     code, novelty = facts.code, facts.novelty
     calls = [node for site in backward.place.stack if (node := code.node_at(site))]
     ends = {code.scope(node): node.lineno for node in calls}
+    own_names = {facts.names.leaf(key).rpartition(".")[2] for key in leaves}
 
     def is_suspect(node: ast.AST) -> bool:
         target = _written_by(node)
         if target is None or code.site(node).line > ends.get(code.scope(node), code.site(node).line):
             return False
-        if leaves:
-            return any(isinstance(each, ast.Attribute) for each in ast.walk(node)) and may_stand_for(
-                facts, target, leaves
-            )
         while isinstance(target, ast.Subscript):
             target = target.value
-        return ast.unparse(target) in novelty.tensor_variables
+        if not leaves:
+            return ast.unparse(target) in novelty.tensor_variables
+        # `+=` and `x[i] =` also work on numbers and lists, so there the name must be the leaf's own.
+        is_tensor = isinstance(node, ast.Call) or ast.unparse(target).rpartition(".")[2] in own_names
+        return is_tensor and may_stand_for(facts, target, leaves)
 
-    found = novelty.only(
-        node for scope in novelty.scopes_before(backward) for node in own_nodes(scope) if is_suspect(node)
-    )
+    nodes = (node for scope in novelty.scopes_before(backward) for node in own_nodes(scope))
+    found = novelty.only(filter(is_suspect, nodes))
     return code.site(found) if found else None
 
 
@@ -47,12 +47,8 @@ def _written_by(node: ast.AST) -> ast.AST | None:
     name = called_name(node)
     if any(each.arg == "inplace" and getattr(each.value, "value", None) is True for each in node.keywords):
         return node.args[0] if node.args else None
-    if (
-        name.endswith("_")
-        and not name.startswith("_")
-        and name not in _HARMLESS
-        and isinstance(node.func, ast.Attribute)
-    ):
+    is_in_place = name.endswith("_") and not name.startswith("_") and name not in _HARMLESS
+    if is_in_place and isinstance(node.func, ast.Attribute):
         is_function = ast.unparse(node.func.value).partition(".")[0] in ("torch", "F", "nn")
         return node.args[0] if is_function and node.args else node.func.value
     return None

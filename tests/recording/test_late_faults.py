@@ -66,7 +66,8 @@ def test_late_use_of_a_gradient_that_is_none(shell, tensor, found):
 
 @pytest.mark.skipif(not SHOWS_SAVED, reason="this torch does not show which saved tensor has changed")
 def test_late_change_of_a_saved_weight(shell):
-    shell.must_run("@torch.no_grad()\ndef limit(layer, now):\n    if now:\n        layer.weight.mul_(0.5)")
+    body = "    if now:\n        layer.weight.mul_(0.5)\n        layer.in_features += 0"
+    shell.must_run(f"@torch.no_grad()\ndef limit(layer, now):\n{body}")
     report = shell.check(loop(after="limit(net[2], late)"))
     assert blamed(report) == [("saved-tensor-modified", "layer.weight.mul_(0.5)")]
 
