@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import math
 import os
 import sys
@@ -14,6 +13,7 @@ from types import FrameType, TracebackType
 from typing import TYPE_CHECKING, Any, Literal
 
 from gradwidget import diagnose, sources
+from gradwidget.collector import collector_paused
 from gradwidget.finding import Finding
 from gradwidget.report import Report
 from gradwidget.rules import known_codes
@@ -74,7 +74,7 @@ class Run:
 
     def finish(self, scopes: list[Scope], error: BaseException | None) -> Report:
         """Without `start`, this looks at the error and the gradients after the fact."""
-        with self.guarded(), _collector_paused():
+        with self.guarded(), collector_paused():
             if self._fault is None:
                 trace = (self.recorder or new_recorder()).finish(scopes, error)
                 self.recorder = None  # the analysis can use its memory
@@ -150,18 +150,6 @@ class watch:
             scopes = _scopes_of(sys._getframe(1))
         self._report = run.finish(scopes, error)
         remember(self._report)
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Analysis makes many small objects, and each full collection that they set off walks all of torch."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def _scopes_of(frame: FrameType) -> list[Scope]:

@@ -50,13 +50,14 @@ class Probes:
     def _measure(self, number: int, sent: Sequence[Tensor | None], arrived: Sequence[Tensor | None]) -> None:
         outgoing = {slot: each for slot, each in enumerate(sent) if each is not None}
         norms: dict[int, float] = {}
-        self._meter.norms(outgoing, norms)
-        at_hand = len(norms) == len(outgoing)
-        if at_hand and not self._every_node and math.isfinite(sum(norms.values())):
-            return
-        self._meter.norms({-1 - slot: each for slot, each in enumerate(arrived) if each is not None}, norms)
+        if not self._every_node:
+            self._meter.norms(outgoing, norms)
+            if len(norms) == len(outgoing) and math.isfinite(sum(norms.values())):
+                return
+        incoming = {-1 - slot: each for slot, each in enumerate(arrived) if each is not None}
+        self._meter.norms(outgoing | incoming if self._every_node else incoming, norms)
         conclude = partial(_conclude, self._record, number, len(sent), norms, self._every_node)
-        if at_hand:
+        if norms.keys() >= outgoing.keys():  # nothing waits on a device
             conclude(lambda slot: _saved_at_fault(self._nodes[number], outgoing[slot]))
         else:
             self._meter.afterwards(partial(conclude, lambda slot: ()))

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from gradwidget.capture import internals, namespace
 from gradwidget.capture.inventory import Inventory, parameters_of
 from gradwidget.capture.namespace import Found
+from gradwidget.collector import collector_paused
 from gradwidget.trace import Hoard, Variable
 
 MOST_VARIABLES = 2000
@@ -23,6 +24,7 @@ class Survey:
         self.variables: dict[str, Variable] = {}
         self.hoards: dict[str, Hoard] = {}
 
+    @collector_paused()
     def take(self, scopes: Iterable[dict[str, Any]], everything: bool = False) -> dict[int, Tensor]:
         """Look through the scopes, outermost first, and return the known leaves that they lead to.
 

@@ -8,6 +8,7 @@ from functools import cache
 import jinja2
 from markupsafe import Markup, escape
 
+from gradwidget.collector import collector_paused
 from gradwidget.schema import ReportData
 from gradwidget.views import assets, formatting, payload, source
 from gradwidget.views.payload import ALL_VIEWS, Limits, View
@@ -24,6 +25,7 @@ def page(report: ReportData) -> str:
     return _render("page.html", report=report, fragment=Markup(fragment(report)))
 
 
+@collector_paused()
 def content(report: ReportData, views: Sequence[View] = ALL_VIEWS, hints: bool = False) -> Markup:
     """The element that the front end mounts, in an output and in a widget alike."""
     problem = next((finding for finding in report.findings if finding.severity != "note"), None)

@@ -171,3 +171,14 @@ def test_deleted_model_is_freed_while_its_report_is_held(shell):
     shell.must_run("del model")
     assert model() is None
     assert shell.variables["report"].parameters[0].name == "model.weight"
+
+
+@pytest.mark.parametrize("is_on", [True, False])
+def test_garbage_collector_is_left_as_the_user_set_it(shell, is_on):
+    (gc.enable if is_on else gc.disable)()
+    try:
+        report = shell.check("import gc\nnn.Linear(2, 1)(torch.ones(2)).backward()\nin_cell = gc.isenabled()")
+        report._repr_html_()
+        assert shell.variables["in_cell"] == gc.isenabled() == is_on
+    finally:
+        gc.enable()
