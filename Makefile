@@ -12,7 +12,7 @@ lab: $(READY)
 	PATH="$(abspath $(BIN)):$$PATH" jupyter lab notebooks/00-start.ipynb --ServerApp.root_dir=. $(LAB_OPTIONS)
 
 test: $(READY)
-	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadfile
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 test-frameworks: $(READY)
 	$(BIN)/python -m pip install -q -r requirements/dev.txt -r requirements/frameworks.txt
@@ -28,6 +28,7 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 bench: $(READY)
+	$(BIN)/python -m compileall -q gradwidget # as pip does when it installs a package
 	$(BIN)/python benchmarks/overhead.py
 	$(BIN)/python benchmarks/limits.py
 	$(BIN)/python benchmarks/display.py
