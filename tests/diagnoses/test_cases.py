@@ -22,6 +22,7 @@ NEED_SAVED_TENSORS = {
     "growing_pool_leaves_a_last_batch_of_one",
     "handwritten_softmax_overflows_as_the_scale_is_raised",
     "max_norm_guard_first_fires_between_forward_and_backward",
+    "raw_variance_drifts_below_zero",
 }
 NEED_INDEXING = {
     "camera_vector_sliced_into_learning_rate_groups",
@@ -32,6 +33,7 @@ NEED_INDEXING = {
     "minibatch_slice_asked_for_grad",
     "negatives_bank_refilled_before_backward",
     "pid_gains_flag_misspelled",
+    "selective_backprop_reuses_its_screening_losses",
     "slice_rescaled_after_forward_in_earlier_cell",
     "tone_curve_applied_by_table_lookup",
     "trajectory_written_into_preallocated_tensor",
