@@ -42,7 +42,8 @@ def _raised(facts: Facts, backward: Pass) -> Diagnosis:
     writes = (op for op in facts.trace.ops.values() if op.writes and op.storage in storages and op.id < backward.id)
     write = next((op for op in writes if op.seqs[0] > seq and op is not saver and not op.unversioned), None)
     owners = {op.leaf for op in facts.trace.ops.values() if op.storage in storages and op.leaf is not None}
-    update = None if node is None else _update_between(facts, backward, node, owners)
+    is_unknown = not storages or not backward.traced
+    update = None if node is None else _update_between(facts, backward, node, owners, is_unknown)
     if update and (write is None or update.id < write.id):
         group = facts.names.group(owners & update.held) or "the weights"
         step = f"`{facts.code.expression(update.place.site) or 'optimizer.step()'}`"
@@ -86,8 +87,9 @@ def _guess_storages(facts: Facts, backward: Pass, node: int | None, saver: Op | 
     return {op.storage for op in ([saver] if is_result else facts.operands(saver))} - {0}
 
 
-def _update_between(facts: Facts, backward: Pass, node: int, owners: set[int]) -> Update | None:
-    if not owners and not backward.traced:
+def _update_between(facts: Facts, backward: Pass, node: int, owners: set[int], is_unknown: bool) -> Update | None:
+    """Where the log does not know the tensor, it may be any leaf below the node."""
+    if not owners and is_unknown:
         owners = set(shots.leaves_below(backward.graph, [node]))
     later = (each for each in facts.trace.updates if each.seq > backward.graph.seqs[node])
     return next((each for each in later if not each.held.isdisjoint(owners)), None)
