@@ -6,7 +6,7 @@ import ast
 from collections.abc import Collection
 
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.source import called_name, own_nodes
+from gradwidget.analysis.source import called_name
 from gradwidget.analysis.subjects import may_stand_for
 from gradwidget.trace import Pass, Site
 
@@ -32,8 +32,7 @@ def line(facts: Facts, backward: Pass, leaves: Collection[int]) -> Site | None:
         is_tensor = isinstance(node, ast.Call) or ast.unparse(target).rpartition(".")[2] in own_names
         return is_tensor and may_stand_for(facts, target, leaves)
 
-    nodes = (node for scope in novelty.scopes_before(backward) for node in own_nodes(scope))
-    found = novelty.only(filter(is_suspect, nodes))
+    found = novelty.only(filter(is_suspect, novelty.nodes_before(backward)))
     return code.site(found) if found else None
 
 

@@ -9,7 +9,7 @@ import ast
 from collections.abc import Iterable
 from functools import cached_property
 
-from gradwidget.analysis.source import Code, Scope, called_name, own_nodes
+from gradwidget.analysis.source import Code, called_name, own_nodes
 from gradwidget.trace import Pass, Site, Trace
 
 
@@ -31,8 +31,8 @@ class Novelty:
             return None
         return min(new, key=lambda node: self._code.site(node).end_column)
 
-    def scopes_before(self, backward: Pass) -> set[Scope]:
-        """The cells and functions that are at work in a step: those of a traced one, and those that they name."""
+    def nodes_before(self, backward: Pass) -> list[ast.AST]:
+        """The code that is at work in a step: the cells and functions of a traced one, and those that they name."""
         code, passes = self._code, self._trace.passes
         same = [at for at, each in enumerate(passes) if each.traced and each.place.site == backward.place.site]
         start, end = (passes[same[-1] - 1].id if same[-1] else 0, passes[same[-1]].id) if same else (0, 0)
@@ -40,7 +40,8 @@ class Novelty:
         scopes = {code.scope(node) for site in (*sites, *backward.place.stack) if (node := code.node_at(site))}
         called = {called_name(node) for scope in scopes for node in own_nodes(scope) if not self.has_run(node)}
         functions = (node for tree in code.trees() for node in ast.walk(tree) if isinstance(node, ast.FunctionDef))
-        return scopes | {function for function in functions if function.name in called}
+        scopes |= {function for function in functions if function.name in called}
+        return [node for scope in scopes for node in own_nodes(scope)]
 
     @cached_property
     def tensor_variables(self) -> set[str]:

@@ -7,7 +7,7 @@ from gradwidget.analysis import errors, late_nan, shots
 from gradwidget.analysis.drawing import Spot
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.names import listed, node_operation, number
-from gradwidget.analysis.source import called_name, own_nodes
+from gradwidget.analysis.source import called_name
 from gradwidget.rules._base import Diagnosis, Rule, Stage, call_sites
 from gradwidget.trace import LASTING, Op, Pass
 
@@ -165,7 +165,7 @@ def _from_saved_tensors(facts: Facts, backward: Pass, origin: late_nan.Origin) -
             related=[(place.site, "computes with it")],
             spot=spot,
         )
-    nodes = (node for scope in facts.novelty.scopes_before(backward) for node in own_nodes(scope))
+    nodes = facts.novelty.nodes_before(backward)
     new = None if place.site else facts.novelty.only(node for node in nodes if called_name(node) == name)
     return Diagnosis(
         f"`{name}` turns the loss {loss} in step {backward.step:,}",

@@ -189,7 +189,8 @@ def _is_stall(facts: Facts, since: Pass) -> bool:
     before = [loss for step, loss in facts.trace.losses if step < since.step]
     if not before or later[-1].step - since.step < LASTING or any(any(each.norms.values()) for each in later):
         return False
-    return all(each.loss is not None and each.loss > statistics.median(before[-LASTING:]) for each in later)
+    usual = statistics.median(before[-LASTING:])
+    return all(each.loss is not None and each.loss > usual for each in later)
 
 
 def _zeroing_line(facts: Facts, backward: Pass, leaves: list[int]) -> Site | None:
