@@ -34,7 +34,7 @@ bench: $(READY)
 	$(BIN)/python benchmarks/display.py
 
 docs: $(READY)
-	$(BIN)/python -c "from gradwidget.explaining import manual; open('docs/diagnoses.md', 'w', encoding='utf-8').write(manual())"
+	$(BIN)/python -c "from gradwidget.diagnose.explaining import manual; open('docs/diagnoses.md', 'w', encoding='utf-8').write(manual())"
 
 screenshot: $(READY)
 	$(BIN)/python scripts/screenshot.py

@@ -8,23 +8,23 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-    from gradwidget.exercises import check_exercise
-    from gradwidget.live_graph import make_dot
-    from gradwidget.overfitting import overfit
+    from gradwidget.extras.exercises import check_exercise
+    from gradwidget.extras.live_graph import make_dot
+    from gradwidget.extras.overfitting import overfit
     from gradwidget.report import Report, load
-    from gradwidget.watching import last_report, watch
+    from gradwidget.session import last_report, watch
 
 __all__ = ["Report", "check_exercise", "last_report", "load", "make_dot", "overfit", "watch"]
 
 # Imported on first use, so that loading the extension does not wait for torch.
 _HOMES = {
     "Report": "report",
-    "check_exercise": "exercises",
-    "last_report": "watching",
+    "check_exercise": "extras.exercises",
+    "last_report": "session",
     "load": "report",
-    "make_dot": "live_graph",
-    "overfit": "overfitting",
-    "watch": "watching",
+    "make_dot": "extras.live_graph",
+    "overfit": "extras.overfitting",
+    "watch": "session",
 }
 
 
@@ -41,12 +41,12 @@ def __dir__() -> list[str]:
 
 
 def load_ipython_extension(shell: InteractiveShell) -> None:
-    from gradwidget import magic
+    from gradwidget.ipython import magic
 
     magic.load(shell)
 
 
 def unload_ipython_extension(shell: InteractiveShell) -> None:
-    from gradwidget import magic
+    from gradwidget.ipython import magic
 
     magic.unload(shell)

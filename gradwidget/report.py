@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from gradwidget.schema import SCHEMA, ReportData
+from gradwidget.data.schema import SCHEMA, ReportData
 from gradwidget.views import text
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from gradwidget.trace import Source
+from gradwidget.data.trace import Source
 
 MOST_CELLS = 200
 _timed_cells = itertools.count(1)

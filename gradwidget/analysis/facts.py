@@ -7,18 +7,20 @@ import math
 import re
 from functools import cached_property
 
-from gradwidget.analysis import errors, no_graph, terms, untraced
-from gradwidget.analysis.cuts import Break, Cuts
-from gradwidget.analysis.dataflow import Dataflow
+from gradwidget.analysis import errors
+from gradwidget.analysis.graph import no_graph, terms
+from gradwidget.analysis.graph.cuts import Break, Cuts
+from gradwidget.analysis.graph.dataflow import Dataflow
+from gradwidget.analysis.graph.no_graph import Inert
+from gradwidget.analysis.graph.revisits import Revisit, Revisits
 from gradwidget.analysis.names import Names, node_operation
-from gradwidget.analysis.no_graph import Inert
-from gradwidget.analysis.novelty import Novelty
-from gradwidget.analysis.revisits import Revisit, Revisits
-from gradwidget.analysis.routes import Routes
-from gradwidget.analysis.source import Code
-from gradwidget.analysis.starving import Starving
-from gradwidget.analysis.timeline import Timeline
-from gradwidget.trace import FunctionCall, Op, Pass, Place, Trace
+from gradwidget.analysis.source import untraced
+from gradwidget.analysis.source.code import Code
+from gradwidget.analysis.source.novelty import Novelty
+from gradwidget.analysis.source.routes import Routes
+from gradwidget.analysis.training.starving import Starving
+from gradwidget.analysis.training.timeline import Timeline
+from gradwidget.data.trace import FunctionCall, Op, Pass, Place, Trace
 
 _BETTER_KNOWN = {"linear", "matmul", "conv1d", "conv2d", "conv3d", "einsum", "dropout"}  # than their nodes
 

@@ -8,8 +8,8 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 
-from gradwidget.analysis.source import Code
-from gradwidget.trace import Op, Pass, Trace
+from gradwidget.analysis.source.code import Code
+from gradwidget.data.trace import Op, Pass, Trace
 
 _OPERATORS = {"__getitem__": "indexing", "__setitem__": "assignment by index", "__rsub__": "sub", "__rdiv__": "div"}
 

@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from gradwidget.trace import STRICT
+from gradwidget.data.trace import STRICT
 
 _journals: weakref.WeakSet[Journal] = weakref.WeakSet()
 

@@ -14,9 +14,9 @@ from torch import Tensor
 
 from gradwidget.capture import internals
 from gradwidget.capture.losses import Losses
-from gradwidget.capture.measure import Meter
-from gradwidget.capture.places import Places
+from gradwidget.capture.names.places import Places
 from gradwidget.capture.schedule import Schedule
+from gradwidget.capture.tensors.measure import Meter
 
 
 class Pulse:

@@ -12,26 +12,27 @@ from typing import Any
 
 import torch
 
-from gradwidget.capture import graphs, internals
-from gradwidget.capture.functions import Functions
-from gradwidget.capture.inventory import Inventory
+from gradwidget.capture import internals
+from gradwidget.capture.hooks.functions import Functions
+from gradwidget.capture.hooks.mode import Mode
+from gradwidget.capture.hooks.operations import Operations
+from gradwidget.capture.hooks.passes import Passes, asked_about, shape_of
+from gradwidget.capture.hooks.patches import Patches
+from gradwidget.capture.hooks.probes import describe_gradients
+from gradwidget.capture.hooks.switches import Switches
+from gradwidget.capture.hooks.updates import Updates
 from gradwidget.capture.journal import Journal
-from gradwidget.capture.measure import Meter
-from gradwidget.capture.mode import Mode
-from gradwidget.capture.numeric import NumericCheck
-from gradwidget.capture.operations import Operations
-from gradwidget.capture.passes import Passes, asked_about, shape_of
-from gradwidget.capture.patches import Patches
-from gradwidget.capture.places import Places, definition_of, locals_of
-from gradwidget.capture.probes import describe_gradients
+from gradwidget.capture.names.inventory import Inventory
+from gradwidget.capture.names.places import Places, definition_of, locals_of
+from gradwidget.capture.names.survey import Survey
 from gradwidget.capture.retention import Retention
 from gradwidget.capture.schedule import STEP_LIMIT, Schedule
-from gradwidget.capture.storages import Storages
-from gradwidget.capture.survey import Survey
-from gradwidget.capture.switches import Switches
-from gradwidget.capture.updates import Updates
-from gradwidget.capture.values import Values
-from gradwidget.trace import Failure, Mismatch, Pass, Place, Site, Source, Trace
+from gradwidget.capture.tensors import graphs
+from gradwidget.capture.tensors.measure import Meter
+from gradwidget.capture.tensors.numeric import NumericCheck
+from gradwidget.capture.tensors.storages import Storages
+from gradwidget.capture.tensors.values import Values
+from gradwidget.data.trace import Failure, Mismatch, Pass, Place, Site, Source, Trace
 
 Scope = dict[str, Any]
 

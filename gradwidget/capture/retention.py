@@ -9,8 +9,8 @@ from operator import attrgetter
 from typing import Any
 
 from gradwidget.capture.journal import Journal
-from gradwidget.capture.values import Values
-from gradwidget.trace import LASTING, Pass
+from gradwidget.capture.tensors.values import Values
+from gradwidget.data.trace import LASTING, Pass
 
 KEPT = 20_000  # ticks of the clock that a long log keeps from its start, and as many from its end
 LARGE_STEPS = 3  # times KEPT, where the last two steps need more

@@ -14,8 +14,8 @@ from gradwidget.rules._base import Rule
 @cache
 def all_rules() -> dict[str, Rule]:
     """By code, with root causes before their consequences."""
-    names = [module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("_")]
-    rules: list[Rule] = [import_module(f"{__name__}.{name}").RULE for name in names]
+    names = [module.name for module in pkgutil.walk_packages(__path__, f"{__name__}.") if not module.ispkg]
+    rules: list[Rule] = [import_module(name).RULE for name in names if "._" not in name]
     return {rule.code: rule for rule in sorted(rules, key=lambda rule: (rule.stage, rule.code))}
 
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import NamedTuple
 
 from gradwidget.analysis import errors
-from gradwidget.analysis.drawing import Spot
 from gradwidget.analysis.errors import Message
 from gradwidget.analysis.facts import Facts
-from gradwidget.finding import Severity
-from gradwidget.trace import Site
+from gradwidget.data.finding import Severity
+from gradwidget.data.schema import Mark
+from gradwidget.data.trace import Pass, Site
 
 Related = tuple[Site | None, str]
 
@@ -28,6 +29,16 @@ class Stage(IntEnum):
     COVERAGE = 7
     HABITS = 8
     UNEXPLAINED = 9
+
+
+class Spot(NamedTuple):
+    """Where in the graph a finding happened."""
+
+    backward: Pass | None = None
+    nodes: Sequence[int] = ()
+    ops: Sequence[int] = ()
+    leaves: Sequence[int] = ()
+    mark: Mark | None = None
 
 
 @dataclass

@@ -10,7 +10,7 @@ import ipywidgets
 import traitlets
 from markupsafe import Markup
 
-from gradwidget.schema import ReportData
+from gradwidget.data.schema import ReportData
 from gradwidget.views import plot
 from gradwidget.views.widget import ReportView
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from gradwidget.schema import ReportData
+from gradwidget.data.schema import ReportData
 from gradwidget.views import html, markdown, text
 from gradwidget.views.graph import dot
 

@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 
-from gradwidget.schema import Parameter, Reading, ReportData
+from gradwidget.data.schema import Parameter, Reading, ReportData
 
 STATUS_WORDS = {"ok": "ok", "none": "None", "zero": "zero", "non-finite": "NaN/Inf", "frozen": "frozen"}
 LEVEL_SIGNS = {"healthy": "✓", "unknown": "?", "note": "i", "warning": "!", "error": "✕"}

@@ -9,7 +9,7 @@ import jinja2
 from markupsafe import Markup, escape
 
 from gradwidget.collector import collector_paused
-from gradwidget.schema import ReportData
+from gradwidget.data.schema import ReportData
 from gradwidget.views import assets, formatting, payload, source
 from gradwidget.views.payload import ALL_VIEWS, Limits, View
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from gradwidget.schema import History, Parameter, Reading, ReportData
+from gradwidget.data.schema import History, Parameter, Reading, ReportData
 
 MAX_ROWS = 100
 MAX_COLUMNS = 64

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from gradwidget.finding import Finding
-from gradwidget.schema import ReportData
+from gradwidget.data.finding import Finding
+from gradwidget.data.schema import ReportData
 from gradwidget.views import source
 from gradwidget.views.formatting import STATUS_WORDS, clip, count, listed_parameters, number, prose_pieces, shape
 

@@ -14,8 +14,8 @@ from contextlib import suppress
 from string import Template
 from typing import Any
 
-from gradwidget.finding import Finding
-from gradwidget.schema import Progress
+from gradwidget.data.finding import Finding
+from gradwidget.data.schema import Progress
 from gradwidget.views import assets
 from gradwidget.views.formatting import clip, count, number, prose_pieces
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from gradwidget.schema import ReportData
+from gradwidget.data.schema import ReportData
 from gradwidget.views import assets, layers, markdown
 from gradwidget.views.formatting import clip, clip_name, listed_parameters, rounded, shape
 from gradwidget.views.graph.atlas import atlas

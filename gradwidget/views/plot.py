@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from gradwidget.schema import History, Parameter, Reading, ReportData
+from gradwidget.data.schema import History, Parameter, Reading, ReportData
 from gradwidget.views.formatting import clip_name, number
 from gradwidget.views.layers import Flow, gradient_flow
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from markupsafe import Markup, escape
 
-from gradwidget.finding import Finding, Span
+from gradwidget.data.finding import Finding, Span
 from gradwidget.views.formatting import clip
 
 if TYPE_CHECKING:

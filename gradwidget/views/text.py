@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 import textwrap
 
-from gradwidget.finding import Finding, Span
-from gradwidget.schema import Graph, Parameter, ReportData
+from gradwidget.data.finding import Finding, Span
+from gradwidget.data.schema import Graph, Parameter, ReportData
 
 WIDTH = 100
 MOST_ROWS = 40

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import anywidget
 import traitlets
 
-from gradwidget.schema import ReportData
+from gradwidget.data.schema import ReportData
 from gradwidget.views import assets, html
 from gradwidget.views.payload import ALL_VIEWS, View
 

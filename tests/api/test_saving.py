@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import gradwidget
-from gradwidget.schema import SCHEMA
+from gradwidget.data.schema import SCHEMA
 
 SAVED = Path(__file__).parent / "saved"
 FIRST = SAVED / "schema-1.json"

@@ -6,8 +6,8 @@ from textwrap import dedent
 import pytest
 from shell import alarms
 
-from gradwidget import explaining
 from gradwidget.analysis import errors
+from gradwidget.diagnose import explaining
 from gradwidget.rules import all_rules
 
 RULES = [pytest.param(rule, id=code) for code, rule in all_rules().items()]

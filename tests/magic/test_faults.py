@@ -8,20 +8,20 @@ from magic.cells import BROKEN, HEALTHY
 
 import gradwidget
 from gradwidget import rules
-from gradwidget.trace import STRICT
+from gradwidget.data.trace import STRICT
 
 COUNTED = f"runs.append(1)\nnet.zero_grad()\n{HEALTHY}\nnet.bias.grad.item()"
 STAGES = {
-    "making the recorder": "gradwidget.watching.new_recorder",
-    "start": "gradwidget.capture.passes.Passes.install",
-    "before an operation": "gradwidget.capture.operations.Operations.before",
-    "after an operation": "gradwidget.capture.operations.Operations.after",
-    "before backward": "gradwidget.capture.passes.Passes._begin",
-    "after backward": "gradwidget.capture.passes.Passes._measure_gradients",
+    "making the recorder": "gradwidget.session.new_recorder",
+    "start": "gradwidget.capture.hooks.passes.Passes.install",
+    "before an operation": "gradwidget.capture.hooks.operations.Operations.before",
+    "after an operation": "gradwidget.capture.hooks.operations.Operations.after",
+    "before backward": "gradwidget.capture.hooks.passes.Passes._begin",
+    "after backward": "gradwidget.capture.hooks.passes.Passes._measure_gradients",
     "the end": "gradwidget.capture.recorder.Recorder._measure_what_is_left",
     "reading source": "gradwidget.sources.read",
-    "analysis": "gradwidget.diagnose.Facts",
-    "the graph": "gradwidget.diagnose.draw",
+    "analysis": "gradwidget.diagnose.assembly.Facts",
+    "the graph": "gradwidget.diagnose.assembly.draw",
 }
 
 
@@ -83,7 +83,7 @@ def test_missing_torch_is_reported(shell, monkeypatch):
 
 
 def test_broken_installation_lets_the_cell_run(shell, monkeypatch):
-    monkeypatch.setitem(sys.modules, "gradwidget.notebook", None)
+    monkeypatch.setitem(sys.modules, "gradwidget.ipython.notebook", None)
     ran = shell.run(f"%%gradcheck\n{COUNTED}")
     assert (ran.value, shell.variables["runs"]) == (4.0, [1])
     assert "runs unchecked" in ran.stderr
@@ -93,6 +93,6 @@ def test_interrupt_while_the_report_is_made_prints_one_line(shell, monkeypatch):
     def interrupt(*args):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("gradwidget.diagnose.report", interrupt)
+    monkeypatch.setattr("gradwidget.diagnose.assembly.report", interrupt)
     ran = shell.run(f"%%gradcheck\n{HEALTHY}")
     assert (ran.printed, ran.stderr) == ("", "Interrupted before the gradcheck report was ready.\n")

@@ -6,7 +6,7 @@ import pytest
 import torch
 from shell import blamed
 
-from gradwidget.capture import measure
+from gradwidget.capture.tensors import measure
 from gradwidget.rules import all_rules
 
 NEED_NUMBERS = ("nan-gradient", "zero-gradient", "exploding-gradient", "vanishing-gradient", "missing-zero-grad")

@@ -8,7 +8,8 @@ import pytest
 from recording.long_loop import FAULTS, LATE, loop
 from shell import blamed
 
-from gradwidget.capture import internals, mode, retention, schedule
+from gradwidget.capture import internals, retention, schedule
+from gradwidget.capture.hooks import mode
 
 
 @pytest.fixture(autouse=True)

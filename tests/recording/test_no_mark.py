@@ -15,7 +15,7 @@ from torch import nn
 from torch.optim import optimizer
 
 import gradwidget
-from gradwidget.trace import Op, Pass
+from gradwidget.data.trace import Op, Pass
 
 
 def state_of_torch():

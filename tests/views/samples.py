@@ -3,8 +3,8 @@
 import random
 from dataclasses import replace
 
-from gradwidget.finding import Finding, Location, Span
-from gradwidget.schema import Graph, Histogram, History, Node, Parameter, ReportData, Verdict
+from gradwidget.data.finding import Finding, Location, Span
+from gradwidget.data.schema import Graph, Histogram, History, Node, Parameter, ReportData, Verdict
 
 HEALTHY = Verdict("healthy", "Gradients reach every parameter.")
 CUT_LINE = Location("Cell In[2]", 9, "        h = self.body(x).detach()", "Net.forward")

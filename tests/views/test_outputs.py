@@ -12,7 +12,7 @@ from bs4 import BeautifulSoup
 from markdown_it import MarkdownIt
 from views import samples
 
-from gradwidget.schema import History, Parameter, ReportData, Verdict
+from gradwidget.data.schema import History, Parameter, ReportData, Verdict
 from gradwidget.views import export, html, layers, plot
 
 EMPTY = ReportData(Verdict("unknown", "No backward pass ran."))
@@ -151,7 +151,7 @@ def test_figures_draw_awkward_reports_without_warnings(report):
 
 def test_views_import_neither_torch_nor_pyplot_and_graphviz_stays_quiet():
     script = (
-        "import sys; from gradwidget.schema import *; from gradwidget.views import export, plot;"
+        "import sys; from gradwidget.data.schema import *; from gradwidget.views import export, plot;"
         "report = ReportData(Verdict('healthy', 'ok'), graphs=(Graph('g', (Node(0, 'op', 'Add'),), ()),));"
         "[render(report) for render in export.FORMATS.values()]; plot.figure(report)._repr_png_();"
         "print({'torch', 'matplotlib.pyplot'} & set(sys.modules))"

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 from views import samples
 
-from gradwidget.schema import ReportData, Verdict
+from gradwidget.data.schema import ReportData, Verdict
 from gradwidget.views import html
 from gradwidget.views.graph import layout
 

@@ -10,7 +10,7 @@ from IPython.core import getipython
 from views import samples
 
 from gradwidget import widgets
-from gradwidget.schema import Progress, ReportData, Verdict
+from gradwidget.data.schema import Progress, ReportData, Verdict
 from gradwidget.views.dashboard import Dashboard
 from gradwidget.views.monitor import Monitor
 

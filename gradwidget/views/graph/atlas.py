@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from gradwidget.finding import Finding
-from gradwidget.schema import Graph
+from gradwidget.data.finding import Finding
+from gradwidget.data.schema import Graph
 from gradwidget.views.formatting import clip, clip_name
 from gradwidget.views.graph import layout
 from gradwidget.views.graph.scenes import scenes

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from gradwidget.schema import Node, Reading
+from gradwidget.data.schema import Node, Reading
 from gradwidget.views.formatting import clip, clip_name, count, rounded, shape
 from gradwidget.views.graph.fold import Part
 from gradwidget.views.graph.wiring import Wiring

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from gradwidget.finding import Finding
-from gradwidget.schema import Graph, ReportData
+from gradwidget.data.finding import Finding
+from gradwidget.data.schema import Graph, ReportData
 from gradwidget.views.formatting import count, number
 from gradwidget.views.graph import render
 from gradwidget.views.graph.boxes import Box, edge_flow, node_box

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate, groupby
 from typing import Literal
 
-from gradwidget.schema import Node
+from gradwidget.data.schema import Node
 from gradwidget.views.graph.wiring import Wiring
 
 _COMFORTABLE = 11  # boxes in a column that fit one screen at full size

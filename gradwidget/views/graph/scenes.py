@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count
 
-from gradwidget.schema import Node
+from gradwidget.data.schema import Node
 from gradwidget.views.graph.boxes import Box, edge_flow, node_box, part_box, port_box
 from gradwidget.views.graph.fold import Part, arrange, fold, stretch
 from gradwidget.views.graph.wiring import Wiring

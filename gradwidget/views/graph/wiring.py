@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
-from gradwidget.finding import Finding
-from gradwidget.schema import Graph
+from gradwidget.data.finding import Finding
+from gradwidget.data.schema import Graph
 
 _TRANSPOSES = {"TBackward0", "t"}
 

@@ -1,0 +1,1 @@
+"""How gradients can flow in one step, and what blocks them."""

@@ -1,0 +1,193 @@
+"""Which leaves each value depends on, through the graph and across its cuts. Sets of leaves are bit masks."""
+
+from __future__ import annotations
+
+import ast
+import bisect
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+
+from gradwidget.analysis.source.code import Code, called_name
+from gradwidget.analysis.source.routes import Routes, Stack
+from gradwidget.data.trace import Op, Pass, Trace
+
+# They stay in the graph, but their derivative is zero everywhere.
+STAIRCASES = {"round", "floor", "ceil", "trunc", "fix", "sign", "__floordiv__", "floor_divide", "bernoulli", "normal"}
+STAIRCASES |= {f"{name}_" for name in STAIRCASES - {"normal", "bernoulli"}} | {"poisson"}
+TENSORS = ("float", "complex", "int", "bool")
+MOST_ROUTES = 3000  # pairs of an exit from torch and a way back in that are tried
+
+
+class Dataflow:
+    def __init__(self, trace: Trace, code: Code, routes: Routes) -> None:
+        self.ops, self._trace, self._code, self._routes = trace.ops, trace, code, routes
+        self._keys = list(trace.leaves)
+        self._bits = {key: 1 << number for number, key in enumerate(self._keys)}
+        self.live: dict[int, int] = {}  # leaves that a gradient could reach from this value
+        self.lost: dict[int, int] = {}  # leaves that it depends on across a cut
+        self.cut: dict[int, int] = {}  # the leaves that this operation cut off
+        self.from_gradient: set[int] = set()
+        self.inputs: dict[int, tuple[int, ...]] = {}
+        self._masks: dict[int, int] = {}  # every step has the same ones
+        self._exits: dict[Stack, list[int]] = {}
+        self._connected: dict[tuple[Stack, Stack], bool] = {}
+        self._constructed: dict[tuple[Stack, Stack], bool] = {}
+        self._pass_ids = [each.id for each in trace.passes]
+        for op in trace.ops.values():
+            self._follow(op)
+
+    def mask(self, leaves: Iterable[int]) -> int:
+        return sum(self._bits.get(key, 0) for key in set(leaves))
+
+    def leaves(self, mask: int) -> list[int]:
+        return [self._keys[number] for number, bit in enumerate(bin(mask)[:1:-1]) if bit == "1"]
+
+    def depends(self, op: int) -> int:
+        return self.live[op] | self.lost[op]
+
+    def upstream(self, starts: Iterable[int], enter: Callable[[Op], bool] = lambda op: True) -> Iterator[Op]:
+        """The starts and their ancestors, going only through those that `enter` accepts."""
+        waiting = [key for key in starts if key in self.ops]
+        visited = set(waiting)
+        while waiting:
+            op = self.ops[waiting.pop()]
+            yield op
+            for key in self.inputs[op.id]:
+                if key not in visited and enter(self.ops[key]):
+                    visited.add(key)
+                    waiting.append(key)
+
+    def downstream(self, starts: Iterable[int], before: int, leave: Callable[[Op], bool]) -> Iterator[Op]:
+        """What is made from the starts before a moment, going on only from those that `leave` accepts."""
+        waiting = list(starts)
+        visited = set(waiting)
+        while waiting:
+            for key in self.users.get(waiting.pop(), ()):
+                if key not in visited and key < before:
+                    visited.add(key)
+                    yield self.ops[key]
+                    if leave(self.ops[key]):
+                        waiting.append(key)
+
+    def in_graph(self, starts: Iterable[int]) -> list[Op]:
+        """The values that the graph of these is made of, in forward order."""
+        found = self.upstream(starts, lambda op: (op.tracked or op.shielded) and op.leaf is None)
+        return sorted(op for op in found if op.leaf is None)
+
+    @cached_property
+    def users(self) -> dict[int, list[int]]:
+        found: dict[int, list[int]] = {}
+        for key, inputs in self.inputs.items():
+            for source in inputs:
+                found.setdefault(source, []).append(key)
+        return found
+
+    def asked_by(self, backward: Pass) -> list[Op]:
+        """The `inputs` of `autograd.grad`, as far as they are in the log."""
+        return [self.ops[each.op] for each in backward.asked if each.op is not None and each.op in self.ops]
+
+    def within_two(self, op: int) -> list[Op]:
+        """What is made from a value, directly or with one operation between."""
+        direct = self.users.get(op, [])
+        return [
+            self.ops[key] for key in (*direct, *(second for first in direct for second in self.users.get(first, ())))
+        ]
+
+    def pass_before(self, moment: int) -> Pass | None:
+        at = bisect.bisect_left(self._pass_ids, moment)
+        return self._trace.passes[at - 1] if at else None
+
+    def pass_after(self, moment: int) -> Pass | None:
+        at = bisect.bisect_left(self._pass_ids, moment)
+        return self._trace.passes[at] if at < len(self._pass_ids) else None
+
+    def step_of(self, moment: int) -> int:
+        """Work belongs to the step of the backward pass that follows it."""
+        following = self.pass_after(moment)
+        return following.step if following else self._trace.steps + 1
+
+    def producer(self, seq: int) -> Op | None:
+        """The operation that made the graph node with this number."""
+        starts, makers = self._makers
+        at = bisect.bisect_right(starts, seq) - 1
+        return makers[at] if at >= 0 and seq < makers[at].seqs[1] else None
+
+    @cached_property
+    def _makers(self) -> tuple[list[int], list[Op]]:
+        makers = {op.seqs[0]: op for op in reversed(list(self.ops.values())) if op.seqs[1] > op.seqs[0]}
+        starts = sorted(makers)
+        return starts, [makers[start] for start in starts]
+
+    def _follow(self, op: Op) -> None:
+        live, lost = self.live, self.lost
+        inputs = tuple([key for key in op.inputs if key in live])
+        if self._exits and (op.foreign or op.name == "input"):
+            inputs += self._reentries(op)
+        if op.name == "grad":  # it is the last loss that a `.grad` depends on, not the tensor that it sits on
+            earlier = self.pass_before(op.id) if op.holds != "nothing" else None
+            inputs = tuple(key for key in earlier.roots if key in live) if earlier else ()
+        self.inputs[op.id] = op.inputs if inputs == op.inputs else inputs
+        live_in = lost_in = 0
+        from_gradient = op.name in ("grad", "gradient") and op.holds != "nothing"
+        for key in inputs:
+            live_in, lost_in = _union(live_in, live[key]), _union(lost_in, lost[key])
+            from_gradient = from_gradient or (key in self.from_gradient and self.ops[key].leaf is None)
+        if from_gradient:
+            self.from_gradient.add(op.id)
+
+        if op.leaf is not None:
+            own = self._bits.get(op.leaf, 0)
+            kept = own if op.tracked else 0
+            live_in, lost_in = live_in & ~own, 0 if from_gradient and op.writes else lost_in & ~own
+        elif op.shielded or (op.tracked and op.name not in STAIRCASES) or (op.tracked and op.name == "grad"):
+            kept = live_in | self.mask(op.behind) if op.behind else live_in
+        else:
+            kept = 0
+            live_in = 0 if op.name == "requires_grad_" or op.holds == "nothing" else live_in  # frozen, not cut
+        dropped = live_in & ~kept
+        kept = self._masks.setdefault(kept, kept)
+        live[op.id], lost[op.id] = kept, _union(lost_in, dropped)
+        if dropped:
+            self.cut[op.id] = dropped
+        if op.holds in ("number", "array") and op.name != "__bool__" and (kept or lost[op.id]) and op.place.stack:
+            self._exits.setdefault(op.place.stack, []).append(op.id)
+
+    def _reentries(self, op: Op) -> tuple[int, ...]:
+        """Values that left torch earlier, and that the user's variables can have brought to this operation."""
+        found: list[int] = []
+        for stack, exits in self._exits.items():
+            pair = (stack, op.place.stack)
+            if not op.foreign and pair not in self._constructed:
+                self._constructed[pair] = self._find_constructor(*pair)
+            if not (op.foreign or self._constructed[pair]):
+                continue
+            if pair not in self._connected and len(self._connected) < MOST_ROUTES:
+                self._connected[pair] = self._routes.between(*pair, self._is_tensor) is not None
+            if self._connected.get(pair):
+                found += [key for key in exits[-8:] if self.step_of(key) == self.step_of(exits[-1])]
+        return tuple(key for key in found if key not in op.inputs)
+
+    def _find_constructor(self, source: Stack, sink: Stack) -> bool:
+        """`torch.Tensor(numbers)` and its typed kin run unseen: we meet their result only at its first use."""
+        start, end = (self._code.node_at(stack[0]) if stack else None for stack in (source, sink))
+        around = (start, *self._code.ancestors(start)) if start else ()
+        before = [node for node, _ in self._routes.walk(end, sink, self._is_tensor)] if end else []
+        return any(called_name(node).endswith("Tensor") for node in (*around, *before))
+
+    def _is_tensor(self, node: ast.AST) -> bool:
+        return node in self._tensor_expressions
+
+    @cached_property
+    def _tensor_expressions(self) -> set[ast.AST | None]:
+        """A route through one of these is a route through the trace, which knows better."""
+        sites = {op.place.site for op in self.ops.values() if op.holds in TENSORS and op.name != "input"}
+        sites -= {op.place.site for op in self.ops.values() if op.holds in ("number", "array")}
+        return {self._code.node_at(site) for site in sites if site}
+
+
+def _union(first: int, second: int) -> int:
+    """Hands back one of the two where it can: with thousands of leaves, a mask takes kilobytes."""
+    if not first or not second or first is second:
+        return first or second
+    both = first | second
+    return first if both == first else second if both == second else both

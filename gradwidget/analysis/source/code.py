@@ -1,0 +1,182 @@
+"""The user's source: from sites to lines, syntax and names. Source only ever locates and names what the run showed."""
+
+from __future__ import annotations
+
+import ast
+import warnings
+from collections.abc import Iterator, Mapping
+from functools import cache
+
+from gradwidget.data.finding import Location, Span
+from gradwidget.data.trace import Site, Source
+
+CONTEXT = 2
+LONGEST_LINE = 400
+LONGEST_NAME = 48
+Scope = ast.Module | ast.FunctionDef | ast.AsyncFunctionDef
+_SCOPES = (ast.Module, ast.FunctionDef, ast.AsyncFunctionDef)
+_RUNS_CODE = (ast.Call, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Subscript, ast.Attribute, ast.AugAssign)
+
+
+class Code:
+    def __init__(self, sources: Mapping[str, Source]) -> None:
+        self._sources = sources
+        self._parents: dict[ast.AST, ast.AST] = {}
+        self._files: dict[ast.AST, str] = {}
+        self._by_end: dict[tuple[str, int, int], list[ast.expr | ast.stmt]] = {}
+        self.tree = cache(self._parse)
+        self.node_at = cache(self._node_at)
+
+    def location(self, site: Site) -> Location:
+        source = self._sources.get(site.file)
+        if source is None:
+            return Location(site.file, site.line, "", site.function)
+        line = site.line + source.offset
+        text = source.shown[line - 1] if 0 < line <= len(source.shown) else ""
+        return Location(source.label, line, text[:LONGEST_LINE], site.function)
+
+    def span(self, site: Site, label: str) -> Span:
+        location, source = self.location(site), self._sources.get(site.file)
+        around = source.shown[max(location.line - 1 - CONTEXT, 0) : location.line + CONTEXT] if source else ()
+        lines, at = tuple(line[:LONGEST_LINE] for line in around), min(location.line - 1, CONTEXT)
+        return Span(location, label, lines[:at], lines[at + 1 :])
+
+    def line(self, site: Site | None) -> str:
+        """For prose: "line 9 of Cell In[2]"."""
+        if site is None:
+            return "a line that was not traced"
+        location = self.location(site)
+        return f"line {location.line} of {location.file.rpartition('/')[2]}"
+
+    def trees(self) -> Iterator[ast.Module]:
+        return (tree for file in self._sources if (tree := self.tree(file)))
+
+    def parent(self, node: ast.AST) -> ast.AST | None:
+        return self._parents.get(node)
+
+    def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
+        while parent := self._parents.get(node):
+            yield (node := parent)
+
+    def scope(self, node: ast.AST) -> Scope:
+        return next(each for each in self.ancestors(node) if isinstance(each, _SCOPES))
+
+    def statement(self, node: ast.AST) -> ast.stmt:
+        return next(each for each in (node, *self.ancestors(node)) if isinstance(each, ast.stmt))
+
+    def site(self, node: ast.AST) -> Site:
+        assert isinstance(node, (ast.expr, ast.stmt))
+        outer = list(self.ancestors(node))[::-1]
+        names = [each.name for each in outer if isinstance(each, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef))]
+        end_line, end_column = node.end_lineno or node.lineno, node.end_col_offset or 0
+        return Site(self._files[outer[0]], node.lineno, end_line, node.col_offset, end_column, ".".join(names))
+
+    def decorator(self, function: Site) -> Site:
+        """Of a function's decorators, the one that switches grad mode."""
+        for node in ast.walk(self.tree(function.file) or ast.Pass()):
+            decorators = getattr(node, "decorator_list", None)
+            if decorators and decorators[0].lineno == function.line:
+                switches = [each for each in decorators if "grad" in text(each) or "inference" in text(each)]
+                return self.site((switches or decorators)[0])._replace(function=function.function)
+        return function
+
+    def definition(self, function: Site) -> Site:
+        """The `def` line, below any decorators."""
+        for node in ast.walk(self.tree(function.file) or ast.Pass()):
+            decorators = getattr(node, "decorator_list", None)
+            if decorators and decorators[0].lineno == function.line and isinstance(node, ast.FunctionDef):
+                return function._replace(line=node.lineno)
+        return function
+
+    def assigned(self, site: Site | None) -> str:
+        """The variable that the expression at a site is assigned to, if any."""
+        node = self.node_at(site) if site else None
+        holder = node if isinstance(node, (ast.AugAssign, ast.Assign)) else self.parent(node) if node else None
+        if isinstance(holder, ast.Tuple) and isinstance(outer := self.parent(holder), ast.Assign):
+            names = getattr(outer.targets[0], "elts", ())
+            return (
+                text(names[holder.elts.index(node)]) if len(names) == len(holder.elts) and node in holder.elts else ""
+            )
+        if isinstance(holder, ast.Assign):
+            return text(holder.targets[0]).strip("()")
+        return text(holder.target) if isinstance(holder, (ast.AugAssign, ast.AnnAssign, ast.NamedExpr)) else ""
+
+    def expression(self, site: Site | None) -> str:
+        node = self.node_at(site) if site else None
+        return text(node) if node and not text(node).startswith("get_ipython()") else ""
+
+    def out_of_place(self, site: Site | None) -> str:
+        """For prose: the in-place operation at a site, rewritten to make a new tensor."""
+        node = self.node_at(site) if site else None
+        if isinstance(node, ast.AugAssign) and not isinstance(node.target, ast.Subscript):
+            return f"`{text(node.target)} = {text(ast.BinOp(node.target, node.op, node.value))}`"
+        if (name := called_name(node) if node else "").endswith("_") and name not in ("copy_", "zero_", "fill_"):
+            return f"use `{name[:-1]}` in place of `{name}`, and keep its result"
+        return "work on a `.clone()`"
+
+    def is_returned(self, site: Site | None) -> bool:
+        node = self.node_at(site) if site else None
+        return node is not None and isinstance(self.parent(node), ast.Return)
+
+    def operand(self, site: Site | None, is_layer: bool = False) -> str:
+        """What the operation at a site acts on: `h` in `h.detach()`, `float(h)`, `h.data`, `h += 1` and `layer(h)`."""
+        node: ast.AST | None = self.node_at(site) if site else None
+        if isinstance(node, ast.Call):
+            if isinstance(node.func, ast.Attribute) and not is_layer and not _is_function(node.func):
+                node = node.func.value
+            else:
+                node = node.args[0] if node.args else None
+        elif isinstance(node, (ast.Attribute, ast.Subscript)):
+            node = node.value
+        elif isinstance(node, ast.AugAssign):
+            node = node.target
+        elif isinstance(node, ast.Compare):
+            node = node.left
+        return text(node) if node else ""
+
+    def _parse(self, file: str) -> ast.Module | None:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                tree = ast.parse("\n".join(self._sources[file].lines))
+        except (KeyError, SyntaxError, ValueError, RecursionError):
+            return None
+        self._files[tree] = file
+        for node in ast.walk(tree):
+            for child in ast.iter_child_nodes(node):
+                self._parents[child] = node
+            if isinstance(node, (ast.expr, ast.stmt)):
+                self._by_end.setdefault((file, node.end_lineno or 0, node.end_col_offset or 0), []).append(node)
+        return tree
+
+    def _node_at(self, site: Site) -> ast.expr | ast.stmt | None:
+        self.tree(site.file)
+        # Python moves the start of a method call that spans lines, but not its end.
+        nodes = self._by_end.get((site.file, site.end_line, site.end_column), [])
+        exact = [node for node in nodes if (node.lineno, node.col_offset) == (site.line, site.column)]
+        return exact[-1] if exact else next((node for node in nodes[::-1] if isinstance(node, _RUNS_CODE)), None)
+
+
+def text(node: ast.AST) -> str:
+    whole = ast.unparse(node).partition("\n")[0].replace("`", "'")
+    return whole if len(whole) <= LONGEST_NAME else whole[: LONGEST_NAME - 1] + "…"
+
+
+def called_name(node: ast.AST) -> str:
+    function = getattr(node, "func", None)
+    return function.attr if isinstance(function, ast.Attribute) else getattr(function, "id", "")
+
+
+def own_nodes(scope: Scope) -> Iterator[ast.AST]:
+    waiting: list[ast.AST] = list(scope.body)
+    while waiting:
+        node = waiting.pop()
+        if not isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
+            yield node
+            waiting.extend(ast.iter_child_nodes(node))
+
+
+def _is_function(attribute: ast.Attribute) -> bool:
+    root = attribute.value
+    while isinstance(root, ast.Attribute):
+        root = root.value
+    return isinstance(root, ast.Name) and root.id in ("torch", "F", "nn", "np", "numpy", "math", "copy", "plt")

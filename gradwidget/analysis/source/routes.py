@@ -1,0 +1,240 @@
+"""Follows a value through the user's variables, where the trace cannot: Python numbers, NumPy, and plain assignment.
+
+Both ends of a route are events that the run showed. The source only says whether one can have led to the other.
+"""
+
+from __future__ import annotations
+
+import ast
+import itertools
+from collections import deque
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property
+from typing import NamedTuple
+
+from gradwidget.analysis.source.code import Code, Scope, called_name, own_nodes
+from gradwidget.data.trace import Site
+
+Stack = tuple[Site, ...]
+_ADDERS = {"append", "appendleft", "extend", "insert", "add", "update", "put", "setdefault"}
+_LOOPS = (ast.For, ast.AsyncFor, ast.While)
+_METADATA = {"shape", "size", "dtype", "device", "ndim", "dim", "numel"}
+MOST_VISITED = 3000
+
+
+class Store(NamedTuple):
+    """A statement that puts a value into a variable or an attribute."""
+
+    statement: ast.stmt
+    value: ast.AST
+    name: str  # "h", or ".hidden" for an attribute of anything
+    key: object = None  # the constant subscript, as in `log["loss"]`
+    replaces: bool = False
+    outlives: bool = False  # set on a route: the value was stored in an earlier round of a loop, or on an object
+
+
+Route = tuple[Store, ...]
+
+
+class Routes:
+    def __init__(self, code: Code) -> None:
+        self._code = code
+        self.stores_in = cache(self._stores_in)
+
+    def walk(
+        self, start: ast.AST, stack: Stack, stop: Callable[[ast.AST], bool] = lambda node: False
+    ) -> Iterator[tuple[ast.AST, Route]]:
+        """The expressions whose values can flow into `start`, nearest first, each with the stores on its way."""
+        queue: deque[tuple[ast.AST, Route]] = deque([(start, ())])
+        visited: set[ast.AST] = set()
+        while queue and len(visited) < MOST_VISITED:
+            node, route = queue.popleft()
+            if node in visited:
+                continue
+            if route or node is not start:  # a loop may lead back to the start
+                visited.add(node)
+            yield node, route
+            if (node is not start and stop(node)) or (isinstance(node, ast.Attribute) and node.attr in _METADATA):
+                continue
+            if isinstance(node, ast.Name):
+                stores, from_outside = self._reaching(node)
+                queue.extend((store.value, (*route, store)) for store in stores)
+                if from_outside:
+                    queue.extend((argument, route) for argument in self._arguments(node, stack))
+            elif called_name(node) != "len":
+                if isinstance(node, ast.Attribute):
+                    stores = self._matching(self.attribute_stores.get(f".{node.attr}", []), node)
+                    queue.extend((store.value, (*route, store._replace(outlives=True))) for store in stores)
+                queue.extend((child, route) for child in ast.iter_child_nodes(node))
+
+    def between(
+        self, source: Stack, sink: Stack, stop: Callable[[ast.AST], bool] = lambda node: False, same_run: bool = False
+    ) -> Route | None:
+        """How the result of the call at `source` can reach the expression at `sink`."""
+        start = self._code.node_at(sink[0]) if sink else None
+        return self._search([start], sink, source, stop, source[:1] == sink[:1] and not same_run) if start else None
+
+    def feeds(self, source: Stack, expression: ast.AST) -> bool:
+        return self._search([expression], (), source, lambda node: called_name(node) in ("item", "detach")) is not None
+
+    def stores_to(self, name: str) -> list[Store]:
+        """Every statement in view that stores under the last part of a name such as `net.state[0]`."""
+        _, dot, last = name.partition("[")[0].rpartition(".")
+        if dot:
+            return self.attribute_stores.get(f".{last}", [])
+        return [store for scope in self._scopes for store in self.stores_in(scope) if store.name == last]
+
+    @cached_property
+    def attribute_stores(self) -> dict[str, list[Store]]:
+        found: dict[str, list[Store]] = {}
+        for scope in self._scopes:
+            for store in self.stores_in(scope):
+                if store.name.startswith("."):
+                    found.setdefault(store.name, []).append(store)
+        return found
+
+    @cached_property
+    def _scopes(self) -> list[Scope]:
+        return [node for tree in self._code.trees() for node in ast.walk(tree) if isinstance(node, Scope)]
+
+    @cached_property
+    def _calls(self) -> list[ast.Call]:
+        return [node for tree in self._code.trees() for node in ast.walk(tree) if isinstance(node, ast.Call)]
+
+    def _search(
+        self, starts: list[ast.AST], sink: Stack, source: Stack, stop: Callable[[ast.AST], bool], again: bool = False
+    ) -> Route | None:
+        """`again`: source and sink are two runs of one expression, so a route must pass through a store."""
+        depths: dict[ast.AST | None, int] = {
+            self._code.node_at(site): depth for depth, site in reversed(list(enumerate(source)))
+        }
+        for start in starts:
+            for node, route in self.walk(start, sink, stop):
+                depth = depths.get(node)
+                if depth == 0 and (route or not again):
+                    return route
+                inner = self._code.node_at(source[depth - 1]) if depth else None
+                if depth and inner:  # the source lies inside this call, so it must be part of what the call returns
+                    rest = self._search(self._results(inner), source[depth - 1 :], source[:depth], stop)
+                    if rest is not None:
+                        return route + rest
+        return None
+
+    def _results(self, inner: ast.AST) -> list[ast.AST]:
+        for outer in self._code.ancestors(inner):
+            if isinstance(outer, ast.Lambda):
+                return [outer.body]
+            if isinstance(outer, Scope):
+                return [node for node in own_nodes(outer) if isinstance(node, (ast.Return, ast.Yield))]
+        return []
+
+    def _reaching(self, use: ast.Name) -> tuple[list[Store], bool]:
+        """The stores that a use of a variable can see, and whether its value can also come from outside the scope."""
+        code = self._code
+        scope, around = code.scope(use), set(code.ancestors(use))
+        stores = self._matching([store for store in self.stores_in(scope) if store.name == use.id], use)
+        earlier = [store for store in stores if _ends_before(store, use)]
+        found, last_certain = [], None
+        for store in reversed(earlier):
+            found.append(store)
+            block = store.statement if isinstance(store.statement, _LOOPS) else code.parent(store.statement)
+            if store.replaces and block in around and not isinstance(block, (ast.If, ast.Try)):
+                last_certain = store
+                break
+        inside = set(code.ancestors(last_certain.statement)) | {last_certain.statement} if last_certain else set()
+        loops = {node for node in around if isinstance(node, _LOOPS)} - inside
+        later = [store for store in stores if store not in earlier and loops & set(code.ancestors(store.statement))]
+        found = [store._replace(outlives=True) for store in later] + found
+        if last_certain is None and use.id in _parameters(scope):  # the next call finds what this one put into it
+            found += [store._replace(outlives=True) for store in stores if not store.replaces and store not in earlier]
+        elif last_certain is None:  # a global, or a variable of an outer function
+            outer = [
+                each for each in self._scopes if each is not scope and (each in around or isinstance(each, ast.Module))
+            ]
+            found += [store for each in outer for store in self.stores_in(each) if store.name == use.id]
+            if not isinstance(scope, ast.Module):
+                found = [store._replace(outlives=True) if store in stores else store for store in found + stores]
+            found += [
+                store
+                for each in self._scopes
+                for store in self.stores_in(each)
+                if store.name == use.id and not store.replaces and each is not scope
+            ]
+        return found, last_certain is None
+
+    def _matching(self, stores: list[Store], use: ast.AST) -> list[Store]:
+        key = _constant_key(self._code.parent(use))
+        return [store for store in stores if key is None or store.key in (None, key)]
+
+    def _arguments(self, use: ast.Name, stack: Stack) -> Iterator[ast.AST]:
+        code, scope = self._code, self._code.scope(use)
+        names = _parameters(scope)
+        if use.id not in names or isinstance(scope, ast.Module) or use.id == "self":
+            return
+        nodes = [code.node_at(site) for site in stack]
+        callers = [outer for inner, outer in itertools.pairwise(nodes) if inner and code.scope(inner) is scope]
+        calls = [node for node in callers if isinstance(node, ast.Call)]
+        position = names.index(use.id) - (names[0] in ("self", "cls", "ctx"))
+        for call in calls or [call for call in self._calls if called_name(call) == scope.name]:
+            named = [keyword.value for keyword in call.keywords if keyword.arg == use.id]
+            starred = any(isinstance(argument, ast.Starred) for argument in call.args)
+            yield from named or (call.args if starred else call.args[position : position + 1])
+
+    def _stores_in(self, scope: Scope) -> list[Store]:
+        stores: list[Store] = []
+        for node in own_nodes(scope):
+            if isinstance(node, ast.Assign):
+                stores += [store for target in node.targets for store in _unpack(node, target, node.value)]
+            elif isinstance(node, (ast.AnnAssign, ast.NamedExpr)) and node.value:
+                stores += _unpack(self._code.statement(node), node.target, node.value)
+            elif isinstance(node, ast.AugAssign):
+                stores += [store._replace(replaces=False) for store in _unpack(node, node.target, node)]
+            elif isinstance(node, (ast.For, ast.AsyncFor)):
+                stores += _unpack(node, node.target, node.iter)
+            elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+                stores += _additions(node, node.value)
+        return sorted(stores, key=lambda store: (store.statement.lineno, store.statement.col_offset))
+
+
+def _unpack(statement: ast.stmt, target: ast.AST, value: ast.AST) -> list[Store]:
+    if isinstance(target, (ast.Tuple, ast.List)):
+        paired = isinstance(value, (ast.Tuple, ast.List)) and len(value.elts) == len(target.elts)
+        values = value.elts if paired else [value] * len(target.elts)  # type: ignore[attr-defined]
+        return [store for pair in zip(target.elts, values, strict=True) for store in _unpack(statement, *pair)]
+    key, whole = None, True
+    while isinstance(target, (ast.Subscript, ast.Starred)):
+        key, whole, target = _constant_key(target), False, target.value
+    if isinstance(target, ast.Attribute):
+        return [Store(statement, value, f".{target.attr}", key, whole)]
+    return [Store(statement, value, target.id, key, whole)] if isinstance(target, ast.Name) else []
+
+
+def _additions(statement: ast.stmt, call: ast.Call) -> list[Store]:
+    """`items.append(x)`, or `heappush(items, x)`."""
+    values = [*call.args, *(keyword.value for keyword in call.keywords)]
+    if isinstance(call.func, ast.Attribute) and call.func.attr in _ADDERS:
+        container = call.func.value
+    elif values and called_name(call).startswith(("heappush", "heapreplace", "insort")):
+        container = values.pop(0)
+    else:
+        return []
+    return [each._replace(replaces=False) for value in values for each in _unpack(statement, container, value)]
+
+
+def _constant_key(node: ast.AST | None) -> object:
+    is_keyed = isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Constant)
+    key = node.slice.value if is_keyed else None  # type: ignore[union-attr]
+    return key if isinstance(key, str) else None
+
+
+def _ends_before(store: Store, use: ast.Name) -> bool:
+    last = store.statement.iter if isinstance(store.statement, (ast.For, ast.AsyncFor)) else store.statement
+    return (last.end_lineno or 0, last.end_col_offset or 0) <= (use.lineno, use.col_offset)
+
+
+def _parameters(scope: Scope) -> list[str]:
+    if isinstance(scope, ast.Module):
+        return []
+    arguments = scope.args
+    extra = [each for each in (arguments.vararg, arguments.kwarg) if each]
+    return [each.arg for each in (*arguments.posonlyargs, *arguments.args, *extra, *arguments.kwonlyargs)]

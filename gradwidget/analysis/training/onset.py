@@ -1,0 +1,42 @@
+"""The step at which a fault began, for findings whose rule does not say."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable
+
+from gradwidget.analysis.facts import Facts
+from gradwidget.data.trace import Site
+
+
+def of_failure(facts: Facts) -> int | None:
+    """None outside the training loop."""
+    trace, code = facts.trace, facts.code
+    if facts.failed_pass and trace.watched:
+        return facts.failed_pass.step
+    if not facts.failure or not trace.passes:
+        return None
+    for failed, ran in zip(facts.failure.place.stack[::-1], trace.passes[-1].place.stack[::-1], strict=False):
+        here, there = code.node_at(failed), code.node_at(ran)
+        if here and there and here is not there:
+            shared = set(code.ancestors(here)) & set(code.ancestors(there))
+            is_one_function = isinstance(code.scope(here), ast.FunctionDef) and code.scope(here) in shared
+            if is_one_function or any(isinstance(node, (ast.For, ast.While)) for node in shared):
+                return trace.steps + (failed.line < ran.line)
+            return None
+    return None
+
+
+def of_late_fault(facts: Facts, site: Site | None, leaves: Iterable[int]) -> int | None:
+    """Where the guilty line first ran, or the leaves first got a gradient, if that was after a hole in the log."""
+    trace, norms = facts.trace, facts.timeline.norms
+    if not facts.timeline.has_holes:
+        return None
+    ops = (op for op in facts.timeline.ops if site and any(each[:2] == site[:2] for each in op.place.stack))
+    first = next(ops, None)
+    step = max(
+        [facts.flow.step_of(first.id) if first else 0, *(norms[key][0][0].step for key in leaves if key in norms)]
+    )
+    if step - 1 in trace.surprises:  # that step looked different, and brought tracing back for the next
+        return step - 1
+    return step if step in trace.surprises or any(each.step == step - 1 for each in trace.passes) else None

@@ -1,0 +1,274 @@
+"""Trainable leaves that get no gradient, and why: cut off, dropped, or never used."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import dataclass
+from functools import cached_property
+
+from gradwidget.analysis.graph.cuts import Break, Cut, Cuts
+from gradwidget.analysis.graph.dataflow import Dataflow
+from gradwidget.analysis.names import Names
+from gradwidget.analysis.training.timeline import Timeline
+from gradwidget.data.trace import Op, Pass, Trace, Update
+
+FEWEST_IDLE_STEPS = 3
+_HANDLES = {"data", "detach", "grad", "__repr__", "grad_fn"}
+
+
+@dataclass
+class Unused:
+    leaves: list[int]
+    first_use: Op | None  # None: never called
+    dropped: Op | None  # the last value made from them
+    intended: bool
+
+
+class Starving:
+    def __init__(self, trace: Trace, flow: Dataflow, timeline: Timeline, cuts: Cuts, names: Names) -> None:
+        self._trace, self._flow, self._timeline, self._cuts, self._names = trace, flow, timeline, cuts, names
+        self._passes = [each for each in timeline.samples if each.accumulates]
+
+    @cached_property
+    def in_view(self) -> list[int]:
+        """The leaves of the models that the cell used, and other leaves that it used."""
+        trace, names = self._trace, self._names
+        roots = {names.root(key) for key, leaf in trace.leaves.items() if leaf.used}
+        roots |= {names.lineage(key)[-1] for key, module in trace.modules.items() if module.called}
+        held = self._timeline.held | self._timeline.reached
+        return [
+            key
+            for key, leaf in trace.leaves.items()
+            if leaf.used or (leaf.module and names.root(key) in roots)
+            if not leaf.gone or key in held or key in self.uses  # not a layer that was replaced before any use
+        ]
+
+    @cached_property
+    def uses(self) -> dict[int, list[Op]]:
+        """For each leaf, the operations that computed something from it."""
+        found: dict[int, list[Op]] = {}
+        ops = self._flow.ops
+        for op in self._timeline.ops:
+            if op.leaf is None and op.name not in _HANDLES and not (op.writes and not op.tracked):
+                for source in op.inputs:
+                    if source in ops and (key := ops[source].leaf) is not None:
+                        found.setdefault(key, []).append(op)
+        return found
+
+    @cached_property
+    def never_fed(self) -> list[int]:
+        trace, timeline = self._trace, self._timeline
+        assigned = frozenset().union(*(clear.leaves for clear in trace.clears if clear.replaced))
+        fed = timeline.fed
+        in_graph = frozenset().union(*{each.reached for each in trace.passes if each.accumulates})
+        found = []
+        for key in self.in_view:
+            norms = [norm for _, norm in timeline.norms.get(key, ())]
+            if not trace.leaves[key].trainable or any(norms) or key in assigned:
+                continue
+            if trace.final.get(key) and (key in fed or timeline.has_holes):
+                continue
+            # `autograd.grad` leaves `.grad` alone, which starves a leaf only if an optimizer is waiting for it.
+            asked_only = key in timeline.reached and (key not in timeline.trained or key in fed)
+            if norms or not (key in in_graph or asked_only):
+                found.append(key)
+        return found
+
+    @cached_property
+    def breaks(self) -> list[Break]:
+        if not self._passes:
+            return []
+        found = self._explain(self.never_fed, self._passes)
+        for update, leaves in self._stopped.items():
+            later = [each for each in self._passes if each.id > update.id]
+            for each in self._explain(leaves, later):
+                each.step = update.step
+                found.append(each)
+        for first, leaves in self._flattened.items():
+            for each in self._explain(leaves, [each for each in self._passes if each.id >= first.id]):
+                if each.cut.kind == "discrete":
+                    each.step = first.step
+                    found.append(each)
+        return found
+
+    @cached_property
+    def unused(self) -> list[Unused]:
+        if not self._timeline.completed:
+            return []
+        explained = {leaf for each in self.breaks for leaf in each.leaves} | self._timeline.reached
+        leaves = [key for key in self.never_fed if key not in explained]
+        leaves = [key for key in leaves if self._trace.leaves[key].is_parameter or key in self._timeline.trained]
+        groups: dict[object, Unused] = {}
+        for key, (first_use, dropped) in self._dead_ends(leaves).items():
+            intended = not self._is_wanted(key) or self._may_idle(key, first_use)
+            place = dropped.place.site if dropped else self._names.root(key)
+            groups.setdefault((place, intended), Unused([], first_use, dropped, intended)).leaves.append(key)
+        return sorted(groups.values(), key=lambda each: (each.intended, each.dropped is None))
+
+    @cached_property
+    def retired(self) -> dict[int, list[int]]:
+        """Leaves that left the graph for good part of the way through, though not by a cut; by that step."""
+        cut = {leaf for each in self.breaks for leaf in each.leaves}
+        found = {}
+        for update, keys in self._stopped.items():
+            later = {each.reached for each in self._timeline.completed if each.id > update.id}
+            if later and (left := set(keys).difference(cut, *later)):
+                found[update.step] = sorted(left)
+        return found
+
+    def _explain(self, leaves: list[int], passes: list[Pass]) -> list[Break]:
+        flow, found = self._flow, []
+        wanted = [key for key in leaves if self._is_wanted(key)]
+        for group, intended in ((wanted, False), (list(set(leaves) - set(wanted)), True)):
+            left = flow.mask(group)
+            for backward in sorted(passes, key=lambda each: (not self._precedes_update(each, group), not each.flows)):
+                for root in backward.roots:  # a way round the cut, whatever then becomes of the gradient
+                    left &= ~flow.live.get(root, 0)
+                cuts = self._cuts.between(backward.roots, left) if left else []
+                for cut in cuts:
+                    if cut.mask & left and cut.kind != "update":
+                        mask, left = cut.mask & left, left & ~cut.mask
+                        found.append(self._break(cut, cuts, mask, backward, intended))
+        return found
+
+    def _break(self, cut: Cut, cuts: list[Cut], mask: int, backward: Pass, intended: bool) -> Break:
+        flow = self._flow
+        behind = {op.id for op in flow.upstream(cut.ops, lambda op: bool(flow.lost[op.id] & mask))}
+        others = [other for other in cuts if other.op.id not in behind and other.mask & mask]
+        others = [other for other in others if other.carries_values or not cut.carries_values]
+        forced = self._cuts.forced_flag(cut, backward.roots)
+        harmless = intended or self._is_deliberate(cut, backward, mask)
+        return Break(cut, "starves", flow.leaves(mask), backward, others[:3], forced, intended=harmless)
+
+    def _precedes_update(self, backward: Pass, leaves: list[int]) -> bool:
+        """Of a GAN's two passes, the one that the generator's optimizer follows is the generator's."""
+        following = self._timeline.update_after(backward)
+        return following is not None and not following.held.isdisjoint(leaves)
+
+    @cached_property
+    def _stopped(self) -> dict[Update, list[int]]:
+        """Leaves that had gradients and then, from some update on, never again; by that update."""
+        since: dict[int, Update] = {}
+        idle: dict[int, int] = {}
+        longest: dict[int, int] = {}
+        for update in self._trace.updates:
+            for key in update.held if update.fed is not update.held or idle else ():
+                if key in update.fed:
+                    longest[key] = max(longest.get(key, 0), idle.pop(key, 0))
+                    since.pop(key, None)
+                else:
+                    since.setdefault(key, update)
+                    idle[key] = idle.get(key, 0) + 1
+        found: dict[Update, list[int]] = {}
+        for key, update in since.items():
+            had_one = any(each.id < update.id and norm for each, norm in self._timeline.norms.get(key, ())[:50])
+            had_one = had_one and not self._trace.final.get(key)  # else it came back in a step that was not traced
+            if (
+                had_one
+                and self._trace.leaves[key].trainable
+                and idle[key] >= FEWEST_IDLE_STEPS + 2 * longest.get(key, 0)
+            ):
+                found.setdefault(update, []).append(key)
+        return found
+
+    @cached_property
+    def _flattened(self) -> dict[Pass, list[int]]:
+        """Leaves whose gradients are exactly zero from some pass on, as behind a `round` that is switched on late."""
+        found: dict[Pass, list[int]] = {}
+        for key, series in self._timeline.norms.items():
+            zeros = list(itertools.takewhile(lambda entry: entry[1] == 0, reversed(series)))
+            is_for_good = FEWEST_IDLE_STEPS <= len(zeros) < len(series) and not self._trace.final.get(key)
+            if is_for_good and key in self._timeline.trained:
+                found.setdefault(zeros[-1][0], []).append(key)
+        return found
+
+    def _is_wanted(self, key: int) -> bool:
+        """Whether the run shows that this leaf was meant to learn."""
+        timeline = self._timeline
+        if key in timeline.maintained:
+            return False
+        if key in timeline.trained or key in self._looked_at:
+            return True
+        if self._trace.updates:
+            return False
+        if timeline.updates:
+            return self._names.root(key) in {self._names.root(each) for each in timeline.trained} - {None}
+        if timeline.held & timeline.reached:
+            return key in timeline.held
+        # A cell that reads the gradients of its inputs alone is explaining a model, not training it.
+        return not self._looked_at or any(self._trace.leaves[each].is_parameter for each in self._looked_at)
+
+    @cached_property
+    def _looked_at(self) -> set[int]:
+        """Leaves whose `.grad` the user asked for, where nothing better shows what is meant to learn."""
+        reads = () if self._trace.updates else self._timeline.reads
+        return {source.leaf for op, source in reads if source.leaf is not None and op.place.direct}
+
+    def _is_deliberate(self, cut: Cut, backward: Pass, mask: int) -> bool:
+        """With no optimizer to go by: a copy of weights, or a whole other model that only supplies targets."""
+        flow, names, leaves = self._flow, self._names, self._flow.leaves(mask)
+        if self._timeline.held.intersection(leaves):
+            return False
+        path = [
+            op for op in flow.upstream(backward.roots, lambda op: bool(flow.lost[op.id] & mask)) if op.id >= cut.op.id
+        ]
+        copied = all(flow.ops[key].leaf is not None for key in flow.inputs[cut.op.id]) and cut.op.place.module is None
+        if copied and any(op.leaf is not None and self._trace.leaves[op.leaf].is_parameter for op in path):
+            return True
+        if {names.root(key) for key in leaves} & ({names.root(key) for key in backward.reached} - {None}):
+            return False
+        joins = min((op for op in path if flow.live[op.id]), default=None)
+        if joins is None or joins.leaf is not None or (cut.kind == "discrete" and cut.carries_values):
+            return False
+        return not any(flow.ops[key].leaf is not None for key in flow.inputs[joins.id]) and bool(names.root(leaves[0]))
+
+    def _dead_ends(self, leaves: list[int]) -> dict[int, tuple[Op | None, Op | None]]:
+        flow = self._flow
+        ends: dict[int, tuple[Op | None, Op | None]] = dict.fromkeys(leaves, (None, None))
+        mask = flow.mask(leaves)
+        last_pass = max((each.id for each in self._passes if each.flows), default=0)  # it makes the better picture
+        if any(self.uses[key][0].id > last_pass for key in leaves if key in self.uses):  # it joined late
+            last_pass = max((each.id for each in self._passes), default=0)
+        for op in self._timeline.ops if mask else ():
+            if op.id < last_pass and op.leaf is None and op.tracked and flow.live[op.id] & mask:
+                if not any(flow.live[user] for user in flow.users.get(op.id, ())):
+                    for key in flow.leaves(flow.live[op.id] & mask):
+                        ends[key] = (ends[key][0] or op, op)
+                for source in op.inputs:
+                    leaf = flow.ops[source].leaf if source in flow.ops else None
+                    if leaf is not None and leaf in ends:
+                        ends[leaf] = (op, ends[leaf][1])
+        return ends
+
+    def _may_idle(self, key: int, first_use: Op | None) -> bool:
+        trace, names = self._trace, self._names
+        lineage = names.lineage(trace.leaves[key].module)
+        if any(trace.modules[module].from_library for module in lineage[:3]):
+            return True  # a library model's spare head
+        if first_use is not None:
+            return False
+        if key not in self._timeline.held and key not in self._looked_at:
+            # With no optimizer, using one part of a model says nothing about its other parts.
+            owners = {trace.leaves[each].module for each in self._timeline.reached}
+            if not any(trace.modules[module].called or module in owners for module in lineage):
+                called = [names.lineage(each) for each, module in trace.modules.items() if module.called]
+                if not any(set(each) & set(lineage) for each in called):
+                    return True
+        # One of several like modules, of which different ones run from step to step: experts, or heads.
+        kinds = {(trace.modules[module].parent, trace.modules[module].kind) for module in lineage}
+        return any(
+            (trace.modules[module].parent, trace.modules[module].kind) in kinds
+            and trace.modules[module].parent is not None
+            and trace.modules[trace.modules[module].parent or 0].kind in ("ModuleList", "ModuleDict")
+            for other in self._coming_and_going
+            for module in names.lineage(trace.leaves[other].module)
+            if module not in lineage
+        )
+
+    @cached_property
+    def _coming_and_going(self) -> set[int]:
+        found: set[int] = set()
+        for group in self._timeline.by_line:
+            sets = {each.reached for each in group if not each.failed}
+            found |= frozenset().union(*sets) - frozenset.intersection(*sets) if sets else set()
+        return found

@@ -1,0 +1,1 @@
+"""Where gradwidget attaches to torch: operations, backward calls, optimizer steps and grad mode."""

@@ -1,0 +1,60 @@
+"""Notices custom autograd Functions from the frame of their `forward`; `apply` itself runs unseen."""
+
+from __future__ import annotations
+
+import inspect
+from types import FrameType
+from typing import Any
+
+from torch import Tensor
+
+from gradwidget.capture import internals
+from gradwidget.capture.journal import Journal
+from gradwidget.capture.names.places import Places, definition_of, function_of, locals_of
+from gradwidget.capture.tensors.numeric import NumericCheck
+from gradwidget.data.trace import FunctionCall, Switch
+
+
+class Functions:
+    def __init__(self, journal: Journal, places: Places) -> None:
+        self._journal, self._places = journal, places
+        self.calls: list[FunctionCall] = []
+        self.numeric: NumericCheck | None = None
+        self.current: tuple[int, int] | None = None
+        self._state: tuple[Switch | None, bool] = (None, False)
+
+    def inside(self, outer: Switch | None) -> tuple[Switch | None, bool]:
+        """For the operation just placed: what has grad mode off, and whether autograd records the Function."""
+        frame, self._places.applying = self._places.applying, None
+        assert frame is not None
+        identity = (id(frame), internals.next_seq())
+        if identity != self.current:
+            self.current = identity
+            function, arguments = _call_of(frame)
+            place = self._places.here(frame.f_back)
+            recorded = outer is None and any(map(_requires_grad, arguments))
+            self._state = (None, True) if recorded else (outer or Switch("function", place), False)
+            backward = definition_of(function.backward)
+            if recorded:
+                call = FunctionCall(self._journal.tick(), function.__name__, place, identity[1] - 1, backward)
+                self.calls.append(call)
+                if backward:
+                    self._places.files.add(backward.file)
+                    if self.numeric:
+                        self.numeric.remember(function, arguments, call)
+        return self._state
+
+
+def _call_of(frame: FrameType) -> tuple[Any, tuple[Any, ...]]:
+    """The Function and the arguments of its `apply`. A `forward` takes a context first, or leaves that to another."""
+    code, values = frame.f_code, locals_of(frame)
+    arguments: list[Any] = [values.get(name) for name in code.co_varnames[: code.co_argcount]]
+    if code.co_flags & inspect.CO_VARARGS:
+        arguments += values.get(code.co_varnames[code.co_argcount + code.co_kwonlyargcount], ())
+    if arguments and (function := internals.custom_function(arguments[0])):
+        return function, tuple(arguments[1 : 1 + len(arguments[0].needs_input_grad)])
+    return function_of(code), tuple(arguments)
+
+
+def _requires_grad(argument: Any) -> bool:
+    return isinstance(argument, Tensor) and argument.requires_grad

@@ -1,0 +1,1 @@
+"""Ties what was observed to the user's lines, modules and variables."""

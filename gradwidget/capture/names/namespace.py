@@ -1,0 +1,87 @@
+"""Finds modules, optimizers and tensors under the user's variables, without running any of the user's code."""
+
+from __future__ import annotations
+
+import itertools
+import sys
+from collections import deque
+from collections.abc import Iterable, Iterator
+from types import FunctionType, MethodType, ModuleType
+from typing import Any, NamedTuple
+
+import torch
+
+from gradwidget.capture import internals
+from gradwidget.capture.names.places import is_library
+
+MOST_DEPTH = 4  # steps through plain objects and containers
+MOST_ITEMS = 256  # of one container
+MOST_OBJECTS = 20_000  # plain objects and containers in one walk
+_SHELL_NAMES = {"In", "Out", "exit", "quit", "get_ipython"}
+_ATOMS = {int, float, bool, str, bytes, complex, type(None), FunctionType, MethodType, ModuleType}
+_SOUGHT = (torch.Tensor, torch.nn.Module, torch.optim.Optimizer)
+
+
+class Found(NamedTuple):
+    path: str
+    value: Any
+    owner: torch.nn.Module | None = None  # the nearest module above it
+    registered: bool = False  # with that module, as a parameter or a child
+    container: tuple[str, int] | None = None  # path and length of the longest growing container above it
+
+
+def variables(scope: dict[str, Any]) -> list[Found]:
+    names = [(name, value) for name, value in list(scope.items()) if isinstance(name, str)]
+    return [Found(name, value) for name, value in names if name[:1] not in "_.@" and name not in _SHELL_NAMES]
+
+
+def walk(roots: Iterable[Found], into_modules: bool) -> Iterator[Found]:
+    """Breadth first, so that each thing comes under its shortest name. Registered names come before all others."""
+    queue = deque((root, 0) for root in roots)
+    visited: set[int] = set()
+    plain_objects = 0
+    while queue:
+        found, depth = queue.popleft()
+        kind = type(found.value)
+        if kind in _ATOMS or (id(found.value) in visited and not issubclass(kind, torch.Tensor)):
+            continue
+        visited.add(id(found.value))
+        if issubclass(kind, _SOUGHT):
+            yield found
+            if into_modules and issubclass(kind, torch.nn.Module):
+                path, module = found.path, found.value
+                registered = [*internals.own_parameters(module), *internals.own_children(module)]
+                queue.extendleft((Found(f"{path}.{name}", each, module, True), 0) for name, each in registered[::-1])
+                loose = internals.own_attributes(module)
+                queue.extend((Found(f"{path}.{name}", each, module), 1) for name, each in loose)
+        elif depth < MOST_DEPTH and plain_objects < MOST_OBJECTS and not issubclass(kind, type):
+            plain_objects += 1
+            queue.extend((child, depth + 1) for child in _children(found))
+
+
+def _children(found: Found) -> Iterator[Found]:
+    path, value, kind = found.path, found.value, type(found.value)
+    base: Any = next((each for each in (dict, list, tuple, deque) if issubclass(kind, each)), None)
+    if base is None:
+        yield from (Found(f"{path}.{name}", each, found.owner, False, found.container) for name, each in _fields(value))
+        return
+    size, container = base.__len__(value), found.container
+    grows = base is not tuple and not (base is deque and value.maxlen)
+    if grows and (container is None or size > container[1]):
+        container = (path, size)
+    items = dict.items(value) if base is dict else enumerate(base.__iter__(value))
+    for key, each in list(itertools.islice(items, MOST_ITEMS)):
+        if type(each) not in _ATOMS:
+            label = repr(key) if type(key) in (int, str) else "..."
+            yield Found(f"{path}[{label}]", each, found.owner, False, container)
+
+
+def _fields(value: Any) -> list[tuple[str, Any]]:
+    try:
+        fields = [(name, each) for name, each in list(object.__getattribute__(value, "__dict__").items())]
+    except (AttributeError, TypeError):
+        return []
+    home = getattr(sys.modules.get(type(value).__module__), "__file__", None)
+    if home and is_library(home):  # a Trainer's model is worth finding; the rest of a library's insides is not
+        return [(name, each) for name, each in fields if issubclass(type(each), _SOUGHT)]
+    return fields

@@ -1,0 +1,237 @@
+"""From Python frames to the user's own lines."""
+
+from __future__ import annotations
+
+import inspect
+import itertools
+import linecache
+import sys
+import sysconfig
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from types import CodeType, FrameType, FunctionType, TracebackType
+from typing import Any
+
+import torch
+
+from gradwidget.capture import internals
+from gradwidget.capture.hooks.patches import STAND_IN, is_ours
+from gradwidget.data.trace import Place, Site
+
+PLUMBING, LIBRARY, USER, MODULE, STOP = range(5)  # the first is false, and so the quickest to pass over
+TORCH = str(Path(torch.__file__).parent / "_")[:-1]
+DISPATCH = torch.overrides.handle_torch_function.__code__
+_RELAYS = {"Module._wrapped_call_impl", "Function.apply"}
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+
+
+@cache
+def is_library(filename: str) -> bool:
+    if filename.startswith((TORCH, _STANDARD_LIBRARY, "<frozen")):
+        return True
+    return bool({"site-packages", "dist-packages"} & set(Path(filename).parts))
+
+
+def site_of(code: CodeType, instruction: int) -> Site:
+    line, end_line, column, end_column = next(itertools.islice(code.co_positions(), max(instruction, 0) // 2, None))
+    line = line or code.co_firstlineno
+    return Site(code.co_filename, line, end_line or line, column or 0, end_column or 0, _function_name(code))
+
+
+def definition_of(function: Any) -> Site | None:
+    """The first line of a function of the user's, decorators included."""
+    while hasattr(function, "__wrapped__"):
+        function = function.__wrapped__
+    code = getattr(function, "__code__", None)
+    if code is None or is_library(code.co_filename):
+        return None
+    return Site(code.co_filename, code.co_firstlineno, code.co_firstlineno, 0, 0, _function_name(code))
+
+
+def function_of(code: CodeType) -> type | None:
+    """The custom autograd Function whose `forward` this is, if any."""
+    waiting = torch.autograd.Function.__subclasses__() if code.co_name == "forward" else []
+    while waiting:
+        kind = waiting.pop()
+        if getattr(inspect.unwrap(kind.forward), "__code__", None) is code:
+            return kind
+        waiting += kind.__subclasses__()
+    return None
+
+
+def _function_name(code: CodeType) -> str:
+    return ".".join(part for part in code.co_qualname.split(".") if not part.startswith("<"))
+
+
+def locals_of(frame: FrameType) -> dict[str, Any]:
+    """A copy of a frame's variables. Before Python 3.13 the frame keeps a snapshot, which would keep them alive."""
+    values = frame.f_locals
+    copy = dict(values)
+    code = frame.f_code
+    if type(values) is dict and code.co_flags & 1 and sys.getrefcount(values) <= 3 and frame.f_trace is None:
+        for name in (*code.co_varnames, *code.co_cellvars, *code.co_freevars):
+            values.pop(name, None)
+    return copy
+
+
+def caller_of_dispatch(frame: FrameType) -> FrameType:
+    """The frame that called one of torch's Python functions, given that of its `handle_torch_function`."""
+    function = frame.f_back
+    return (function and function.f_back) or frame
+
+
+class Places:
+    """Turns frames into interned Places."""
+
+    def __init__(self, module_key: Callable[[Any], int], note_calls: Callable[[list[Any]], None]) -> None:
+        self._module_key, self._note_calls = module_key, note_calls
+        self._kinds: dict[int, int] = {}
+        self._codes: list[CodeType] = []  # keeps the ids above from being reused
+        self._forwards: set[int] = set()  # of custom Functions
+        self._places: dict[tuple[Any, ...], Place] = {}
+        self._stacks: dict[tuple[int, ...], tuple[Site, ...]] = {}  # the layers that one line calls share theirs
+        self._stand_ins: dict[tuple[int, int], Callable[..., Any]] = {}
+        self.files: set[str] = set()
+        self.saw_scaler = self.saw_checkpoint = False
+        self.applying: FrameType | None = None  # set by `at`: the outermost Function's `forward`. Take it at once.
+
+    def stop_at(self, frame: FrameType | None) -> None:
+        """Nothing above this frame is of interest, unless it is the user's or torch's."""
+        if frame and self._kind(frame) in (LIBRARY, PLUMBING):
+            code = frame.f_code
+            if not is_ours(code) and not code.co_filename.startswith(TORCH):
+                self._kinds[id(code)] = STOP
+
+    def forget(self) -> None:
+        """Meet every place anew, so that a later cell notes again which modules it calls."""
+        self._places.clear()
+        self._stacks.clear()
+
+    def release(self) -> None:
+        self._stand_ins.clear()
+
+    def at(self, start: FrameType | None) -> Place:
+        kinds, forwards, frame = self._kinds, self._forwards, start
+        key: list[int] = []
+        module = via = applying = None
+        while frame is not None:
+            code = id(frame.f_code)
+            try:
+                kind = kinds[code]
+            except KeyError:
+                kind = self._kind(frame)
+            if forwards and code in forwards:
+                applying = frame
+            if kind:
+                if kind == LIBRARY:
+                    if not key:
+                        via = frame
+                elif kind == MODULE:
+                    if module is None:
+                        module = self._module_key(frame.f_locals["self"])
+                elif kind == USER:
+                    key += code, frame.f_lasti
+                else:
+                    break
+            frame = frame.f_back
+        whole_key = (module, via and id(via.f_code), *key)
+        place = self._places.get(whole_key)
+        if place is None:
+            frames = list(self._frames(start))
+            self._note_calls([each.f_locals["self"] for each in frames if self._kind(each) == MODULE])
+            if (lines := tuple(key)) not in self._stacks:
+                self._stacks[lines] = self._stack((each, each.f_lasti) for each in frames)
+            place = self._places[whole_key] = Place(self._stacks[lines], module, via.f_code.co_qualname if via else "")
+        self.applying = applying
+        return place
+
+    def here(self, frame: FrameType | None) -> Place:
+        place, self.applying = self.at(frame), None
+        return place
+
+    def line_key(self, frame: FrameType | None) -> int:
+        """A cheap stand-in for the user's stack of lines."""
+        key, kinds = 0, self._kinds
+        while frame is not None:
+            kind = kinds.get(id(frame.f_code))
+            if kind is None:
+                kind = self._kind(frame)
+            if kind == USER:
+                key = key * 31 + id(frame.f_code) + frame.f_lineno
+            elif kind == STOP:
+                break
+            frame = frame.f_back
+        return key
+
+    def of_traceback(self, traceback: TracebackType | None) -> tuple[Place, list[FrameType]]:
+        """Where an exception was raised, and the user's frames then."""
+        entries = []
+        while traceback:
+            entries.append((traceback.tb_frame, traceback.tb_lasti))
+            traceback = traceback.tb_next
+        entries.reverse()
+        inner = list(itertools.takewhile(lambda entry: self._kind(entry[0]) != USER, entries))
+        called = [frame.f_code for frame, _ in inner if self._kind(frame) == LIBRARY]
+        place = Place(self._stack(entries), None, called[-1].co_qualname if called else "")
+        return place, [frame for frame, _ in entries if self._kind(frame) == USER]
+
+    def user_frames(self, start: FrameType | None) -> list[FrameType]:
+        return [frame for frame in self._frames(start) if self._kind(frame) == USER]
+
+    def stand_in(self, frame: FrameType) -> Callable[..., Any]:
+        """A way to call as if from `frame`'s line, so that warnings keep their file, line and once-only filter."""
+        key = (id(frame.f_code), frame.f_lasti)
+        call = self._stand_ins.get(key)
+        if call is None:
+            source = frame.f_code
+            self._kind(frame)
+            code = _CALL.replace(
+                co_filename=source.co_filename,
+                co_firstlineno=frame.f_lineno or source.co_firstlineno,
+                co_name=source.co_name,
+                co_qualname=STAND_IN,
+            )
+            call = self._stand_ins[key] = FunctionType(code, frame.f_globals)
+        return call
+
+    def _frames(self, frame: FrameType | None) -> Iterator[FrameType]:
+        while frame is not None and self._kind(frame) != STOP:
+            yield frame
+            frame = frame.f_back
+
+    def _stack(self, entries: Iterable[tuple[FrameType, int]]) -> tuple[Site, ...]:
+        stack = tuple(site_of(frame.f_code, at) for frame, at in entries if self._kind(frame) == USER)
+        self.files.update(site.file for site in stack)
+        return stack
+
+    def _kind(self, frame: FrameType) -> int:
+        code = frame.f_code
+        if id(code) not in self._kinds:
+            self._codes.append(code)
+            self.saw_scaler |= code.co_qualname == "GradScaler.scale"
+            self.saw_checkpoint |= code.co_name == "checkpoint"
+            self._kinds[id(code)] = _classify(frame)
+            if function_of(code):
+                self._forwards.add(id(code))
+        return self._kinds[id(code)]
+
+
+_CALL = (lambda function, args, kwargs: function(*args, **kwargs)).__code__
+
+
+def _classify(frame: FrameType) -> int:
+    code, filename = frame.f_code, frame.f_code.co_filename
+    if code is internals.MODULE_CALL:
+        return MODULE
+    if is_ours(code) or code.co_name == "__torch_function__":
+        return PLUMBING
+    if is_library(filename):  # a decorator's wrapper says nothing about what the user called
+        is_wrapper = "<locals>" in code.co_qualname or internals.is_decorator(frame)
+        return PLUMBING if is_wrapper or code.co_qualname in _RELAYS else LIBRARY
+    if not filename.startswith("<") or filename.startswith("<ipython"):
+        return USER
+    # Generated code has no lines to point at; `%time f()` is better shown by the line that holds it.
+    if filename.startswith("<timed"):
+        return USER if linecache.getlines(filename) else LIBRARY
+    return USER if frame.f_globals.get("__name__") == "__main__" else LIBRARY

@@ -1,0 +1,144 @@
+"""Gives the user's own names to what the inventory holds, and notes which variables keep graphs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from gradwidget.capture import internals
+from gradwidget.capture.names import namespace
+from gradwidget.capture.names.inventory import Inventory, parameters_of
+from gradwidget.capture.names.namespace import Found
+from gradwidget.collector import collector_paused
+from gradwidget.data.trace import Hoard, Variable
+
+MOST_VARIABLES = 2000
+
+
+class Survey:
+    def __init__(self, inventory: Inventory, op_of: Callable[[Tensor], int | None]) -> None:
+        self._inventory, self._op_of = inventory, op_of
+        self.variables: dict[str, Variable] = {}
+        self.hoards: dict[str, Hoard] = {}
+
+    @collector_paused()
+    def take(self, scopes: Iterable[dict[str, Any]], everything: bool = False) -> dict[int, Tensor]:
+        """Look through the scopes, outermost first, and return the known leaves that they lead to.
+
+        Models that the cell did not use stay out, unless `everything` is asked for.
+        """
+        roots = [found for scope in scopes for found in namespace.variables(scope)]
+        top = list(namespace.walk(roots, into_modules=False))
+        families = [list(namespace.walk([found], into_modules=True)) for found in top if _is_module(found)]
+        families = [family for family in families if everything or any(map(self._is_used, family))]
+        # A model that is called names its parts; else the older name wins, so not `layer.weight` after a loop.
+        tops = {id(family[0].value) for family in families}
+        families.sort(
+            key=lambda family: -sum(id(each.value) in tops for each in family[1:]) * self._is_called(family[0].value)
+        )
+        families = [family for family in families if not _wraps_one_of(family, tops)]
+        loose = sorted((found for found in top if not _is_module(found)), key=lambda found: found.container is None)
+
+        named: set[int] = set()
+        leaves: dict[int, Tensor] = {}
+        hoarded: dict[tuple[str, int], dict[int, None]] = {}
+        everyone = [found for family in families for found in family] + loose
+        for rank, found in enumerate(everyone):
+            if isinstance(found.value, Tensor) and not internals.is_leaf(found.value):
+                self._note_graph(found, hoarded)
+            elif id(found.value) not in named:
+                named.add(id(found.value))
+                if _is_module(found):
+                    self._name_module(found)
+                elif (
+                    isinstance(found.value, Tensor)
+                    and not _wants_gradient(found.value)
+                    and (op := self._op_of(found.value))
+                ):
+                    self._name_leaf(found, everything)
+                    self._note_variable(found, -1, op)
+                elif isinstance(found.value, Tensor) and (key := self._name_leaf(found, everything)) is not None:
+                    leaves[key], self._inventory.leaves[key].rank = found.value, rank
+        for found in everyone:
+            if isinstance(found.value, torch.optim.Optimizer):
+                self._name_optimizer(found)
+        for (name, size), seqs in hoarded.items():
+            if name not in self.hoards or size >= self.hoards[name].size:
+                self.hoards[name] = Hoard(name, size, tuple(seqs))
+        return leaves
+
+    def _is_called(self, module: nn.Module) -> bool:
+        key = self._inventory.known_module(module)
+        return key is not None and self._inventory.modules[key].called
+
+    def _is_used(self, found: Found) -> bool:
+        if _is_module(found):
+            return self._is_called(found.value)
+        key = self._inventory.known_leaf(found.value) if isinstance(found.value, Tensor) else None
+        return key is not None and self._inventory.leaves[key].used
+
+    def _name_module(self, found: Found) -> None:
+        inventory = self._inventory
+        record = inventory.modules[inventory.module(found.value)]
+        record.name = found.path
+        if found.owner is not None:
+            record.parent, record.registered = inventory.module(found.owner), found.registered
+        else:
+            record.parent = None
+
+    def _name_leaf(self, found: Found, everything: bool) -> int | None:
+        inventory, tensor = self._inventory, found.value
+        key = inventory.known_leaf(tensor)
+        wanted = _wants_gradient(tensor)
+        if wanted and found.owner is not None:
+            key = inventory.adopt(tensor, found.owner, found.path.rpartition(".")[2], found.registered)
+        elif wanted and everything:
+            key = inventory.leaf(tensor)
+        if key is not None:
+            leaf = inventory.leaves[key]
+            leaf.used |= everything
+            if leaf.module is None or found.owner is not None:
+                leaf.name = found.path
+        return key
+
+    def _name_optimizer(self, found: Found) -> None:
+        inventory = self._inventory
+        if any(inventory.known_leaf(tensor) is not None for tensor in parameters_of(found.value)):
+            inventory.held_by(found.value)
+            record = inventory.optimizers[inventory.optimizer(found.value)]
+            if not record.name or record.name.startswith("self."):
+                record.name = found.path
+
+    def _note_graph(self, found: Found, hoarded: dict[tuple[str, int], dict[int, None]]) -> None:
+        try:
+            seq = internals.node_seq(found.value.grad_fn)
+        except RuntimeError:  # a view whose base was changed in a way that autograd forbids
+            return
+        if found.container:
+            hoarded.setdefault(found.container, {})[seq] = None
+        self._note_variable(found, seq, self._op_of(found.value))
+
+    def _note_variable(self, found: Found, seq: int, op: int | None) -> None:
+        if found.path in self.variables or (len(self.variables) < MOST_VARIABLES and not _is_deep_item(found.path)):
+            owner = None if found.owner is None else self._inventory.module(found.owner)
+            self.variables[found.path] = Variable(found.path, seq, op, owner)
+
+
+def _wants_gradient(tensor: Tensor) -> bool:
+    return tensor.requires_grad or isinstance(tensor, nn.Parameter)
+
+
+def _is_module(found: Found) -> bool:
+    return isinstance(found.value, nn.Module)
+
+
+def _wraps_one_of(family: list[Found], named: set[int]) -> bool:
+    return internals.is_compiled_wrapper(family[0].value) and len(family) > 1 and id(family[1].value) in named
+
+
+def _is_deep_item(path: str) -> bool:
+    return bool(re.search(r"\[\d\d+\]", path))

@@ -1,0 +1,118 @@
+"""Reads a live backward graph into plain data. Nothing here recurses, and nothing keeps a node."""
+
+from __future__ import annotations
+
+import itertools
+import sys
+from collections.abc import Iterable
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from gradwidget.capture import internals
+from gradwidget.capture.internals import Node
+from gradwidget.capture.names.inventory import Inventory
+from gradwidget.capture.tensors import measure, tethers
+from gradwidget.capture.tensors.storages import Storages
+from gradwidget.data.trace import Saved, Shot
+
+ACCUMULATE = "AccumulateGrad"
+_NAME = attrgetter("__name__")
+
+
+class Walked(NamedTuple):
+    """Holds live nodes and tensors: let go of it when the pass ends."""
+
+    shot: Shot
+    nodes: list[Node]
+    leaves: dict[int, Tensor]
+
+
+def node_of(root: Any) -> Node | None:
+    if not isinstance(root, Tensor):
+        return getattr(root, "node", None)  # a GradientEdge
+    try:
+        return root.grad_fn
+    except RuntimeError:  # a view whose base was changed in a way that autograd forbids
+        return None
+
+
+def walk(roots: Iterable[Any], inventory: Inventory, most: int = 1_000_000) -> Walked:
+    nodes: list[Node] = []
+    index: dict[Node, int] = {None: -1}
+    lone_leaves = []
+    for root in roots:
+        node = node_of(root)
+        if node not in index:
+            index[node] = len(nodes)
+            nodes.append(node)
+        elif node is None and isinstance(root, Tensor) and root.requires_grad and root.is_leaf:
+            lone_leaves.append(root)
+
+    edges = []
+    for node in nodes:  # grows as it goes
+        targets = []
+        for target, _ in node.next_functions:
+            if target in index:
+                targets.append(index[target])
+            elif (at := len(nodes)) < most:
+                index[target] = at
+                nodes.append(target)
+                targets.append(at)
+            else:
+                targets.append(-1)
+        edges.append(tuple(targets))
+    names = (*map(sys.intern, map(_NAME, map(type, nodes))), *[ACCUMULATE] * len(lone_leaves))
+    seqs = internals.node_seqs(nodes) + [-1] * len(lone_leaves)
+    edges += [()] * len(lone_leaves)
+
+    leaf_nodes, leaves = {}, {}
+    for number in itertools.compress(itertools.count(), map(ACCUMULATE.__eq__, names)):
+        tensor = nodes[number].variable if number < len(nodes) else lone_leaves[number - len(nodes)]
+        leaf_nodes[number] = key = inventory.leaf(tensor)
+        leaves[key], seqs[number], inventory.leaves[key].used = tensor, -1, True
+    shot = Shot(names, tuple(seqs), tuple(edges), leaf_nodes)
+    tethers.attach(nodes, shot)
+    return Walked(shot, nodes, leaves)
+
+
+def contains(walked: Walked, wanted: Any) -> bool:
+    node = node_of(wanted)
+    if node is None:
+        return any(wanted is tensor for tensor in walked.leaves.values())
+    return any(node is other for other in walked.nodes)
+
+
+def saved_by(nodes: Iterable[Node], storages: Storages, may_unpack: bool) -> dict[int, tuple[Saved, ...]]:
+    found = {}
+    for number, node in enumerate(nodes):
+        slots = tuple(_saved(*slot, storages) for slot in internals.saved_tensors(node, may_unpack))
+        if slots:
+            found[number] = slots
+    return found
+
+
+def soundness(nodes: list[Node]) -> tuple[dict[int, bool], frozenset[int]]:
+    """What the saved tensors show: whose results are finite, and which nodes were given spoiled plain data."""
+    index = {node: number for number, node in enumerate(nodes)}
+    finite: dict[int, bool] = {}
+    given_spoiled = set()
+    for number, node in enumerate(nodes):
+        for slot, tensor, _ in internals.saved_tensors(node):
+            if tensor is None or (dense := measure.plain(tensor)) is None or not measure.is_at_hand(dense):
+                continue
+            is_finite = bool(dense.isfinite().all())
+            maker = number if slot.startswith(("result", "output")) else index.get(node_of(tensor))
+            if maker is not None:
+                finite[maker] = is_finite and finite.get(maker, True)
+            elif not is_finite and not tensor.requires_grad:
+                given_spoiled.add(number)
+    return finite, frozenset(given_spoiled)
+
+
+def _saved(slot: str, tensor: Tensor | None, problem: str, storages: Storages) -> Saved:
+    shape = None if tensor is None or tensor.is_nested else tuple(tensor.shape)
+    storage = 0 if tensor is None or torch.nn.parameter.is_lazy(tensor) else storages.of(tensor).key
+    return Saved(slot, shape, storage, "overwritten" if "inplace" in problem else "freed" if problem else "kept")

@@ -1,0 +1,48 @@
+"""Keeps a deep graph that we have walked from overflowing the C stack when it is freed.
+
+torch frees a graph in a loop, but recent versions recurse through every node that Python has ever looked at. So now
+and then a node gets a second hold on its successors, and those holds are let go one after another.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+
+from gradwidget.capture.internals import Node
+from gradwidget.data.trace import Shot
+
+STRIDE = 512  # the longest run of nodes that is still freed by recursion
+
+
+class _Backlog(threading.local):
+    waiting: list[list[Node]] | None = None
+
+
+class _Tether:
+    _backlog = _Backlog()
+
+    def __init__(self, successors: list[Node]) -> None:
+        self._successors = successors
+
+    def __del__(self) -> None:
+        backlog = self._backlog
+        if backlog.waiting is not None:
+            backlog.waiting.append(self._successors)
+            return
+        backlog.waiting = [self._successors]
+        del self._successors
+        try:
+            while backlog.waiting:
+                backlog.waiting.pop()
+        finally:
+            backlog.waiting = None
+
+
+def attach(nodes: Sequence[Node], shot: Shot) -> None:
+    """Sequence numbers fall along every path, so no path can avoid the edges that cross a multiple of the stride."""
+    if len(nodes) < STRIDE:
+        return
+    for node, seq, targets in zip(nodes, shot.seqs, shot.edges, strict=False):
+        if any(at >= 0 and 0 <= shot.seqs[at] // STRIDE != seq // STRIDE for at in targets):
+            node.metadata["gradwidget"] = _Tether([nodes[at] for at in targets if at >= 0])

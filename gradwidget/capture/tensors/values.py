@@ -1,0 +1,168 @@
+"""The log of values: which operation last made each live tensor."""
+
+from __future__ import annotations
+
+import math
+from functools import cache, lru_cache, partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from gradwidget.capture import internals
+from gradwidget.capture.journal import Journal
+from gradwidget.capture.names.inventory import Inventory
+from gradwidget.capture.tensors import graphs, measure
+from gradwidget.capture.tensors.measure import Meter
+from gradwidget.capture.tensors.storages import FEWEST_SWEPT, Storage, Storages
+from gradwidget.data.trace import Holds, Op, Place, Spoiled, Switch
+
+MOST_UNSEEN_NODES = 2000  # walked to learn which leaves lie behind a graph that was built unseen
+_UNKNOWN: tuple[Any, Any] = (None, None)
+_shared_tuple = lru_cache(1024)(tuple)
+_new_op = partial(tuple.__new__, Op)  # a NamedTuple's own constructor is a Python function, and slow
+
+
+class Values:
+    def __init__(self, journal: Journal, storages: Storages, inventory: Inventory, meter: Meter) -> None:
+        self._tick, self._storages, self._inventory, self._meter = journal.tick, storages, inventory, meter
+        self.ops: dict[int, Op] = {}
+        self.spoiled: dict[int, Spoiled] = {}
+        self.breaks: list[int] = []
+        self.unversioned_write = 0  # the latest write through `.data`, which autograd does not notice
+        self._live: dict[int, tuple[Op, Storage]] = {}
+        self._sweep_at = FEWEST_SWEPT
+        self._dropped_to = -1
+
+    def lose_track(self) -> None:
+        """Operations are about to go unseen, so what we know of live tensors will go stale."""
+        self._live.clear()
+        self._inventory.stretch += 1
+        self.breaks.append(self._tick())
+
+    def known(self, tensor: Tensor) -> int | None:
+        op, storage = self._live.get(id(tensor), _UNKNOWN)
+        return op.id if op and storage is self._storages.of(tensor) else None
+
+    def of(self, tensor: Tensor, place: Place) -> Op:
+        """The value that a tensor holds now. One that changed out of our sight gets a record that says how."""
+        storage = self._storages.of(tensor)
+        op, known = self._live.get(id(tensor), _UNKNOWN)
+        if known is storage and op.id in self.ops:
+            if op.tracked == tensor.requires_grad and storage.last_write <= op.id and storage.key:
+                return op
+            if storage.key and storage.last_write > op.id:
+                return self.add("alias", place, (op.id, storage.last_write), tensor, unversioned=op.unversioned)
+            if storage.key:
+                return self._unseen("apply" if op.shielded else "rewrap", (op.id,), tensor, place)
+            if op.tracked == tensor.requires_grad:
+                return op
+        source = self.ops.get(storage.last_op)
+        if source is not None and storage.last_op > (self.breaks[-1] if self.breaks else 0):
+            is_leaf = internals.is_leaf(tensor)
+            if is_leaf or source.name != "input":
+                name = "rewrap" if is_leaf and not source.shielded else "apply"
+                return self._unseen(name, (source.id,), tensor, place)
+        op = self._unseen("input", (), tensor, place, foreign=self._storages.is_borrowed(storage))
+        self.check(op, tensor, ())
+        return op
+
+    def add(
+        self,
+        name: str,
+        place: Place,
+        inputs: tuple[int, ...],
+        tensor: Tensor,
+        seqs: tuple[int, int] = (0, 0),
+        writes: bool = False,
+        switch: Switch | None = None,
+        shielded: bool = False,
+        foreign: bool = False,
+        behind: tuple[int, ...] = (),
+        unversioned: bool = False,
+    ) -> Op:
+        storage, leaf, detached_view = self._storages.of(tensor), None, False
+        tracked, is_parameter = tensor.requires_grad, type(tensor) is not Tensor and isinstance(tensor, nn.Parameter)
+        if is_parameter or (tracked and internals.is_leaf(tensor)):
+            leaf = self._inventory.leaf(tensor, None if name in ("input", "alias") else place)
+        elif switch and tracked and not writes and internals.is_view(tensor):
+            tracked, detached_view = (
+                False,
+                True,
+            )  # made with grad off, it says that it requires grad but has no way back
+        key, shape = self._tick(), () if tensor.is_nested else _shared_tuple(tensor.shape)
+        op = self.ops[key] = _new_op((
+            key, name, place, inputs, tracked, _holds(tensor.dtype), shape, storage.key,
+            leaf, seqs, writes, switch, shielded, foreign, behind, unversioned,
+        ))  # fmt: skip
+        self._live[id(tensor)] = (op._replace(tracked=True) if detached_view else op, storage)
+        if len(self._live) > self._sweep_at:
+            self._sweep()
+        if storage.key and (tracked or writes or storage.last_op not in self.ops):
+            storage.last_op = key
+            if writes:
+                storage.last_write = key
+        if writes and unversioned:
+            self.unversioned_write = key
+        return op
+
+    def add_other(self, name: str, place: Place, inputs: tuple[int, ...], holds: Holds, **more: Any) -> Op:
+        """Log a result that is no tensor."""
+        op = Op(self._tick(), name, place, inputs, False, holds, (), 0, **more)
+        self.ops[op.id] = op
+        return op
+
+    def are_finite(self, ops: list[Op]) -> bool:
+        """As far as is known: on an accelerator the answer may still be on its way."""
+        return not self._meter.is_waiting and (not self.spoiled or not any(op.id in self.spoiled for op in ops))
+
+    def check(self, op: Op, tensor: Tensor, operands: Any, on_purpose: bool = False) -> None:
+        """Note whether a value holds NaN or infinity."""
+        dense = measure.plain(tensor)
+        if dense is None:
+            return
+        if not measure.is_at_hand(dense):
+            if dense.numel():
+                self._meter.fetch(torch.stack(dense.aminmax()), lambda ends: self._note(op.id, ends, on_purpose))
+        elif not math.isfinite((dense.sum() if dense.dim() else dense).item()) and (
+            found := measure.first_spoiled(dense)
+        ):
+            value, index = found
+            self.spoiled[op.id] = Spoiled(value, measure.entries_at(index, dense.shape, operands[:2]), on_purpose)
+
+    def drop(self, start: int, end: int) -> None:
+        """Forget the values with ids in this range."""
+        if end <= start:
+            return
+        for log in (self.ops, self.spoiled):
+            keys = range(start, end)
+            for key in keys if len(keys) < len(log) else [key for key in log if key in keys]:
+                log.pop(key, None)
+        opens_a_hole, self._dropped_to = start != self._dropped_to, end
+        self.breaks = sorted([each for each in self.breaks if not start <= each < end] + [start] * opens_a_hole)
+
+    def _sweep(self) -> None:
+        """Freed tensors leave their entries behind, and their ids need not come round again."""
+        entries = list(self._live.items())
+        self._live = {key: each for key, each in entries if each[1].ref() is not None and each[0].id in self.ops}
+        self._sweep_at = 2 * len(self._live) + FEWEST_SWEPT
+
+    def _note(self, op: int, ends: list[float], on_purpose: bool) -> None:
+        for value in ends:
+            if not math.isfinite(value):
+                self.spoiled[op] = Spoiled(value, (), on_purpose)
+
+    def _unseen(self, name: str, inputs: tuple[int, ...], tensor: Tensor, place: Place, foreign: bool = False) -> Op:
+        node = graphs.node_of(tensor)
+        if node is None:
+            return self.add(name, place, inputs, tensor, foreign=foreign)
+        behind = tuple(graphs.walk([tensor], self._inventory, MOST_UNSEEN_NODES).leaves)
+        seq = internals.node_seq(node)
+        return self.add(name, place, inputs, tensor, (seq, seq), behind=behind)
+
+
+@cache
+def _holds(dtype: torch.dtype) -> Holds:
+    if dtype.is_floating_point:
+        return "float"
+    return "complex" if dtype.is_complex else "bool" if dtype is torch.bool else "int"

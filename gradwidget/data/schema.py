@@ -1,0 +1,117 @@
+"""Everything that a report holds, as plain data. This is the saved format: add fields with defaults, change none."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from gradwidget.data.finding import Finding, Location
+
+SCHEMA = 1
+
+# Strict JSON has no NaN or infinity. None: there was nothing to measure.
+Reading = float | Literal["nan", "inf"] | None
+Status = Literal["ok", "none", "zero", "non-finite", "frozen"]
+NodeKind = Literal["op", "parameter", "input", "loss"]
+Flow = Literal["flows", "zero", "non-finite", "unreached", "unmeasured"]
+Mark = Literal["cut", "freed", "overwritten"]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    level: Literal["healthy", "unknown", "warning", "error"]  # unknown: too little was observed to say
+    text: str
+
+
+@dataclass(frozen=True)
+class Histogram:
+    """Sizes of a gradient's non-zero entries: `counts[i]` of them lie in the decade from 10 ** (lowest + i)."""
+
+    lowest: int
+    counts: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A parameter, or another leaf tensor that wants a gradient."""
+
+    name: str
+    shape: tuple[int, ...]
+    status: Status
+    reason: str | None = None  # why the status is not ok
+    grad_norm: float | None = None  # None also where it is not finite
+    module: str = ""  # the name of the module that owns it; empty for a bare tensor
+    dtype: str = ""
+    device: str = ""
+    optimizer: str | None = None
+    zero_share: float | None = None  # of the gradient's entries
+    weight_norm: float | None = None
+    update_ratio: float | None = None  # norm of one optimizer step over the norm of the weight
+    sharded: bool = False  # the norms are of this rank's shard alone
+    order: int | None = None  # rank of its first use in the forward pass; None if never used
+    history: tuple[Reading, ...] = ()  # gradient norm at each of `History.steps`; empty if it never had one
+    histogram: Histogram | None = None
+
+
+@dataclass(frozen=True)
+class Node:
+    """A node of the backward graph, or an operation on the part that fell off it."""
+
+    id: int  # unique in the report
+    kind: NodeKind
+    op: str  # "AddmmBackward0" or "AccumulateGrad"; off the graph, the function: "detach", "linear"
+    name: str = ""  # the user's name for the tensor; for a parameter, its `Parameter.name`
+    module: str = ""  # the innermost module that it ran in, as a key of `Graph.modules`
+    location: int | None = None  # index into `Graph.locations`
+    shape: tuple[int, ...] | None = None
+    flow: Flow = "unmeasured"
+    grad_norm: float | None = None  # of the gradient that arrives here
+    saved: tuple[str, ...] = ()  # what it keeps for backward, such as "mat1 (16, 32)"
+    mark: Mark | None = None
+
+
+@dataclass(frozen=True)
+class Graph:
+    """The graph of one backward call, or of a forward pass that had none."""
+
+    title: str
+    nodes: tuple[Node, ...]  # in forward order
+    edges: tuple[tuple[int, int], ...]  # (made, used) node ids: gradient flows against them
+    modules: dict[str, str] = field(default_factory=dict)  # name -> class, with every dotted ancestor
+    locations: tuple[Location, ...] = ()
+    omitted: int = 0  # nodes left out of a very large graph
+
+
+@dataclass(frozen=True)
+class History:
+    """The run over time, thinned to a bounded size. Steps count from 1."""
+
+    total_steps: int = 0
+    steps: tuple[int, ...] = ()  # where gradient norms were measured
+    loss_steps: tuple[int, ...] = ()
+    losses: tuple[Reading, ...] = ()
+    first_bad_step: int | None = None
+
+
+@dataclass(frozen=True)
+class ReportData:
+    verdict: Verdict
+    findings: tuple[Finding, ...] = ()  # the root cause first
+    parameters: tuple[Parameter, ...] = ()
+    graphs: tuple[Graph, ...] = ()  # one for each backward call in the source; the one with the problem first
+    history: History = History()
+    gaps: tuple[str, ...] = ()  # what could not be observed
+    error: str | None = None  # the exception that ended the cell
+    silenced: tuple[str, ...] = ()  # the code of each finding that the user silenced
+    changes: str | None = None  # what was fixed and what is new since this cell last ran
+    versions: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Progress:
+    """A cell that is still running, for the live monitor. Never saved."""
+
+    step: int
+    loss: float | None
+    grad_norm: float | None
+    findings: tuple[Finding, ...]

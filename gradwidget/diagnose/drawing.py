@@ -1,0 +1,208 @@
+"""The graphs that a report shows: autograd's own nodes, and the operations on the part that fell off."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable
+from typing import Any
+
+from gradwidget.analysis.facts import Facts
+from gradwidget.analysis.graph.dataflow import TENSORS
+from gradwidget.data.finding import Location
+from gradwidget.data.schema import Flow, Graph, Node
+from gradwidget.data.trace import Op, Pass, Place
+from gradwidget.rules._base import Spot
+
+MOST_GRAPHS = 4
+MOST_NODES = 3000
+MOST_FALLEN = 1000
+
+
+def draw(facts: Facts, spots: list[Spot]) -> tuple[tuple[Graph, ...], list[tuple[int, ...]]]:
+    """The graphs, and for each spot the ids of its nodes."""
+    chosen: dict[object, Pass] = {}
+    for backward in (*(spot.backward for spot in spots), facts.failed_pass):
+        if backward:
+            chosen.setdefault((backward.place.stack, backward.accumulates), backward)
+    for group in sorted(facts.timeline.by_line, key=lambda group: not group[0].accumulates):
+        best = max(group, key=lambda each: (each.traced, bool(each.flows), each.id))
+        chosen.setdefault((best.place.stack, best.accumulates), best)
+
+    ids = itertools.count()
+    drawings = [_Drawing(facts, backward, ids) for backward in list(chosen.values())[:MOST_GRAPHS]]
+    drawings = drawings or [_Drawing(facts, None, ids)]
+    found = []
+    for spot in spots:
+        own = [each for each in drawings if each.backward is spot.backward]
+        if not own and spot.backward:  # another pass of a line that is drawn: only its leaves are the same
+            spot = Spot(leaves=spot.leaves)
+        found.append((own or drawings)[0].show(spot))
+    graphs = (drawing.finish() for drawing in drawings)
+    return tuple(graph for graph in graphs if graph.nodes), found
+
+
+class _Drawing:
+    def __init__(self, facts: Facts, backward: Pass | None, ids: Iterable[int]) -> None:
+        self._facts, self.backward, self._next_id = facts, backward, iter(ids).__next__
+        self._nodes: dict[int, dict[str, Any]] = {}
+        self._order: dict[int, float] = {}
+        self._edges: dict[tuple[int, int], None] = {}
+        self._locations: dict[Location, int] = {}
+        self._modules: dict[str, str] = {}
+        self._of_node: dict[int, int] = {}
+        self._of_leaf: dict[int, int] = {}
+        self._of_op: dict[int, int] = {}  # the node that stands for an operation's result
+        self._entries: dict[int, int] = {}  # the node that takes its inputs
+        self._omitted = 0
+        flow = facts.flow
+        if backward is None:
+            made = [op for op in facts.timeline.ops if op.leaf is None and op.holds == "float" and flow.depends(op.id)]
+            ends = [op for op in made if op.tracked] or made
+            self._add_ops([ends[-1].id] if ends else [], "unmeasured")
+            return
+        self._add_graph(backward)
+        if all(name == "AccumulateGrad" for name in backward.graph.names):
+            self._add_ops(backward.roots, "unreached")
+        for root in backward.roots:
+            if root in self._of_op:
+                self._nodes[self._of_op[root]].update(kind="loss", name=facts.names.loss(backward))
+
+    def show(self, spot: Spot) -> tuple[int, ...]:
+        flow = self._facts.flow
+        if spot.ops and self.backward:
+            lost = flow.mask(spot.leaves) or -1
+            after = flow.upstream(
+                self.backward.roots, lambda op: bool(flow.lost[op.id] & lost) and op.id >= min(spot.ops)
+            )
+            self._add_ops([op.id for op in after] if spot.mark == "cut" else [], "unreached", alone=True)
+        self._add_ops(spot.ops, "unreached")
+        for op in list(self._of_op) if spot.mark == "cut" else ():
+            self._connect(op)
+        leaves = [self._leaf(key, "unreached") for key in spot.leaves[:MOST_FALLEN]]
+        found = [self._of_node[node] for node in spot.nodes if node in self._of_node]
+        found += [self._of_op[op] for op in spot.ops if op in self._of_op]
+        for node in found if spot.mark else ():
+            self._nodes[node]["mark"] = spot.mark
+        return tuple(dict.fromkeys(found or leaves))[:50]
+
+    def finish(self) -> Graph:
+        for made, used in self._edges:  # a leaf comes just before its first use
+            if self._nodes[made]["kind"] == "parameter":
+                self._order[made] = min(self._order[made], self._order[used] - 0.5)
+        nodes = tuple(Node(key, **self._nodes[key]) for key in sorted(self._nodes, key=self._order.__getitem__))
+        title, backward = "forward pass", self.backward
+        if backward:
+            call = self._facts.code.expression(backward.place.site) or "backward"
+            title = f"{call}, step {backward.step}"
+        return Graph(title, nodes, tuple(self._edges), self._modules, tuple(self._locations), self._omitted)
+
+    def _add_graph(self, backward: Pass) -> None:
+        facts, graph = self._facts, backward.graph
+        count = min(len(graph.names), MOST_NODES)
+        self._omitted = len(graph.names) - count
+        arriving = {node: flow.arrived for node, flow in backward.flows.items()}
+        for node, flow in backward.flows.items():
+            for target, norm in zip(graph.edges[node], flow.sent, strict=False):
+                if norm is not None and target in graph.leaves:
+                    arriving[target] = backward.norms.get(graph.leaves[target], norm)
+        unmeasured: Flow = "unreached" if backward.flows and not backward.failed else "unmeasured"
+        for node in sorted(range(count), key=graph.seqs.__getitem__):
+            leaf = graph.leaves.get(node)
+            norm = arriving.get(node, backward.norms.get(leaf or 0))
+            state = (
+                unmeasured if norm is None else "non-finite" if not math.isfinite(norm) else "flows" if norm else "zero"
+            )
+            if leaf is not None:
+                key = self._leaf(leaf, state)
+            else:
+                op = facts.node_op(backward, node)
+                saved = (
+                    f"{each.slot} {each.shape}" if each.shape is not None else each.slot
+                    for each in backward.saved.get(node, ())
+                )
+                key = self._new(
+                    facts.node_place(backward, node),
+                    op.id if op else 0,
+                    kind="op",
+                    op=graph.names[node],
+                    flow=state,
+                    saved=tuple(saved)[:6],
+                )
+                if op:
+                    self._entries.setdefault(op.id, key)
+                    self._of_op[op.id] = key
+            self._of_node[node] = key
+            self._nodes[key]["grad_norm"] = norm if norm is not None and math.isfinite(norm) else None
+        for key, node in self._of_op.items():
+            op = facts.trace.ops[key]
+            self._nodes[node].update(shape=op.shape, name=facts.code.assigned(op.place.site) if op.place.direct else "")
+        for node in range(count):
+            for target in graph.edges[node]:
+                if target in self._of_node:
+                    self._edges[self._of_node[target], self._of_node[node]] = None
+        if count and 0 not in graph.leaves:
+            self._nodes[self._of_node[0]].update(kind="loss", name=facts.names.loss(backward), shape=backward.shape)
+
+    def _add_ops(self, ends: Iterable[int], state: Flow, alone: bool = False) -> None:
+        """Draw operations that have no node in the graph and, unless `alone`, what they were made from."""
+        flow = self._facts.flow
+        step = self.backward.step if self.backward else 0
+
+        def enter(op: Op) -> bool:
+            recent = op.leaf is not None or op.tracked or flow.step_of(op.id) >= step
+            return not alone and op.id not in self._of_op and recent and op.name != "grad" and self._matters(op)
+
+        fallen = [op for op in itertools.islice(flow.upstream(ends, enter), MOST_FALLEN) if op.id not in self._of_op]
+        for op in sorted(fallen):
+            if op.leaf is not None:
+                self._of_op[op.id] = self._leaf(op.leaf, state)
+                continue
+            name = self._facts.code.assigned(op.place.site) if op.place.direct else ""
+            shape = op.shape if op.holds in TENSORS else None
+            label = self._facts.names.operation(op)
+            kind = "input" if op.name == "input" else "op"
+            self._of_op[op.id] = self._new(op.place, op.id, kind=kind, op=label, name=name, shape=shape, flow=state)
+        for op in fallen:
+            self._connect(op.id)
+
+    def _matters(self, op: Op) -> bool:
+        """Plain data is left out, as autograd leaves it out."""
+        in_a_model = op.place.module is not None and op.name != "input"
+        return op.leaf is not None or in_a_model or bool(self._facts.flow.depends(op.id))
+
+    def _connect(self, key: int) -> None:
+        flow, target = self._facts.flow, self._entries.get(key, self._of_op[key])
+        for source in flow.inputs[key]:
+            op = flow.ops[source]
+            made = self._of_op.get(source, self._of_leaf.get(op.leaf or 0))
+            in_autograd = key in self._entries and op.tracked
+            if made is not None and made != target and not in_autograd:
+                self._edges[made, target] = None
+
+    def _leaf(self, key: int, state: Flow) -> int:
+        if key not in self._of_leaf:
+            leaf, name = self._facts.trace.leaves[key], self._facts.names.leaf(key)
+            place = Place(leaf.made.stack if leaf.made and not leaf.is_parameter else (), leaf.module)
+            op = "AccumulateGrad" if leaf.trainable else "frozen"
+            self._of_leaf[key] = self._new(
+                place, math.inf, kind="parameter", op=op, name=name, shape=leaf.shape, flow=state
+            )
+        return self._of_leaf[key]
+
+    def _new(self, place: Place, order: float, **fields: Any) -> int:
+        key = self._next_id()
+        if place.site:
+            fields["location"] = self._locations.setdefault(self._facts.code.location(place.site), len(self._locations))
+        self._nodes[key], self._order[key] = {**fields, "module": self._module(place.module)}, order
+        return key
+
+    def _module(self, key: int | None) -> str:
+        names = self._facts.names
+        for each in names.lineage(key):
+            self._modules[names.module(each)] = self._facts.trace.modules[each].kind
+        name = "" if key is None else names.module(key)
+        parts = name.split(".")
+        for end in range(1, len(parts)):
+            self._modules.setdefault(".".join(parts[:end]), "")
+        return name

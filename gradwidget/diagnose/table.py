@@ -1,0 +1,187 @@
+"""The table of parameters, and the run's history."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+
+from gradwidget.analysis.facts import Facts
+from gradwidget.analysis.graph import shots
+from gradwidget.data.schema import Histogram, History, Parameter, Reading, Status
+from gradwidget.data.trace import LOWEST_DECADE, Leaf
+
+MOST_STEPS = 60
+MOST_READINGS = 60_000  # over all parameters
+MOST_LOSSES = 240
+
+
+class Table:
+    def __init__(self, facts: Facts, reasons: Mapping[int, str]) -> None:
+        """`reasons` are what the findings say of the leaves that they concern."""
+        self._facts, self._reasons, self._trace, self._timeline = facts, reasons, facts.trace, facts.timeline
+
+    def parameters(self) -> tuple[Parameter, ...]:
+        return tuple(self._row(name, keys) for name, keys in self._rows.items())
+
+    def history(self, first_bad_step: int | None) -> History:
+        losses = _thin(list(self._trace.losses), MOST_LOSSES, keep=self._trace.first_bad_loss)
+        steps, values = tuple(step for step, _ in losses), tuple(_reading(loss) for _, loss in losses)
+        return History(self._trace.steps, tuple(self._steps), steps, values, first_bad_step)
+
+    @cached_property
+    def _rows(self) -> dict[str, list[int]]:
+        """A name that a loop gives to a new leaf at every step is one row."""
+        facts, rows = self._facts, dict[str, list[int]]()
+        names, leaves, held = facts.names, self._trace.leaves, self._timeline.held
+        named = {leaves[key].made: names.leaf(key) for key in facts.starving.in_view if leaves[key].name}
+        for key in facts.starving.in_view:
+            leaf = leaves[key]
+            is_users_own = key in self._timeline.reached and (leaf.made.direct if leaf.made else not leaf.gone)
+            if leaf.is_parameter or leaf.name or is_users_own or key in self._reasons or key in held:
+                namesake = named.get(leaf.made) if leaf.made and not leaf.name and not leaf.registered else None
+                rows.setdefault(namesake or names.leaf(key), []).append(key)
+
+        # Models in the order in which they were met, and each in the order of `named_parameters()`.
+        return dict(
+            sorted(rows.items(), key=lambda row: (names.root(row[1][-1]) or row[1][0], leaves[row[1][-1]].rank))
+        )
+
+    @cached_property
+    def _steps(self) -> list[int]:
+        steps = sorted(
+            {each.step for each in self._timeline.completed} | ({self._trace.steps} if self._has_tail else set())
+        )
+        most = max(2, min(MOST_STEPS, MOST_READINGS // max(len(self._rows), 1)))
+        spoiled = next(
+            (each.step for each in self._timeline.completed if not math.isfinite(sum(each.norms.values()))), None
+        )
+        return [step for step, _ in _thin([(step, 0.0) for step in steps], most, keep=spoiled)]
+
+    @cached_property
+    def _has_tail(self) -> bool:
+        """Whether the run went on after the last measured pass."""
+        completed, trace = self._timeline.completed, self._trace
+        return bool(completed) and trace.steps > trace.passes[-1].step and any(trace.final.values())
+
+    @cached_property
+    def _order(self) -> dict[int, int]:
+        uses = {leaf: rank for rank, leaf in enumerate(self._facts.starving.uses)}
+        for group in self._timeline.by_line:
+            for leaf, _ in sorted(shots.first_uses(group[-1].graph).items(), key=lambda item: item[1]):
+                uses.setdefault(leaf, len(uses))
+        return uses
+
+    @cached_property
+    def _cleared(self) -> dict[int, int]:
+        """For each leaf, its last clear that came before the last pass."""
+        last = self._timeline.completed[-1].id if self._timeline.completed else 0
+        latest = {clear.leaves: clear.id for clear in self._trace.clears if clear.id < last and not clear.replaced}
+        return {leaf: moment for leaves, moment in sorted(latest.items(), key=lambda item: item[1]) for leaf in leaves}
+
+    def _row(self, name: str, keys: list[int]) -> Parameter:
+        timeline, names = self._timeline, self._facts.names
+        key = max(keys, key=lambda each: (timeline.norms[each][-1][0].id if each in timeline.norms else 0, each))
+        leaf = self._trace.leaves[key]
+        norm = self._latest_norm(key)
+        status = _status(leaf, norm)
+        by_step: dict[int, float | None] = {each.step: value for k in keys for each, value in timeline.norms.get(k, ())}
+        if self._has_tail:
+            by_step[self._trace.steps] = self._trace.final.get(key)
+        optimizers = sorted(self._trace.optimizers.items(), key=lambda item: -item[1].steps)
+        holder = next((each for each, optimizer in optimizers if key in optimizer.held), None)
+        return Parameter(
+            name,
+            leaf.shape,
+            status,
+            None if status == "ok" else self._reason(key, status),
+            _finite(norm),
+            "" if leaf.module is None else names.module(leaf.module),
+            leaf.dtype,
+            leaf.device,
+            None if holder is None else names.optimizer(holder),
+            1.0 if status == "zero" else leaf.zero_share if status == "ok" else None,
+            _finite(leaf.weight_norm),
+            _finite(leaf.update_ratio),
+            leaf.sharded,
+            min((self._order[each] for each in keys if each in self._order), default=None),
+            tuple(_reading(by_step.get(step)) for step in self._steps)
+            if any(v is not None for v in by_step.values())
+            else (),
+            _histogram(leaf.decades) if status == "ok" else None,
+        )
+
+    def _latest_norm(self, key: int) -> float | None:
+        """The norm of `.grad` after the latest measured pass."""
+        final, measured = self._trace.final.get(key), self._timeline.norms.get(key)
+        if not measured:
+            return final
+        if self._has_tail and final:
+            return final
+        latest, norm = measured[-1]
+        wiped_since = self._cleared.get(key, 0) > latest.id and latest.step < self._timeline.completed[-1].step
+        return final if wiped_since else norm
+
+    def _reason(self, key: int, status: Status) -> str:
+        facts, timeline, leaf = self._facts, self._timeline, self._trace.leaves[key]
+        if status == "frozen":
+            return "frozen" + (
+                f" at {facts.code.line(leaf.frozen.site)}" if leaf.frozen else ": `requires_grad` is False"
+            )
+        if key in self._reasons:
+            return self._reasons[key]
+        if status == "non-finite":
+            return "the gradient holds NaN or infinity"
+        if earlier := [(each, norm) for each, norm in timeline.norms.get(key, ()) if norm]:
+            return f"not used in the last step; it had a gradient in step {earlier[-1][0].step}"
+        if status == "zero":
+            return "the gradient is exactly zero"
+        if any(key in each.reached for each in timeline.completed):
+            in_hook = key in timeline.fed
+            return (
+                "a hook used and cleared it during backward" if in_hook else "in the graph, but no gradient was stored"
+            )
+        if facts.failed_pass and not timeline.completed:
+            return "backward failed before it got here"
+        if key in timeline.reached and not facts.failed_pass:
+            return "`autograd.grad` returns gradients and leaves `.grad` alone"
+        if not self._trace.watched:
+            return "no gradient now; a checked run would say why"
+        if not timeline.completed:
+            return "no backward ran"
+        dropped = next((each.dropped for each in facts.starving.unused if key in each.leaves), None)
+        if dropped:
+            return f"result dropped at {facts.code.line(dropped.place.site)}"
+        if not any(each.traced for each in timeline.completed):
+            return "not in the graph"
+        return "not on a path to the loss" if key in self._order else "never called"
+
+
+def _status(leaf: Leaf, norm: float | None) -> Status:
+    if norm is None:
+        return "none" if leaf.trainable else "frozen"
+    return "non-finite" if not math.isfinite(norm) else "ok" if norm else "zero" if leaf.trainable else "frozen"
+
+
+def _finite(value: float | None) -> float | None:
+    return value if value is not None and math.isfinite(value) else None
+
+
+def _reading(value: float | None) -> Reading:
+    if value is None:
+        return None
+    return float(f"{value:.5g}") if abs(value) < 1e308 else "nan" if math.isnan(value) else "inf"
+
+
+def _histogram(decades: tuple[int, ...]) -> Histogram | None:
+    filled = [at for at, count in enumerate(decades) if count]
+    return Histogram(LOWEST_DECADE + filled[0], decades[filled[0] : filled[-1] + 1]) if filled else None
+
+
+def _thin(points: list[tuple[int, float]], most: int, keep: int | None) -> list[tuple[int, float]]:
+    """At most about `most` points, spread evenly over the steps, with the first, the last and the one to keep."""
+    if len(points) <= most:
+        return points
+    width = points[-1][0] / most
+    chosen = {int(point[0] / width): point for point in points[::-1]}
+    return sorted({*chosen.values(), points[-1], *(point for point in points if point[0] == keep)})

@@ -1,0 +1,1 @@
+"""Tools beside the report: `overfit`, `make_dot` and `check_exercise`."""

@@ -1,0 +1,178 @@
+"""Tells a learner whether an exercise is solved. It reads the cell's report, and imports no torch."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from IPython.core.getipython import get_ipython
+
+from gradwidget.data.schema import Parameter
+from gradwidget.report import Report
+from gradwidget.session import last_report
+from gradwidget.views import callout
+from gradwidget.views.formatting import count, number
+
+# These can get rid of an error and leave a report that looks healthy, so they are looked for in the cell's code.
+_SHORTCUTS = {
+    "retain_graph": "`retain_graph=True` only keeps the old graph alive. Solve it without.",
+    "create_graph": "`create_graph=True` only keeps the old graph alive. Solve it without.",
+    "data": "`.data` only hides a change from autograd's checks. Solve it without.",
+}
+_CONVERGED = 1e-4  # the last gradient's share of the largest
+_SYMPTOMS = {
+    "none": "gets no gradient",
+    "zero": "has a gradient of exactly zero",
+    "non-finite": "has NaN or infinity in its gradient",
+    "frozen": "is frozen, but it is meant to get a gradient",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Outcome:
+    """What is still missing, in words that do not give the answer away. It is true when nothing is."""
+
+    missing: tuple[str, ...]
+
+    def __bool__(self) -> bool:
+        return not self.missing
+
+    def __repr__(self) -> str:
+        return "\n- ".join([self._headline, *self.missing])
+
+    def _repr_html_(self) -> str:
+        return callout.render(self._headline, self.missing, bool(self))
+
+    @property
+    def _headline(self) -> str:
+        return "✓ Solved." if self else "Not solved yet."
+
+
+def check_exercise(
+    name: str,
+    *,
+    gradients: Iterable[str] = (),
+    trains: Iterable[str] = (),
+    steps: int = 1,
+    loss_below: float | None = None,
+    goals: Mapping[str, Callable[[], object]] | None = None,
+    allow: Iterable[str] = (),
+) -> Outcome:
+    """Judge the latest run of the cell that starts with `%%gradcheck -o NAME`. Its report must be healthy, and:
+
+    gradients   these tensors, parameters or modules get a finite gradient that is not zero
+    trains      so do these, and an optimizer changes them
+    steps       at least this many training steps ran
+    loss_below  the last loss is lower than this
+    goals       each function returns true; its key tells the learner what is wanted
+    allow       which of "retain_graph", "create_graph" and "data" the cell may use
+    """
+    gradients, trains, allow, goals = _listed(gradients), _listed(trains), _listed(allow), goals or {}
+    if not (isinstance(name, str) and name.isidentifier()):
+        raise TypeError('give the name of the report as a string: check_exercise("NAME") for `%%gradcheck -o NAME`')
+    if not (gradients or trains):
+        raise ValueError("name what must learn in `gradients` or `trains`; else deleting it would solve the exercise")
+    if unknown := [each for each in allow if each not in _SHORTCUTS]:
+        raise ValueError(f"allow takes {', '.join(map(repr, _SHORTCUTS))}, not {unknown[0]!r}")
+    if not (isinstance(goals, Mapping) and all(map(callable, goals.values()))):
+        raise TypeError('each goal must be a function under its wording: {"Reach 90%.": lambda: accuracy > 0.9}')
+
+    run = _latest_run(name)
+    if isinstance(run, str):
+        return Outcome((run,))
+    report, code = run
+    missing = [*_shortcuts(code, allow), *_alarms(report)]
+    # Each later test means little until the earlier ones pass, and its words could give the answer away.
+    missing = missing or [*_starved(report, gradients), *_starved(report, trains, must_change=True)]
+    missing = missing or list(_too_little_training(report, steps, loss_below))
+    return Outcome(tuple(missing or _unmet(goals)))
+
+
+def _latest_run(name: str) -> tuple[Report, ast.AST] | str:
+    """The exercise's report and code, or why they are not at hand."""
+    shell = get_ipython()
+    if shell is None or shell.history_manager is None:
+        raise RuntimeError("check_exercise needs IPython; in a script, use `report.assert_healthy()`")
+    first_line = re.compile(rf"\s*%%gradcheck\b[^\n#]*\s(?:-o\s*|--output[\s=]+){name}\b")
+    cell = next(filter(first_line.match, reversed(shell.history_manager.input_hist_raw)), None)
+    if cell is None:
+        return f"Run the exercise first. Its first line must keep `%%gradcheck` and `-o {name}`."
+    try:
+        code = ast.parse(shell.transform_cell(cell))
+    except SyntaxError:
+        return "The exercise has a syntax error."
+    report = shell.user_ns.get(name)
+    if not isinstance(report, Report) or report is not last_report():
+        return "The newest report is not this exercise's. Run the exercise again, and then this cell."
+    return report, code
+
+
+def _shortcuts(code: ast.AST, allow: Collection[str]) -> list[str]:
+    used = set()
+    for node in ast.walk(code):
+        if isinstance(node, ast.Attribute) and node.attr == "data":
+            is_torchs_module = ast.unparse(node.value).endswith("utils")
+            used |= set() if is_torchs_module else {"data"}
+        elif isinstance(node, ast.keyword) and node.arg != "data" and ast.unparse(node.value) not in ("False", "None"):
+            used.add(node.arg or "")
+    return [why for shortcut, why in _SHORTCUTS.items() if shortcut in used and shortcut not in allow]
+
+
+def _alarms(report: Report) -> Iterator[str]:
+    if report.silenced:
+        yield "A finding was silenced, which hides the problem and does not fix it."
+    elif report.error:
+        yield f"The cell still raises `{report.error.partition(':')[0]}`."
+    elif report.verdict.level == "unknown":
+        yield report.verdict.text
+    elif report.verdict.level != "healthy":
+        yield "The cell runs, but its report still shows a problem."
+
+
+def _starved(report: Report, names: Iterable[str], must_change: bool = False) -> Iterator[str]:
+    for name in names:
+        rows = [each for each in report.parameters if each.name == name or each.name.startswith(f"{name}.")]
+        if not rows:
+            yield f"`{name}` is not among the report's parameters. It must exist, by that name, and get a gradient."
+        elif bad := next((each for each in rows if each.status != "ok" and not _has_converged(each)), None):
+            yield f"`{bad.name}` {_SYMPTOMS[bad.status]}."
+        elif must_change and (bad := next((each for each in rows if not _is_updated(each)), None)):
+            yield f"`{bad.name}` has a gradient, but no optimizer step changes it."
+
+
+def _is_updated(parameter: Parameter) -> bool:
+    return parameter.optimizer is not None and (bool(parameter.update_ratio) or _has_converged(parameter))
+
+
+def _has_converged(parameter: Parameter) -> bool:
+    """At a minimum the last gradient, and so the last update, can round to exactly zero."""
+    largest = max((norm for norm in parameter.history if isinstance(norm, int | float)), default=0)
+    return parameter.grad_norm is not None and parameter.grad_norm < _CONVERGED * largest
+
+
+def _too_little_training(report: Report, steps: int, loss_below: float | None) -> Iterator[str]:
+    history = report.history
+    last = history.losses[-1] if history.losses else None
+    if max(history.total_steps, 1) < steps:
+        yield f"Only {count(history.total_steps, 'step')} ran; the exercise needs {steps:,}."
+    elif loss_below is not None and not (isinstance(last, int | float) and last < loss_below):
+        yield f"The last loss is {number(last) or 'unknown'}; it should be below {number(loss_below)}."
+
+
+def _unmet(goals: Mapping[str, Callable[[], object]]) -> Iterator[str]:
+    for wanted, is_met in goals.items():
+        try:
+            if not is_met():
+                yield wanted
+        except Exception as error:  # the learner may have renamed or reshaped what the goal looks at
+            yield f"{wanted} (Checking this raised {type(error).__name__}: {error})"
+
+
+def _listed(names: Iterable[str]) -> list[str]:
+    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    strings = [each for each in listed if isinstance(each, str)]
+    if len(strings) < len(listed):
+        raise TypeError('give names as strings: trains=["net.head"], not trains=[net.head]')
+    return strings

@@ -1,0 +1,55 @@
+"""Keeps the overfit test from leaving a mark on the user's model, random state or report."""
+
+from __future__ import annotations
+
+import copy
+import random
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import numpy as np
+import torch
+from torch import nn
+
+from gradwidget.extras.overfitting.samples import tensors_in
+
+_DROPOUTS = (nn.Dropout, nn.Dropout1d, nn.Dropout2d, nn.Dropout3d, nn.AlphaDropout, nn.FeatureAlphaDropout)
+
+
+def copy_of(module: nn.Module) -> nn.Module:
+    # deepcopy refuses tensors that are in a graph, such as a hidden state that the last forward pass stored.
+    kept = [tensor for each in module.modules() for tensor in tensors_in(vars(each)) if not tensor.is_leaf]
+    try:
+        return copy.deepcopy(module, {id(tensor): tensor.detach().clone() for tensor in kept})
+    except Exception as error:
+        raise TypeError(f"overfit trains a copy, but {type(module).__name__} cannot be copied: {error}") from error
+
+
+def copy_for_training(model: nn.Module) -> nn.Module:
+    """In training mode, but without dropout, whose very purpose is to prevent memorising."""
+    clone = copy_of(model).train()
+    for module in clone.modules():
+        if isinstance(module, _DROPOUTS):
+            module.p = 0.0
+        elif isinstance(module, nn.MultiheadAttention | nn.RNNBase):
+            module.dropout = 0.0
+    return clone
+
+
+@contextmanager
+def random_state_kept(model: nn.Module) -> Iterator[None]:
+    devices = {each.device for each in model.parameters() if each.device.type not in ("cpu", "meta")}
+    with ExitStack() as stack:
+        stack.callback(random.setstate, random.getstate())
+        stack.callback(np.random.set_state, np.random.get_state())
+        stack.callback(torch.set_rng_state, torch.get_rng_state())
+        for device in devices:
+            backend = getattr(torch, device.type)
+            stack.callback(backend.set_rng_state, backend.get_rng_state(device), device)
+        yield
+
+
+@contextmanager
+def gradients_on() -> Iterator[None]:
+    with torch.inference_mode(False), torch.enable_grad():
+        yield

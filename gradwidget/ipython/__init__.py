@@ -1,0 +1,1 @@
+"""The magics, and what they do in an IPython shell."""

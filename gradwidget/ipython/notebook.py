@@ -1,0 +1,162 @@
+"""What the magics do in a shell: start and end a cell's run, and show its report."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import re
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from types import FrameType
+from typing import TYPE_CHECKING, Any
+
+from IPython.core.error import UsageError
+from IPython.display import display
+
+from gradwidget import session, sources
+from gradwidget.data.trace import STRICT
+from gradwidget.diagnose import explaining
+from gradwidget.ipython.changes import Cell, Changes
+from gradwidget.report import Report
+from gradwidget.session import Run
+from gradwidget.views import text
+
+if TYPE_CHECKING:
+    from IPython.core.interactiveshell import InteractiveShell
+
+    from gradwidget.capture.recorder import Recorder
+    from gradwidget.views.monitor import Monitor
+
+_TIMED = re.compile(r"^\s*%%time\s", re.MULTILINE)
+_OTHER_MAGIC = re.compile(r"^\s*%%?(?!%|gradcheck)", re.MULTILINE)
+_AFTER_THE_FACT = (
+    "`%gradcheck` sees only what is left, and not the forward pass. A run under `%%gradcheck` would add the line that "
+    "caused a problem, the reason for each None, and the gradients over the steps."
+)
+
+
+@dataclasses.dataclass
+class _Checked:
+    run: Run
+    options: Namespace
+    raw: str
+    cell_id: str | None
+    only_alarms: bool
+    outputs: list[str]  # the variables that get its report
+    monitor: Monitor | None = None
+    stop_naming: Callable[[], None] | None = None
+    last_shown: int = dataclasses.field(default_factory=lambda: id(_last_error()))
+
+
+class Notebook:
+    def __init__(self, shell: InteractiveShell) -> None:
+        self._shell = shell
+        self._cell: _Checked | None = None
+        self._changes = Changes()
+        self._shared_recorder: Recorder | None = None  # under `%gradcheck on`, it remembers earlier cells
+
+    @property
+    def is_watching(self) -> bool:
+        return self._shared_recorder is not None
+
+    def set_watching(self, on: bool) -> None:
+        self._shared_recorder = (self._shared_recorder or session.new_recorder()) if on else None
+        if self._cell and self._cell.only_alarms and not on:
+            self.abandon()
+        print(
+            "Watching every cell from the next one on; a report shows only for a problem."
+            if on
+            else "No longer watching every cell."
+        )
+
+    def begin(self, options: Namespace, caller: FrameType | None, typed: Cell, only_alarms: bool = False) -> None:
+        cell_id, raw = typed
+        outputs = [options.output] if options.output else []
+        if self._cell and (only_alarms or not self._cell.only_alarms):
+            self._cell.outputs += outputs  # inside a checked cell, whose report covers this one too
+            return
+        self.abandon()
+        run = Run(options.ignore, self._shared_recorder)
+        self._cell = cell = _Checked(run, options, raw, cell_id, only_alarms, outputs)
+        with run.guarded():
+            if _TIMED.search(raw):
+                cell.stop_naming = sources.name_timed_cell(self._shell)
+            if hasattr(self._shell, "kernel") and not (options.quiet or only_alarms or options.hints):
+                from gradwidget.views.monitor import Monitor
+
+                cell.monitor = Monitor(run.progress)
+        run.start(caller, options.trace == "all", options.numeric)
+        if cell.monitor:
+            cell.monitor.start()
+
+    def after(self, raw: str | None, error: BaseException | None) -> None:
+        """A cell has ended. Cells nest, so it may be the checked one or one inside it; None means all of them."""
+        cell = self._cell
+        if cell is None or raw not in (None, cell.raw):
+            return
+        if error is None and id(_last_error()) != cell.last_shown and _OTHER_MAGIC.search(cell.raw):
+            error = _last_error()  # `%run`, `%%capture` and IPython 7's `%%time` show an error and do not pass it on
+        try:
+            self._end(cell, error)
+        except KeyboardInterrupt:
+            print("Interrupted before the gradcheck report was ready.", file=sys.stderr)
+
+    def abandon(self) -> None:
+        cell, self._cell = self._cell, None
+        if cell:
+            cell.run.stop()
+            if cell.monitor:
+                cell.monitor.stop()
+            if cell.stop_naming:
+                cell.stop_naming()
+
+    def look_back(self, options: Namespace, with_error: bool) -> None:
+        if self._cell and not self._cell.only_alarms:
+            raise UsageError("%gradcheck looks back on unchecked code, and this cell has a report of its own coming.")
+        self.abandon()
+        error = _last_error() if with_error and not isinstance(_last_error(), UsageError) else None
+        report = Run(options.ignore).finish([self._shell.user_ns], error)
+        self._deliver(dataclasses.replace(report, gaps=(*report.gaps, _AFTER_THE_FACT)), options, [])
+
+    def explain(self, code: str | None = None) -> None:
+        try:
+            markdown = explaining.explanation(code) if code else explaining.index()
+        except ValueError as error:
+            raise UsageError(str(error)) from None
+        display({"text/markdown": markdown, "text/plain": markdown}, raw=True)
+
+    def _end(self, cell: _Checked, error: BaseException | None) -> None:
+        self.abandon()
+        report = cell.run.finish([self._shell.user_ns], error)
+        report = dataclasses.replace(report, changes=self._changes.since_last_run(cell.cell_id, cell.raw, report))
+        if not cell.only_alarms or report.verdict.level in ("error", "warning"):
+            self._deliver(report, cell.options, cell.outputs)
+        elif report.parameters:
+            session.remember(report)
+
+    def _deliver(self, report: Report, options: Namespace, outputs: list[str]) -> None:
+        session.remember(report)
+        self._shell.user_ns.update(dict.fromkeys(outputs, report))
+        if options.quiet:
+            return
+        bundle: dict[str, Any] = {"text/plain": "gradcheck: `gradwidget.last_report()` has the findings."}
+        try:
+            bundle["text/plain"] = text.render(report, options.hints)
+            if options.widget and hasattr(self._shell, "kernel") and not options.hints:
+                display(report.widget())
+                return
+            if "text/html" in self._shell.display_formatter.active_types:  # type: ignore[union-attr]
+                from gradwidget.views import html
+
+                bundle["text/html"] = html.fragment(report, hints=options.hints)
+        except Exception as error:
+            if os.environ.get(STRICT):
+                raise
+            bundle["text/plain"] += f"\n\ngradwidget failed to draw this report ({type(error).__name__}: {error})."
+        display(bundle, raw=True)
+
+
+def _last_error() -> BaseException | None:
+    """The exception whose traceback IPython showed last."""
+    return getattr(sys, "last_value", None)

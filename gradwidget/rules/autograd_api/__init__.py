@@ -1,0 +1,1 @@
+"""A call that autograd refuses."""

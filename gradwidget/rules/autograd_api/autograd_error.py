@@ -1,0 +1,56 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from gradwidget.analysis import errors
+from gradwidget.analysis.facts import Facts
+from gradwidget.rules import all_rules
+from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, raised_at
+
+
+def check(facts: Facts) -> Iterator[Diagnosis]:
+    """The last resort: any other rule that explains the exception takes its place."""
+    if facts.error is None or not errors.is_autograd(facts.error):
+        return
+    causes = [
+        f"{rule.kind.rstrip('.')} (`{rule.code}`)." for rule in all_rules().values() if facts.error in rule.messages
+    ]
+    backward, rerun = (
+        facts.failed_pass,
+        "Put the forward pass and the backward in one `%%gradcheck` cell, and run it again.",
+    )
+    if facts.trace.watched and backward and not backward.traced and backward.step > 1:
+        rerun = f"Step {backward.step:,} was not traced. Run the cell again with `%%gradcheck --trace all`."
+    yield Diagnosis(
+        facts.error.meaning,
+        f"The cause was out of view. The usual ones are these. {' '.join(causes)}",
+        rerun,
+        related=[raised_at(facts)],
+        severity="error",
+        step=backward.step if backward and facts.trace.watched else None,
+        spot=Spot(backward),
+    )
+
+
+RULE = Rule(
+    code="autograd-error",
+    stage=Stage.UNEXPLAINED,
+    check=check,
+    kind="Autograd raised an error whose cause lies where gradwidget could not see.",
+    why="PyTorch reports a problem where it notices it, usually in `backward()`. The mistake is nearly always earlier, "
+    "in the forward pass, and finding it takes a record of that pass.",
+    rule_of_thumb="Check the cell that holds the forward pass, or use `%gradcheck on` to watch every cell.",
+    broken="""
+        from concurrent.futures import ThreadPoolExecutor
+
+        net = nn.Linear(3, 1)
+        with ThreadPoolExecutor() as pool:  # operations in other threads are not traced
+            loss = pool.submit(lambda: net(torch.ones(3)).sum().detach()).result()
+        loss.backward()
+    """,
+    repaired="""
+        net = nn.Linear(3, 1)
+        loss = net(torch.ones(3)).sum()
+        loss.backward()
+    """,
+)

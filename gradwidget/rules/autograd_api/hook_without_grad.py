@@ -1,0 +1,59 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from gradwidget.analysis import errors
+from gradwidget.analysis.facts import Facts
+from gradwidget.analysis.graph.cuts import Break
+from gradwidget.rules._base import Diagnosis, Rule, Stage
+
+
+def check(facts: Facts) -> Iterator[Diagnosis]:
+    if facts.error is not errors.NO_HOOK or facts.failure is None:
+        return
+    site, operands = facts.failure.place.site, facts.operands(facts.failed_op)
+    name = facts.code.operand(site) or "the tensor"
+    cause = facts.why_untracked(operands[0].id) if operands else None
+    because, origin = "Nothing that it was made from requires grad", None
+    fix = f"Make the input require grad before the forward pass, or guard the line with `if {name}.requires_grad:`."
+    if isinstance(cause, Break):
+        origin = cause.cut.site
+        because = "It was computed with grad mode off" if cause.cut.switch else "It was cut from the graph on the way"
+        fix = f"If this also runs in evaluation, guard it with `if {name}.requires_grad:`. Otherwise mend the cut."
+    elif cause and cause.frozen:
+        frozen = facts.trace.leaves[cause.frozen[0]].frozen
+        because, origin = (
+            f"It comes from {facts.names.frozen_group(cause.frozen)}, which is frozen",
+            frozen.site if frozen else None,
+        )
+    yield Diagnosis(
+        f"`{name}` will never get a gradient, so there is nothing to hook",
+        f"{because}, so backward will not pass through `{name}`.",
+        fix,
+        site,
+        "asks to see a gradient",
+        [(origin, "why it needs no gradient")],
+        "error",
+    )
+
+
+RULE = Rule(
+    code="hook-without-grad",
+    stage=Stage.GRAPH,
+    check=check,
+    kind="A hook or `retain_grad` is put on a tensor that needs no gradient.",
+    why="A tensor hook runs when backward computes that tensor's gradient. For a tensor outside the graph that never "
+    "happens, so PyTorch refuses the hook.",
+    rule_of_thumb="Hook only what has `requires_grad=True`; forward hooks also run during evaluation.",
+    messages=[errors.NO_HOOK],
+    broken="""
+        net, x = nn.Linear(3, 1).requires_grad_(False), torch.randn(4, 3)
+        out = net(x)
+        out.register_hook(print)
+    """,
+    repaired="""
+        net, x = nn.Linear(3, 1).requires_grad_(False), torch.randn(4, 3)
+        out = net(x.requires_grad_())
+        out.register_hook(print)
+    """,
+)

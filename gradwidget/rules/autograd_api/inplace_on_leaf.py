@@ -1,0 +1,75 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from gradwidget.analysis import errors
+from gradwidget.analysis.facts import Facts
+from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, call_sites, raised_at
+
+
+def check(facts: Facts) -> Iterator[Diagnosis]:
+    failure = facts.failure
+    if failure is None or facts.error not in (errors.LEAF_IN_PLACE, errors.VIEW_IN_PLACE):
+        return
+    operands, site = facts.operands(facts.failed_op), failure.place.site
+    name = facts.code.operand(site) or "the tensor"
+    same_memory = [op for op in facts.trace.ops.values() if operands and op.storage == operands[0].storage]
+    if facts.error is errors.LEAF_IN_PLACE:
+        leaf = next((op for op in same_memory if op.leaf is not None and op.tracked), None)
+        owner = facts.names.value(leaf) if leaf else name
+        relation = "is a view of" if "a view of" in failure.message else "is"
+        yield Diagnosis(
+            f"`{name}` is changed in place, and it {relation} a leaf that requires grad",
+            f"`{owner}` is a leaf: backward must deliver a gradient for the values that it holds. "
+            "This line would overwrite them while grad mode is on.",
+            f"To set or update the values, put the line under `with torch.no_grad():`. If it is part of the forward "
+            f"pass, make a new tensor instead: {facts.code.out_of_place(site)}.",
+            site,
+            "changes it in place",
+            [
+                (leaf.place.site if leaf and leaf.name != "input" else None, "became a leaf here"),
+                *call_sites(failure.place.stack),
+            ],
+            "error",
+            not_a_fix="`.data`. It works, but it also turns off the check that protects your gradients.",
+            spot=Spot(leaves=[leaf.leaf] if leaf and leaf.leaf else [], mark="overwritten"),
+        )
+        return
+    # PyTorch may notice only at the view's next use; the line to blame is then the write before it.
+    storages = {op.storage for op in operands}
+    writes = [op for op in facts.trace.ops.values() if op.writes and op.storage in storages]
+    earlier = writes[-1] if writes and "has been modified" in failure.message else None
+    view = operands[0] if operands and operands[0].name not in ("input", "alias") else None
+    yield Diagnosis(
+        "A view that forbids it is changed in place",
+        "Views from `split`, `chunk`, `unbind` or a loop over a tensor, and those made under `no_grad` or by a "
+        "custom Function, share memory with their source in a way that autograd cannot follow through a change.",
+        f"Make a new tensor instead: {facts.code.out_of_place(earlier.place.site if earlier else site)}.",
+        earlier.place.site if earlier else site,
+        "changes it in place",
+        [(view.place.site if view else None, "the view is made here"), raised_at(facts)],
+        "error",
+    )
+
+
+RULE = Rule(
+    code="inplace-on-leaf",
+    stage=Stage.GRAPH,
+    check=check,
+    kind="A leaf that requires grad, or a view that forbids it, is changed in place.",
+    why="An in-place operation under grad mode becomes part of the tensor's history. A leaf has none by definition: "
+    "it is where gradients end. So PyTorch refuses the change.",
+    rule_of_thumb="Change parameters under `torch.no_grad()`; in the forward pass, make new tensors.",
+    messages=[errors.LEAF_IN_PLACE, errors.VIEW_IN_PLACE],
+    broken="""
+        w = torch.ones(3, requires_grad=True)
+        w.square().sum().backward()
+        w -= 0.1 * w.grad
+    """,
+    repaired="""
+        w = torch.ones(3, requires_grad=True)
+        w.square().sum().backward()
+        with torch.no_grad():
+            w -= 0.1 * w.grad
+    """,
+)

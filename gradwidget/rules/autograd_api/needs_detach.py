@@ -1,0 +1,59 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from gradwidget.analysis import errors
+from gradwidget.analysis.facts import Facts
+from gradwidget.analysis.names import listed
+from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, call_sites
+
+
+def check(facts: Facts) -> Iterator[Diagnosis]:
+    failure = facts.failure
+    if facts.error is not errors.STILL_IN_GRAPH or failure is None:
+        return
+    tensor = next((op for op in facts.operands(facts.failed_op) if op.tracked), None)
+    name = f"`{facts.names.value(tensor)}`" if tensor else "A tensor"
+    taker, fix = "NumPy", "Call `.detach()` on it first (and `.cpu()` on a GPU), or compute it under `torch.no_grad()`."
+    not_a_fix = "`.detach()`, if the result goes on into a loss. Then do that computation in torch."
+    if "deepcopy" in failure.message:
+        kept = [f"`{each.name}`" for each in facts.trace.variables if tensor and each.op == tensor.id]
+        name, taker, not_a_fix = listed(kept[:1]) or name, "`deepcopy`", ""
+        fix = "Store that tensor detached, or use `.detach().clone()`. To copy a model, copy its `state_dict()`."
+    elif "numpy" not in failure.message:
+        taker, not_a_fix = "`out=`" if "out=" in failure.message else "this call", ""
+        fix = "Use the form that returns a new tensor. If no gradient is needed, put the line under `torch.no_grad()`."
+    yield Diagnosis(
+        f"{name} is still in the graph, and {taker} cannot take it",
+        f"{name} requires grad. This call would use its numbers where autograd cannot follow.",
+        fix,
+        failure.place.site,
+        "needs a tensor with no graph",
+        [
+            (tensor.place.site if tensor and tensor.name != "input" else None, "made here"),
+            *call_sites(failure.place.stack),
+        ],
+        "error",
+        not_a_fix=not_a_fix,
+        spot=Spot(ops=[tensor.id] if tensor else []),
+    )
+
+
+RULE = Rule(
+    code="needs-detach",
+    stage=Stage.GRAPH,
+    check=check,
+    kind="A tensor that is still in the graph is handed to code that cannot carry gradients.",
+    why="NumPy, plotting, `deepcopy` and `out=` know nothing of the graph. PyTorch will not drop it silently, "
+    "and makes you say so with `.detach()`.",
+    rule_of_thumb="Detach at the border: for plots, metrics, NumPy and copies.",
+    messages=[errors.STILL_IN_GRAPH],
+    broken="""
+        prediction = nn.Linear(3, 1)(torch.randn(4, 3))
+        values = prediction.numpy()
+    """,
+    repaired="""
+        prediction = nn.Linear(3, 1)(torch.randn(4, 3))
+        values = prediction.detach().numpy()
+    """,
+)

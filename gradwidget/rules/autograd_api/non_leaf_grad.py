@@ -1,0 +1,165 @@
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+
+from gradwidget.analysis import errors
+from gradwidget.analysis.facts import Facts
+from gradwidget.analysis.graph import shots
+from gradwidget.data.trace import Op, Site
+from gradwidget.rules._base import Diagnosis, Related, Rule, Spot, Stage, raised_at
+
+_CONVERSIONS = {"to", "cuda", "cpu", "float", "double", "half", "bfloat16", "type", "type_as"}
+
+
+def check(facts: Facts) -> Iterator[Diagnosis]:
+    if facts.error is errors.NON_LEAF and facts.failure:
+        yield _refused(facts, facts.failure.message)
+        return
+    retained = {key for op in facts.timeline.ops if op.name == "retain_grad" for key in op.inputs}
+    reads: dict[object, tuple[Op, Op]] = {}
+    for read, tensor in facts.timeline.reads:
+        is_computed = tensor.tracked and tensor.leaf is None
+        if read.holds == "nothing" and read.place.direct and is_computed and tensor.id not in retained:
+            reads.setdefault(tensor.place.site, (read, tensor))
+    for read, tensor in reads.values():
+        name = facts.code.operand(read.place.site) or facts.names.value(tensor)
+        related = [(read.place.site, "reads `.grad`, and gets None")]
+        diagnosis = _diagnose(facts, tensor, name, "its `.grad` stays None", related)
+        if source := _recomputed_from(facts, tensor):
+            diagnosis.site, diagnosis.label, diagnosis.related = *related[0], []
+            diagnosis.what = (
+                f"`{name}` is computed anew from `{source}` at every call, as after pruning or a weight norm."
+            )
+            diagnosis.fix = f"Read `{source}.grad`."
+        if facts.raised_on(read):
+            diagnosis.severity = "error"
+        yield diagnosis
+    if not any(facts.raised_on(read) for read, _ in facts.timeline.reads[-10:]):
+        yield from _read_unseen(facts)
+    yield from _converted_parameters(facts)
+
+
+def _read_unseen(facts: Facts) -> Iterator[Diagnosis]:
+    """The code failed on a `.grad` outside the log, and that variable still holds a computed tensor."""
+    name = ast.unparse(facts.none_gradient) if facts.none_gradient else ""
+    for variable in facts.trace.variables:
+        if variable.seq >= 0 and variable.name in (name, re.sub(r"\[(\d+)\]", r".\1", name)):
+            read = raised_at(facts, "reads `.grad`, and gets None")
+            diagnosis = _diagnose(facts, None, name, "its `.grad` stays None", [read])
+            diagnosis.severity, diagnosis.site = "error", facts.revisits.unseen_assignment(variable.name)
+            if diagnosis.site is None:
+                diagnosis.site, diagnosis.label = read
+            yield diagnosis
+
+
+def _recomputed_from(facts: Facts, tensor: Op) -> str:
+    """The parameter behind a module's attribute that library code computes."""
+    is_attribute = any(each.op == tensor.id and each.module is not None for each in facts.trace.variables)
+    leaves = facts.flow.leaves(facts.flow.live[tensor.id]) if is_attribute and tensor.place.via else []
+    own = [key for key in leaves if facts.trace.leaves[key].module == tensor.place.module]
+    return facts.names.leaf(own[-1]) if own and own == leaves else ""
+
+
+def _refused(facts: Facts, message: str) -> Diagnosis:
+    if "optimize" in message:
+        tensor, effect = facts.trace.ops.get(facts.trace.refused or 0), "an optimizer refuses it"
+    else:
+        tensor, effect = (
+            next(iter(facts.operands(facts.failed_op)), None),
+            "its `requires_grad` cannot be set" if "flags" in message else "it cannot take this hook",
+        )
+    site = facts.failure.place.site if facts.failure else None
+    name = facts.names.value(tensor) if tensor else facts.code.operand(site) or "tensor"
+    if tensor and "optimize" not in message:
+        name = facts.code.operand(site) or name
+    diagnosis = _diagnose(facts, tensor, name, effect, [raised_at(facts, "needs a leaf")])
+    diagnosis.severity = "error"
+    return diagnosis
+
+
+def _converted_parameters(facts: Facts) -> Iterator[Diagnosis]:
+    """`self.w = nn.Parameter(...).to(...)`: the module holds the copy, and the parameter has no name at all."""
+    trace, timeline = facts.trace, facts.timeline
+    if not trace.updates or not timeline.completed:
+        return
+    first, backward = timeline.completed[0], timeline.completed[-1]
+    for variable in trace.variables:
+        in_every_step = variable.seq >= 0 and variable.seq in first.graph.seqs and variable.seq in backward.graph.seqs
+        if variable.module is not None and in_every_step:
+            leaves = shots.leaves_below(backward.graph, [backward.graph.seqs.index(variable.seq)])
+            if leaves and all(not trace.leaves[key].name and key not in timeline.held for key in leaves):
+                tensor = trace.ops.get(variable.op or 0)
+                diagnosis = _diagnose(facts, tensor, variable.name, "the module does not count it as a parameter", [])
+                diagnosis.what += " The optimizer was never given it, so it keeps its initial value."
+                diagnosis.symptom = f"`{variable.name}` never changes."
+                diagnosis.leaves, diagnosis.reason = list(leaves), f"only a copy of it is kept, as `{variable.name}`"
+                yield diagnosis
+
+
+def _diagnose(facts: Facts, tensor: Op | None, name: str, effect: str, related: list[Related]) -> Diagnosis:
+    site = _made_at(facts, tensor)
+    made = (
+        f"the result of `{facts.code.expression(site)}`" if tensor and tensor.name != "input" else "a computed tensor"
+    )
+    fix = f"To see its gradient, call `{name}.retain_grad()` before backward. If it should learn, make it a leaf "
+    fix += "with `.detach().requires_grad_()` as the last step of creating it."
+    if tensor and tensor.id in facts.flow.from_gradient:
+        fix = (
+            f"Update it in place under `torch.no_grad()`, or start each round from `{name}.detach().requires_grad_()`."
+        )
+    elif tensor and (tensor.name in _CONVERSIONS or _hides_its_leaf(facts, tensor, site)):
+        fix = "Do any conversion or scaling first and ask for the gradient last: pass `dtype=` and `device=` when you "
+        fix += "create the tensor, or wrap the finished tensor in `nn.Parameter`."
+    backward = facts.flow.pass_after(tensor.id) if tensor else None
+    return Diagnosis(
+        f"`{name}` is not a leaf, so {effect}",
+        f"`{name}` holds {made}. The gradient flows through it to the leaf that it was made from.",
+        fix,
+        site,
+        "makes a new tensor, which is not a leaf",
+        related,
+        symptom=f"`{name}.grad` is None.",
+        spot=Spot(backward, ops=[tensor.id] if tensor and tensor.name != "input" else []),
+    )
+
+
+def _hides_its_leaf(facts: Facts, tensor: Op, site: Site | None) -> bool:
+    """As in `torch.ones(3, requires_grad=True) * 0.1`, where the one line makes the leaf and covers it up."""
+    made = [op.place.site for op in facts.operands(tensor) if op.leaf is not None and op.name != "input"]
+    return site is not None and (tensor.name == "input" or any(each and each[:2] == site[:2] for each in made))
+
+
+def _made_at(facts: Facts, tensor: Op | None) -> Site | None:
+    if tensor is None:
+        return None
+    if tensor.name == "input":
+        variable = next((each for each in facts.trace.variables if each.op == tensor.id), None)
+        return facts.revisits.unseen_assignment(variable.name) if variable else None
+    if tensor.name in ("alias", "apply") and (sources := facts.operands(tensor)):
+        return sources[-1].place.site
+    return tensor.place.site
+
+
+RULE = Rule(
+    code="non-leaf-grad",
+    stage=Stage.SETUP,
+    check=check,
+    kind="A computed tensor is treated as a leaf.",
+    why="A leaf is a tensor that you created; anything computed from one, even by `.to()`, a slice or `* 0.01`, is "
+    "not. Backward fills in `.grad` on leaves only, and only leaves can be optimised.",
+    rule_of_thumb="Make `requires_grad` the last thing that you do to a tensor that should learn.",
+    messages=[errors.NON_LEAF, errors.NON_LEAF_READ, errors.NONE_USED],
+    explains=["grad-read-at-wrong-time", "state-carried-over"],
+    broken="""
+        w = torch.randn(3, requires_grad=True) * 0.01
+        w.square().sum().backward()
+        print(w.grad)
+    """,
+    repaired="""
+        w = (torch.randn(3) * 0.01).requires_grad_()
+        w.square().sum().backward()
+        print(w.grad)
+    """,
+)

@@ -1,0 +1,60 @@
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from gradwidget.analysis import errors
+from gradwidget.analysis.facts import Facts
+from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage
+
+
+def check(facts: Facts) -> Iterator[Diagnosis]:
+    failure, backward = facts.failure, facts.failed_pass
+    if facts.error is not errors.NON_SCALAR or failure is None or backward is None:
+        return
+    name = facts.names.loss(backward)
+    root = facts.trace.ops.get(backward.roots[0]) if backward.roots else None
+    title = f"`{name}` has {math.prod(backward.shape):,} elements, and backward needs one number"
+    what = f"`{name}` has the shape {list(backward.shape)}, so there is one gradient for each of its elements."
+    fix = f"Reduce it first: `{name}.mean()` for a loss, or `{name}.sum()` for the derivative of each sample."
+    if "real scalar" in failure.message:
+        title, what = (
+            f"`{name}` is complex, and backward needs a real number",
+            "A complex loss has no direction of descent.",
+        )
+        fix = f"Make it real first, for example with `{name}.abs()`."
+    elif "Mismatch" in failure.message:
+        title = f"The gradient passed to backward does not have the shape of `{name}`"
+        fix = f"Pass `torch.ones_like({name})`, or reduce `{name}` to one number and pass nothing."
+    yield Diagnosis(
+        title,
+        what,
+        fix,
+        failure.place.site,
+        f"starts from the shape {list(backward.shape)}",
+        [(root.place.site if root and root.name != "input" else None, "made here")],
+        "error",
+        spot=Spot(backward, [0]),
+    )
+
+
+RULE = Rule(
+    code="non-scalar-backward",
+    stage=Stage.GRAPH,
+    check=check,
+    kind="Backward is started from a tensor of several elements.",
+    why="`.grad` holds the derivative of one number. For several, PyTorch would have to be told how to weigh them, "
+    "and it does not guess.",
+    rule_of_thumb="A loss is one number: finish with `.mean()` or `.sum()`.",
+    messages=[errors.NON_SCALAR],
+    broken="""
+        net = nn.Linear(3, 1)
+        loss = net(torch.randn(4, 3)).square()
+        loss.backward()
+    """,
+    repaired="""
+        net = nn.Linear(3, 1)
+        loss = net(torch.randn(4, 3)).square().mean()
+        loss.backward()
+    """,
+)

@@ -1,0 +1,165 @@
+from __future__ import annotations
+
+import ast
+import bisect
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gradwidget.analysis.facts import Facts
+from gradwidget.analysis.graph.dataflow import TENSORS
+from gradwidget.analysis.names import counted
+from gradwidget.data.trace import Hoard, Op, Site
+from gradwidget.rules._base import Diagnosis, Rule, Stage, call_sites
+
+FEWEST = 5  # graphs, before keeping them is a habit and not a handful of results
+_GATHERS = {"add", "add_", "cat", "__setitem__", "lerp", "maximum", "minimum", "index_add_"}
+_RESCALES = {"mul", "mul_", "div", "alias"}
+_SYMPTOM = "Memory grows with every step."
+
+
+def check(facts: Facts) -> Iterator[Diagnosis]:
+    seen: set[Site | None] = set()
+    for diagnosis in (
+        *_running_totals(facts),
+        *(each for hoard in facts.trace.hoards for each in _hoard(facts, hoard)),
+    ):
+        if diagnosis.site not in seen:
+            seen.add(diagnosis.site)
+            yield diagnosis
+
+
+class Total(NamedTuple):
+    """A value that one line has added to, again and again."""
+
+    rounds: int
+    first: Op
+    last: Op
+
+
+def _running_totals(facts: Facts) -> Iterator[Diagnosis]:
+    for site, (rounds, first, last) in _longest_totals(facts).items():
+        in_one_forward = last.place.module is not None and facts.flow.step_of(first.id) == facts.flow.step_of(last.id)
+        if rounds >= FEWEST and not in_one_forward and _are_separate(facts, last):
+            name = facts.names.value(last) if last.name != "__setitem__" else facts.code.operand(site)
+            is_shown = any(op.holds not in TENSORS for op in facts.flow.within_two(last.id))
+            yield Diagnosis(
+                f"`{name}` keeps the graph of every step alive",
+                f"`{name}` takes in a tensor that is still in the graph, {counted(rounds, 'time')} in a row. "
+                "It holds on to all of those graphs, and no backward pass ever uses it.",
+                "Add `.item()` or `.detach()` to the value that you take in. In evaluation, use `torch.no_grad()`.",
+                site,
+                "takes in the value with its whole graph",
+                call_sites(last.place.stack),
+                "warning" if facts.trace.passes or is_shown else "note",  # else a later cell may call backward on it
+                _SYMPTOM,
+            )
+
+
+def _longest_totals(facts: Facts) -> dict[Site | None, Total]:
+    """By line: the tensors that take in a new graph at every round of a loop, and that no backward ever uses."""
+    flow = facts.flow
+    totals: dict[int, Total] = {}
+    longest: dict[Site | None, Total] = {}
+    consumed = {op.id for op in flow.in_graph([key for each in facts.trace.passes for key in each.roots])}
+    for op in facts.timeline.ops:
+        if not op.tracked or op.leaf is not None or op.id in consumed:
+            continue
+        sources = [key for key in flow.inputs[op.id] if flow.ops[key].tracked and flow.ops[key].leaf is None]
+        before = max((totals[key] for key in sources if key in totals), default=None)
+        if before and op.name in _RESCALES and len(sources) == 1:
+            totals[op.id] = before
+        elif op.name in _GATHERS and before and len(sources) > 1 and before.last.place.site == op.place.site:
+            totals[op.id] = total = Total(before.rounds + 1, before.first, op)
+            longest[op.place.site] = max(total, longest.get(op.place.site, total))
+        elif op.name in _GATHERS and (before is None or (len(sources) > 1 and before.rounds < 2)):
+            totals[op.id] = Total(1, op, op)
+    return longest
+
+
+def _are_separate(facts: Facts, total: Op) -> bool:
+    """Whether each round brings a forward pass of its own, and not another piece of one computation."""
+    flow = facts.flow
+    parts = flow.in_graph([total.id])
+    if len({flow.step_of(op.id) for op in parts}) >= FEWEST:
+        return True
+    uses = [
+        (op.place.stack, key)
+        for op in parts
+        if op.place.module is not None
+        for key in op.inputs
+        if key in flow.ops and flow.ops[key].leaf
+    ]
+    repeats = len(uses) >= FEWEST * len(set(uses)) > 0
+    return repeats and (math.prod(total.shape) == 1 or total.name != "add")
+
+
+def _hoard(facts: Facts, hoard: Hoard) -> Iterator[Diagnosis]:
+    seqs = [seq for seq in hoard.seqs if seq >= facts.trace.first_seq]
+    makers = [op for seq in seqs if (op := facts.flow.producer(seq))]
+    marks = sorted(each.seq for each in facts.trace.passes if each.accumulates)
+    if len({bisect.bisect_right(marks, seq) for seq in seqs}) < FEWEST and not _are_evaluations(facts, makers):
+        return
+    maker = makers[-1] if makers else None
+    yield Diagnosis(
+        f"`{hoard.name}` keeps the graph of every step alive",
+        f"`{hoard.name}` has {counted(hoard.size, 'item')}, and holds tensors that are still in their graphs. "
+        "None of those graphs can be freed.",
+        "Store `.item()` for a number, or `.detach()` for a tensor. In evaluation, use `torch.no_grad()`.",
+        _stored_at(facts, hoard, maker),
+        "stores the value with its whole graph",
+        [(maker.place.site if maker else None, "made here")],
+        symptom=_SYMPTOM,
+    )
+
+
+def _are_evaluations(facts: Facts, makers: list[Op]) -> bool:
+    """Whether these are results of separate forward passes in eval mode, which no backward has used."""
+    flow, modules = facts.flow, facts.trace.modules
+    used = {seq for each in facts.trace.passes for seq in each.graph.seqs}
+    results = [op for op in makers if used.isdisjoint(range(*op.seqs))]
+    if len(results) < FEWEST or results[0].place != results[-1].place:
+        return False
+    first, last = (flow.in_graph([op.id]) for op in (results[0], results[-1]))
+    in_eval_mode = any(op.place.module is not None and not modules[op.place.module].training for op in last)
+    return in_eval_mode and set(first).isdisjoint(last)
+
+
+def _stored_at(facts: Facts, hoard: Hoard, maker: Op | None) -> Site | None:
+    code, routes = facts.code, facts.routes
+    key = hoard.name.rpartition("['")[2].removesuffix("']") if hoard.name.endswith("']") else None
+    stores = [each for each in routes.stores_to(hoard.name) if each.key in (None, key) or key is None]
+    stores = [
+        each for each in stores if not each.replaces or isinstance(each.value, (ast.ListComp, ast.DictComp, ast.Call))
+    ]
+    fed = [each for each in stores if maker and routes.feeds(maker.place.stack, each.value)]
+    adding = [each for each in stores if not each.replaces]
+    chosen = [each for each in fed if not each.replaces] or (adding if len(adding) == 1 else fed)
+    if chosen:
+        return code.site(chosen[-1].statement)
+    return code.site(stores[0].statement) if len(stores) == 1 else None
+
+
+RULE = Rule(
+    code="graph-kept-alive",
+    stage=Stage.HABITS,
+    check=check,
+    kind="Every step's graph stays in memory, because a tensor from it is kept.",
+    why="A loss is not just a number: through `grad_fn` it holds the whole graph that made it. Keep the tensor and you "
+    "keep the graph, and where no backward has run, every activation that it saved too.",
+    rule_of_thumb="Log numbers, not tensors: `loss.item()`.",
+    broken="""
+        net, losses = nn.Linear(3, 1), []
+        for x in torch.randn(20, 4, 3):
+            loss = net(x).square().mean()
+            loss.backward()
+            losses.append(loss)
+    """,
+    repaired="""
+        net, losses = nn.Linear(3, 1), []
+        for x in torch.randn(20, 4, 3):
+            loss = net(x).square().mean()
+            loss.backward()
+            losses.append(loss.item())
+    """,
+)

@@ -1,0 +1,85 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from gradwidget.analysis import errors
+from gradwidget.analysis.facts import Facts
+from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, raised_at
+
+
+def check(facts: Facts) -> Iterator[Diagnosis]:
+    found = facts.revisit
+    if found is None or found.carried is not False:
+        return
+    backward, earlier = found.backward, found.earlier
+    subject = f"`{found.name}`" if found.name else "Part of the forward pass"
+    in_loop = earlier.place.stack == backward.place.stack if earlier else backward.repeats
+    is_stale = facts.error is errors.OVERWRITTEN
+    what = f"{subject} was computed once, and two backward passes go through it. The first one freed its graph."
+    not_a_fix = (
+        "`retain_graph=True`, if the weights are updated in between: the second gradient would be for old weights."
+    )
+    fix = (
+        "Add the losses and call backward once. If the first loss should not train what made this tensor, "
+        "give that loss a detached copy."
+    )
+    if earlier and any(earlier.id < each.id < backward.id for each in facts.timeline.updates):
+        fix = (
+            f"Give the first loss a detached copy, `{found.name or 'x'}.detach()`, as a GAN does for its critic. "
+            "If both losses should train what made it, compute it again for the second."
+        )
+    if in_loop:
+        what = (
+            f"{subject} was computed outside the loop, and every step goes back through it. The first freed its graph."
+        )
+        fix = (
+            "Compute it inside the loop if what it comes from should learn. If not, compute it under `torch.no_grad()`."
+        )
+        not_a_fix = "`retain_graph=True`. Every step would use the value from the initial weights."
+    elif earlier is None and not backward.previous_seq:
+        what = f"{subject} was computed before this backward call, and an earlier call has already freed its graph."
+        fix = "Run the forward pass again before each backward; in a notebook, keep the two in one cell."
+    if is_stale:
+        what = (
+            what.rpartition(". ")[0] + ". `retain_graph=True` kept its graph, but the update changed the weights in it."
+        )
+    yield Diagnosis(
+        f"{subject} is computed once and backpropagated twice",
+        what,
+        fix,
+        found.site,
+        "computed once, here",
+        [
+            (earlier.place.site if earlier and not in_loop else None, "the first backward frees its graph"),
+            raised_at(facts, "frees its graph, then needs it again" if in_loop else "needs that graph again"),
+            (found.user.place.site if found.user else None, "used again here"),
+        ],
+        "error",
+        not_a_fix=not_a_fix,
+        step=backward.step if facts.trace.watched else None,
+        spot=Spot(backward, found.nodes, mark="overwritten" if is_stale else "freed"),
+    )
+
+
+RULE = Rule(
+    code="graph-reused",
+    stage=Stage.GRAPH,
+    check=check,
+    kind="Something that was computed once is backpropagated twice.",
+    why="To save memory, backward frees the tensors that the forward pass saved as soon as it has used them. "
+    "A second backward through the same part of the graph finds them gone.",
+    rule_of_thumb="One forward pass, one backward pass.",
+    messages=[errors.SECOND_BACKWARD, errors.OVERWRITTEN],
+    broken="""
+        raw = torch.zeros(3, requires_grad=True)
+        scale = raw.exp()
+        for x in torch.randn(2, 3):
+            (scale * x).sum().backward()
+    """,
+    repaired="""
+        raw = torch.zeros(3, requires_grad=True)
+        for x in torch.randn(2, 3):
+            scale = raw.exp()
+            (scale * x).sum().backward()
+    """,
+)

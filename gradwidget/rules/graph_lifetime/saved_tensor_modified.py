@@ -1,0 +1,157 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from gradwidget.analysis import errors
+from gradwidget.analysis.facts import Facts
+from gradwidget.analysis.graph import shots
+from gradwidget.analysis.source import late_writes
+from gradwidget.data.trace import Op, Pass, Update
+from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, call_sites, raised_at
+
+_DATA = "writing through `.data`. The error goes away, and backward silently computes with the wrong numbers."
+
+
+def check(facts: Facts) -> Iterator[Diagnosis]:
+    backward = facts.failed_pass
+    if facts.error is errors.OVERWRITTEN and backward and not facts.revisit:
+        yield _raised(facts, backward)
+    yield from _silenced(facts)
+
+
+def _raised(facts: Facts, backward: Pass) -> Diagnosis:
+    node, storage = facts.overwritten_node or (None, 0)
+    saver = None if node is None else facts.node_op(backward, node)
+    seq = 0 if node is None else backward.graph.seqs[node]
+    needs = "an operation" if node is None else f"`{facts.node_name(backward, node)}`"
+    diagnosis = Diagnosis(
+        f"A tensor that {needs} saved for backward was changed in place",
+        f"The backward of {needs} needs a tensor as it was in the forward pass, and that has been overwritten since. "
+        "The line that did it was not traced.",
+        "Look for `+=`, `x[i] = ...`, a method that ends in `_`, `inplace=True` or an `optimizer.step()` between "
+        "the forward pass and this backward.",
+        related=[
+            (None if node is None else facts.node_place(backward, node).site, "saved it for backward"),
+            raised_at(facts, "finds it changed"),
+        ],
+        severity="error",
+        not_a_fix=_DATA,
+        step=backward.step if facts.trace.watched else None,
+        spot=Spot(backward, [] if node is None else [node], mark="overwritten"),
+    )
+    storages = {storage} if storage else _guess_storages(facts, backward, node, saver)
+    writes = (op for op in facts.trace.ops.values() if op.writes and op.storage in storages and op.id < backward.id)
+    write = next((op for op in writes if op.seqs[0] > seq and op is not saver and not op.unversioned), None)
+    owners = {op.leaf for op in facts.trace.ops.values() if op.storage in storages and op.leaf is not None}
+    is_unknown = not storages or not backward.traced
+    update = None if node is None else _update_between(facts, backward, node, owners, is_unknown)
+    if update and (write is None or update.id < write.id):
+        group = facts.names.group(owners & update.held) or "the weights"
+        step = f"`{facts.code.expression(update.place.site) or 'optimizer.step()'}`"
+        diagnosis.title = f"{step} changed {group} while a backward pass still needed the old values"
+        diagnosis.what = (
+            f"The forward pass saved {group}. Then the optimizer changed the values in place, before this backward."
+        )
+        diagnosis.fix = "Call every backward before the step, or run the forward pass again after the step."
+        diagnosis.site, diagnosis.label = update.place.site, "changes the weights in place"
+    elif write:
+        name = facts.names.operand(write) or facts.names.value(write)
+        diagnosis.title = f"`{name}` is changed in place after {needs} saved it for backward"
+        if write.place.via and write.place.module is not None:
+            diagnosis.title = (
+                f"`{facts.names.module(write.place.module)}` overwrites a tensor that {needs} saved for backward"
+            )
+        diagnosis.what = (
+            f"The backward of {needs} needs the values from the forward pass, and this line overwrites them."
+        )
+        diagnosis.fix = _fix(facts, write, name)
+        diagnosis.site, diagnosis.label = write.place.site, "overwrites it"
+        diagnosis.related = [*diagnosis.related, *call_sites(write.place.stack)]
+    elif facts.timeline.has_holes and not backward.traced and (site := late_writes.line(facts, backward, owners)):
+        diagnosis.what = (
+            f"The backward of {needs} needs a tensor as it was in the forward pass. Step {backward.step:,} was not "
+            "traced, but this is the one in-place change on its way that no traced step ran."
+        )
+        diagnosis.fix = f"Make this change after backward, or make a new tensor: {facts.code.out_of_place(site)}."
+        diagnosis.site, diagnosis.label = site, "changes a tensor in place"
+    return diagnosis
+
+
+def _guess_storages(facts: Facts, backward: Pass, node: int | None, saver: Op | None) -> set[int]:
+    """Older versions of torch do not show a stale tensor, only whether it is its saver's result or an operand."""
+    if node is None:
+        return set()
+    met = (op for op in facts.timeline.ops if op.name == "input" and op.seqs[0] == backward.graph.seqs[node])
+    if (saver := saver or next(met, None)) is None:
+        return set()
+    is_result = any(each.slot.startswith("result") for each in backward.saved[node] if each.state == "overwritten")
+    return {op.storage for op in ([saver] if is_result else facts.operands(saver))} - {0}
+
+
+def _update_between(facts: Facts, backward: Pass, node: int, owners: set[int], is_unknown: bool) -> Update | None:
+    """Where the log does not know the tensor, it may be any leaf below the node."""
+    if not owners and is_unknown:
+        owners = set(shots.leaves_below(backward.graph, [node]))
+    later = (each for each in facts.trace.updates if each.seq > backward.graph.seqs[node])
+    return next((each for each in later if not each.held.isdisjoint(owners)), None)
+
+
+def _fix(facts: Facts, write: Op, name: str) -> str:
+    if write.place.via and write.place.module is not None and not write.switch:
+        return f"Build `{facts.names.module(write.place.module)}` without `inplace=True`."
+    if write.switch or not write.tracked:
+        return f"Make this change after backward, or let the forward pass use a `.clone()` of `{name}`."
+    if write.name == "__setitem__":
+        return f"Write into a `.clone()` of `{name}`, use `torch.where`, or `torch.stack` a list of the pieces."
+    return f"Make a new tensor instead: {facts.code.out_of_place(write.place.site)}."
+
+
+def _silenced(facts: Facts) -> Iterator[Diagnosis]:
+    writes = [op for op in facts.timeline.ops if op.writes and op.unversioned and op.name != "set_data"]
+    for backward in facts.timeline.samples if writes else ():
+        savers = {
+            each.storage: node for node, slots in sorted(backward.saved.items()) for each in slots if each.storage
+        }
+        for write in (op for op in writes if op.id < backward.id and op.storage in savers):
+            node = savers[write.storage]
+            if write.seqs[0] > backward.graph.seqs[node]:
+                needs = f"`{facts.node_name(backward, node)}`"
+                yield Diagnosis(
+                    f"A write through `.data` changes a tensor that {needs} saved for backward",
+                    f"The backward of {needs} needs the values from the forward pass. `.data` hides the change from "
+                    "autograd's check, so there is no error, and the gradient is computed from the new values.",
+                    "Leave out `.data` and make a new tensor, or make the change after backward.",
+                    write.place.site,
+                    "overwrites it, unnoticed",
+                    [
+                        (facts.node_place(backward, node).site, "saved it for backward"),
+                        (backward.place.site, "uses the changed values"),
+                    ],
+                    symptom="There is no error, but the gradients are wrong.",
+                    spot=Spot(backward, [node], mark="overwritten"),
+                )
+                return
+
+
+RULE = Rule(
+    code="saved-tensor-modified",
+    stage=Stage.GRAPH,
+    check=check,
+    kind="An in-place operation or an optimizer step changed a tensor that backward needs.",
+    why="Many operations save their inputs or their result for backward, as a reference and not a copy. Each tensor "
+    "counts its in-place changes, and backward refuses a saved tensor whose count has moved on.",
+    rule_of_thumb="Between a forward pass and its backward, make new tensors and leave the old ones alone.",
+    messages=[errors.OVERWRITTEN],
+    broken="""
+        w = torch.ones(3, requires_grad=True)
+        gate = w.sigmoid()
+        gate *= 2
+        gate.sum().backward()
+    """,
+    repaired="""
+        w = torch.ones(3, requires_grad=True)
+        gate = w.sigmoid()
+        gate = gate * 2
+        gate.sum().backward()
+    """,
+)

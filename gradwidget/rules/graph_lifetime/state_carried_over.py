@@ -1,0 +1,113 @@
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+
+from gradwidget.analysis import errors
+from gradwidget.analysis.facts import Facts
+from gradwidget.analysis.graph.revisits import Revisit
+from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, raised_at
+
+FEWEST_GROWING = 4  # passes in a row
+_ELEMENTWISE = {"mul", "div"}  # a mask or a scale, applied to the attribute itself
+
+
+def check(facts: Facts) -> Iterator[Diagnosis]:
+    found = facts.revisit
+    if found and found.carried:
+        diagnosis = _diagnose(facts, found)
+        diagnosis.severity = "error"
+        if facts.error is errors.OVERWRITTEN:
+            diagnosis.what += (
+                " `retain_graph=True` kept that graph, but the update has since changed the weights that it saved: "
+                "the in-place error is the same bug under another name."
+            )
+            diagnosis.fix += " Then drop `retain_graph=True`."
+        else:
+            diagnosis.what += " The earlier backward had already freed it."
+        diagnosis.related = [*diagnosis.related, raised_at(facts, "goes back through the old graph again")]
+        if found.earlier and found.earlier.place.site != found.backward.place.site:
+            diagnosis.related.append((found.earlier.place.site, "freed that graph"))
+        yield diagnosis
+    elif not facts.failed_pass:
+        yield from _growing(facts)
+
+
+def _growing(facts: Facts) -> Iterator[Diagnosis]:
+    """With `retain_graph=True`, or with nothing saved to free, carried state raises no error."""
+    for group in facts.timeline.by_line:
+        run = [each for each in group if each.accumulates and each.traced and not each.creates_graph][:FEWEST_GROWING]
+        grows = all(len(a.graph.names) < len(b.graph.names) for a, b in itertools.pairwise(run))
+        if len(run) < FEWEST_GROWING or not grows:
+            continue
+        first, last = run[0], run[-1]
+        shared = set(first.graph.seqs) & set(last.graph.seqs) - {-1}
+        if shared and (any(first.id < each.id < last.id for each in facts.timeline.updates) or not first.retains):
+            before = set(run[-2].graph.seqs) - {-1}
+            found = facts.revisits.of(last, [node for node, seq in enumerate(last.graph.seqs) if seq in before])
+            if found.carried:
+                diagnosis = _diagnose(facts, found)
+                sizes = f"{len(first.graph.names):,} nodes in step {first.step} to {len(group[-1].graph.names):,}"
+                diagnosis.title = f"`{found.name}` carries every step's graph into the next"
+                diagnosis.what += (
+                    f" The graph grew from {sizes} in step {group[-1].step}; time and memory grow with it."
+                )
+                diagnosis.symptom = "Each step is slower than the one before, and memory keeps growing."
+                diagnosis.fix += " Then drop `retain_graph=True`." * first.retains
+                diagnosis.related = [*diagnosis.related, (last.place.site, "goes back through all earlier steps")]
+                diagnosis.spot = Spot(last, found.nodes[:1])
+                yield diagnosis
+
+
+def _diagnose(facts: Facts, found: Revisit) -> Diagnosis:
+    name, step = found.name, found.backward.step
+    subject = f"`{name}`" if name else "A kept tensor"
+    steps = f"step {step - 1}'s graph into step {step}" if step > 1 else "an earlier step's graph into the next"
+    op, user = found.op, found.user
+    feeds_itself = op is not None and user is not None and op.place.site == user.place.site
+    fix = f"Cut it loose between steps: `{name or 'state'} = {name or 'state'}.detach()`. The result must be assigned."
+    if user and user.name in ("stack", "cat") and op and op.shape != user.shape and len(user.inputs) > 2:
+        fix = f"Empty `{name}` after each update, so that a step uses only its own values."
+    elif feeds_itself and op and not op.shape and op.name.startswith("add"):
+        fix = f"Reset `{name}` after each backward. If it is only for logging, add `.item()` values."
+    elif feeds_itself and op and found.on_object and op.name in _ELEMENTWISE:
+        fix = f"Keep the result in a local variable, and leave `{name}` as it is."
+    elif found.on_object:
+        fix = "If it need not last, keep the result in a local variable. If it must, store a detached copy."
+    return Diagnosis(
+        f"{subject} carries {steps}",
+        f"{subject} is made in one step and used in the next, still attached to the graph that made it.",
+        fix,
+        found.site,
+        "kept for the next step, graph and all",
+        [(user.place.site if user else None, "the next step takes it up here")],
+        not_a_fix="`retain_graph=True`, which PyTorch suggests. The graph would grow with every step, "
+        "or fail with an in-place error once the weights change.",
+        step=step if facts.trace.watched else None,
+        spot=Spot(found.backward, found.nodes, mark="overwritten" if facts.error is errors.OVERWRITTEN else "freed"),
+    )
+
+
+RULE = Rule(
+    code="state-carried-over",
+    stage=Stage.GRAPH,
+    check=check,
+    kind="A tensor kept from one step leads the next backward into the old step's graph.",
+    why="A computed tensor holds on to the graph that made it. Use it in the next step and the two graphs are joined, "
+    "so backward walks on into the old one, whose saved tensors the last backward freed.",
+    rule_of_thumb="Whatever outlives a training step should be detached.",
+    messages=[errors.SECOND_BACKWARD, errors.OVERWRITTEN],
+    explains=["graph-kept-alive", "exploding-gradient", "missing-zero-grad"],
+    broken="""
+        cell, state = nn.RNNCell(2, 4), torch.zeros(1, 4)
+        for x in torch.randn(3, 1, 2):
+            state = cell(x, state)
+            state.square().mean().backward()
+    """,
+    repaired="""
+        cell, state = nn.RNNCell(2, 4), torch.zeros(1, 4)
+        for x in torch.randn(3, 1, 2):
+            state = cell(x, state.detach())
+            state.square().mean().backward()
+    """,
+)

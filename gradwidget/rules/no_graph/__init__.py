@@ -1,0 +1,1 @@
+"""The graph does not lead from the loss to what should learn."""

@@ -1,0 +1,90 @@
+"""The part of the story that all kinds of cut share: what it did to the loss and to the parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from gradwidget.analysis import errors
+from gradwidget.analysis.facts import Facts
+from gradwidget.analysis.graph.cuts import Break, Kind
+from gradwidget.data.trace import Op
+from gradwidget.rules._base import Diagnosis, Related, Spot, raised_at, stalls_ddp
+
+FORCING = (
+    "`loss.requires_grad = True` or `torch.tensor(loss, requires_grad=True)`. The error goes away, "
+    "but the loss becomes a new leaf with nothing behind it, so nothing learns."
+)
+
+
+def of_kind(facts: Facts, kind: Kind) -> Iterator[Break]:
+    return (each for each in facts.breaks if each.cut.kind == kind)
+
+
+def _is_set_by_hand(facts: Facts, flagged: Op) -> bool:
+    """A new `Parameter` or a deep copy requires grad by itself."""
+    return flagged.name != "__deepcopy__" and not facts.trace.leaves[flagged.leaf or 0].is_parameter
+
+
+def diagnose(
+    facts: Facts, found: Break, cause: str, happened: str, label: str, fix: str, related: tuple[Related, ...] = ()
+) -> Diagnosis:
+    """`cause` is the subject of the title, and `happened` the first sentence of the account."""
+    names, code, cut, backward = facts.names, facts.code, found.cut, found.backward
+    group = names.group(found.leaves) or "the parameters"
+    loss = names.the_loss(backward)
+    spans: list[Related] = list(related)
+    symptom, not_a_fix = f"{group} did not get a gradient.", ""
+    if found.effect == "fatal":
+        title = f"{cause} cuts {loss} off from {group}"
+        effect = f"That leaves {loss} with no way back to {group}."
+        spans.append(raised_at(facts, "so backward has no graph to follow"))
+        not_a_fix = FORCING
+        if facts.error is errors.UNUSED_INPUT:
+            not_a_fix = "`allow_unused=True`. It returns None in place of the gradient."
+    elif found.effect == "term":
+        assert found.term is not None
+        title = f"{cause} leaves a term of the loss without any effect"
+        effect = f"The term is added to the loss and shows in its value, but sends no gradient to {group}."
+        symptom = "The loss has a term that makes no difference to training."
+        spans.append((found.term.place.site, "this term is a constant to backward"))
+    elif found.effect == "part":
+        assert found.term is not None
+        title = f"{cause} keeps a term of the loss from training {group}"
+        effect = f"That term depends on {group} only by this route, so only the other terms train what is there."
+        symptom = "Training runs, but part of the model ignores part of the loss."
+        spans.append((found.term.place.site, f"this term never reaches {group}"))
+    else:
+        title = f"{cause} keeps the gradient from {group}"
+        since = f"From step {found.step} on, no" if found.step else "No"
+        effect = f"The loss depends on {group} only by that route. {since} gradient gets there, so nothing is learnt."
+        spans.append((backward.place.site if backward else None, f"runs without error, and never reaches {group}"))
+    if found.forced and not found.intended and _is_set_by_hand(facts, found.forced):
+        effect += (
+            " Switching `requires_grad` back on afterwards starts a new graph: it hides the cut and mends nothing."
+        )
+        spans.append((found.forced.place.site, "a new leaf: backward stops here"))
+        fix += " Then drop the `requires_grad` that hid it."
+    if found.others and not found.intended:
+        effect += " There are further cuts on the same way, listed here; one of them may be the real slip."
+        spans += [(other.site, "another cut between the same parameters and the loss") for other in found.others]
+    if found.intended:
+        effect = f"Nothing in this run trains {group}, so that is probably intended."
+        fix = f"Nothing, if {group} should stay fixed. Otherwise: {fix[0].lower()}{fix[1:]}"
+    diagnosis = Diagnosis(
+        title,
+        f"{happened} {effect}",
+        fix,
+        cut.site,
+        label,
+        spans,
+        "error" if found.effect == "fatal" else "note" if found.intended else "warning",
+        symptom,
+        not_a_fix,
+        found.step or (backward.step if backward and found.effect == "fatal" else None),
+        found.leaves,
+        "" if found.term else f"cut at {code.line(cut.site)}" if cut.site else "cut: grad mode was off",
+        Spot(backward, ops=cut.ops[-200:], leaves=found.leaves, mark="cut"),
+    )
+    if found.effect == "starves" and not found.intended:
+        stalls_ddp(facts, diagnosis)
+    return diagnosis

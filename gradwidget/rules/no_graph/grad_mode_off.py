@@ -1,0 +1,101 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from gradwidget.analysis import errors
+from gradwidget.analysis.facts import Facts
+from gradwidget.analysis.source import unwatched
+from gradwidget.data.trace import Switch
+from gradwidget.rules._base import Diagnosis, Rule, Stage, raised_at
+from gradwidget.rules.no_graph import _breaks
+
+
+def check(facts: Facts) -> Iterator[Diagnosis]:
+    for found in _breaks.of_kind(facts, "grad-mode"):
+        switch, op = found.cut.switch, found.cut.op
+        assert switch is not None
+        cause, how, label, fix = _describe(facts, switch)
+        where = f"`{facts.code.expression(op.place.site)}`" if op.id and op.place.site else "The forward pass"
+        where = "The code in it" if switch.kind == "function" else where
+        happened = f"{where} ran {how}, so PyTorch recorded nothing."
+        related = ((op.place.site if op.id else None, "runs with grad mode off"),)
+        diagnosis = _breaks.diagnose(facts, found, cause, happened, label, fix, related)
+        if switch.kind == "earlier":
+            diagnosis.site = unwatched.grad_mode_line(facts)
+        yield diagnosis
+    if facts.error is errors.INFERENCE:
+        yield _inference_tensor(facts)
+
+
+def _describe(facts: Facts, switch: Switch) -> tuple[str, str, str, str]:
+    if switch.kind == "earlier":
+        return (
+            "Grad mode, off since before this cell,",
+            "with grad mode off, as an earlier cell had left it",
+            "turns grad mode off, and it stays off",
+            "Run `torch.set_grad_enabled(True)`. In that cell, use `with torch.no_grad():`, which ends by itself.",
+        )
+    if switch.kind == "function":
+        call = facts.code.expression(switch.place.site)
+        fix = "Pass the parameters to the Function as arguments, so that it can return their gradients."
+        if "checkpoint" in switch.place.via:
+            fix = "Pass `use_reentrant=False` to `checkpoint`: that kind also works when no input requires grad."
+        how = "inside a custom Function that has no input that requires grad"
+        return f"`{call}`", how, "none of its inputs requires grad, so autograd skips it whole", fix
+    name = f"`torch.{switch.kind}`"
+    if switch.decorated:
+        function = switch.decorated.function
+        fix = f"Take the decorator off `{function}`, or put the part that must learn under `with torch.enable_grad():`."
+        return f"{name} on `{function}`", f"under the decorator {name}", "turns grad mode off for the whole call", fix
+    node = facts.code.node_at(switch.place.site) if switch.place.site else None
+    if switch.kind == "set_grad_enabled" and node and type(facts.code.statement(node)).__name__ == "Expr":
+        fix = "Use `with torch.no_grad():` around the lines that need it, and run `torch.set_grad_enabled(True)` once."
+        return name, f"after {name} had turned grad mode off", "turns grad mode off, and it stays off", fix
+    if switch.kind == "set_grad_enabled":
+        fix = "Make sure that the flag is True while training; if it follows `.training`, call `.train()` again."
+        return name, f"under {name} with a false flag", "the flag is False here", fix
+    fix = f"Move the forward pass and the loss out of the {name} block. Keep it for evaluation and weight updates."
+    return name, f"inside {name}", "turns grad mode off", fix
+
+
+def _inference_tensor(facts: Facts) -> Diagnosis:
+    made = [op for op in facts.operands(facts.failed_op) if op.switch and op.switch.kind == "inference_mode"]
+    sources = facts.flow.upstream([op.id for op in facts.operands(facts.failed_op)], lambda op: not op.tracked)
+    made = made or sorted((op for op in sources if op.switch and op.switch.kind == "inference_mode"), reverse=True)
+    switch = made[0].switch if made else next((s for s in facts.trace.switches if s.kind == "inference_mode"), None)
+    name = f"`{facts.names.value(made[0])}`" if made else "A tensor"
+    site = None if switch is None else facts.code.decorator(switch.decorated) if switch.decorated else switch.place.site
+    return Diagnosis(
+        f"{name} was made under `torch.inference_mode` and then used for training",
+        "Tensors made under `inference_mode` carry no version counter, so autograd refuses to save or change them.",
+        "Use `torch.no_grad()` there instead, or `.clone()` the tensor once you are outside the block.",
+        site,
+        "tensors made in here can never join a graph",
+        [(made[0].place.site if made else None, "made here"), raised_at(facts, "needed for backward here")],
+        "error",
+    )
+
+
+RULE = Rule(
+    code="grad-mode-off",
+    stage=Stage.GRAPH,
+    check=check,
+    kind="The forward pass ran while PyTorch was not recording a graph.",
+    why="PyTorch builds the graph during the forward pass, and only while grad mode is on. Under `no_grad`, "
+    "`inference_mode` or `set_grad_enabled(False)` results have no `grad_fn`, whatever the parameters ask for.",
+    rule_of_thumb="`no_grad` goes around code that you never call backward through: evaluation and weight updates.",
+    messages=[errors.NO_GRAPH, errors.INFERENCE],
+    broken="""
+        net = nn.Linear(3, 1)
+        with torch.no_grad():
+            out = net(torch.randn(4, 3))
+        loss = out.square().mean()
+        loss.backward()
+    """,
+    repaired="""
+        net = nn.Linear(3, 1)
+        out = net(torch.randn(4, 3))
+        loss = out.square().mean()
+        loss.backward()
+    """,
+)

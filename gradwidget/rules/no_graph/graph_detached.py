@@ -1,0 +1,75 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from gradwidget.analysis import errors
+from gradwidget.analysis.facts import Facts
+from gradwidget.analysis.graph.cuts import Break
+from gradwidget.rules._base import Diagnosis, Rule, Stage
+from gradwidget.rules.no_graph import _breaks
+
+
+def check(facts: Facts) -> Iterator[Diagnosis]:
+    for found in _breaks.of_kind(facts, "detached"):
+        cause, happened, fix = _describe(facts, found)
+        yield _breaks.diagnose(facts, found, cause, happened, "the value leaves the graph here", fix)
+
+
+def _describe(facts: Facts, found: Break) -> tuple[str, str, str]:
+    op, code = found.cut.op, facts.code
+    call = f"`{code.expression(found.cut.site) or op.name}`"
+    value = f"`{code.operand(found.cut.site) or 'the tensor'}`"
+    later = {each.holds for each in facts.flow.within_two(op.id)}
+    if op.name == "copy_" and op.writes:
+        fix = "Compute with the new weights themselves: `torch.func.functional_call(model, weights, inputs)`."
+        return call, f"{call} copies the numbers into a tensor that stays a leaf, without their history.", fix
+    if op.place.via.endswith("state_dict"):
+        fix = "Use `named_parameters()`, which yields the parameters themselves."
+        return call, "`state_dict()` hands out detached copies of the parameters.", fix
+    if op.holds == "array" or "array" in later:
+        fix = f"Do that computation with torch functions on {value} itself; most of NumPy has a twin in torch."
+        return "A trip through NumPy", f"{value} is handed to NumPy, which records no history.", fix
+    if op.holds == "number":
+        fix = f"Go on computing with the tensor {value}, using torch functions. Take a number only to log it."
+        return call, f"{call} turns a tensor into a plain Python number, which has no history.", fix
+    if op.name == "rewrap":
+        fix = (
+            "Use the computed tensor as it is. Create a `Parameter` once, in `__init__`, and only from initial values."
+        )
+        return "A new leaf", f"{call} wraps a computed tensor in a new leaf, which has no history.", fix
+    if op.name in ("tensor", "as_tensor", "new_tensor", "asarray", "new", "full"):
+        fix = "Use the tensor as it is; to put several together, use `torch.stack` or `torch.cat`."
+        return call, f"{call} copies the numbers into a new tensor, without their history.", fix
+    if op.name == "__deepcopy__" or op.place.via == "deepcopy":
+        return call, "A deep copy has parameters of its own.", "Use the original, or `.clone()` for a tensor."
+    if op.name in ("data", "set_data"):
+        fix = "Leave out `.data`, and keep the result in an ordinary variable."
+        return call, f"{call} passes on the numbers without their history.", fix
+    fix = f"Use {value} without `.detach()` here."
+    if found.forced and found.forced.shape:
+        fix += " To see its gradient, call `.retain_grad()` on it."
+    return call, f"{call} has the same numbers as {value}, but no history.", fix
+
+
+RULE = Rule(
+    code="graph-detached",
+    stage=Stage.GRAPH,
+    check=check,
+    kind="A value left the graph on its way to the loss.",
+    why="Backward follows the chain of `grad_fn` links from the loss to the parameters. `.detach()`, `.data`, "
+    "`.item()`, `float()`, NumPy, `torch.tensor(t)` and `nn.Parameter(t)` keep the numbers and drop the link.",
+    rule_of_thumb="From the parameters to the loss, stay in torch. Detach only what you log or treat as a target.",
+    messages=[errors.NO_GRAPH, errors.UNUSED_INPUT, errors.UNFINISHED_REDUCTION],
+    broken="""
+        net = nn.Linear(3, 1)
+        errors = [net(x).square().sum() for x in torch.randn(4, 3)]
+        loss = torch.tensor([error.item() for error in errors]).mean()
+        loss.backward()
+    """,
+    repaired="""
+        net = nn.Linear(3, 1)
+        errors = [net(x).square().sum() for x in torch.randn(4, 3)]
+        loss = torch.stack(errors).mean()
+        loss.backward()
+    """,
+)

@@ -1,0 +1,94 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from gradwidget.analysis import errors
+from gradwidget.analysis.facts import Facts
+from gradwidget.data.trace import Op, Pass
+from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, call_sites
+
+_ALLOWING = "`allow_unused=True`, which PyTorch suggests. It returns None in place of the gradient."
+
+
+def check(facts: Facts) -> Iterator[Diagnosis]:
+    backward = facts.failed_pass
+    was_refused = facts.error in (errors.UNUSED_INPUT, errors.UNTRACKED_INPUT)
+    if backward and was_refused and not facts.no_graph and not facts.is_second_derivative(backward):
+        diagnosis = _diagnose(facts, backward)
+        diagnosis.severity = "error"
+        yield diagnosis
+    for group in facts.timeline.by_line:
+        first = group[0]
+        finds_nothing = all(each.asked and not any(asked.in_graph for asked in each.asked) for each in group)
+        is_users_call = first.place.via in ("grad", "Tensor.backward")
+        if finds_nothing and is_users_call and not first.failed and not facts.is_second_derivative(first):
+            diagnosis = _diagnose(facts, first)
+            diagnosis.symptom = "The gradient comes back as None."
+            yield diagnosis
+
+
+def _diagnose(facts: Facts, backward: Pass) -> Diagnosis:
+    missing = [facts.trace.ops.get(each.op or 0) for each in backward.asked if not each.in_graph]
+    tensor = next((op for op in missing if op), None)
+    leaves = [op.leaf for op in missing if op and op.leaf is not None]
+    root = facts.trace.ops.get(backward.roots[0]) if backward.roots else None
+    output = f"`{facts.names.value(root) if root else facts.names.loss(backward)}`"
+    name = facts.names.group(leaves) if leaves else f"`{facts.names.value(tensor)}`" if tensor else "the input"
+    what, fix = _account(facts, backward, tensor, name, output)
+    made = tensor.place.site if tensor and tensor.name != "input" else None
+    return Diagnosis(
+        f"The graph of {output} does not hold {name}",
+        what,
+        fix,
+        backward.place.site,
+        f"asks for the gradient with respect to {name}",
+        [(made, f"{name} is made here"), *call_sites(backward.place.stack)],
+        not_a_fix=_ALLOWING,
+        spot=Spot(backward, ops=[tensor.id] if tensor else []),
+    )
+
+
+def _account(facts: Facts, backward: Pass, tensor: Op | None, name: str, output: str) -> tuple[str, str]:
+    if facts.error is errors.UNTRACKED_INPUT:
+        return (
+            f"{name} does not require grad, so the forward pass recorded nothing about it.",
+            "Call `.requires_grad_()` on it before the forward pass, or leave it out of `inputs`.",
+        )
+    used = {op.id for op in facts.flow.upstream(backward.roots)} if tensor else set()
+    if tensor and tensor.name == "requires_grad_" and not used.isdisjoint(tensor.inputs):
+        return (
+            f"{name} was asked to require grad only after {output} had been computed from it.",
+            "Move the `requires_grad` line above the forward pass.",
+        )
+    if tensor and tensor.leaf is None and not used.isdisjoint(tensor.inputs):
+        return (
+            f"{name} is a new tensor, made from one that {output} depends on. {output} was not computed from it.",
+            "Differentiate with respect to the tensor that went into the model and slice the result, "
+            "or make the pieces first and build the model's input from them.",
+        )
+    return (
+        f"{output} was not computed from {name}.",
+        "Pass the very tensor that the forward pass used, not a copy, a slice or an older one.",
+    )
+
+
+RULE = Rule(
+    code="input-not-in-graph",
+    stage=Stage.GRAPH,
+    check=check,
+    kind="`autograd.grad` is asked about a tensor that the output was not computed from.",
+    why="The graph links tensor objects, not values. A slice, a copy or a reshape of the input is another tensor, "
+    "on a side branch that backward never visits.",
+    rule_of_thumb="Differentiate with respect to the very tensor that went into the forward pass.",
+    messages=[errors.UNUSED_INPUT, errors.UNTRACKED_INPUT],
+    broken="""
+        points = torch.rand(5, 2, requires_grad=True)
+        height = points.square().sum()
+        (slope,) = torch.autograd.grad(height, points[:, 0])
+    """,
+    repaired="""
+        points = torch.rand(5, 2, requires_grad=True)
+        height = points.square().sum()
+        slope = torch.autograd.grad(height, points)[0][:, 0]
+    """,
+)

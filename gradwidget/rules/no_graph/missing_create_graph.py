@@ -1,0 +1,47 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from gradwidget.analysis import errors
+from gradwidget.analysis.facts import Facts
+from gradwidget.rules._base import Diagnosis, Rule, Stage
+from gradwidget.rules.no_graph import _breaks
+
+
+def check(facts: Facts) -> Iterator[Diagnosis]:
+    for found in _breaks.of_kind(facts, "gradient"):
+        if found.intended:
+            continue
+        happened = "This gradient was computed without `create_graph=True`, so it is plain numbers with no history."
+        fix = "Pass `create_graph=True` to this call."
+        if found.cut.op.name == "grad":
+            fix = "Take the gradient with `torch.autograd.grad(output, inputs, create_graph=True)`, not from `.grad`."
+        diagnosis = _breaks.diagnose(
+            facts, found, "A gradient taken without `create_graph=True`", happened, "its result has no graph", fix
+        )
+        diagnosis.not_a_fix = "`retain_graph=True`. It keeps the old graph, and builds none for the gradient."
+        if facts.error is errors.SECOND_BACKWARD:
+            diagnosis.what = f"{happened} The call also freed the graph that the loss still needs."
+        yield diagnosis
+
+
+RULE = Rule(
+    code="missing-create-graph",
+    stage=Stage.GRAPH,
+    check=check,
+    kind="A gradient is differentiated again, but no graph was recorded for it.",
+    why="Backward is a computation too, and by default PyTorch does not record it. `create_graph=True` does, so that "
+    "the gradient has a `grad_fn` and can be part of a loss.",
+    rule_of_thumb="If a gradient goes into a loss or into another `autograd.grad`, take it with `create_graph=True`.",
+    messages=[errors.NO_GRAPH, errors.SECOND_BACKWARD],
+    broken="""
+        x = torch.linspace(0, 1, 5, requires_grad=True)
+        (slope,) = torch.autograd.grad(x.sin().sum(), x)
+        (curvature,) = torch.autograd.grad(slope.sum(), x)
+    """,
+    repaired="""
+        x = torch.linspace(0, 1, 5, requires_grad=True)
+        (slope,) = torch.autograd.grad(x.sin().sum(), x, create_graph=True)
+        (curvature,) = torch.autograd.grad(slope.sum(), x)
+    """,
+)

@@ -1,0 +1,95 @@
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from gradwidget.analysis import errors
+from gradwidget.analysis.facts import Facts
+from gradwidget.analysis.graph.dataflow import STAIRCASES
+from gradwidget.analysis.names import node_operation
+from gradwidget.data.trace import Op
+from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, raised_at
+from gradwidget.rules.no_graph import _breaks
+
+_STRAIGHT_THROUGH = "`x + (hard(x) - x).detach()`, which is hard going forward and passes the gradient straight back"
+_CASTS = {"to", "long", "int", "short", "byte", "char", "type", "type_as"}
+
+
+def check(facts: Facts) -> Iterator[Diagnosis]:
+    for found in _breaks.of_kind(facts, "discrete"):
+        call = f"`{facts.code.expression(found.cut.site) or found.cut.op.name}`"
+        does, fix = _describe(found.cut.op)
+        yield _breaks.diagnose(facts, found, call, f"{call} {does}.", "no gradient passes through this", fix)
+    if facts.error is errors.NO_FORMULA:
+        yield _no_formula(facts)
+
+
+def _describe(op: Op) -> tuple[str, str]:
+    if op.place.via.endswith(".sample") or op.name in ("normal", "bernoulli", "multinomial", "poisson"):
+        return (
+            "draws a sample, and a draw has no derivative",
+            "For a continuous distribution use `.rsample()`. For a discrete one use `F.gumbel_softmax`, "
+            "or train on `-dist.log_prob(sample) * reward`.",
+        )
+    if op.name in STAIRCASES:
+        return (
+            "is flat between its jumps, so its derivative is zero everywhere",
+            f"Use a smooth function such as `tanh` or `sigmoid`, or {_STRAIGHT_THROUGH}.",
+        )
+    if op.holds == "bool":
+        return (
+            "gives True or False, which has no derivative",
+            "Give the loss the scores or a `sigmoid` of them, and keep the comparison for reporting accuracy.",
+        )
+    if op.name in _CASTS:
+        return (
+            "casts to whole numbers, which have no derivative",
+            f"Stay in floating point. If you need the rounding, use {_STRAIGHT_THROUGH}.",
+        )
+    if op.holds == "int":
+        return (
+            "gives whole numbers, and a small change in its input does not move them",
+            "Give the loss the scores themselves (`F.cross_entropy` takes logits), or a `softmax` of them.",
+        )
+    return "has no derivative", "Replace it with a smooth stand-in on the way to the loss."
+
+
+def _no_formula(facts: Facts) -> Diagnosis:
+    assert facts.failure is not None
+    backward, quoted = facts.failed_pass, re.search(r"derivative for '?(?:aten::)?(\w+)", facts.failure.message)
+    name = quoted[1].strip("_") if quoted else ""
+    names = backward.graph.names if backward else ()
+    nodes = [node for node, each in enumerate(names) if "NotImplemented" in each or node_operation(each) in name]
+    return Diagnosis(
+        f"PyTorch has no derivative for `{name}`",
+        f"`{name}` lies between a parameter and the loss, and PyTorch has no formula for its backward.",
+        "Detach its input if that needs no gradient; else use other operations, or a custom `autograd.Function`.",
+        facts.node_place(backward, nodes[0]).site if backward and nodes else None,
+        "has no backward formula",
+        [raised_at(facts)],
+        "error",
+        spot=Spot(backward, nodes[:1]),
+    )
+
+
+RULE = Rule(
+    code="non-differentiable-op",
+    stage=Stage.GRAPH,
+    check=check,
+    kind="An operation with no useful derivative lies on the only way to the loss.",
+    why="A gradient says how the loss moves when a weight moves a little. `argmax`, comparisons, integer casts, "
+    "`round`, `sign` and random draws do not move at all under a small change, so nothing passes back through them.",
+    rule_of_thumb="Train on soft scores; make hard decisions only for predictions and metrics.",
+    messages=[errors.NO_GRAPH, errors.NO_FORMULA],
+    broken="""
+        net, x, y = nn.Linear(3, 2), torch.randn(8, 3), torch.arange(8) % 2
+        guess = net(x).argmax(1)
+        loss = (guess - y).float().square().mean()
+        loss.backward()
+    """,
+    repaired="""
+        net, x, y = nn.Linear(3, 2), torch.randn(8, 3), torch.arange(8) % 2
+        loss = nn.functional.cross_entropy(net(x), y)
+        loss.backward()
+    """,
+)

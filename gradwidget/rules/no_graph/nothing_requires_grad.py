@@ -1,0 +1,165 @@
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator
+
+from gradwidget.analysis import errors
+from gradwidget.analysis.facts import Facts
+from gradwidget.analysis.graph.cuts import Break
+from gradwidget.analysis.graph.no_graph import Inert
+from gradwidget.analysis.names import listed
+from gradwidget.analysis.source import unwatched
+from gradwidget.data.trace import Op, Pass, Site
+from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, call_sites, raised_at
+from gradwidget.rules.no_graph import _breaks
+
+
+def check(facts: Facts) -> Iterator[Diagnosis]:
+    for found in (facts.no_graph, *facts.forced_roots):
+        if isinstance(found, Inert):
+            diagnosis = _frozen(facts, found) if found.frozen else _never_asked(facts, found)
+            diagnosis.not_a_fix = _breaks.FORCING
+            diagnosis.spot = Spot(found.backward, leaves=found.frozen)
+            diagnosis.symptom = "Backward runs, and no parameter gets a gradient."
+            if found.forced:
+                diagnosis.related = [
+                    *diagnosis.related,
+                    (found.forced.place.site, "hides the error, and mends nothing"),
+                ]
+            if found is facts.no_graph:
+                diagnosis.severity, diagnosis.step = "error", found.backward.step if found.backward else None
+                diagnosis.related = [*diagnosis.related, raised_at(facts, "so backward has no graph to follow")]
+            yield diagnosis
+    for each in _breaks.of_kind(facts, "update"):
+        yield _replaced_by_update(facts, each)
+
+
+def _frozen(facts: Facts, found: Inert) -> Diagnosis:
+    group = facts.names.frozen_group(found.frozen)
+    leaves = [facts.trace.leaves[key] for key in found.frozen[::-1]]
+    # A layer can be born frozen, as from `from_pretrained`.
+    places = [
+        *(leaf.frozen for leaf in leaves),
+        *(leaf.made for leaf in leaves if leaf.born_frozen and leaf.registered),
+    ]
+    place = next(filter(None, places), None)
+    when = "" if place else " That was done before this cell, or in a step that was not traced."
+    fix = (
+        f"Unfreeze what should learn, with `.requires_grad_(True)` on {group} or a part of it, before the forward pass."
+    )
+    if found.backward and not found.backward.accumulates:
+        fix = "Call `.requires_grad_()` on the input before the forward pass; the model can stay frozen."
+    return Diagnosis(
+        f"Everything behind the loss is frozen: {group}",
+        f"The loss was computed from {group}, where `requires_grad` is False, and from plain data.{when}",
+        fix,
+        place.site if place else unwatched.freezing_line(facts, found.frozen),
+        "frozen here",
+        call_sites(place.stack) if place else [],
+        leaves=found.frozen,
+    )
+
+
+def _never_asked(facts: Facts, found: Inert) -> Diagnosis:
+    meant = _meant_to_learn(facts, found)
+    origins = [origin for op in meant or found.sources if (origin := _origin(facts, op, bool(meant)))]
+    names = list(dict.fromkeys(f"`{name}`" for name, _ in origins if name))
+    made = [site for _, site in origins if site]
+    sure = bool(meant) or len(found.sources) == 1
+    is_a_number = [math.prod(op.shape) for op in found.sources] == [1]
+    if is_a_number and made and found.backward and found.backward.step > 1 and not meant:
+        return _constant_loss(facts, made[0], found.backward)
+    return Diagnosis(
+        f"{listed(names)} never asked for a gradient"
+        if sure and names
+        else "Nothing behind the loss requires a gradient",
+        f"The loss was computed from {listed(names) or 'plain tensors'}, and none has `requires_grad=True`.",
+        "Create the tensor that should learn with `requires_grad=True`, or as an `nn.Parameter`, before you use it.",
+        made[0] if sure and made else None,
+        "made without `requires_grad=True`",
+        [(site, "made without `requires_grad=True`") for site in made[:4]],
+    )
+
+
+def _constant_loss(facts: Facts, site: Site, backward: Pass) -> Diagnosis:
+    made = f"`{facts.code.expression(site)}`"
+    return Diagnosis(
+        f"In step {backward.step:,} the loss is the constant {made}",
+        f"Earlier steps had a graph. This one took another branch, and {made} is a new tensor with nothing behind it.",
+        "Skip backward and the step when there is nothing to learn from, or make the zero from the model's output, "
+        "as in `output.sum() * 0`.",
+        site,
+        "a constant, with no graph",
+    )
+
+
+def _origin(facts: Facts, op: Op, is_meant: bool) -> tuple[str, Site | None] | None:
+    if op.name != "input":
+        return facts.code.assigned(op.place.site), op.place.site
+    name = facts.names.variable(op) if is_meant else ""
+    return (name, facts.revisits.only_assignment(name)) if name else None
+
+
+def _meant_to_learn(facts: Facts, found: Inert) -> list[Op]:
+    """The sources that an optimizer holds, that `autograd.grad` asks about, or whose `.grad` is read later."""
+    trace, backward = facts.trace, found.backward
+    asked = {op.id for op in facts.flow.upstream([each.op or 0 for each in backward.asked] if backward else [])}
+    held = {trace.leaves[key].storage for key in facts.timeline.held}
+    chosen = [
+        op
+        for op in found.sources
+        if any(each.id in asked or each.storage in held for each in _with_successors(facts, op))
+    ]
+    if chosen or not backward or not backward.place.site:
+        return chosen
+    source = trace.sources.get(backward.place.site.file)
+    rest = "\n".join(source.lines[backward.place.site.line :]) if source else ""
+    named = ((op, origin[0]) for op in found.sources if (origin := _origin(facts, op, True)))
+    return [op for op, name in named if name and re.search(rf"\b{re.escape(name)}\.grad\b", rest)]
+
+
+def _with_successors(facts: Facts, op: Op) -> list[Op]:
+    users = (facts.trace.ops[key] for key in facts.flow.users.get(op.id, ()))
+    return [
+        op,
+        *(user for user in users if user.place.site and op.place.site and user.place.site.line == op.place.site.line),
+    ]
+
+
+def _replaced_by_update(facts: Facts, found: Break) -> Diagnosis:
+    name = facts.code.assigned(found.cut.site) or "w"
+    return Diagnosis(
+        f"The update replaces `{name}` with a tensor that does not require grad",
+        f"Under `no_grad` this line makes a new tensor and gives it the name `{name}`. The old one required grad; "
+        "the new one does not, so the next loss has no graph.",
+        f"Change the tensor in place, still under `no_grad`: `{name} -= lr * {name}.grad`. Then clear its gradient.",
+        found.cut.site,
+        "makes a new tensor, with `requires_grad=False`",
+        [raised_at(facts, "so the next backward has no graph to follow")],
+        "error",
+        step=found.backward.step if found.backward else None,
+        spot=Spot(found.backward, ops=found.cut.ops, mark="cut"),
+    )
+
+
+RULE = Rule(
+    code="nothing-requires-grad",
+    stage=Stage.GRAPH,
+    check=check,
+    kind="Everything that the loss depends on is frozen, or never asked for a gradient.",
+    why="PyTorch records an operation only if one of its inputs requires grad. Parameters do from the start; plain "
+    "tensors and frozen parameters do not. With no such input there is no graph.",
+    rule_of_thumb="Set `requires_grad` on what should learn, before the forward pass, and never on the loss.",
+    messages=[errors.NO_GRAPH],
+    broken="""
+        net = nn.Sequential(nn.Linear(3, 4), nn.Linear(4, 1))
+        net.requires_grad_(False)
+        net(torch.randn(4, 3)).square().mean().backward()
+    """,
+    repaired="""
+        net = nn.Sequential(nn.Linear(3, 4), nn.Linear(4, 1))
+        net[0].requires_grad_(False)
+        net(torch.randn(4, 3)).square().mean().backward()
+    """,
+)

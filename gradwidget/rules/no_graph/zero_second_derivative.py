@@ -1,0 +1,83 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from gradwidget.analysis import errors
+from gradwidget.analysis.facts import Facts
+from gradwidget.analysis.names import node_operation
+from gradwidget.data.trace import Pass
+from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage
+from gradwidget.rules.no_graph import _breaks
+
+_PIECEWISE_LINEAR = {"relu", "leaky_relu", "hardtanh", "abs", "clamp", "prelu_kernel", "threshold"}
+
+
+def check(facts: Facts) -> Iterator[Diagnosis]:
+    failed = facts.failed_pass
+    is_constant = any(each.effect == "fatal" for each in _breaks.of_kind(facts, "constant"))
+    if failed and (is_constant or (facts.error is errors.UNUSED_INPUT and facts.is_second_derivative(failed))):
+        diagnosis = _diagnose(facts, failed)
+        diagnosis.severity = "error"
+        diagnosis.what += " The first derivative does not depend on the input, so autograd has nothing to follow."
+        diagnosis.fix += " If zero is the right answer, use zeros there."
+        yield diagnosis
+    for group in facts.timeline.by_line:
+        last = group[-1]
+        is_own = last.place.via == "grad" and not last.failed and not last.accumulates
+        if is_own and not any(any(each.returned) for each in group) and facts.is_second_derivative(last):
+            diagnosis = _diagnose(facts, last)
+            trains = any(each.id > last.id for each in facts.timeline.completed)
+            diagnosis.severity = "warning" if trains or diagnosis.site != last.place.site else "note"
+            yield diagnosis
+
+
+def _diagnose(facts: Facts, backward: Pass) -> Diagnosis:
+    first = facts.flow.pass_before(max(op.id for op in facts.flow.upstream(backward.roots) if op.name == "gradient"))
+    kinks = (
+        [n for n, name in enumerate(first.graph.names) if node_operation(name) in _PIECEWISE_LINEAR] if first else []
+    )
+    diagnosis = Diagnosis(
+        "This second derivative is zero everywhere",
+        "The output is linear in the tensor that you differentiate by.",
+        "Check that the model has a smooth non-linearity, such as `tanh`, between that input and the output.",
+        backward.place.site,
+        "differentiates a constant slope",
+        [(first.place.site if first else None, "the first derivative")],
+        symptom="A second derivative comes out as exactly zero.",
+        spot=Spot(first, kinks),
+    )
+    if first and kinks:
+        name = node_operation(first.graph.names[kinks[0]])
+        diagnosis.title = f"`{name}` is piecewise linear, so the second derivative is zero everywhere"
+        diagnosis.what = (
+            f"With only `{name}` between linear layers, the output is made of flat pieces, with no curvature."
+        )
+        diagnosis.fix = "Use a smooth activation: `tanh`, `softplus`, `gelu` or `sin`."
+        diagnosis.site, diagnosis.label = facts.node_place(first, kinks[0]).site, f"`{name}` has no curvature"
+        diagnosis.related = [(backward.place.site, "gives zeros"), *diagnosis.related]
+    return diagnosis
+
+
+RULE = Rule(
+    code="zero-second-derivative",
+    stage=Stage.GRAPH,
+    check=check,
+    kind="A second derivative is taken of a function that has no curvature.",
+    why="Linear layers and ReLUs make a function of flat pieces. Its slope is constant on each piece, so the slope of "
+    "the slope is zero. Autograd returns zeros, or finds no graph at all.",
+    rule_of_thumb="A loss with second derivatives needs smooth activations.",
+    messages=[errors.NO_GRAPH, errors.UNUSED_INPUT],
+    explains=["zero-gradient"],
+    broken="""
+        net = nn.Sequential(nn.Linear(1, 8), nn.ReLU(), nn.Linear(8, 1))
+        x = torch.rand(5, 1, requires_grad=True)
+        (slope,) = torch.autograd.grad(net(x).sum(), x, create_graph=True)
+        (curvature,) = torch.autograd.grad(slope.sum(), x, create_graph=True)
+    """,
+    repaired="""
+        net = nn.Sequential(nn.Linear(1, 8), nn.Tanh(), nn.Linear(8, 1))
+        x = torch.rand(5, 1, requires_grad=True)
+        (slope,) = torch.autograd.grad(net(x).sum(), x, create_graph=True)
+        (curvature,) = torch.autograd.grad(slope.sum(), x, create_graph=True)
+    """,
+)

@@ -1,0 +1,65 @@
+"""How the gradient's size changes on its way back through the graph."""
+
+from __future__ import annotations
+
+import math
+import statistics
+from typing import NamedTuple
+
+from gradwidget.analysis.facts import Facts
+from gradwidget.data.trace import Pass
+
+FEWEST_LAYERS = 4
+
+
+class Path(NamedTuple):
+    """The strongest way from the loss to a leaf."""
+
+    leaf: int
+    decades: float  # log10 of the gradient's norm at the far end over its norm at the loss's end
+    steepest: float  # the most that one node contributes to that
+    node: int  # that node
+    stages: int  # nodes that move it the same way by a tenth or more
+
+    @property
+    def is_gradual(self) -> bool:
+        return self.stages >= FEWEST_LAYERS and abs(self.steepest) < abs(self.decades) / 2
+
+
+def paths(backward: Pass) -> list[Path]:
+    graph, flows = backward.graph, backward.flows
+    best: dict[int, tuple[float, int]] = {}  # node -> the largest gradient sent to it, and by whom
+    for node, flow in flows.items():
+        for target, norm in zip(graph.edges[node], flow.sent, strict=False):
+            if target >= 0 and norm and math.isfinite(norm) and norm > best.get(target, (0.0, 0))[0]:
+                best[target] = (norm, node)
+    found = []
+    for start, leaf in graph.leaves.items():
+        changes, node = [], best[start][1] if start in best else -1
+        while node in best:  # the last hop is left out: a weight's gradient also scales with its input
+            norm, parent = best[node]
+            if flows[parent].arrived and parent in best:
+                changes.append((math.log10(norm / flows[parent].arrived), parent))
+            node = parent
+        if changes and math.isfinite(total := sum(change for change, _ in changes)):
+            steepest, at = max(changes, key=lambda each: each[0] * math.copysign(1, total))
+            stages = sum(change * math.copysign(1, total) > 0.04 for change, _ in changes)
+            found.append(Path(leaf, total, steepest, at, stages))
+    return found
+
+
+def probed(facts: Facts) -> list[list[Pass]]:
+    groups = [[each for each in group if each.flows and each.norms] for group in facts.timeline.by_line]
+    return [group for group in groups if group]
+
+
+def is_learning(facts: Facts, like: Pass) -> bool:
+    """Whether the loss of this backward line has clearly come down, or has nowhere to go."""
+    losses = [
+        each.loss for each in facts.timeline.completed if each.place.stack == like.place.stack and each.loss is not None
+    ]
+    if not losses or not math.isfinite(sum(losses)):
+        return False
+    part = max(len(losses) // 10, 1)
+    start, end = statistics.median(losses[:part]), statistics.median(losses[-part:])
+    return abs(end) < 1e-6 or end < start - abs(start) / 2

@@ -1,0 +1,249 @@
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from gradwidget.analysis import errors
+from gradwidget.analysis.facts import Facts
+from gradwidget.analysis.graph import late_nan, shots
+from gradwidget.analysis.names import listed, node_operation, number
+from gradwidget.analysis.source.code import called_name
+from gradwidget.data.trace import LASTING, Op, Pass
+from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, call_sites
+
+_ROOTS = ("sqrt", "rsqrt", "pow", "std", "norm", "linalg_vector_norm", "hypot", "cdist")
+_FIXES = {
+    ("log", "log2", "log10", "log1p", "xlogy", "logit"): "Keep its input above zero with `.clamp(min=1e-8)`; after "
+    "a softmax or a sigmoid, use `log_softmax` or `logsigmoid`.",
+    _ROOTS: "Keep its input above zero: add a small constant inside, as in `(x + 1e-8).sqrt()`.",
+    ("div", "rdiv", "reciprocal", "true_divide"): "Keep the divisor away from zero: `x / y.clamp(min=1e-8)`.",
+    ("acos", "asin", "arccos", "arcsin", "atanh", "acosh"): "Keep its input strictly inside its range, as with "
+    "`.clamp(-1 + 1e-6, 1 - 1e-6)`.",
+    ("exp", "expm1", "sinh", "cosh"): "It overflows. Use `logsumexp`, `softmax` or `softplus`, or clamp the input.",
+    ("softmax", "log_softmax", "logsumexp", "multi_head_attention_forward"): "A row is masked whole. Leave each row "
+    "one open position, or mask with a large finite number.",
+    ("mean", "var"): "See whether it is taken over no elements, or for a variance over a single one.",
+}
+_SINGULAR = {"sqrt", "pow", "log", "div", "acos", "asin", "std", "atan2", "rsqrt", "reciprocal", "atanh"}
+_HIDING = (
+    "`torch.where` or `nan_to_num` on the result. Backward still goes through the bad value, and 0 times inf is NaN."
+)
+
+
+def check(facts: Facts) -> Iterator[Diagnosis]:
+    backward = next((each for each in facts.trace.passes if _is_spoiled(facts, each)), None)
+    if backward is None:
+        return
+    trace = facts.trace
+    leaves = [key for key, norm in backward.norms.items() if not math.isfinite(norm)]
+    diagnosis = _find_origin(facts, backward)
+    diagnosis.step = diagnosis.step or backward.step
+    diagnosis.leaves, diagnosis.reason = leaves, f"NaN or infinite since step {diagnosis.step}"
+    diagnosis.symptom = f"The gradients turn NaN or infinite in step {diagnosis.step}."
+    diagnosis.what += f" It reaches the gradient of {facts.names.group(leaves)}." if leaves else ""
+    later = [each for each in facts.timeline.completed if each.id > backward.id and each.norms.keys() & leaves]
+    if backward.failed:
+        diagnosis.severity = "error"
+    elif trace.updates and later and _is_handled(facts, backward, leaves, later):
+        diagnosis.severity = "note"
+        diagnosis.what += " The weights stayed finite, so the code seems to deal with it."
+    yield diagnosis
+
+
+def _is_spoiled(facts: Facts, backward: Pass) -> bool:
+    if backward.failed:
+        return facts.error is errors.ANOMALY and backward is facts.failed_pass
+    if math.isfinite(sum(backward.norms.values()) + sum(backward.returned)):
+        return False
+    if not facts.trace.scaled:
+        return True
+    # A scaler halves its factor until the overflow stops; it cannot cure a NaN that is there before scaling.
+    later = (each for each in facts.timeline.completed if each.id > backward.id and each.place == backward.place)
+    recovers = any(math.isfinite(sum(each.norms.values())) for each in later)
+    never_ends = not recovers and facts.timeline.completed[-1].step - backward.step >= LASTING
+    first = _forward_origin(facts, backward.roots)
+    return never_ends or (first is not None and "GradScaler" not in first.place.via)
+
+
+def _is_handled(facts: Facts, backward: Pass, leaves: list[int], later: list[Pass]) -> bool:
+    weights = [facts.trace.leaves[key].weight_norm for key in leaves]
+    recovers = any(math.isfinite(sum(each.norms.values())) for each in later)
+    return recovers and all(norm is not None and math.isfinite(norm) for norm in weights)
+
+
+def _find_origin(facts: Facts, backward: Pass) -> Diagnosis:
+    bad = {node for node, key in backward.graph.leaves.items() if not math.isfinite(backward.norms.get(key, 0))}
+    upstream = shots.above(backward.graph, bad)
+    blowups = [each for each in backward.blowups if each.node in upstream] or backward.blowups
+    op = facts.node_op(backward, blowups[0].node) if blowups else None
+    own = op is not None and backward.traced
+    origin = _forward_origin(facts, backward.roots) or (_forward_origin(facts, [op.id]) if own and op else None)
+    if origin is None and own and op:
+        origin = _forward_origin(facts, op.inputs, deliberate_too=False)
+    if origin is None and not blowups and backward.traced:  # a tame node met a NaN that the loss itself never saw
+        origin = _forward_origin(facts, [each.id for each in facts.flow.in_graph(backward.roots)], deliberate_too=False)
+    if origin and origin.leaf is not None and facts.trace.leaves[origin.leaf].is_parameter:
+        return _spoiled_weights(facts, backward)
+    if origin:
+        return (
+            _bad_data(facts, backward, origin)
+            if not facts.flow.inputs[origin.id]
+            else _forward(facts, backward, origin)
+        )
+    has_sound_weights = all(math.isfinite(norm) for norm in backward.weights.values())
+    if has_sound_weights and backward.finite and (late := late_nan.origin(backward)):
+        return _from_saved_tensors(facts, backward, late)
+    if not blowups or not has_sound_weights:
+        return _spoiled_weights(facts, backward)
+    blowup, place = blowups[0], facts.node_place(backward, blowups[0].node)
+    name = node_operation(backward.graph.names[blowup.node])
+    at = f" at {number(blowup.operands[0])}" if blowup.operands else ""
+    if backward.loss is not None and not math.isfinite(backward.loss) and not backward.traced:
+        return Diagnosis(
+            f"The loss turns {number(backward.loss)} in step {backward.step:,}",
+            f"That step was not traced. Going back from the loss, the first gradient to spoil is that of `{name}`{at}.",
+            "Check that step's data, then the inputs of this operation. `--trace all` finds the first bad value.",
+            related=[(place.site, "the first gradient to spoil")],
+            spot=Spot(backward, [blowup.node]),
+        )
+    return Diagnosis(
+        f"`{name}` has no finite derivative{at or ' here'}",
+        f"In step {backward.step:,} the forward pass is finite here. In backward, `{name}` turns a finite gradient "
+        f"into {number(blowup.value)}.",
+        _fix(name),
+        place.site,
+        f"finite going forward, {number(blowup.value)} going back",
+        call_sites(place.stack),
+        not_a_fix=_HIDING,
+        spot=Spot(backward, [blowup.node]),
+    )
+
+
+def _forward_origin(facts: Facts, ends: list[int] | tuple[int, ...], deliberate_too: bool = True) -> Op | None:
+    """The first of an unbroken chain of spoiled values. A mask's infinity is innocent until it turns NaN."""
+    spoiled, flow = facts.trace.spoiled, facts.flow
+    chain = sorted(flow.upstream([key for key in ends if key in spoiled], lambda op: op.id in spoiled))
+    masks: set[int] = set()
+    for op in chain:
+        found, sources = spoiled[op.id], [key for key in flow.inputs[op.id] if key in spoiled]
+        given = found.on_purpose or (op.name == "input" and found.value < 0) or (sources and masks.issuperset(sources))
+        if not (math.isinf(found.value) and given):
+            return op
+        masks.add(op.id)
+    return (
+        chain[0]
+        if chain and deliberate_too and any(flow.ops[key].shape == () for key in ends if key in masks)
+        else None
+    )
+
+
+def _forward(facts: Facts, backward: Pass, op: Op) -> Diagnosis:
+    found, name = facts.trace.spoiled[op.id], facts.names.operation(op)
+    given = f" from {listed([number(each) for each in found.operands])}" if found.operands else ""
+    on_data = not facts.flow.depends(op.id) and op.place.module is None
+    return Diagnosis(
+        f"`{name}` makes {number(found.value)}{given}" + (" in the input data" if on_data else ""),
+        f"This is the first bad value, in the forward pass of step {backward.step:,}."
+        + (" No parameter is involved yet: the fault is in how the data is prepared." if on_data else ""),
+        _fix(name),
+        op.place.site,
+        f"the first {number(found.value)}",
+        call_sites(op.place.stack),
+        not_a_fix=_HIDING,
+        spot=Spot(backward, ops=[op.id]),
+    )
+
+
+def _from_saved_tensors(facts: Facts, backward: Pass, origin: late_nan.Origin) -> Diagnosis:
+    name, place = facts.node_name(backward, origin.node), facts.node_place(backward, origin.node)
+    loss, spot = number(backward.loss or 0), Spot(backward, [origin.node])
+    if origin.is_data:
+        return Diagnosis(
+            f"The input data of step {backward.step:,} holds NaN or infinity",
+            f"That step was not traced, but `{name}` saved such a tensor, which no parameter went into.",
+            "Check that step's batch with `torch.isfinite`. `--trace all` finds the line that made the value.",
+            related=[(place.site, "computes with it")],
+            spot=spot,
+        )
+    nodes = facts.novelty.nodes_before(backward)
+    new = None if place.site else facts.novelty.only(node for node in nodes if called_name(node) == name)
+    return Diagnosis(
+        f"`{name}` turns the loss {loss} in step {backward.step:,}",
+        f"That step was not traced. Of the tensors that its graph saved, those before `{name}` are finite, and those "
+        "after it are not.",
+        _fix(name),
+        facts.code.site(new) if new else place.site,
+        "the first value to spoil",
+        call_sites(place.stack),
+        not_a_fix=_HIDING,
+        spot=spot,
+    )
+
+
+def _bad_data(facts: Facts, backward: Pass, op: Op) -> Diagnosis:
+    value = number(facts.trace.spoiled[op.id].value)
+    meets = next((each for each in facts.flow.in_graph(backward.roots) if each.id in facts.trace.spoiled), op)
+    return Diagnosis(
+        f"The input data holds {value}",
+        f"A tensor of shape {list(op.shape)} already holds {value} when it arrives, and step {backward.step:,} "
+        "computes with it. The model's maths is not at fault.",
+        "Find the bad entries with `torch.isfinite`, and drop or fill them before they meet the model or the loss.",
+        meets.place.site if op.name == "input" else op.place.site,
+        f"computes with the {value}" if op.name == "input" else f"made with {value} in it",
+        [(op.place.site, "first seen here"), (meets.place.site, "meets the model here")],
+        not_a_fix="masking the loss afterwards. 0 times NaN is still NaN.",
+        spot=Spot(backward, ops=[meets.id]),
+    )
+
+
+def _spoiled_weights(facts: Facts, backward: Pass) -> Diagnosis:
+    step = facts.trace.first_bad_loss
+    untraced = step is not None and step > 1 and not any(each.step == step - 1 for each in facts.trace.passes)
+    suspects = {
+        facts.node_place(backward, node).site: node_operation(name)
+        for node, name in enumerate(backward.graph.names)
+        if node_operation(name) in _SINGULAR
+    }
+    if untraced and step:
+        return Diagnosis(
+            f"The weights turn NaN or infinite in step {step - 1:,}",
+            f"The loss of step {step - 1:,} is finite, and after its update the weights are not. "
+            "That step was not traced.",
+            "Run again with `--trace all` to get the line. The operations listed here have points with no derivative.",
+            related=[(site, f"`{name}` can do this") for site, name in list(suspects.items())[:4]],
+            step=step - 1,
+        )
+    return Diagnosis(
+        f"The gradients are NaN or infinite in step {backward.step:,}",
+        "The weights or the old gradients were spoiled before this forward pass began, by an earlier run or update.",
+        "Create the model and the optimizer afresh, and run the checked cell again to see the first bad step.",
+        spot=Spot(backward),
+    )
+
+
+def _fix(operation: str) -> str:
+    general = "Keep its input inside the range where it has a finite value and a finite derivative."
+    return next((fix for names, fix in _FIXES.items() if operation.strip("_") in names), general)
+
+
+RULE = Rule(
+    code="nan-gradient",
+    stage=Stage.NUMBERS,
+    check=check,
+    kind="A value or a derivative is NaN or infinite.",
+    why="`log(0)`, `x / 0` and an overflow give infinity; `sqrt` at 0 and `acos` at 1 have an infinite slope. "
+    "Infinity times 0 is NaN, NaN spreads to all that it touches, and one update writes it into the weights for good.",
+    rule_of_thumb="Guard the input of a risky function, not its output.",
+    messages=[errors.ANOMALY],
+    explains=["zero-gradient", "vanishing-gradient"],
+    broken="""
+        w = torch.tensor([0.0, 1.0], requires_grad=True)
+        distance = w.square().sqrt()
+        distance.sum().backward()
+    """,
+    repaired="""
+        w = torch.tensor([0.0, 1.0], requires_grad=True)
+        distance = (w.square() + 1e-8).sqrt()
+        distance.sum().backward()
+    """,
+)

@@ -1,0 +1,79 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from gradwidget.analysis.facts import Facts
+from gradwidget.analysis.names import counted, node_operation, number
+from gradwidget.data.trace import Pass
+from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage
+from gradwidget.rules.numerics import _depth
+
+DECADES = -4  # at an ordinary learning rate, such a layer would need millions of steps to move
+_SATURATING = {"sigmoid", "tanh", "softmax", "exp", "softplus"}
+
+
+def check(facts: Facts) -> Iterator[Diagnosis]:
+    for group in _depth.probed(facts):
+        first, last = ({path.leaf: path for path in _faded(each)} for each in (group[0], group[-1]))
+        backward, timeline = group[-1], facts.timeline
+        others = [each for each in timeline.completed if each.place.stack != backward.place.stack]
+        leaves = [key for key in last if key in first and not any(each.norms.get(key) for each in others[-4:])]
+        leaves = [
+            key
+            for key in leaves
+            if key in timeline.trained or (not timeline.updates and facts.trace.leaves[key].is_parameter)
+        ]
+        if not leaves or _depth.is_learning(facts, backward):
+            continue
+        # The first step shows it best: later on the last layers may have settled, with small gradients of their own.
+        backward, path = group[0], min((first[key] for key in leaves), key=lambda each: each.decades)
+        name, operation = facts.names.leaf(path.leaf), node_operation(backward.graph.names[path.node])
+        how = f"It shrinks a little at each of {counted(path.stages, 'operation')}, most at `{operation}`."
+        fix = (
+            "Use ReLU or GELU with Kaiming initialisation, add skip connections or normalisation, or use fewer layers."
+        )
+        if not path.is_gradual:
+            how = f"Nearly all of it is lost at one `{operation}`, whose input lies far out on its flat part."
+            fix = "Scale the inputs and the initial weights down, so that this function works on its steep part."
+        yield Diagnosis(
+            f"The gradient fades to {10**path.decades:.0e} of its size before it reaches `{name}`",
+            f"{how} In step {backward.step} `{name}` gets the norm {number(backward.norms.get(path.leaf, 0))}, "
+            f"and the largest gradient in the model is {number(max(backward.norms.values()))}.",
+            fix,
+            facts.node_place(backward, path.node).site,
+            "the largest single drop",
+            symptom="The first layers hardly change, and the loss stalls.",
+            leaves=leaves,
+            spot=Spot(backward, [path.node]),
+        )
+        return
+
+
+def _faded(backward: Pass) -> list[_depth.Path]:
+    largest = max(backward.norms.values())
+    return [
+        path
+        for path in _depth.paths(backward)
+        if path.decades < DECADES
+        if path.is_gradual or node_operation(backward.graph.names[path.node]) in _SATURATING
+        if backward.norms.get(path.leaf, 0) < 10**DECADES * max(largest, abs(backward.loss or 0))
+    ]
+
+
+RULE = Rule(
+    code="vanishing-gradient",
+    stage=Stage.COVERAGE,
+    check=check,
+    kind="The gradient fades to almost nothing on its way back through the layers.",
+    why="Backward multiplies one factor for each layer. A sigmoid's slope is at most 0.25 and small weights shrink "
+    "the signal further, so after a dozen layers next to nothing is left.",
+    rule_of_thumb="Deep stacks need ReLU-like activations, a matching initialisation, or skip connections.",
+    broken="""
+        net = nn.Sequential(*(nn.Sequential(nn.Linear(8, 8), nn.Sigmoid()) for _ in range(12)))
+        net(torch.randn(16, 8)).square().mean().backward()
+    """,
+    repaired="""
+        net = nn.Sequential(*(nn.Sequential(nn.Linear(8, 8), nn.LayerNorm(8), nn.GELU()) for _ in range(12)))
+        net(torch.randn(16, 8)).square().mean().backward()
+    """,
+)

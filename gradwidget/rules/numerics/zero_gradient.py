@@ -1,0 +1,244 @@
+from __future__ import annotations
+
+import math
+import statistics
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gradwidget.analysis.facts import Facts
+from gradwidget.analysis.graph import shots
+from gradwidget.analysis.names import node_operation
+from gradwidget.analysis.source import unwatched
+from gradwidget.data.trace import LASTING, Pass, Site
+from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, call_sites
+
+FEWEST_STEPS = 3  # before a zero that one batch can cause by chance counts
+_PRODUCTS = {"mul", "mm", "addmm", "bmm", "baddbmm", "mv", "addmv", "dot", "convolution", "addcmul", "div", "linear"}
+_ACTIVATIONS = {"relu", "threshold", "hardtanh", "sigmoid", "tanh", "softmax", "hardsigmoid", "gelu", "silu", "elu"}
+_CHOICES = {"where", "masked_fill", "index_put", "maximum", "minimum", "max", "min", "index", "select", "slice", "cat"}
+_ACCOUNTS = {
+    ("relu", "threshold"): (
+        "Its input is negative for every sample and every unit, where the slope is 0: the layer is dead.",
+        "Look at what pushes the input below zero: a bias, the data's scale, or too high a learning rate. "
+        "`nn.LeakyReLU` cannot die, and the last layer rarely needs an activation.",
+    ),
+    ("clamp", "clamp_min", "clamp_max", "hardtanh", "hardsigmoid"): (
+        "Every value lies outside the limits, where the result is constant.",
+        "Start inside the limits, or bound the value smoothly with `sigmoid` or `softplus`.",
+    ),
+    ("softmax", "log_softmax", "layer_norm", "batch_norm", "group_norm"): (
+        "Its result does not depend on its input: it normalises over one element, or it is fully saturated.",
+        "Check the dimension that it works over. A single score needs `sigmoid` or `BCEWithLogitsLoss`.",
+    ),
+    ("sigmoid", "tanh", "exp"): (
+        "Its input lies so far out that the slope rounds to 0.",
+        "Scale the inputs and the initial weights down.",
+    ),
+    ("dropout",): (
+        "It drops every unit.",
+        "`p` is the share that is dropped, not the share that is kept. Keep it below 1.",
+    ),
+    ("embedding",): (
+        "It arrives only for the padding index, whose row never learns.",
+        "Check the ids, and that the mask is true for real tokens and not for padding.",
+    ),
+    tuple(_PRODUCTS): (
+        "Each factor's gradient is multiplied by the other factor, and that is all zeros.",
+        "Start at least one factor from random values, and check any mask or weight that multiplies here.",
+    ),
+}
+
+
+class Stop(NamedTuple):
+    """A node that receives a gradient and sends exact zeros towards some leaves."""
+
+    node: int
+    operation: str
+    leaves: set[int]
+    waits: bool  # for a factor that starts at zero and does get a gradient
+
+
+def check(facts: Facts) -> Iterator[Diagnosis]:
+    timeline = facts.timeline
+    zero = {key: since for key in timeline.norms if (since := _zero_since(facts, key)) is not None}
+    for backward in [each for each in timeline.completed[::-1] if each.flows][:8]:
+        here = {key for key, since in zero.items() if backward.norms.get(key) == 0 and backward.id >= since.id}
+        stops = _stops(backward, here) if here else []
+        if backward.loss == 0 and not _never_had_a_loss(facts):  # a minimum, unless the loss cannot be anything else
+            stops = [stop for stop in stops if stop.operation == "log_softmax" and not _had_a_gradient(facts, stop)]
+        # A dead activation also zeroes the weights after it, by handing them zeros: one cause, not two.
+        stops.sort(key=lambda stop: (stop.operation in _PRODUCTS, stop.waits, -len(stop.leaves), stop.node))
+        for stop in stops:
+            if leaves := stop.leaves & zero.keys():
+                for other in stops:
+                    if other.operation in _PRODUCTS and stop.node in shots.below(backward.graph, [other.node]):
+                        leaves |= other.leaves & zero.keys()
+                yield _diagnose(facts, backward, stop, sorted(leaves), zero[min(stop.leaves & zero.keys())])
+                zero = {key: since for key, since in zero.items() if key not in leaves}
+        if hooked := sorted(_lost_on_arrival(backward) & zero.keys() & timeline.trained):
+            yield _by_a_hook(facts, backward, hooked)
+            zero = {key: since for key, since in zero.items() if key not in hooked}
+
+
+def _lost_on_arrival(backward: Pass) -> set[int]:
+    """Leaves that are sent a gradient by one node, so that nothing can cancel it, and yet hold zeros."""
+    sent: dict[int, list[float | None]] = {}
+    for node, flow in backward.flows.items():
+        for target, norm in zip(backward.graph.edges[node], flow.sent, strict=False):
+            if target in backward.graph.leaves:
+                sent.setdefault(backward.graph.leaves[target], []).append(norm)
+    return {key for key, norms in sent.items() if len(norms) == 1 and norms[0] and backward.norms.get(key) == 0}
+
+
+def _by_a_hook(facts: Facts, backward: Pass, leaves: list[int]) -> Diagnosis:
+    group = facts.names.group(leaves)
+    hooks = (op for op in facts.timeline.ops if op.name == "register_hook")
+    hook = next((op for op in hooks if any(each.leaf in leaves for each in facts.operands(op))), None)
+    return Diagnosis(
+        f"A hook turns the whole gradient of {group} to zero",
+        "The graph delivers a gradient, and `.grad` ends up as zeros. Only a hook on the tensor comes in between.",
+        "Check the hook's mask. If it should not learn at all, say so with `.requires_grad_(False)`.",
+        hook.place.site if hook else unwatched.hooking_line(facts, leaves),
+        "this hook returns zeros",
+        symptom=f"The gradient of {group} is exactly zero.",
+        leaves=leaves,
+        reason="zeroed by a hook",
+        spot=Spot(backward, leaves=leaves),
+    )
+
+
+def _never_had_a_loss(facts: Facts) -> bool:
+    completed = facts.timeline.completed
+    return len(facts.timeline.updates) >= FEWEST_STEPS and all(each.loss == 0 for each in completed)
+
+
+def _had_a_gradient(facts: Facts, stop: Stop) -> bool:
+    return any(norm for key in stop.leaves for _, norm in facts.timeline.norms[key])
+
+
+def _zero_since(facts: Facts, key: int) -> Pass | None:
+    """The first pass of a run of zeros that lasts to the end, and is the whole run or long enough to mean it."""
+    series, timeline = facts.timeline.norms[key], facts.timeline
+    if series[-1][1] != 0 or not (key in timeline.trained or not timeline.updates):
+        return None
+    start = max((at + 1 for at, (_, norm) in enumerate(series) if norm != 0), default=0)
+    lasts = len(series) - start >= FEWEST_STEPS and series[-1][0].step - series[start][0].step >= FEWEST_STEPS
+    had_pauses = any(norm == 0 for _, norm in series[max(start - 20, 1) : start])
+    return series[start][0] if start == 0 or (lasts and not had_pauses) else None
+
+
+def _stops(backward: Pass, zero: set[int]) -> list[Stop]:
+    graph, found = backward.graph, []
+    for node, flow in backward.flows.items():
+        edges = [(target, norm) for target, norm in zip(graph.edges[node], flow.sent, strict=False) if target >= 0]
+        dead = [target for target, norm in edges if norm == 0]
+        # A bias gets a sum over the batch, which can cancel; that is a minimum, and no flat spot.
+        only_bias = node_operation(graph.names[node]) in _PRODUCTS and 0 not in _factors(backward, node)
+        if flow.arrived > 0 and dead and not only_bias and (leaves := shots.leaves_below(graph, dead) & zero):
+            fed = shots.leaves_below(graph, [target for target, norm in edges if norm])
+            waits = any(backward.weights.get(key) == 0 and backward.norms.get(key) for key in fed)
+            waits = waits and any(_factors(backward, node))  # a zero bias that learns wakes nothing
+            found.append(Stop(node, node_operation(graph.names[node]), leaves, waits))
+    return found
+
+
+def _factors(backward: Pass, node: int) -> tuple[float | None, ...]:
+    """The gradients that a node sends to its operands, leaving out a bias."""
+    operation, sent = node_operation(backward.graph.names[node]), backward.flows[node].sent
+    return sent[1:] if operation.startswith(("add", "badd")) else sent[:2] if operation == "convolution" else sent
+
+
+def _diagnose(facts: Facts, backward: Pass, stop: Stop, leaves: list[int], since: Pass) -> Diagnosis:
+    group, place = facts.names.group(leaves), facts.node_place(backward, stop.node)
+    name = facts.node_name(backward, stop.node)
+    general = (
+        "Its derivative is 0 at every value that it was given.",
+        "Check the values that go in, and how they are initialised.",
+    )
+    operation = name if name == "dropout" else stop.operation
+    account, fix = next((texts for names, texts in _ACCOUNTS.items() if operation in names), general)
+    began_later = _had_a_gradient(facts, stop)
+    diagnosis = Diagnosis(
+        f"`{name}` passes exactly zero gradient back to {group}",
+        f"A gradient arrives at this `{name}`, and zeros leave it"
+        f"{f', from step {since.step} on' if began_later else ''}. {account}",
+        fix,
+        place.site,
+        "the gradient turns to zero here",
+        call_sites(place.stack),
+        symptom=f"The gradient of {group} is exactly zero.",
+        step=since.step if began_later else None,
+        leaves=leaves,
+        reason=f"zeroed by `{name}` at {facts.code.line(place.site)}",
+        spot=Spot(backward, [stop.node]),
+    )
+    if stop.operation in _PRODUCTS and not stop.waits and (site := _zeroing_line(facts, backward, leaves)):
+        diagnosis.related = [(diagnosis.site, diagnosis.label), *diagnosis.related]
+        diagnosis.site, diagnosis.label = site, "starts the weights at zero"
+    if stop.waits:
+        diagnosis.what = "It multiplies by a parameter that starts at zero. That one does get a gradient, as in LoRA."
+        diagnosis.fix = "Nothing: the gradient will flow once the zero factor has been updated."
+    if stop.waits or (_may_be_chance(facts, backward, stop, leaves, began_later) and not _is_stall(facts, since)):
+        diagnosis.severity = "note"
+    return diagnosis
+
+
+def _is_stall(facts: Facts, since: Pass) -> bool:
+    """No gradient at all for a long time, at a loss that is worse than it has been: that is no minimum."""
+    later = [each for each in facts.timeline.completed if each.id >= since.id]
+    before = [loss for step, loss in facts.trace.losses if step < since.step]
+    if not before or later[-1].step - since.step < LASTING or any(any(each.norms.values()) for each in later):
+        return False
+    usual = statistics.median(before[-LASTING:])
+    return all(each.loss is not None and each.loss > usual for each in later)
+
+
+def _zeroing_line(facts: Facts, backward: Pass, leaves: list[int]) -> Site | None:
+    empty = {key for key in leaves if backward.weights.get(key) == 0 and len(facts.trace.leaves[key].shape) > 1}
+    writes = [op for op, key in facts.timeline.leaf_writes if key in empty and op.id < facts.timeline.completed[0].id]
+    return writes[-1].place.site if writes else unwatched.zeroing_line(facts, empty) if empty else None
+
+
+def _may_be_chance(facts: Facts, backward: Pass, stop: Stop, leaves: list[int], began_later: bool) -> bool:
+    op = facts.node_op(backward, stop.node)
+    if op and any(0 in each.shape for each in (op, *facts.operands(op))):
+        return True  # an expert that was routed no samples
+    if began_later and facts.node_name(backward, stop.node) == "dropout":
+        return False
+    if began_later:
+        # A satisfied hinge or a clipped ratio ends in zeros by design; a dead layer has trained layers after it.
+        after = shots.above(backward.graph, [stop.node]) - {stop.node}
+        beside = shots.leaves_below(backward.graph, after) - shots.leaves_below(backward.graph, [stop.node])
+        op_users = [facts.trace.ops[key] for key in facts.flow.users.get(op.id, ())] if op else []
+        in_model = any(user.place.module is not None for user in op_users) or (
+            op and op.place.module is not None and math.prod(op.shape) > 1
+        )
+        return not (stop.operation in _ACTIVATIONS and in_model and (beside or stop.operation == "relu"))
+    steps = min(len(facts.timeline.norms[key]) for key in leaves)
+    factors = [norm for norm in _factors(backward, stop.node) if norm is not None]
+    all_dead = len(factors) > 1 and not any(factors)  # else it may be data that is zero, as a first hidden state is
+    by_design = (stop.operation in _PRODUCTS and not all_dead) or stop.operation in _CHOICES
+    is_toy = not any(facts.trace.leaves[key].is_parameter for key in leaves) and not facts.timeline.updates
+    return steps < FEWEST_STEPS and (by_design or (is_toy and any(backward.norms.values())))
+
+
+RULE = Rule(
+    code="zero-gradient",
+    stage=Stage.COVERAGE,
+    check=check,
+    kind="The path to the loss exists, but one operation on it passes back exactly zero.",
+    why="The chain rule multiplies the slopes along the way. One slope of zero, from a dead ReLU, a saturated clamp or "
+    "a factor of zero, makes the whole product zero, and the parameters behind it can never move out of that state.",
+    rule_of_thumb="None means no path; zero means a flat spot on the path.",
+    explains=["vanishing-gradient", "symmetric-init"],
+    broken="""
+        net = nn.Linear(3, 1)
+        probability = net(torch.randn(8, 3)).softmax(dim=1)
+        (probability - 0.5).square().mean().backward()
+    """,
+    repaired="""
+        net = nn.Linear(3, 1)
+        probability = net(torch.randn(8, 3)).sigmoid()
+        (probability - 0.5).square().mean().backward()
+    """,
+)

@@ -1,0 +1,104 @@
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from gradwidget.analysis import errors
+from gradwidget.analysis.facts import Facts
+from gradwidget.data.trace import Clear, Op, Pass, Site
+from gradwidget.rules._base import Diagnosis, Rule, Stage
+
+
+def check(facts: Facts) -> Iterator[Diagnosis]:
+    empty, served = _sort_reads(facts)
+    for site, reads in empty.items():
+        read, leaf, clear = reads[-1]
+        raised = facts.raised_on(read)
+        gets_one = any(norm for _, norm in facts.timeline.norms.get(leaf, ()))
+        if facts.timeline.completed and not gets_one:
+            continue  # it never gets a gradient at all, and another rule says why
+        if not raised and (leaf in served or _only_tests_for_none(facts, site)):
+            continue
+        is_habit = clear or (gets_one and facts.trace.steps > 1 and len(reads) > 1)
+        name = facts.code.expression(site) or f"{facts.names.leaf(leaf)}.grad"
+        later = facts.flow.pass_after(read.id)
+        finds = "None" if read.holds == "nothing" else "zeros"
+        yield Diagnosis(
+            f"`{name}` is read after `zero_grad`" if clear else f"`{name}` is read before any backward",
+            f"{'The gradient has just been cleared' if clear else 'No backward pass has filled it in yet'}, "
+            f"so this line finds {finds}.",
+            "Read it after `backward()` and before the next `zero_grad()`. Use `.clone()` to keep it longer.",
+            site,
+            f"finds {finds}",
+            [
+                (clear.place.site if clear else None, "clears it"),
+                (later.place.site if later and not clear else None, "fills it in only here"),
+            ],
+            "error" if raised else "warning" if is_habit else "note",
+            f"`{name}` is {finds}.",
+        )
+
+
+def _sort_reads(facts: Facts) -> tuple[dict[Site | None, list[tuple[Op, int, Clear | None]]], set[int]]:
+    """The user's reads that found no gradient, by line; and the leaves for which some read found one."""
+    empty: dict[Site | None, list[tuple[Op, int, Clear | None]]] = {}
+    served: set[int] = set()
+    cleared: dict[int, Clear] = {}
+    filled: set[int] = set()
+    for event in facts.timeline.events:
+        if isinstance(event, Clear) and not event.replaced:
+            cleared |= dict.fromkeys(event.leaves & filled, event)
+        elif isinstance(event, Pass):
+            filled |= event.norms.keys()
+            cleared = {key: each for key, each in cleared.items() if key not in event.reached}
+        elif isinstance(event, int):
+            cleared = {}
+        elif isinstance(event, Op) and event.place.direct:
+            source = facts.trace.ops[event.inputs[0]]
+            if source.leaf is None or not source.tracked or facts.timeline.only_clears(event):
+                continue
+            if source.leaf in cleared or (event.holds == "nothing" and source.leaf not in filled):
+                empty.setdefault(event.place.site, []).append((event, source.leaf, cleared.get(source.leaf)))
+            elif event.holds != "nothing":
+                served.add(source.leaf)
+    return empty, served
+
+
+def _only_tests_for_none(facts: Facts, site: Site | None) -> bool:
+    """`assert p.grad is None` expects what it finds, and so does a guard around clearing it."""
+    node = facts.code.node_at(site) if site else None
+    if node is None or not isinstance(facts.code.parent(node), ast.Compare):
+        return False
+    uses = [
+        each
+        for each in ast.walk(facts.code.statement(node))
+        if getattr(each, "attr", "") == "grad" and each is not node
+    ]
+    parents = [facts.code.parent(each) for each in uses if isinstance(getattr(each, "ctx", None), ast.Load)]
+    return all(
+        isinstance(each, ast.Compare) or getattr(each, "attr", "") in ("zero_", "data", "detach_") for each in parents
+    )
+
+
+RULE = Rule(
+    code="grad-read-at-wrong-time",
+    stage=Stage.HABITS,
+    check=check,
+    kind="`.grad` is read before backward has filled it in, or after it was cleared.",
+    why="`.grad` starts as None, backward fills it in, and `zero_grad()` sets it back to None. "
+    "It holds a gradient only between the two.",
+    rule_of_thumb="Look at gradients right after `backward()`.",
+    messages=[errors.NONE_USED],
+    broken="""
+        net = nn.Linear(3, 1)
+        net(torch.randn(4, 3)).square().mean().backward()
+        net.zero_grad()
+        print(net.weight.grad)
+    """,
+    repaired="""
+        net = nn.Linear(3, 1)
+        net(torch.randn(4, 3)).square().mean().backward()
+        print(net.weight.grad)
+        net.zero_grad()
+    """,
+)

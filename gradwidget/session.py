@@ -1,0 +1,161 @@
+"""Record, analyse, report: the one path that the magic and `watch()` share."""
+
+from __future__ import annotations
+
+import math
+import os
+import sys
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from types import FrameType, TracebackType
+from typing import TYPE_CHECKING, Any, Literal
+
+from gradwidget import sources
+from gradwidget.collector import collector_paused
+from gradwidget.data.finding import Finding
+from gradwidget.data.schema import Progress, Verdict
+from gradwidget.data.trace import STRICT
+from gradwidget.diagnose import assembly
+from gradwidget.report import Report
+from gradwidget.rules import known_codes
+
+if TYPE_CHECKING:
+    from gradwidget.capture.recorder import Recorder
+
+Scope = dict[str, Any]
+_last: Report | None = None
+
+
+def last_report() -> Report | None:
+    """The newest report, or None if nothing has been checked yet."""
+    return _last
+
+
+def remember(report: Report) -> None:
+    global _last
+    _last = report
+
+
+def new_recorder() -> Recorder:
+    from gradwidget.capture.recorder import Recorder  # imports torch
+
+    return Recorder(sources.read)
+
+
+class Run:
+    """One watched stretch of the user's code. Nothing in here raises: a fault of ours becomes part of the report."""
+
+    def __init__(self, ignore: Iterable[str] = (), recorder: Recorder | None = None) -> None:
+        self.recorder, self._ignore = recorder, known_codes(ignore)
+        self._fault: str | None = None
+        self._findings: tuple[Finding, ...] = ()
+        self._analysed, self._next_analysis = -1, 0.0
+        self._analysing = threading.Lock()
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as fault:
+            if os.environ.get(STRICT):
+                raise
+            self._fault = self._fault or f"{type(fault).__name__}: {str(fault)[:200]}"
+
+    def start(self, caller: FrameType | None, trace_all: bool = False, numeric: bool = False) -> None:
+        with self.guarded():
+            self.recorder = self.recorder or new_recorder()
+            self.recorder.start(caller, trace_all, numeric)
+
+    def stop(self) -> None:
+        with self.guarded():
+            if self.recorder:
+                self.recorder.stop()
+
+    def finish(self, scopes: list[Scope], error: BaseException | None) -> Report:
+        """Without `start`, this looks at the error and the gradients after the fact."""
+        with self.guarded(), collector_paused():
+            if self._fault is None:
+                trace = (self.recorder or new_recorder()).finish(scopes, error)
+                self.recorder = None  # the analysis can use its memory
+                return assembly.report(trace, self._ignore)
+        return Report(
+            Verdict("unknown", "This run could not be observed, so there is no verdict. The code itself ran as usual."),
+            gaps=(f"gradwidget failed ({self._fault}).",),
+            error=None if error is None else _describe(error),
+        )
+
+    def progress(self) -> Progress:
+        """For the live monitor's thread. Analysis competes with the cell for the interpreter, so it is rare."""
+        if (recorder := self.recorder) is None:
+            return Progress(0, None, None, ())
+        step, loss, norms, revision = recorder.progress()
+        if revision != self._analysed and time.monotonic() > self._next_analysis and self._analysing.acquire(False):
+            began = time.monotonic()
+            try:
+                with suppress(Exception):  # the log is changing under us; the next try or the final report will do
+                    self._findings = assembly.findings_so_far(recorder.snapshot(), self._ignore)
+            finally:
+                self._analysed, self._next_analysis = revision, began + max(100 * (time.monotonic() - began), 2.0)
+                self._analysing.release()
+        return Progress(step, loss, math.hypot(*norms.values()) if norms else None, self._findings)
+
+
+def _describe(error: BaseException) -> str:
+    with suppress(Exception):  # its `__str__` is the user's code
+        return f"{type(error).__name__}: {str(error)[:1000]}".removesuffix(": ")
+    return type(error).__name__
+
+
+class watch:
+    """Check the gradients of a block of code, as `%%gradcheck` does for a cell.
+
+        with gradwidget.watch() as w:
+            train()
+        print(w.report)
+
+    `w.report` is set when the block ends, also by an exception, which goes on its way unchanged.
+    `trace`, `numeric` and `ignore` are the magic's options of the same names.
+    """
+
+    def __init__(
+        self, *, trace: Literal["auto", "all"] = "auto", numeric: bool = False, ignore: Iterable[str] = ()
+    ) -> None:
+        if trace not in ("auto", "all"):
+            raise ValueError(f"trace must be 'auto' or 'all', not {trace!r}")
+        self._trace_all, self._numeric = trace == "all", numeric
+        self._ignore = known_codes([ignore] if isinstance(ignore, str) else ignore)
+        self._run: Run | None = None
+        self._report: Report | None = None
+
+    @property
+    def report(self) -> Report:
+        if self._report is None:
+            raise RuntimeError("the report is made when the `with gradwidget.watch()` block ends")
+        return self._report
+
+    def __enter__(self) -> watch:
+        if self._run is not None:
+            raise RuntimeError("this watch is already running; make a new one with `gradwidget.watch()`")
+        self._run, self._report = Run(self._ignore), None
+        self._run.start(sys._getframe(1).f_back, self._trace_all, self._numeric)
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+        run, self._run = self._run, None
+        assert run is not None
+        run.stop()
+        scopes: list[Scope] = []
+        with run.guarded():
+            scopes = _scopes_of(sys._getframe(1))
+        self._report = run.finish(scopes, error)
+        remember(self._report)
+
+
+def _scopes_of(frame: FrameType) -> list[Scope]:
+    from gradwidget.capture.names.places import locals_of
+
+    while frame.f_back and frame.f_globals.get("__name__") == "contextlib":  # an `ExitStack` closes it for the user
+        frame = frame.f_back
+    return [frame.f_globals, locals_of(frame)]
