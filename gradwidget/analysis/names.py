@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from gradwidget.analysis.source.code import Code
-from gradwidget.data.trace import Op, Pass, Trace
+from gradwidget.data.trace import BackwardPass, Op, Trace
 
 _OPERATORS = {"__getitem__": "indexing", "__setitem__": "assignment by index", "__rsub__": "sub", "__rdiv__": "div"}
 
@@ -105,12 +105,12 @@ class Names:
         matches = (each for each in self._trace.variables if each.op == op.id)
         return next((each.name for each in matches), "")
 
-    def loss(self, backward: Pass) -> str:
+    def loss(self, backward: BackwardPass) -> str:
         """What the pass starts from, as the user wrote it."""
         is_own_call = backward.place.via in ("", "Tensor.backward", "backward", "grad")
         return (self._code.operand(backward.place.site) if is_own_call else "") or "loss"
 
-    def the_loss(self, backward: Pass | None) -> str:
+    def the_loss(self, backward: BackwardPass | None) -> str:
         """The same for prose, where a long expression would get in the way."""
         name = self.loss(backward) if backward else ""
         if name and len(name) <= 20:

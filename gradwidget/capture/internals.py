@@ -60,7 +60,7 @@ def missing() -> list[str]:
     return notes
 
 
-class _Doorbell(torch.overrides.TorchFunctionMode):
+class _IndexingProbe(torch.overrides.TorchFunctionMode):
     def __torch_function__(self, *args: Any, **kwargs: Any) -> str:
         return "rang"
 
@@ -68,7 +68,7 @@ class _Doorbell(torch.overrides.TorchFunctionMode):
 def _shows_indexing() -> bool:
     with unobserved():
         tensor = torch.empty(1, device="cpu")
-    with _Doorbell():
+    with _IndexingProbe():
         return isinstance(tensor[0], str)
 
 

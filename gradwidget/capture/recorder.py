@@ -13,18 +13,18 @@ from typing import Any
 import torch
 
 from gradwidget.capture import internals
-from gradwidget.capture.hooks.functions import Functions
+from gradwidget.capture.hooks.backward import BackwardHooks, asked_about, shape_of
+from gradwidget.capture.hooks.custom_functions import CustomFunctions
+from gradwidget.capture.hooks.grad_mode import GradModeHooks
 from gradwidget.capture.hooks.mode import Mode
+from gradwidget.capture.hooks.node_hooks import describe_gradients
 from gradwidget.capture.hooks.operations import Operations
-from gradwidget.capture.hooks.passes import Passes, asked_about, shape_of
+from gradwidget.capture.hooks.optimizers import OptimizerHooks
 from gradwidget.capture.hooks.patches import Patches
-from gradwidget.capture.hooks.probes import describe_gradients
-from gradwidget.capture.hooks.switches import Switches
-from gradwidget.capture.hooks.updates import Updates
 from gradwidget.capture.journal import Journal
 from gradwidget.capture.names.inventory import Inventory
 from gradwidget.capture.names.places import Places, definition_of, locals_of
-from gradwidget.capture.names.survey import Survey
+from gradwidget.capture.names.variable_names import VariableNames
 from gradwidget.capture.retention import Retention
 from gradwidget.capture.schedule import STEP_LIMIT, Schedule
 from gradwidget.capture.tensors import graphs
@@ -32,7 +32,7 @@ from gradwidget.capture.tensors.measure import Meter
 from gradwidget.capture.tensors.numeric import NumericCheck
 from gradwidget.capture.tensors.storages import Storages
 from gradwidget.capture.tensors.values import Values
-from gradwidget.data.trace import Failure, Mismatch, Pass, Place, Site, Source, Trace
+from gradwidget.data.trace import BackwardPass, Failure, Mismatch, Place, Site, Source, Trace
 
 Scope = dict[str, Any]
 
@@ -47,9 +47,9 @@ class Recorder:
         self._inventory = inventory = Inventory(journal, self._storages)
         self._places = places = Places(inventory.module, inventory.note_calls)
         self._values = values = Values(journal, self._storages, inventory, self._meter)
-        self._switches, self._functions = Switches(journal, places), Functions(journal, places)
+        self._grad_mode, self._functions = GradModeHooks(journal, places), CustomFunctions(journal, places)
         self._operations = Operations(
-            journal, places, self._storages, inventory, values, self._switches, self._functions
+            journal, places, self._storages, inventory, values, self._grad_mode, self._functions
         )
         self._mode = Mode(journal, places, inventory, values, self._operations, _weakly(self._on_long_step))
         self._prepare(trace_all=False)
@@ -60,7 +60,7 @@ class Recorder:
         self._places.stop_at(caller)
         self._watched = self._journal.open = True
         try:
-            self._switches.install(self._patches)
+            self._grad_mode.install(self._patches)
             self._passes.install(self._patches)
             self._updates.install(self._patches)
             self._mode.follow(True)
@@ -93,7 +93,7 @@ class Recorder:
 
     def progress(self) -> tuple[int, float | None, dict[int, float], int]:
         """The step, its loss, the latest gradient norms, and a number that changes when the trace does."""
-        latest, records = self._passes.pulse.losses.latest, self._passes.records
+        latest, records = self._passes.counter.losses.latest, self._passes.records
         norms = next((dict(record.norms) for record in records[:-4:-1] if record.norms), {})
         return self._schedule.step, latest[1] if latest else None, norms, len(records)
 
@@ -103,19 +103,19 @@ class Recorder:
         """The trace so far. It touches no tensor, so any thread may ask."""
         inventory, values, passes, journal = self._inventory, self._values, self._passes, self._journal
         records = [record for record in list(passes.records) if record.norms or not journal.open]
-        ops, first_bad = dict(values.ops), passes.pulse.losses.first_bad
+        ops, first_bad = dict(values.ops), passes.counter.losses.first_bad
         return Trace(
             since=self._since,
             first_seq=self._first_seq,
             watched=self._watched,
             ops=ops,
-            spoiled=dict(values.spoiled),
+            non_finite=dict(values.non_finite),
             passes=tuple(records),
-            updates=tuple(self._updates.records),
-            clears=tuple(self._operations.clears),
-            switches=tuple(self._switches.recent),
-            still_off=self._switches.current,
-            breaks=tuple(values.breaks),
+            optimizer_steps=tuple(self._updates.records),
+            zero_grads=tuple(self._operations.zero_grads),
+            switches=tuple(self._grad_mode.recent),
+            still_off=self._grad_mode.current,
+            untraced_starts=tuple(values.untraced_starts),
             calls=tuple(self._functions.calls),
             backwards=self._backwards,
             refused=self._mode.refused,
@@ -123,12 +123,12 @@ class Recorder:
             leaves={key: copy.copy(leaf) for key, leaf in list(inventory.leaves.items())},
             modules={key: copy.copy(module) for key, module in list(inventory.modules.items())},
             optimizers={key: copy.copy(each) for key, each in list(inventory.optimizers.items())},
-            variables=tuple(self._survey.variables.values()),
-            hoards=tuple(self._survey.hoards.values()),
+            variables=tuple(self._variable_names.variables.values()),
+            containers=tuple(self._variable_names.containers.values()),
             final=final or {},
             steps=self._schedule.step,
-            surprises=tuple(self._schedule.surprises),
-            losses=passes.pulse.losses.series(),
+            unusual_steps=tuple(self._schedule.unusual_steps),
+            losses=passes.counter.losses.series(),
             first_bad_loss=first_bad[0] if first_bad else None,
             failure=failure,
             sources=self._read_sources(list(self._places.files)),
@@ -148,24 +148,24 @@ class Recorder:
         journal.gaps, journal.faulty, journal.thread = {}, False, threading.get_ident()
         inventory.begin_cell()
         places.forget()
-        self._operations.clears, self._operations.in_step = [], 0
+        self._operations.zero_grads, self._operations.in_step = [], 0
         self._schedule = schedule = self._operations.schedule = Schedule(trace_all)
-        self._survey = Survey(inventory, values.known)
-        self._passes = Passes(
+        self._variable_names = VariableNames(inventory, values.known)
+        self._passes = BackwardHooks(
             journal, schedule, places, self._storages, inventory, values, self._operations, self._mode, self._meter,
             _weakly(self._on_pass),
         )  # fmt: skip
-        self._updates = Updates(
-            journal, schedule, places, inventory, self._switches, self._mode, self._passes, self._meter
+        self._updates = OptimizerHooks(
+            journal, schedule, places, inventory, self._grad_mode, self._mode, self._passes, self._meter
         )
-        events = (self._updates.records, self._operations.clears, self._functions.calls)
+        events = (self._updates.records, self._operations.zero_grads, self._functions.calls)
         self._retention = Retention(journal, values, self._passes.records, events)
         self._retention.drop_earlier_cells()
 
     def _on_pass(self, frame: FrameType, look_around: bool) -> None:
         if look_around:  # a model that lives in a function's variables has no name by the end of the cell
             frames = self._places.user_frames(frame)[::-1]
-            self._survey.take([*(each.f_globals for each in frames[:1]), *map(locals_of, frames)])
+            self._variable_names.take([*(each.f_globals for each in frames[:1]), *map(locals_of, frames)])
         if self._schedule.trace_all:
             self._retention.thin()
 
@@ -194,27 +194,27 @@ class Recorder:
         message = str(error) if len(str(error)) < 5000 else str(error)[:5000] + "…"
         return Failure(type(error).__name__, message, place, op, backward), frames
 
-    def _examine_backward(self, error: BaseException, place: Place) -> Pass | None:
+    def _examine_backward(self, error: BaseException, place: Place) -> BackwardPass | None:
         found = internals.failed_backward(error.__traceback__)
         if found is None:
             return None
-        (roots, accumulates, inputs), passes, pulse = found, self._passes, self._passes.pulse
-        walked = graphs.walk(roots, self._inventory)
+        (roots, accumulates, inputs), passes, counter = found, self._passes, self._passes.counter
+        live = graphs.walk(roots, self._inventory)
         if passes.failed and passes.failed[0] == id(error):
             record = passes.failed[1]
         else:  # it was not being recorded, or was refused before it reached the engine
             known = [self._values.known(root) for root in roots if isinstance(root, torch.Tensor)]
             in_engine = internals.reached_engine(error.__traceback__)
-            record = Pass(
+            record = BackwardPass(
                 self._journal.tick(), place, self._schedule.step + (not in_engine), internals.next_seq(),
-                pulse.previous_seq if in_engine else pulse.seq, pulse.repeats,
+                counter.previous_seq if in_engine else counter.seq, counter.repeats,
                 self._mode.whole and None not in known, accumulates,
-                roots=tuple(op for op in known if op is not None), shape=shape_of(roots), graph=walked.shot,
-                reached=frozenset(walked.leaves), asked=asked_about(inputs, walked, self._values), failed=True,
+                roots=tuple(op for op in known if op is not None), shape=shape_of(roots), graph=live.graph,
+                reached=frozenset(live.leaves), asked=asked_about(inputs, live, self._values), failed=True,
             )  # fmt: skip
             passes.records.append(record)
-        record.saved = graphs.saved_by(walked.nodes, self._storages, record.traced and not self._places.saw_checkpoint)
-        for name, node in zip(walked.shot.names, walked.nodes, strict=False):
+        record.saved = graphs.saved_by(live.nodes, self._storages, record.traced and not self._places.saw_checkpoint)
+        for name, node in zip(live.graph.names, live.nodes, strict=False):
             if site := definition_of(getattr(internals.custom_function(node), "backward", None)):
                 self._backwards[name] = site
                 self._places.files.add(site.file)
@@ -222,7 +222,7 @@ class Recorder:
 
     def _measure_what_is_left(self, scopes: list[Scope], everything: bool) -> dict[int, float]:
         inventory = self._inventory
-        tensors = self._survey.take(scopes, everything) | inventory.living_leaves()
+        tensors = self._variable_names.take(scopes, everything) | inventory.living_leaves()
         inventory.note_freed()
         for key, tensor in tensors.items():
             leaf = inventory.leaves[key]
@@ -234,7 +234,7 @@ class Recorder:
         self._meter.norms(
             {key: each.grad for key, each in tensors.items() if each.is_leaf and each.grad is not None}, final
         )
-        describe_gradients(self._meter, tensors, inventory.leaves, Pass(0, Place(), 0, 0))
+        describe_gradients(self._meter, tensors, inventory.leaves, BackwardPass(0, Place(), 0, 0))
         self._meter.flush()
         return final
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from gradwidget.capture.journal import Journal
 from gradwidget.capture.tensors.values import Values
-from gradwidget.data.trace import LASTING, Pass
+from gradwidget.data.trace import LASTING, BackwardPass
 
 KEPT = 20_000  # ticks of the clock that a long log keeps from its start, and as many from its end
 LARGE_STEPS = 3  # times KEPT, where the last two steps need more
@@ -22,7 +22,9 @@ _ID = attrgetter("id")
 class Retention:
     """One cell's."""
 
-    def __init__(self, journal: Journal, values: Values, passes: list[Pass], events: Sequence[list[Any]]) -> None:
+    def __init__(
+        self, journal: Journal, values: Values, passes: list[BackwardPass], events: Sequence[list[Any]]
+    ) -> None:
         """`events` are the other lists of records, each in the order of their `id`."""
         self._journal, self._values, self._passes, self._events = journal, values, passes, events
         self._since = self._scanned = journal.tick()
@@ -52,8 +54,8 @@ class Retention:
         """The first NaN of each kind: in the loss or not, lasting or not. A GradScaler provokes ones that pass."""
         found, passes = [], self._passes
         for at in range(len(passes))[_between(passes, self._scanned, end)]:
-            if _is_spoiled(record := passes[at]):
-                kind = (math.isfinite(record.loss or 0), all(map(_is_spoiled, passes[at : at + LASTING])))
+            if _is_non_finite(record := passes[at]):
+                kind = (math.isfinite(record.loss or 0), all(map(_is_non_finite, passes[at : at + LASTING])))
                 if kind not in self._onsets:
                     self._onsets.add(kind)
                     found.append(record.id)
@@ -76,8 +78,8 @@ class Retention:
             del records[_between(records, start, end)]
 
 
-def _is_spoiled(record: Pass) -> bool:
-    return bool(record.blowups) or not math.isfinite(record.loss or 0)
+def _is_non_finite(record: BackwardPass) -> bool:
+    return bool(record.non_finite_grads) or not math.isfinite(record.loss or 0)
 
 
 def _between(records: list[Any], start: int, end: int) -> slice:

@@ -14,7 +14,7 @@ CLOSER_WINDOW = 6  # the same after a surprise: enough for the rules to tell a h
 GROWTH = 1.25  # of the step number from one window to the next
 FEWEST_STEPS_BETWEEN = 40
 ALARMS = 4  # surprises that may each open a window, between two planned ones
-_MOST_HABITS = 4096
+_MOST_PATTERNS = 4096
 _MOST_IDLE_UPDATES = 1000
 
 
@@ -26,26 +26,26 @@ class Schedule:
         self.operations = 0  # and graph nodes, since tracing last began
         self.step = 0  # counts a step when its first backward begins
         self.first_untraced: int | None = None
-        self.surprises: list[int] = []
+        self.unusual_steps: list[int] = []
         self._opened_at = 0  # the last step before the present window
         self._until = WINDOW  # last step that is traced whatever it costs
         self.next_window = math.inf
         self._alarms = self._phases = ALARMS
         self._idle_updates = self._step_of_last_update = 0
-        self._habits: set[Hashable] = set()
+        self._patterns: set[Hashable] = set()
 
-    def observe(self, habit: Hashable) -> None:
+    def observe(self, pattern: Hashable) -> None:
         """Note what a step looks like from outside. One that looks new brings detail back."""
-        if habit not in self._habits:
-            if len(self._habits) < _MOST_HABITS:
-                self._habits.add(habit)
+        if pattern not in self._patterns:
+            if len(self._patterns) < _MOST_PATTERNS:
+                self._patterns.add(pattern)
             if self._alarms and (self.step > WINDOW or not self.detailed):
                 self._alarms -= 1
                 self.look_closer()
 
     def look_closer(self) -> None:
         if not self.detailed or self.step == self._opened_at:
-            self.surprises.append(self.step)
+            self.unusual_steps.append(self.step)
         self._open_window(CLOSER_WINDOW)
 
     def begin_phase(self) -> None:

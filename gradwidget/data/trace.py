@@ -18,7 +18,7 @@ LASTING = 24  # steps after which a state is no passing one; a GradScaler, for o
 
 Shape = tuple[int, ...]
 # The first four are tensors; "number" is any Python value, "array" a NumPy one.
-Holds = Literal["float", "complex", "int", "bool", "number", "array", "nothing"]
+ValueKind = Literal["float", "complex", "int", "bool", "number", "array", "nothing"]
 
 
 _NOTHING: Mapping[Any, Any] = MappingProxyType({})
@@ -51,7 +51,7 @@ class Place(NamedTuple):
         return bool(self.stack) and not self.via
 
 
-class Switch(NamedTuple):
+class GradModeChange(NamedTuple):
     """What turned grad mode off."""
 
     kind: Literal["no_grad", "set_grad_enabled", "inference_mode", "function", "earlier"]
@@ -71,21 +71,21 @@ class Op(NamedTuple):
     name: str
     place: Place
     inputs: tuple[int, ...]
-    tracked: bool  # requires_grad
-    holds: Holds
+    requires_grad: bool  # requires_grad
+    value_kind: ValueKind
     shape: Shape
     storage: int  # 0 where it has none
     leaf: int | None = None
     seqs: tuple[int, int] = (0, 0)  # it made the graph nodes in this half-open range
     writes: bool = False  # it changed an existing tensor
-    switch: Switch | None = None  # set where grad mode was off
-    shielded: bool = False  # inside the forward of a custom Function that autograd records as a whole
-    foreign: bool = False  # Python numbers or NumPy memory went into it
-    behind: tuple[int, ...] = ()  # for a graph that was built unseen, the leaves that it reaches
-    unversioned: bool = False  # it is `.data` or a view of it, whose writes autograd's version check does not see
+    switch: GradModeChange | None = None  # set where grad mode was off
+    in_custom_function: bool = False  # inside the forward of a custom Function that autograd records as a whole
+    from_python: bool = False  # Python numbers or NumPy memory went into it
+    unseen_leaves: tuple[int, ...] = ()  # for a graph that was built unseen, the leaves that it reaches
+    through_data: bool = False  # it is `.data` or a view of it, whose writes autograd's version check does not see
 
 
-class Spoiled(NamedTuple):
+class NonFiniteValue(NamedTuple):
     """A value that holds NaN or infinity."""
 
     value: float
@@ -93,7 +93,7 @@ class Spoiled(NamedTuple):
     on_purpose: bool = False  # an infinite constant was passed in, as a mask is
 
 
-class Blowup(NamedTuple):
+class NonFiniteGrad(NamedTuple):
     """A graph node that turned a finite gradient into NaN or infinity."""
 
     node: int
@@ -117,7 +117,7 @@ class Flow(NamedTuple):
     sent: tuple[float | None, ...]
 
 
-class Shot(NamedTuple):
+class BackwardGraph(NamedTuple):
     """A backward graph. Nodes are indices into these tuples, and the roots come first."""
 
     names: tuple[str, ...] = ()
@@ -134,7 +134,7 @@ class Asked(NamedTuple):
 
 
 @dataclass(eq=False, slots=True)
-class Pass:
+class BackwardPass:
     """One backward pass. Capture fills it in as the numbers arrive; it is final once it is in a Trace."""
 
     id: int
@@ -151,25 +151,25 @@ class Pass:
     roots: tuple[int, ...] = ()
     shape: Shape = ()
     loss: float | None = None
-    graph: Shot = field(default=Shot())
+    graph: BackwardGraph = field(default=BackwardGraph())
     reached: frozenset[int] = frozenset()  # leaves in its graph, or in a pass nested in it
     asked: tuple[Asked, ...] = ()
     failed: bool = False
     before: dict[int, float] = field(default_factory=dict)  # norms of the `.grad`s that were there already
     norms: dict[int, float] = field(default_factory=dict)  # norms of the `.grad`s afterwards
     returned: tuple[float, ...] = ()  # norms of what `autograd.grad` returned
-    blowups: tuple[Blowup, ...] = ()
+    non_finite_grads: tuple[NonFiniteGrad, ...] = ()
     # The rest is there for a probed or a failed pass only.
     flows: dict[int, Flow] = field(default_factory=dict)
     saved: dict[int, tuple[Saved, ...]] = field(default_factory=dict)
     weights: dict[int, float] = field(default_factory=dict)
-    twins: frozenset[int] = frozenset()  # weights whose rows are all equal, as are their gradient's
+    equal_rows: frozenset[int] = frozenset()  # weights whose rows are all equal, as are their gradient's
     # These are there only for a bad loss in a step that was not traced.
     finite: Mapping[int, bool] = field(default_factory=lambda: _NOTHING)  # of the results that some node saved
-    given_spoiled: frozenset[int] = frozenset()  # nodes that saved NaN or infinity in an operand with no graph
+    non_finite_inputs: frozenset[int] = frozenset()  # nodes that saved NaN or infinity in an operand with no graph
 
 
-class Update(NamedTuple):
+class OptimizerStep(NamedTuple):
     """One `optimizer.step()`; the analysis adds hand-written updates, which have no optimizer."""
 
     id: int
@@ -177,11 +177,11 @@ class Update(NamedTuple):
     step: int
     optimizer: int | None
     held: frozenset[int]
-    fed: frozenset[int]  # those that had a gradient
+    had_grad: frozenset[int]
     seq: int = 0
 
 
-class Clear(NamedTuple):
+class ZeroGrad(NamedTuple):
     """Gradients were zeroed, set to None or replaced."""
 
     id: int
@@ -274,7 +274,7 @@ class Variable(NamedTuple):
     module: int | None = None  # where it is a module's attribute
 
 
-class Hoard(NamedTuple):
+class GraphContainer(NamedTuple):
     """A container of tensors that each have a graph behind them."""
 
     name: str
@@ -289,7 +289,7 @@ class Failure(NamedTuple):
     message: str
     place: Place
     op: int | None = None  # the operation that raised it
-    backward: Pass | None = None  # the pass that raised it
+    backward: BackwardPass | None = None  # the pass that raised it
 
 
 class Source(NamedTuple):
@@ -305,13 +305,13 @@ class Trace:
     first_seq: int = 0
     watched: bool = True  # False where it was pieced together after the fact
     ops: Mapping[int, Op] = field(default_factory=dict)
-    spoiled: Mapping[int, Spoiled] = field(default_factory=dict)
-    passes: tuple[Pass, ...] = ()
-    updates: tuple[Update, ...] = ()
-    clears: tuple[Clear, ...] = ()
-    switches: tuple[Switch, ...] = ()  # the most recent ones
-    still_off: Switch | None = None  # grad mode was off at the end, or where the cell failed
-    breaks: tuple[int, ...] = ()  # ids at which a stretch of the run is missing from the log
+    non_finite: Mapping[int, NonFiniteValue] = field(default_factory=dict)
+    passes: tuple[BackwardPass, ...] = ()
+    optimizer_steps: tuple[OptimizerStep, ...] = ()
+    zero_grads: tuple[ZeroGrad, ...] = ()
+    switches: tuple[GradModeChange, ...] = ()  # the most recent ones
+    still_off: GradModeChange | None = None  # grad mode was off at the end, or where the cell failed
+    untraced_starts: tuple[int, ...] = ()  # ids at which a stretch of the run is missing from the log
     calls: tuple[FunctionCall, ...] = ()
     backwards: Mapping[str, Site] = field(default_factory=dict)  # of the failed graph's custom nodes, by node name
     refused: int | None = None  # the value that an optimizer last looked at while it was being built
@@ -320,10 +320,10 @@ class Trace:
     modules: Mapping[int, Module] = field(default_factory=dict)
     optimizers: Mapping[int, Optimizer] = field(default_factory=dict)
     variables: tuple[Variable, ...] = ()
-    hoards: tuple[Hoard, ...] = ()
+    containers: tuple[GraphContainer, ...] = ()
     final: Mapping[int, float] = field(default_factory=dict)  # norms of the `.grad`s at the end
     steps: int = 0
-    surprises: tuple[int, ...] = ()  # untraced steps that looked different, and so brought tracing back
+    unusual_steps: tuple[int, ...] = ()  # untraced steps that looked different, and so brought tracing back
     losses: tuple[tuple[int, float], ...] = ()
     first_bad_loss: int | None = None
     failure: Failure | None = None

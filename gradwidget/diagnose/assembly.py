@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.training import onset
+from gradwidget.analysis.training import first_bad_step
 from gradwidget.data.finding import Finding, Span
 from gradwidget.data.schema import History
 from gradwidget.data.trace import STRICT, Trace
@@ -119,8 +119,8 @@ def _finding(facts: Facts, rule: Rule, diagnosis: Diagnosis, nodes: tuple[int, .
         facts.code.location(diagnosis.site) if diagnosis.site else None,
         tuple(spans.values()),
         symptom,
-        rule.kind,
-        diagnosis.what,
+        rule.summary,
+        diagnosis.details,
         rule.why,
         diagnosis.fix,
         diagnosis.not_a_fix,
@@ -133,8 +133,8 @@ def _finding(facts: Facts, rule: Rule, diagnosis: Diagnosis, nodes: tuple[int, .
 
 def _onset(facts: Facts, diagnosis: Diagnosis) -> int | None:
     if diagnosis.severity == "error":
-        return onset.of_failure(facts)
-    return onset.of_late_fault(facts, diagnosis.site, diagnosis.leaves)
+        return first_bad_step.of_failure(facts)
+    return first_bad_step.of_late_fault(facts, diagnosis.site, diagnosis.leaves)
 
 
 def _guarded(task: str, gaps: list[str], action: Callable[[], T]) -> T | None:

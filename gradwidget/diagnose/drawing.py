@@ -11,7 +11,7 @@ from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph.dataflow import TENSORS
 from gradwidget.data.finding import Location
 from gradwidget.data.schema import Flow, Graph, Node
-from gradwidget.data.trace import Op, Pass, Place
+from gradwidget.data.trace import BackwardPass, Op, Place
 from gradwidget.rules._base import Spot
 
 MOST_GRAPHS = 4
@@ -21,7 +21,7 @@ MOST_FALLEN = 1000
 
 def draw(facts: Facts, spots: list[Spot]) -> tuple[tuple[Graph, ...], list[tuple[int, ...]]]:
     """The graphs, and for each spot the ids of its nodes."""
-    chosen: dict[object, Pass] = {}
+    chosen: dict[object, BackwardPass] = {}
     for backward in (*(spot.backward for spot in spots), facts.failed_pass):
         if backward:
             chosen.setdefault((backward.place.stack, backward.accumulates), backward)
@@ -43,7 +43,7 @@ def draw(facts: Facts, spots: list[Spot]) -> tuple[tuple[Graph, ...], list[tuple
 
 
 class _Drawing:
-    def __init__(self, facts: Facts, backward: Pass | None, ids: Iterable[int]) -> None:
+    def __init__(self, facts: Facts, backward: BackwardPass | None, ids: Iterable[int]) -> None:
         self._facts, self.backward, self._next_id = facts, backward, iter(ids).__next__
         self._nodes: dict[int, dict[str, Any]] = {}
         self._order: dict[int, float] = {}
@@ -57,8 +57,10 @@ class _Drawing:
         self._omitted = 0
         flow = facts.flow
         if backward is None:
-            made = [op for op in facts.timeline.ops if op.leaf is None and op.holds == "float" and flow.depends(op.id)]
-            ends = [op for op in made if op.tracked] or made
+            made = [
+                op for op in facts.timeline.ops if op.leaf is None and op.value_kind == "float" and flow.depends(op.id)
+            ]
+            ends = [op for op in made if op.requires_grad] or made
             self._add_ops([ends[-1].id] if ends else [], "unmeasured")
             return
         self._add_graph(backward)
@@ -97,7 +99,7 @@ class _Drawing:
             title = f"{call}, step {backward.step}"
         return Graph(title, nodes, tuple(self._edges), self._modules, tuple(self._locations), self._omitted)
 
-    def _add_graph(self, backward: Pass) -> None:
+    def _add_graph(self, backward: BackwardPass) -> None:
         facts, graph = self._facts, backward.graph
         count = min(len(graph.names), MOST_NODES)
         self._omitted = len(graph.names) - count
@@ -150,7 +152,7 @@ class _Drawing:
         step = self.backward.step if self.backward else 0
 
         def enter(op: Op) -> bool:
-            recent = op.leaf is not None or op.tracked or flow.step_of(op.id) >= step
+            recent = op.leaf is not None or op.requires_grad or flow.step_of(op.id) >= step
             return not alone and op.id not in self._of_op and recent and op.name != "grad" and self._matters(op)
 
         fallen = [op for op in itertools.islice(flow.upstream(ends, enter), MOST_FALLEN) if op.id not in self._of_op]
@@ -159,7 +161,7 @@ class _Drawing:
                 self._of_op[op.id] = self._leaf(op.leaf, state)
                 continue
             name = self._facts.code.assigned(op.place.site) if op.place.direct else ""
-            shape = op.shape if op.holds in TENSORS else None
+            shape = op.shape if op.value_kind in TENSORS else None
             label = self._facts.names.operation(op)
             kind = "input" if op.name == "input" else "op"
             self._of_op[op.id] = self._new(op.place, op.id, kind=kind, op=label, name=name, shape=shape, flow=state)
@@ -176,7 +178,7 @@ class _Drawing:
         for source in flow.inputs[key]:
             op = flow.ops[source]
             made = self._of_op.get(source, self._of_leaf.get(op.leaf or 0))
-            in_autograd = key in self._entries and op.tracked
+            in_autograd = key in self._entries and op.requires_grad
             if made is not None and made != target and not in_autograd:
                 self._edges[made, target] = None
 

@@ -15,7 +15,7 @@ def explanation(code: str) -> str:
     option = f" (found with `{rule.arguments}`)" if rule.arguments else ""
     parts = [
         f"## {code}",
-        f"{rule.kind} {rule.why}",
+        f"{rule.summary} {rule.why}",
         f"PyTorch may say: {raised}." if raised else "",
         f"Broken{option}:\n\n```python\n{dedent(rule.broken).strip()}\n```",
         f"Repaired:\n\n```python\n{dedent(rule.repaired).strip()}\n```",
@@ -29,7 +29,7 @@ def index(link: bool = False) -> str:
         return f"[`{code}`](#{code})" if link else f"`{code}`"
 
     rules = sorted(all_rules().values(), key=lambda rule: rule.code)
-    codes = [f"| {name(rule.code)} | {rule.kind} |" for rule in rules]
+    codes = [f"| {name(rule.code)} | {rule.summary} |" for rule in rules]
     messages = []
     for message in errors.ALL:
         causes = ", ".join(name(rule.code) for rule in rules if message in rule.messages)

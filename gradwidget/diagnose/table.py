@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.graph import shots
+from gradwidget.analysis.graph import backward_graph
 from gradwidget.data.schema import Histogram, History, Parameter, Reading, Status
 from gradwidget.data.trace import LOWEST_DECADE, Leaf
 
@@ -34,8 +34,8 @@ class Table:
         """A name that a loop gives to a new leaf at every step is one row."""
         facts, rows = self._facts, dict[str, list[int]]()
         names, leaves, held = facts.names, self._trace.leaves, self._timeline.held
-        named = {leaves[key].made: names.leaf(key) for key in facts.starving.in_view if leaves[key].name}
-        for key in facts.starving.in_view:
+        named = {leaves[key].made: names.leaf(key) for key in facts.missing_grads.in_view if leaves[key].name}
+        for key in facts.missing_grads.in_view:
             leaf = leaves[key]
             is_users_own = key in self._timeline.reached and (leaf.made.direct if leaf.made else not leaf.gone)
             if leaf.is_parameter or leaf.name or is_users_own or key in self._reasons or key in held:
@@ -53,10 +53,10 @@ class Table:
             {each.step for each in self._timeline.completed} | ({self._trace.steps} if self._has_tail else set())
         )
         most = max(2, min(MOST_STEPS, MOST_READINGS // max(len(self._rows), 1)))
-        spoiled = next(
+        non_finite = next(
             (each.step for each in self._timeline.completed if not math.isfinite(sum(each.norms.values()))), None
         )
-        return [step for step, _ in _thin([(step, 0.0) for step in steps], most, keep=spoiled)]
+        return [step for step, _ in _thin([(step, 0.0) for step in steps], most, keep=non_finite)]
 
     @cached_property
     def _has_tail(self) -> bool:
@@ -66,9 +66,9 @@ class Table:
 
     @cached_property
     def _order(self) -> dict[int, int]:
-        uses = {leaf: rank for rank, leaf in enumerate(self._facts.starving.uses)}
+        uses = {leaf: rank for rank, leaf in enumerate(self._facts.missing_grads.uses)}
         for group in self._timeline.by_line:
-            for leaf, _ in sorted(shots.first_uses(group[-1].graph).items(), key=lambda item: item[1]):
+            for leaf, _ in sorted(backward_graph.first_uses(group[-1].graph).items(), key=lambda item: item[1]):
                 uses.setdefault(leaf, len(uses))
         return uses
 
@@ -76,7 +76,7 @@ class Table:
     def _cleared(self) -> dict[int, int]:
         """For each leaf, its last clear that came before the last pass."""
         last = self._timeline.completed[-1].id if self._timeline.completed else 0
-        latest = {clear.leaves: clear.id for clear in self._trace.clears if clear.id < last and not clear.replaced}
+        latest = {clear.leaves: clear.id for clear in self._trace.zero_grads if clear.id < last and not clear.replaced}
         return {leaf: moment for leaves, moment in sorted(latest.items(), key=lambda item: item[1]) for leaf in leaves}
 
     def _row(self, name: str, keys: list[int]) -> Parameter:
@@ -137,7 +137,7 @@ class Table:
         if status == "zero":
             return "the gradient is exactly zero"
         if any(key in each.reached for each in timeline.completed):
-            in_hook = key in timeline.fed
+            in_hook = key in timeline.had_grad
             return (
                 "a hook used and cleared it during backward" if in_hook else "in the graph, but no gradient was stored"
             )
@@ -149,7 +149,7 @@ class Table:
             return "no gradient now; a checked run would say why"
         if not timeline.completed:
             return "no backward ran"
-        dropped = next((each.dropped for each in facts.starving.unused if key in each.leaves), None)
+        dropped = next((each.dropped for each in facts.missing_grads.unused if key in each.leaves), None)
         if dropped:
             return f"result dropped at {facts.code.line(dropped.place.site)}"
         if not any(each.traced for each in timeline.completed):

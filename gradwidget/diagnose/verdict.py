@@ -49,7 +49,7 @@ def _doubt(facts: Facts, parameters: Sequence[Parameter]) -> str:
 
 
 def _fed(facts: Facts, parameters: Sequence[Parameter]) -> str:
-    updated = frozenset().union(*{update.fed for update in facts.trace.updates})
+    updated = frozenset().union(*{update.had_grad for update in facts.trace.optimizer_steps})
     names = {each.name for each in parameters if each.status == "ok" or any(each.history)}
     names |= set(map(facts.names.leaf, updated)) - {each.name for each in parameters if each.status == "zero"}
     fed, trainable = len(names), _trainable(parameters)

@@ -12,7 +12,7 @@ from gradwidget.analysis.errors import Message
 from gradwidget.analysis.facts import Facts
 from gradwidget.data.finding import Severity
 from gradwidget.data.schema import Mark
-from gradwidget.data.trace import Pass, Site
+from gradwidget.data.trace import BackwardPass, Site
 
 Related = tuple[Site | None, str]
 
@@ -27,26 +27,26 @@ class Stage(IntEnum):
     GROWTH = 5
     NUMBERS = 6
     COVERAGE = 7
-    HABITS = 8
+    SIDE_EFFECTS = 8
     UNEXPLAINED = 9
 
 
 class Spot(NamedTuple):
     """Where in the graph a finding happened."""
 
-    backward: Pass | None = None
+    backward: BackwardPass | None = None
     nodes: Sequence[int] = ()
     ops: Sequence[int] = ()
     leaves: Sequence[int] = ()
     mark: Mark | None = None
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Diagnosis:
     """A finding before it is tied to source text and graph. The severity "error" means: this is why the cell raised."""
 
     title: str
-    what: str
+    details: str  # what happened in this run
     fix: str
     site: Site | None = None
     label: str = ""
@@ -65,7 +65,7 @@ class Rule:
     code: str
     stage: Stage
     check: Callable[[Facts], Iterable[Diagnosis]]
-    kind: str  # the cause in one general sentence
+    summary: str  # the cause in one general sentence
     why: str
     rule_of_thumb: str
     broken: str  # run by the tests, after `import torch` and `from torch import nn`
@@ -84,7 +84,7 @@ def stalls_ddp(facts: Facts, diagnosis: Diagnosis) -> bool:
     if facts.error is not errors.UNFINISHED_REDUCTION:
         return False
     diagnosis.severity = "error"
-    diagnosis.what += " DistributedDataParallel waits for every parameter's gradient, so the next step fails."
+    diagnosis.details += " DistributedDataParallel waits for every parameter's gradient, so the next step fails."
     diagnosis.related = [*diagnosis.related, raised_at(facts)]
     return True
 

@@ -13,11 +13,11 @@ from gradwidget.data.trace import STRICT
 COUNTED = f"runs.append(1)\nnet.zero_grad()\n{HEALTHY}\nnet.bias.grad.item()"
 STAGES = {
     "making the recorder": "gradwidget.session.new_recorder",
-    "start": "gradwidget.capture.hooks.passes.Passes.install",
+    "start": "gradwidget.capture.hooks.backward.BackwardHooks.install",
     "before an operation": "gradwidget.capture.hooks.operations.Operations.before",
     "after an operation": "gradwidget.capture.hooks.operations.Operations.after",
-    "before backward": "gradwidget.capture.hooks.passes.Passes._begin",
-    "after backward": "gradwidget.capture.hooks.passes.Passes._measure_gradients",
+    "before backward": "gradwidget.capture.hooks.backward.BackwardHooks._begin",
+    "after backward": "gradwidget.capture.hooks.backward.BackwardHooks._measure_gradients",
     "the end": "gradwidget.capture.recorder.Recorder._measure_what_is_left",
     "reading source": "gradwidget.sources.read",
     "analysis": "gradwidget.diagnose.assembly.Facts",

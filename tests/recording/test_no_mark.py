@@ -15,7 +15,7 @@ from torch import nn
 from torch.optim import optimizer
 
 import gradwidget
-from gradwidget.data.trace import Op, Pass
+from gradwidget.data.trace import BackwardPass, Op
 
 
 def state_of_torch():
@@ -157,7 +157,7 @@ def test_nothing_outlives_its_plain_life(trace):
 @pytest.mark.usefixtures("_no_collector")
 def test_log_is_freed_once_the_report_is_made(shell):
     def logged():
-        return sum(type(each) in (Op, Pass) for each in gc.get_objects())
+        return sum(type(each) in (Op, BackwardPass) for each in gc.get_objects())
 
     before = logged()
     report = shell.check("w = torch.ones(2, requires_grad=True)\nfor _ in range(9): (w * 2).sum().backward()")

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from gradwidget.analysis.graph.dataflow import STAIRCASES, Dataflow
+from gradwidget.analysis.graph.dataflow import STEP_FUNCTIONS, Dataflow
 from gradwidget.analysis.source.code import Code, called_name
 from gradwidget.analysis.source.routes import Routes
-from gradwidget.data.trace import Op, Pass, Site, Switch, Trace
+from gradwidget.data.trace import BackwardPass, GradModeChange, Op, Site, Trace
 
 # "constant": a gradient that was made with create_graph and still has no graph. "update": `w = w - lr * w.grad`.
 Kind = Literal["grad-mode", "detached", "discrete", "gradient", "constant", "update"]
@@ -28,17 +28,17 @@ class Cut:
     ops: list[int] = field(default_factory=list)
     mask: int = 0
     carries_values: bool = False  # not merely an index or a mask
-    switch: Switch | None = None
+    switch: GradModeChange | None = None
 
 
 @dataclass
-class Break:
+class BlockedGradient:
     """A cut that is a bug."""
 
     cut: Cut
-    effect: Literal["fatal", "starves", "term", "part"]  # the last two: a term is dead, or dead to these leaves
+    effect: Literal["fatal", "silent", "term", "part"]  # the last two: a term is dead, or dead to these leaves
     leaves: list[int]
-    backward: Pass | None
+    backward: BackwardPass | None
     others: list[Cut] = field(default_factory=list)  # further cuts between the same leaves and the loss
     forced: Op | None = None  # where requires_grad was switched back on after the cut
     term: Op | None = None
@@ -71,14 +71,16 @@ class Cuts:
     def forced_flag(self, cut: Cut, roots: Iterable[int]) -> Op | None:
         """A new leaf between the cut and the loss, which hides the error and mends nothing."""
         path = self._flow.upstream(roots, lambda op: op.id >= cut.op.id and bool(self._flow.depends(op.id)))
-        flagged = (op for op in path if op.leaf is not None and op.tracked and not op.writes and op.name != "alias")
+        flagged = (
+            op for op in path if op.leaf is not None and op.requires_grad and not op.writes and op.name != "alias"
+        )
         return max((op for op in flagged if self._flow.lost[op.id] & cut.mask), default=None)
 
     def _search(self, roots: list[int], mask: int, nearest_only: bool, values_only: bool) -> list[Op]:
         flow = self._flow
 
         def enter(op: Op) -> bool:
-            if values_only and op.holds in ("int", "bool"):
+            if values_only and op.value_kind in ("int", "bool"):
                 return False
             return bool(flow.lost[op.id] & mask) and not (nearest_only and flow.live[op.id])
 
@@ -87,12 +89,12 @@ class Cuts:
     def _discrete_after(self, op: Op, on_path: set[int]) -> Op:
         """In `x.detach().argmax()`, taking out the `detach` would mend nothing."""
         current = op
-        while op.name in _DETACHERS and current.holds == "float":
+        while op.name in _DETACHERS and current.value_kind == "float":
             users = [key for key in self._flow.users.get(current.id, ()) if key in on_path]
             if len(users) != 1:
                 return op
             current = self._flow.ops[users[0]]
-        return current if current.holds in ("int", "bool") else op
+        return current if current.value_kind in ("int", "bool") else op
 
     def _classify(self, op: Op) -> tuple[Kind, Site | None]:
         site, switch = op.place.site, op.switch
@@ -108,13 +110,13 @@ class Cuts:
             return "detached", self._wrapping_site(op)
         if op.writes and op.leaf is not None and op.name == "copy_":
             return "detached", site
-        if switch and op.holds not in ("int", "bool"):
+        if switch and op.value_kind not in ("int", "bool"):
             if op.id in self._flow.from_gradient and not op.writes:
                 return "update", site
             return "grad-mode", self._code.decorator(switch.decorated) if switch.decorated else switch.place.site
-        if op.name in STAIRCASES or op.holds in ("int", "bool"):
+        if op.name in STEP_FUNCTIONS or op.value_kind in ("int", "bool"):
             return "discrete", site
-        return "detached" if op.name in _DETACHERS or op.holds in ("number", "array") else "discrete", site
+        return "detached" if op.name in _DETACHERS or op.value_kind in ("number", "array") else "discrete", site
 
     def _wrapping_site(self, op: Op) -> Site | None:
         """`nn.Parameter(t)` and `Variable(t)` run unseen: we meet their result only at its first use."""

@@ -9,11 +9,22 @@ from functools import cached_property
 
 from gradwidget.analysis.source.code import Code, called_name
 from gradwidget.analysis.source.routes import Routes, Stack
-from gradwidget.data.trace import Op, Pass, Trace
+from gradwidget.data.trace import BackwardPass, Op, Trace
 
 # They stay in the graph, but their derivative is zero everywhere.
-STAIRCASES = {"round", "floor", "ceil", "trunc", "fix", "sign", "__floordiv__", "floor_divide", "bernoulli", "normal"}
-STAIRCASES |= {f"{name}_" for name in STAIRCASES - {"normal", "bernoulli"}} | {"poisson"}
+STEP_FUNCTIONS = {
+    "round",
+    "floor",
+    "ceil",
+    "trunc",
+    "fix",
+    "sign",
+    "__floordiv__",
+    "floor_divide",
+    "bernoulli",
+    "normal",
+}
+STEP_FUNCTIONS |= {f"{name}_" for name in STEP_FUNCTIONS - {"normal", "bernoulli"}} | {"poisson"}
 TENSORS = ("float", "complex", "int", "bool")
 MOST_ROUTES = 3000  # pairs of an exit from torch and a way back in that are tried
 
@@ -71,7 +82,7 @@ class Dataflow:
 
     def in_graph(self, starts: Iterable[int]) -> list[Op]:
         """The values that the graph of these is made of, in forward order."""
-        found = self.upstream(starts, lambda op: (op.tracked or op.shielded) and op.leaf is None)
+        found = self.upstream(starts, lambda op: (op.requires_grad or op.in_custom_function) and op.leaf is None)
         return sorted(op for op in found if op.leaf is None)
 
     @cached_property
@@ -82,7 +93,7 @@ class Dataflow:
                 found.setdefault(source, []).append(key)
         return found
 
-    def asked_by(self, backward: Pass) -> list[Op]:
+    def asked_by(self, backward: BackwardPass) -> list[Op]:
         """The `inputs` of `autograd.grad`, as far as they are in the log."""
         return [self.ops[each.op] for each in backward.asked if each.op is not None and each.op in self.ops]
 
@@ -93,11 +104,11 @@ class Dataflow:
             self.ops[key] for key in (*direct, *(second for first in direct for second in self.users.get(first, ())))
         ]
 
-    def pass_before(self, moment: int) -> Pass | None:
+    def pass_before(self, moment: int) -> BackwardPass | None:
         at = bisect.bisect_left(self._pass_ids, moment)
         return self._trace.passes[at - 1] if at else None
 
-    def pass_after(self, moment: int) -> Pass | None:
+    def pass_after(self, moment: int) -> BackwardPass | None:
         at = bisect.bisect_left(self._pass_ids, moment)
         return self._trace.passes[at] if at < len(self._pass_ids) else None
 
@@ -121,14 +132,14 @@ class Dataflow:
     def _follow(self, op: Op) -> None:
         live, lost = self.live, self.lost
         inputs = tuple([key for key in op.inputs if key in live])
-        if self._exits and (op.foreign or op.name == "input"):
+        if self._exits and (op.from_python or op.name == "input"):
             inputs += self._reentries(op)
         if op.name == "grad":  # it is the last loss that a `.grad` depends on, not the tensor that it sits on
-            earlier = self.pass_before(op.id) if op.holds != "nothing" else None
+            earlier = self.pass_before(op.id) if op.value_kind != "nothing" else None
             inputs = tuple(key for key in earlier.roots if key in live) if earlier else ()
         self.inputs[op.id] = op.inputs if inputs == op.inputs else inputs
         live_in = lost_in = 0
-        from_gradient = op.name in ("grad", "gradient") and op.holds != "nothing"
+        from_gradient = op.name in ("grad", "gradient") and op.value_kind != "nothing"
         for key in inputs:
             live_in, lost_in = _union(live_in, live[key]), _union(lost_in, lost[key])
             from_gradient = from_gradient or (key in self.from_gradient and self.ops[key].leaf is None)
@@ -137,19 +148,23 @@ class Dataflow:
 
         if op.leaf is not None:
             own = self._bits.get(op.leaf, 0)
-            kept = own if op.tracked else 0
+            kept = own if op.requires_grad else 0
             live_in, lost_in = live_in & ~own, 0 if from_gradient and op.writes else lost_in & ~own
-        elif op.shielded or (op.tracked and op.name not in STAIRCASES) or (op.tracked and op.name == "grad"):
-            kept = live_in | self.mask(op.behind) if op.behind else live_in
+        elif (
+            op.in_custom_function
+            or (op.requires_grad and op.name not in STEP_FUNCTIONS)
+            or (op.requires_grad and op.name == "grad")
+        ):
+            kept = live_in | self.mask(op.unseen_leaves) if op.unseen_leaves else live_in
         else:
             kept = 0
-            live_in = 0 if op.name == "requires_grad_" or op.holds == "nothing" else live_in  # frozen, not cut
+            live_in = 0 if op.name == "requires_grad_" or op.value_kind == "nothing" else live_in  # frozen, not cut
         dropped = live_in & ~kept
         kept = self._masks.setdefault(kept, kept)
         live[op.id], lost[op.id] = kept, _union(lost_in, dropped)
         if dropped:
             self.cut[op.id] = dropped
-        if op.holds in ("number", "array") and op.name != "__bool__" and (kept or lost[op.id]) and op.place.stack:
+        if op.value_kind in ("number", "array") and op.name != "__bool__" and (kept or lost[op.id]) and op.place.stack:
             self._exits.setdefault(op.place.stack, []).append(op.id)
 
     def _reentries(self, op: Op) -> tuple[int, ...]:
@@ -157,9 +172,9 @@ class Dataflow:
         found: list[int] = []
         for stack, exits in self._exits.items():
             pair = (stack, op.place.stack)
-            if not op.foreign and pair not in self._constructed:
+            if not op.from_python and pair not in self._constructed:
                 self._constructed[pair] = self._find_constructor(*pair)
-            if not (op.foreign or self._constructed[pair]):
+            if not (op.from_python or self._constructed[pair]):
                 continue
             if pair not in self._connected and len(self._connected) < MOST_ROUTES:
                 self._connected[pair] = self._routes.between(*pair, self._is_tensor) is not None
@@ -180,8 +195,8 @@ class Dataflow:
     @cached_property
     def _tensor_expressions(self) -> set[ast.AST | None]:
         """A route through one of these is a route through the trace, which knows better."""
-        sites = {op.place.site for op in self.ops.values() if op.holds in TENSORS and op.name != "input"}
-        sites -= {op.place.site for op in self.ops.values() if op.holds in ("number", "array")}
+        sites = {op.place.site for op in self.ops.values() if op.value_kind in TENSORS and op.name != "input"}
+        sites -= {op.place.site for op in self.ops.values() if op.value_kind in ("number", "array")}
         return {self._code.node_at(site) for site in sites if site}
 
 

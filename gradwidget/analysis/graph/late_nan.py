@@ -6,7 +6,7 @@ import math
 from typing import NamedTuple
 
 from gradwidget.data.node_kinds import is_wild
-from gradwidget.data.trace import Pass
+from gradwidget.data.trace import BackwardPass
 
 
 class Origin(NamedTuple):
@@ -14,21 +14,23 @@ class Origin(NamedTuple):
     is_data: bool  # the node was given a spoiled tensor that has no graph
 
 
-def origin(backward: Pass) -> Origin | None:
+def origin(backward: BackwardPass) -> Origin | None:
     """Only where one node is left between the last finite value and the first spoiled one."""
     graph, finite = backward.graph, backward.finite
-    spoiled = [node for node in _unproven(backward, 0) if finite.get(node) is False]
-    suspects = _unproven(backward, min(spoiled, key=graph.seqs.__getitem__, default=0))
-    if given := suspects & backward.given_spoiled:
+    non_finite = [node for node in _unproven(backward, 0) if finite.get(node) is False]
+    suspects = _unproven(backward, min(non_finite, key=graph.seqs.__getitem__, default=0))
+    if given := suspects & backward.non_finite_inputs:
         return Origin(min(given, key=graph.seqs.__getitem__), True)
     wild = [node for node in suspects if is_wild(graph.names[node]) and not graph.names[node].startswith("Mul")]
     # A derivative that fails at finite operands marks a singular point, such as a division by zero.
-    singular = [each.node for each in backward.blowups[:1] if each.operands and all(map(math.isfinite, each.operands))]
+    singular = [
+        each.node for each in backward.non_finite_grads[:1] if each.operands and all(map(math.isfinite, each.operands))
+    ]
     wild = [node for node in singular if node in wild] or wild
     return Origin(wild[0], False) if len(wild) == 1 else None
 
 
-def _unproven(backward: Pass, start: int) -> set[int]:
+def _unproven(backward: BackwardPass, start: int) -> set[int]:
     """This node and those that feed it, as far back as values that are known to be finite."""
     found, waiting = {start}, [start]
     while waiting:

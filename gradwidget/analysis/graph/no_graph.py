@@ -4,30 +4,30 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from gradwidget.analysis.graph.cuts import Break, Cut, Cuts
+from gradwidget.analysis.graph.cuts import BlockedGradient, Cut, Cuts
 from gradwidget.analysis.graph.dataflow import Dataflow
 from gradwidget.analysis.training.timeline import Timeline
-from gradwidget.data.trace import Op, Pass, Trace
+from gradwidget.data.trace import BackwardPass, Op, Trace
 
 
 @dataclass
-class Inert:
+class NoGradInputs:
     """Nothing that the tensor was made from required a gradient."""
 
     frozen: list[int]
     sources: list[Op]  # the plain tensors that it was made from
-    backward: Pass | None
+    backward: BackwardPass | None
     forced: Op | None = None
 
 
 def explain(
-    trace: Trace, flow: Dataflow, timeline: Timeline, cuts: Cuts, root: int, backward: Pass | None
-) -> Break | Inert | None:
+    trace: Trace, flow: Dataflow, timeline: Timeline, cuts: Cuts, root: int, backward: BackwardPass | None
+) -> BlockedGradient | NoGradInputs | None:
     forced = None
-    while (op := trace.ops[root]).leaf is not None and op.tracked and flow.inputs[root]:
+    while (op := trace.ops[root]).leaf is not None and op.requires_grad and flow.inputs[root]:
         forced, root = op, flow.inputs[root][0]
     cause = list(flow.upstream([root], lambda op: not flow.live[op.id]))
-    frozen = list({op.leaf: None for op in sorted(cause) if op.leaf is not None and not op.tracked})
+    frozen = list({op.leaf: None for op in sorted(cause) if op.leaf is not None and not op.requires_grad})
     frozen += [leaf for op in cause if op.name == "requires_grad_" and (leaf := _unflagged(trace, op)) is not None]
     found = cuts.between([root], flow.lost[root], nearest_only=True)
     for intended in _intentions(trace, flow, timeline, backward):
@@ -36,18 +36,18 @@ def explain(
             found = sorted(matching, key=lambda cut: (not cut.carries_values, -(cut.mask & mask).bit_count()))
             break
         if stuck := [leaf for leaf in frozen if leaf in intended]:
-            return Inert(stuck, [], backward, forced)
+            return NoGradInputs(stuck, [], backward, forced)
     if found:
         recent = [cut for cut in found if flow.step_of(cut.op.id) == flow.step_of(root)] or found
         first, *others = recent
-        return Break(first, "fatal", flow.leaves(first.mask), backward, others[:3], forced)
-    sources = [op for op in sorted(cause) if not flow.inputs[op.id] and op.leaf is None and op.holds == "float"]
+        return BlockedGradient(first, "fatal", flow.leaves(first.mask), backward, others[:3], forced)
+    sources = [op for op in sorted(cause) if not flow.inputs[op.id] and op.leaf is None and op.value_kind == "float"]
     if not frozen and trace.ops[root].name == "input":
         return None
-    came_back = any(op.foreign and (op.name == "input" or not frozen) for op in sources)
+    came_back = any(op.from_python and (op.name == "input" or not frozen) for op in sources)
     if came_back and (escaped := _last_exit(flow, cuts, root)):
-        return Break(escaped[0], "fatal", flow.leaves(escaped[0].mask), backward, escaped[1:4], forced)
-    return Inert(frozen, sources, backward, forced)
+        return BlockedGradient(escaped[0], "fatal", flow.leaves(escaped[0].mask), backward, escaped[1:4], forced)
+    return NoGradInputs(frozen, sources, backward, forced)
 
 
 def _unflagged(trace: Trace, op: Op) -> int | None:
@@ -55,13 +55,15 @@ def _unflagged(trace: Trace, op: Op) -> int | None:
     return source.leaf if source and op.leaf is None else None
 
 
-def _intentions(trace: Trace, flow: Dataflow, timeline: Timeline, backward: Pass | None) -> list[frozenset[int]]:
+def _intentions(
+    trace: Trace, flow: Dataflow, timeline: Timeline, backward: BackwardPass | None
+) -> list[frozenset[int]]:
     """Guesses at the leaves that the pass was meant for, the best founded first."""
     if backward is None:
         return [timeline.held]
     earlier = [each for each in trace.passes if each.place.stack == backward.place.stack and each.reached]
     previous = max((each.id for each in trace.passes if each.id < backward.id), default=0)
-    cleared = [clear.leaves for clear in trace.clears if previous < clear.id < backward.id]
+    cleared = [clear.leaves for clear in trace.zero_grads if previous < clear.id < backward.id]
     return [
         frozenset(op.leaf for op in flow.asked_by(backward) if op.leaf is not None),
         earlier[-1].reached if earlier else frozenset(),
@@ -73,6 +75,8 @@ def _intentions(trace: Trace, flow: Dataflow, timeline: Timeline, backward: Pass
 def _last_exit(flow: Dataflow, cuts: Cuts, root: int) -> list[Cut]:
     """Numbers came in from outside torch by a way that we cannot follow: any of this step's exits may be theirs."""
     step = flow.step_of(root)
-    exits = [op.id for op in flow.ops.values() if op.id < root and op.holds in ("number", "array") and flow.lost[op.id]]
+    exits = [
+        op.id for op in flow.ops.values() if op.id < root and op.value_kind in ("number", "array") and flow.lost[op.id]
+    ]
     exits = [key for key in exits[-200:] if flow.step_of(key) == step and flow.ops[key].name != "__bool__"]
     return cuts.between(exits, -1, nearest_only=True)

@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from gradwidget.analysis.graph.cuts import Break, Cuts
+from gradwidget.analysis.graph.cuts import BlockedGradient, Cuts
 from gradwidget.analysis.graph.dataflow import Dataflow
 from gradwidget.analysis.training.timeline import Timeline
-from gradwidget.data.trace import Op, Pass
+from gradwidget.data.trace import BackwardPass, Op
 
 _ADDS = {"add", "add_", "sub", "sub_", "__rsub__", "__radd__", "subtract"}
 _SCALES = {"mul", "mul_", "div", "div_", "__rmul__", "true_divide"}
@@ -16,15 +16,15 @@ _RESHAPES = {"neg", "sum", "mean", "squeeze", "unsqueeze", "view", "reshape", "f
 _GATHERS = {"stack", "cat"}
 
 
-def dead_terms(flow: Dataflow, timeline: Timeline, cuts: Cuts) -> list[Break]:
+def dead_terms(flow: Dataflow, timeline: Timeline, cuts: Cuts) -> list[BlockedGradient]:
     """A term counts if it is dead in the latest passes of its line: one that is weighted in late counts too."""
-    found: dict[object, Break] = {}
+    found: dict[object, BlockedGradient] = {}
     for group in timeline.by_line:
         passes = [each for each in group if each.roots and each.accumulates and not each.failed]
         # The last pass may have been cut short before its update.
-        passes = [each for each in passes if timeline.fates[each].updated] or passes[-1:] * (not timeline.updates)
+        passes = [each for each in passes if timeline.grad_uses[each].updated] or passes[-1:] * (not timeline.updates)
         for backward in passes[-1:] + passes[:1]:
-            learners = timeline.fates[backward].updated or backward.reached
+            learners = timeline.grad_uses[backward].updated or backward.reached
             following = next((update for update in timeline.updates if update.id > backward.id), None)
             mask = flow.mask({*learners, *(following.held if following else ())})
             for each in (*dead_in(flow, cuts, backward, mask), *_severed_by_a_draw(flow, cuts, backward, mask)):
@@ -32,13 +32,13 @@ def dead_terms(flow: Dataflow, timeline: Timeline, cuts: Cuts) -> list[Break]:
     return list(found.values())
 
 
-def dead_in(flow: Dataflow, cuts: Cuts, backward: Pass, mask: int) -> Iterator[Break]:
+def dead_in(flow: Dataflow, cuts: Cuts, backward: BackwardPass, mask: int) -> Iterator[BlockedGradient]:
     terms = list(_terms(flow, backward.roots[0], mask))
     alive = {term.id for term in terms if flow.live[term.id] & mask}
     dead = [term for term in terms if term.id not in alive and flow.lost[term.id] & mask]
     if not alive or not dead:
         return
-    behind = {op.id for op in flow.in_graph(alive) if op.tracked and _is_scalar(op)}
+    behind = {op.id for op in flow.in_graph(alive) if op.requires_grad and _is_scalar(op)}
     sources = flow.upstream([term.id for term in dead], lambda op: op.leaf is None and op.name != "gradient")
     if any(op.id in behind for op in sources):
         return  # `soft + (hard - soft).detach()`, or a baseline: the value changes and the gradient is meant not to
@@ -47,15 +47,15 @@ def dead_in(flow: Dataflow, cuts: Cuts, backward: Pass, mask: int) -> Iterator[B
         stored = any(op.leaf is not None and op.writes for op in path)
         recent = [cut for cut in cuts.between([term.id], mask) if flow.step_of(cut.op.id) >= backward.step]
         recent = [cut for cut in recent if cut.kind not in ("update", "constant")]
-        if term.tracked:  # it may train something else on purpose, unless that is thrown away
+        if term.requires_grad:  # it may train something else on purpose, unless that is thrown away
             recent = [cut for cut in recent if cut.carries_values or cut.kind == "discrete"]
         if recent and not stored:
             cut, *others = recent
             forced = cuts.forced_flag(cut, [term.id])
-            yield Break(cut, "term", flow.leaves(cut.mask), backward, others[:3], forced, term)
+            yield BlockedGradient(cut, "term", flow.leaves(cut.mask), backward, others[:3], forced, term)
 
 
-def _severed_by_a_draw(flow: Dataflow, cuts: Cuts, backward: Pass, mask: int) -> Iterator[Break]:
+def _severed_by_a_draw(flow: Dataflow, cuts: Cuts, backward: BackwardPass, mask: int) -> Iterator[BlockedGradient]:
     """A VAE that samples without reparameterising: the encoder still learns, but from the other terms alone."""
     for term in _terms(flow, backward.roots[0], mask):
         severed = flow.lost[term.id] & mask & ~flow.live[term.id]
@@ -65,7 +65,7 @@ def _severed_by_a_draw(flow: Dataflow, cuts: Cuts, backward: Pass, mask: int) ->
                 # Set against the distribution that it came from, as in REINFORCE, a draw does teach.
                 made = flow.downstream(cut.ops, backward.id, lambda op: not flow.live[op.id])
                 if not any(flow.live[op.id] & cut.mask for op in made):
-                    yield Break(cut, "part", flow.leaves(cut.mask), backward, term=term)
+                    yield BlockedGradient(cut, "part", flow.leaves(cut.mask), backward, term=term)
 
 
 def _terms(flow: Dataflow, root: int, mask: int) -> Iterator[Op]:

@@ -8,12 +8,12 @@ from collections.abc import Collection
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.source.code import called_name
 from gradwidget.analysis.source.subjects import may_stand_for
-from gradwidget.data.trace import Pass, Site
+from gradwidget.data.trace import BackwardPass, Site
 
 _HARMLESS = ("requires_grad_", "detach_", "clip_grad_norm_", "clip_grad_value_", "unscale_")
 
 
-def line(facts: Facts, backward: Pass, leaves: Collection[int]) -> Site | None:
+def line(facts: Facts, backward: BackwardPass, leaves: Collection[int]) -> Site | None:
     """`leaves` are those that hold the tensor's memory, if any do."""
     code, novelty = facts.code, facts.novelty
     calls = [node for site in backward.place.stack if (node := code.node_at(site))]

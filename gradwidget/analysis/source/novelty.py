@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from gradwidget.analysis.source.code import Code, called_name, own_nodes
-from gradwidget.data.trace import Pass, Site, Trace
+from gradwidget.data.trace import BackwardPass, Site, Trace
 
 
 class Novelty:
@@ -31,7 +31,7 @@ class Novelty:
             return None
         return min(new, key=lambda node: self._code.site(node).end_column)
 
-    def nodes_before(self, backward: Pass) -> list[ast.AST]:
+    def nodes_before(self, backward: BackwardPass) -> list[ast.AST]:
         """The code that is at work in a step: the cells and functions of a traced one, and those that they name."""
         code, passes = self._code, self._trace.passes
         same = [at for at, each in enumerate(passes) if each.traced and each.place.site == backward.place.site]

@@ -5,13 +5,13 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from gradwidget.analysis.graph.cuts import Break, Cut, Kind
+from gradwidget.analysis.graph.cuts import BlockedGradient, Cut, Kind
 from gradwidget.analysis.graph.dataflow import Dataflow
-from gradwidget.analysis.graph.no_graph import Inert
+from gradwidget.analysis.graph.no_graph import NoGradInputs
 from gradwidget.analysis.source.code import Code, called_name
 from gradwidget.analysis.source.novelty import Novelty
 from gradwidget.analysis.source.routes import Routes
-from gradwidget.data.trace import Op, Pass, Place, Site, Switch, Trace
+from gradwidget.data.trace import BackwardPass, GradModeChange, Op, Place, Site, Trace
 
 _CUTTERS: dict[str, Kind] = {
     **dict.fromkeys(("detach", "item", "numpy", "tolist", "data"), "detached"),
@@ -25,16 +25,16 @@ _FILLERS = {"zeros", "ones", "full", "zeros_like", "new_zeros", "scalar_tensor"}
 
 
 def explain(
-    trace: Trace, code: Code, routes: Routes, flow: Dataflow, novelty: Novelty, backward: Pass
-) -> Break | Inert | None:
+    trace: Trace, code: Code, routes: Routes, flow: Dataflow, novelty: Novelty, backward: BackwardPass
+) -> BlockedGradient | NoGradInputs | None:
     earlier = [each for each in trace.passes if each.place.stack == backward.place.stack and each.reached]
     leaves = list(earlier[-1].reached) if earlier else [key for key, leaf in trace.leaves.items() if leaf.used]
 
-    def broken(kind: Kind, site: Site | None, name: str, switch: Switch | None = None) -> Break:
+    def broken(kind: Kind, site: Site | None, name: str, switch: GradModeChange | None = None) -> BlockedGradient:
         trainable = [key for key in leaves if trace.leaves[key].trainable]
-        return Break(Cut(kind, site, _unseen(name, site), switch=switch), "fatal", trainable, backward)
+        return BlockedGradient(Cut(kind, site, _unseen(name, site), switch=switch), "fatal", trainable, backward)
 
-    def switched_off(switch: Switch) -> Break:
+    def switched_off(switch: GradModeChange) -> BlockedGradient:
         return broken(
             "grad-mode", code.decorator(switch.decorated) if switch.decorated else switch.place.site, "", switch
         )
@@ -42,7 +42,7 @@ def explain(
     if trace.still_off:
         return switched_off(trace.still_off)
     if leaves and not any(trace.leaves[key].trainable for key in leaves):
-        return Inert(leaves, [], backward)
+        return NoGradInputs(leaves, [], backward)
     start = code.node_at(backward.place.site) if backward.place.site else None
     if start is None or not earlier:
         return None
@@ -68,7 +68,7 @@ def explain(
         return broken("discrete", code.site(cut), "gt")
     if made := novelty.only(node for node in feeding if _name_of(node) in _CONSTRUCTORS | _FILLERS):
         if _name_of(made) in _FILLERS or not any(isinstance(each, ast.Name) for each in _in_arguments(made)):
-            return Inert([], [_unseen(_name_of(made), code.site(made))], backward)
+            return NoGradInputs([], [_unseen(_name_of(made), code.site(made))], backward)
         if any(ast.unparse(each) in novelty.tensor_variables for each in _in_arguments(made)):
             return broken("detached", code.site(made), "tensor")
     return None

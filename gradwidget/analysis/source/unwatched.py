@@ -54,7 +54,7 @@ def defining_line(facts: Facts, key: int) -> Site | None:
     if made and made.site:
         return made.site
     while name:
-        if site := facts.revisits.only_assignment(name):
+        if site := facts.second_backwards.only_assignment(name):
             return site
         name = name.rpartition(".")[0] if name.count(".") > 1 else ""
     return None

@@ -7,16 +7,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from gradwidget.analysis.graph.dataflow import Dataflow
-from gradwidget.data.trace import Clear, Op, Pass, Trace, Update
+from gradwidget.data.trace import BackwardPass, Op, OptimizerStep, Trace, ZeroGrad
 
-Event = Pass | Update | Clear | Op | int  # an Op reads a `.grad`; an int is a break in the log
+Event = BackwardPass | OptimizerStep | ZeroGrad | Op | int  # an Op reads a `.grad`; an int is a break in the log
 
 
 @dataclass
-class Fate:
+class GradUse:
     updated: set[int] = field(default_factory=set)
     read: set[int] = field(default_factory=set)
-    wiped: dict[int, Clear] = field(default_factory=dict)  # before any update
+    wiped: dict[int, ZeroGrad] = field(default_factory=dict)  # before any update
 
 
 class Timeline:
@@ -27,14 +27,14 @@ class Timeline:
     @cached_property
     def has_holes(self) -> bool:
         """Whether some of this cell's steps are missing from the log."""
-        return any(moment > self._trace.since for moment in self._trace.breaks)
+        return any(moment > self._trace.since for moment in self._trace.untraced_starts)
 
     @cached_property
     def has_blind_spots(self) -> bool:
         """Whether a graph appeared in a traced step that no operation in the log made."""
         trace, customs = self._trace, {call.seq for call in self._trace.calls}
         for op in self.ops:
-            if op.name == "input" and op.behind and op.seqs[0] not in customs:
+            if op.name == "input" and op.unseen_leaves and op.seqs[0] not in customs:
                 backward = self._flow.pass_after(op.id)
                 if backward and backward.traced and op.seqs[0] >= max(backward.previous_seq, trace.first_seq):
                     return True
@@ -64,19 +64,19 @@ class Timeline:
         return found
 
     @cached_property
-    def updates(self) -> list[Update]:
+    def updates(self) -> list[OptimizerStep]:
         """Optimizer steps, and hand-written ones: a leaf changed in place by something made from a gradient."""
-        by_hand: dict[Pass | None, tuple[Op, set[int]]] = {}
+        by_hand: dict[BackwardPass | None, tuple[Op, set[int]]] = {}
         for op, leaf in self.leaf_writes:
             if op.id in self._flow.from_gradient:
                 by_hand.setdefault(self._flow.pass_before(op.id), (op, set()))[1].add(leaf)
         found = [
-            Update(op.id, op.place, earlier.step if earlier else 0, None, frozenset(leaves), frozenset(leaves))
+            OptimizerStep(op.id, op.place, earlier.step if earlier else 0, None, frozenset(leaves), frozenset(leaves))
             for earlier, (op, leaves) in by_hand.items()
         ]
-        return sorted([*self._trace.updates, *found], key=lambda update: update.id)
+        return sorted([*self._trace.optimizer_steps, *found], key=lambda update: update.id)
 
-    def update_after(self, backward: Pass) -> Update | None:
+    def update_after(self, backward: BackwardPass) -> OptimizerStep | None:
         at = bisect.bisect_left(self.updates, backward.id, key=lambda update: update.id)
         return self.updates[at] if at < len(self.updates) else None
 
@@ -86,9 +86,9 @@ class Timeline:
         return frozenset().union(*{update.held for update in self.updates})
 
     @cached_property
-    def fed(self) -> frozenset[int]:
+    def had_grad(self) -> frozenset[int]:
         """Leaves that had a gradient at some update."""
-        return frozenset().union(*{update.fed for update in self.updates})
+        return frozenset().union(*{update.had_grad for update in self.updates})
 
     @cached_property
     def held(self) -> frozenset[int]:
@@ -96,7 +96,7 @@ class Timeline:
         return self.trained.union(*(optimizer.held for optimizer in self._trace.optimizers.values()))
 
     @cached_property
-    def maintained(self) -> set[int]:
+    def moving_averages(self) -> set[int]:
         """Leaves that are kept up to date from other values, as a moving average is."""
         first, flow = self.completed[0].id if self.completed else 0, self._flow
         return {
@@ -108,57 +108,63 @@ class Timeline:
     @cached_property
     def events(self) -> list[Event]:
         reads = [op for op, source in self.reads if source.leaf is not None]
-        events: list[Event] = [*self.completed, *self.updates, *self._trace.clears, *reads, *self._trace.breaks]
+        events: list[Event] = [
+            *self.completed,
+            *self.updates,
+            *self._trace.zero_grads,
+            *reads,
+            *self._trace.untraced_starts,
+        ]
         return sorted(events, key=lambda event: event if isinstance(event, int) else event.id)
 
     @cached_property
-    def fates(self) -> dict[Pass, Fate]:
-        fates = {each: Fate() for each in self.completed}
-        pending: dict[int, list[Fate]] = {}
+    def grad_uses(self) -> dict[BackwardPass, GradUse]:
+        grad_uses = {each: GradUse() for each in self.completed}
+        pending: dict[int, list[GradUse]] = {}
         for event in self.events:
             if isinstance(event, int):
                 pending.clear()
-            elif isinstance(event, Pass):
+            elif isinstance(event, BackwardPass):
                 for leaf in event.reached:
-                    pending[leaf] = [*pending.get(leaf, ())[-63:], fates[event]]
-            elif isinstance(event, Update):
+                    pending[leaf] = [*pending.get(leaf, ())[-63:], grad_uses[event]]
+            elif isinstance(event, OptimizerStep):
                 for leaf in event.held:
-                    for fate in pending.pop(leaf, ()):
-                        fate.updated.add(leaf)
-            elif isinstance(event, Clear):
+                    for use in pending.pop(leaf, ()):
+                        use.updated.add(leaf)
+            elif isinstance(event, ZeroGrad):
                 for leaf in event.leaves:
-                    for fate in pending.pop(leaf, ()):
+                    for use in pending.pop(leaf, ()):
                         if event.replaced:
-                            fate.read.add(leaf)
+                            use.read.add(leaf)
                         else:
-                            fate.wiped[leaf] = event
-            elif event.holds != "nothing" and "clip_grad" not in event.place.via:
+                            use.wiped[leaf] = event
+            elif event.value_kind != "nothing" and "clip_grad" not in event.place.via:
                 leaf = self._trace.ops[event.inputs[0]].leaf or 0
                 if not self.only_clears(event):
-                    for fate in pending.get(leaf, ()):
-                        fate.read.add(leaf)
-        return fates
+                    for use in pending.get(leaf, ()):
+                        use.read.add(leaf)
+        return grad_uses
 
     @cached_property
     def ever_updated(self) -> set[int]:
-        return set().union(*(fate.updated for fate in self.fates.values()))
+        return set().union(*(use.updated for use in self.grad_uses.values()))
 
     @cached_property
-    def tapped(self) -> set[int]:
+    def hooked_values(self) -> set[int]:
         """Values whose gradient the user takes by a hook or by `retain_grad`."""
         return {key for op in self.ops if op.name in ("register_hook", "retain_grad") for key in op.inputs}
 
     @cached_property
-    def donors(self) -> set[int]:
+    def grad_sources(self) -> set[int]:
         """Leaves whose `.grad` goes into another tensor's gradient or values, as a snapshot's does in SVRG."""
         ops = self._trace.ops
         gradients = {op.storage for op, _ in self.reads}
         sinks = [op.id for op in self.ops if op.writes and op.storage in gradients]
-        sinks += [op.id for op, _ in self.leaf_writes] + [clear.replaced for clear in self._trace.clears]
+        sinks += [op.id for op, _ in self.leaf_writes] + [clear.replaced for clear in self._trace.zero_grads]
         starts = [
             key for sink in sinks if sink in ops for key in (ops[sink].inputs[1:] if ops[sink].writes else [sink])
         ]
-        sources = self._flow.upstream(starts, lambda op: op.id in self._flow.from_gradient and not op.tracked)
+        sources = self._flow.upstream(starts, lambda op: op.id in self._flow.from_gradient and not op.requires_grad)
         used = {op.id for op in sources}
         return {source.leaf for op, source in self.reads if op.id in used and op.place.direct and source.leaf}
 
@@ -167,25 +173,25 @@ class Timeline:
         return any(user.name in ("zero_", "data", "detach_") and not self._flow.users.get(user.id) for user in users)
 
     @cached_property
-    def by_line(self) -> list[list[Pass]]:
+    def by_line(self) -> list[list[BackwardPass]]:
         """All passes, grouped by the call that started them."""
-        groups: dict[object, list[Pass]] = {}
+        groups: dict[object, list[BackwardPass]] = {}
         for each in self._trace.passes:
             groups.setdefault((each.place.stack, each.accumulates), []).append(each)
         return list(groups.values())
 
     @cached_property
-    def samples(self) -> list[Pass]:
+    def samples(self) -> list[BackwardPass]:
         """A few traced passes of each line, latest first: enough for what does not change from step to step."""
-        chosen: list[Pass] = []
+        chosen: list[BackwardPass] = []
         for group in self.by_line:
             traced = [each for each in group if each.roots and not each.failed]
             chosen += {*traced[:2], *traced[-4:], *[each for each in traced if each.flows][-1:]}
         return sorted(chosen, key=lambda each: -each.id)[:60]
 
     @cached_property
-    def norms(self) -> dict[int, list[tuple[Pass, float]]]:
-        found: dict[int, list[tuple[Pass, float]]] = {}
+    def norms(self) -> dict[int, list[tuple[BackwardPass, float]]]:
+        found: dict[int, list[tuple[BackwardPass, float]]] = {}
         for each in self.completed:
             for leaf, norm in each.norms.items():
                 found.setdefault(leaf, []).append((each, norm))

@@ -59,7 +59,7 @@ class Mode(TorchFunctionMode):
         self._compiled_frame = 0
         self._dynamo_watched = False
         self._retired = False  # for the rest of the cell, where this torch gives no word when compiled code ends
-        self._dozing = False
+        self._skipping = False
         self.saw_compiled_code = False
         self.recording = False
         self.whole = False  # nothing has gone unseen since the last backward pass
@@ -106,7 +106,7 @@ class Mode(TorchFunctionMode):
         """Leave torch as it was found."""
         self.recording = self._present = self._handling = self._dynamo_watched = self._retired = False
         self.paused = self._compiled_frame = self._operations.idle = 0
-        self._dozing = False
+        self._skipping = False
         self._dynamo_patches.undo()
         self._attention.undo()
         self._outer_calls.undo()
@@ -126,16 +126,16 @@ class Mode(TorchFunctionMode):
             try:
                 name = self._names.get(func) or self._learn(func)
                 if name in _METADATA:
-                    self._glance(name, args, frame)
+                    self._on_metadata_call(name, args, frame)
                 else:
                     frame = caller_of_dispatch(frame) if frame.f_code is DISPATCH else frame
                     through = self._places.stand_in(frame)
-                    if self._dozing:
+                    if self._skipping:
                         with internals.unobserved():
-                            self._dozing = not computes_with_gradients(name, args)
+                            self._skipping = not computes_with_gradients(name, args)
                     if (
                         self.recording
-                        and not self._dozing
+                        and not self._skipping
                         and name != _BACKWARD
                         and self._journal.open
                         and not internals.in_transform()
@@ -174,19 +174,19 @@ class Mode(TorchFunctionMode):
             with internals.unobserved():
                 record(call, outcome)
             if operations.idle > IDLE_LIMIT and not operations.schedule.trace_all:
-                self._doze()
+                self._skip_until_grad()
             elif operations.in_step > STEP_LIMIT:
                 operations.in_step = 0
                 self._on_long_step()
         except Exception as error:
             self._journal.fault("operations", error)
 
-    def _doze(self) -> None:
+    def _skip_until_grad(self) -> None:
         """Preparing data must not use up the tracing that the training after it needs."""
         self._journal.gap(f"After {IDLE_LIMIT:,} operations on plain data, tracing waited for one with a gradient.")
         self._values.lose_track()
         self._operations.in_step = self._operations.idle = 0
-        self._dozing, self.whole = True, False
+        self._skipping, self.whole = True, False
 
     def _learn(self, func: Callable[..., Any]) -> str:
         name, home = name_of(func), getattr(func, "__module__", "")
@@ -198,7 +198,7 @@ class Mode(TorchFunctionMode):
             self._names[func] = name
         return name
 
-    def _glance(self, name: str, args: tuple[Any, ...], frame: FrameType) -> None:
+    def _on_metadata_call(self, name: str, args: tuple[Any, ...], frame: FrameType) -> None:
         """Calls that compute nothing still tell where the program is."""
         code = frame.f_code
         if id(code) in _ATTENTION:

@@ -16,15 +16,15 @@ import torch
 from torch import Tensor
 
 from gradwidget.capture import internals
-from gradwidget.capture.hooks.functions import Functions
-from gradwidget.capture.hooks.switches import EARLIER, Switches
+from gradwidget.capture.hooks.custom_functions import CustomFunctions
+from gradwidget.capture.hooks.grad_mode import EARLIER, GradModeHooks
 from gradwidget.capture.journal import Journal
 from gradwidget.capture.names.inventory import Inventory, parameters_of
 from gradwidget.capture.names.places import Places
 from gradwidget.capture.schedule import ENTRIES_PER_UNIT, Schedule
 from gradwidget.capture.tensors.storages import Storages
 from gradwidget.capture.tensors.values import Values
-from gradwidget.data.trace import Clear, Op, Place, Switch
+from gradwidget.data.trace import GradModeChange, Op, Place, ZeroGrad
 
 _EMPTY = {"empty", "empty_like", "new_empty", "empty_strided", "resize_", "resize_as_"}
 # These take only the shape, type or device of their tensor arguments, or of all but the first.
@@ -61,8 +61,8 @@ class Call:
     inputs: list[Op]
     versions: list[int]
     numbers: list[Any]
-    switch: Switch | None
-    shielded: bool
+    switch: GradModeChange | None
+    in_custom_function: bool
     seq: int
 
 
@@ -74,13 +74,13 @@ class Operations:
         storages: Storages,
         inventory: Inventory,
         values: Values,
-        switches: Switches,
-        functions: Functions,
+        switches: GradModeHooks,
+        functions: CustomFunctions,
     ) -> None:
         self._journal, self._places, self._storages, self._inventory = journal, places, storages, inventory
-        self._values, self._switches, self._functions = values, switches, functions
+        self._values, self._grad_mode, self._functions = values, switches, functions
         self.schedule = Schedule(trace_all=False)
-        self.clears: list[Clear] = []
+        self.zero_grads: list[ZeroGrad] = []
         self.in_step = 0  # operations since the last backward pass
         self.idle = 0  # operations since the last one that had to do with gradients
         self.failed: tuple[int, int] | None = None  # id of the latest exception, and the operation that raised it
@@ -98,16 +98,16 @@ class Operations:
             return None
         places = self._places
         place = places.at(frame)
-        switch, shielded = None, False
+        switch, in_custom_function = None, False
         if places.applying is not None:
-            switch, shielded = self._functions.inside(self._switches.current)
+            switch, in_custom_function = self._functions.inside(self._grad_mode.current)
         else:
             self._functions.current = None
             if not torch.is_grad_enabled():
-                switch = self._switches.current or EARLIER
+                switch = self._grad_mode.current or EARLIER
         inputs = [*map(self._values.of, tensors, itertools.repeat(place))]
         versions = internals.versions(tensors)
-        return Call(name, place, tensors, inputs, versions, numbers, switch, shielded, internals.next_seq())
+        return Call(name, place, tensors, inputs, versions, numbers, switch, in_custom_function, internals.next_seq())
 
     def after(self, call: Call, result: Any) -> None:
         name, tensors, inputs, seqs = call.name, call.tensors, call.inputs, (call.seq, internals.next_seq())
@@ -120,12 +120,12 @@ class Operations:
             is_new
             and now == call.versions
             and inputs
-            and not (name in _SPECIAL or call.numbers or inputs[0].unversioned)
+            and not (name in _SPECIAL or call.numbers or inputs[0].through_data)
         ):
             # By far the most common: it read all of its tensors, changed none, and made one.
             self._mark_used(inputs)
             op = self._values.add(
-                name, call.place, (*map(_ID, inputs),), result, seqs, False, call.switch, call.shielded
+                name, call.place, (*map(_ID, inputs),), result, seqs, False, call.switch, call.in_custom_function
             )
             self._inspect(op, result, call)
         elif name in ("grad", "set_grad"):
@@ -138,12 +138,12 @@ class Operations:
     def _log_results(self, call: Call, result: Any, seqs: tuple[int, int], now: list[int]) -> None:
         name, tensors, inputs, versions, numbers = call.name, call.tensors, call.inputs, call.versions, call.numbers
         read = [] if name in _READS_NONE else inputs[:1] if name in _READS_FIRST else inputs
-        if name in _READS_REST and inputs and (name.startswith("new") or inputs[0].leaf or not inputs[0].tracked):
+        if name in _READS_REST and inputs and (name.startswith("new") or inputs[0].leaf or not inputs[0].requires_grad):
             read = inputs[1:]
         ids = (*map(_ID, read),)
         if numbers:
             ids += tuple(self._numbers[id(each)][1] for each in numbers[:_MOST_NUMBERS] if id(each) in self._numbers)
-        foreign = bool(numbers) or (name in _CONSTRUCTORS and not read)
+        from_python = bool(numbers) or (name in _CONSTRUCTORS and not read)
         written = [] if now == versions else [each for at, each in enumerate(tensors) if now[at] != versions[at]]
         if name == "set_data":
             written = tensors[:1]
@@ -162,12 +162,12 @@ class Operations:
             writes = position < len(written)
             raw = name in ("data", "set_data") or bool(
                 inputs
-                and inputs[0].unversioned
+                and inputs[0].through_data
                 and inputs[0].name != "set_data"
                 and inputs[0].storage == self._storages.of(tensor).key
             )
             op = self._values.add(
-                name, call.place, ids, tensor, seqs, writes, call.switch, call.shielded, foreign, (), raw
+                name, call.place, ids, tensor, seqs, writes, call.switch, call.in_custom_function, from_python, (), raw
             )
             self._inspect(op, tensor, call)
         if not written and not made:
@@ -187,7 +187,7 @@ class Operations:
         else:
             leaves = frozenset(map(inventory.leaf, torch.nn.Module.parameters(owner)))
         self.schedule.spent += 1 + len(leaves) / 4
-        self.clears.append(Clear(self._journal.tick(), self._places.here(frame), leaves, optimizer))
+        self.zero_grads.append(ZeroGrad(self._journal.tick(), self._places.here(frame), leaves, optimizer))
 
     def begin_pass(self) -> None:
         self.schedule.operations += self.in_step
@@ -201,8 +201,8 @@ class Operations:
     def _inspect(self, op: Op, tensor: Tensor, call: Call) -> None:
         name, inputs, writes = op.name, call.inputs, op.writes
         if writes and name in ("zero_", "fill_") and (leaf := self._storages.of(tensor).grad_of) is not None:
-            self.clears.append(Clear(self._journal.tick(), op.place, frozenset([leaf])))
-        if op.holds not in ("float", "complex") or name in _UNCHECKED:
+            self.zero_grads.append(ZeroGrad(self._journal.tick(), op.place, frozenset([leaf])))
+        if op.value_kind not in ("float", "complex") or name in _UNCHECKED:
             return
         cannot_spoil = name in _BOUNDED or (inputs and inputs[0].storage == op.storage and not writes)
         if cannot_spoil and self._values.are_finite(inputs):
@@ -213,21 +213,23 @@ class Operations:
 
     def _set_flag(self, call: Call) -> None:
         tensor, source = call.tensors[0], call.inputs[0]
-        if source.tracked == tensor.requires_grad:
+        if source.requires_grad == tensor.requires_grad:
             return
         leaf = source.leaf if source.leaf is not None else self._inventory.known_leaf(tensor)
         if leaf is not None:
             record = self._inventory.leaves[leaf]
             record.trainable, record.frozen = tensor.requires_grad, None if tensor.requires_grad else call.place
         name = "detach_" if call.name == "detach_" else "requires_grad_"
-        self._values.add(name, call.place, (source.id,), tensor, shielded=call.shielded)
+        self._values.add(name, call.place, (source.id,), tensor, in_custom_function=call.in_custom_function)
 
     def _touch_grad(self, call: Call, result: Any) -> None:
         source = call.inputs[0]
         if call.name == "set_grad":
             if source.leaf is not None:
                 replaced = call.inputs[1].id if len(call.inputs) > 1 else 0
-                self.clears.append(Clear(self._journal.tick(), call.place, frozenset([source.leaf]), None, replaced))
+                self.zero_grads.append(
+                    ZeroGrad(self._journal.tick(), call.place, frozenset([source.leaf]), None, replaced)
+                )
         elif result is None:
             self._values.add_other("grad", call.place, (source.id,), "nothing")
         else:
@@ -236,7 +238,7 @@ class Operations:
                 storage.grad_of = source.leaf
 
     def _leave_torch(self, call: Call, ids: tuple[int, ...], result: Any) -> None:
-        more: dict[str, Any] = {"switch": call.switch, "shielded": call.shielded}
+        more: dict[str, Any] = {"switch": call.switch, "in_custom_function": call.in_custom_function}
         if isinstance(result, np.ndarray):
             self._values.add_other(call.name, call.place, ids, "array", **more)
         elif call.name in _NO_RESULT:

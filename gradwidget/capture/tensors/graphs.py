@@ -14,18 +14,18 @@ from torch import Tensor
 from gradwidget.capture import internals
 from gradwidget.capture.internals import Node
 from gradwidget.capture.names.inventory import Inventory
-from gradwidget.capture.tensors import measure, tethers
+from gradwidget.capture.tensors import deep_graph_free, measure
 from gradwidget.capture.tensors.storages import Storages
-from gradwidget.data.trace import Saved, Shot
+from gradwidget.data.trace import BackwardGraph, Saved
 
 ACCUMULATE = "AccumulateGrad"
 _NAME = attrgetter("__name__")
 
 
-class Walked(NamedTuple):
+class LiveGraph(NamedTuple):
     """Holds live nodes and tensors: let go of it when the pass ends."""
 
-    shot: Shot
+    graph: BackwardGraph
     nodes: list[Node]
     leaves: dict[int, Tensor]
 
@@ -39,7 +39,7 @@ def node_of(root: Any) -> Node | None:
         return None
 
 
-def walk(roots: Iterable[Any], inventory: Inventory, most: int = 1_000_000) -> Walked:
+def walk(roots: Iterable[Any], inventory: Inventory, most: int = 1_000_000) -> LiveGraph:
     nodes: list[Node] = []
     index: dict[Node, int] = {None: -1}
     lone_leaves = []
@@ -73,16 +73,16 @@ def walk(roots: Iterable[Any], inventory: Inventory, most: int = 1_000_000) -> W
         tensor = nodes[number].variable if number < len(nodes) else lone_leaves[number - len(nodes)]
         leaf_nodes[number] = key = inventory.leaf(tensor)
         leaves[key], seqs[number], inventory.leaves[key].used = tensor, -1, True
-    shot = Shot(names, tuple(seqs), tuple(edges), leaf_nodes)
-    tethers.attach(nodes, shot)
-    return Walked(shot, nodes, leaves)
+    graph = BackwardGraph(names, tuple(seqs), tuple(edges), leaf_nodes)
+    deep_graph_free.attach(nodes, graph)
+    return LiveGraph(graph, nodes, leaves)
 
 
-def contains(walked: Walked, wanted: Any) -> bool:
+def contains(live: LiveGraph, wanted: Any) -> bool:
     node = node_of(wanted)
     if node is None:
-        return any(wanted is tensor for tensor in walked.leaves.values())
-    return any(node is other for other in walked.nodes)
+        return any(wanted is tensor for tensor in live.leaves.values())
+    return any(node is other for other in live.nodes)
 
 
 def saved_by(nodes: Iterable[Node], storages: Storages, may_unpack: bool) -> dict[int, tuple[Saved, ...]]:
@@ -94,11 +94,11 @@ def saved_by(nodes: Iterable[Node], storages: Storages, may_unpack: bool) -> dic
     return found
 
 
-def soundness(nodes: list[Node]) -> tuple[dict[int, bool], frozenset[int]]:
+def saved_tensors_finite(nodes: list[Node]) -> tuple[dict[int, bool], frozenset[int]]:
     """What the saved tensors show: whose results are finite, and which nodes were given spoiled plain data."""
     index = {node: number for number, node in enumerate(nodes)}
     finite: dict[int, bool] = {}
-    given_spoiled = set()
+    non_finite_inputs = set()
     for number, node in enumerate(nodes):
         for slot, tensor, _ in internals.saved_tensors(node):
             if tensor is None or (dense := measure.plain(tensor)) is None or not measure.is_at_hand(dense):
@@ -108,8 +108,8 @@ def soundness(nodes: list[Node]) -> tuple[dict[int, bool], frozenset[int]]:
             if maker is not None:
                 finite[maker] = is_finite and finite.get(maker, True)
             elif not is_finite and not tensor.requires_grad:
-                given_spoiled.add(number)
-    return finite, frozenset(given_spoiled)
+                non_finite_inputs.add(number)
+    return finite, frozenset(non_finite_inputs)
 
 
 def _saved(slot: str, tensor: Tensor | None, problem: str, storages: Storages) -> Saved:

@@ -62,7 +62,7 @@ def sample(tensor: Tensor) -> Tensor:
     return tensor.to(torch.float32 if tensor.dtype in _HALVES else tensor.dtype, copy=True).flatten()
 
 
-def first_spoiled(tensor: Tensor) -> tuple[float, tuple[int, ...]] | None:
+def first_non_finite(tensor: Tensor) -> tuple[float, tuple[int, ...]] | None:
     """The first NaN, else the first infinity, and its index."""
     for test in (torch.isnan, torch.isinf):
         found = test(tensor)

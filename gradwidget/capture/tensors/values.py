@@ -15,7 +15,7 @@ from gradwidget.capture.names.inventory import Inventory
 from gradwidget.capture.tensors import graphs, measure
 from gradwidget.capture.tensors.measure import Meter
 from gradwidget.capture.tensors.storages import FEWEST_SWEPT, Storage, Storages
-from gradwidget.data.trace import Holds, Op, Place, Spoiled, Switch
+from gradwidget.data.trace import GradModeChange, NonFiniteValue, Op, Place, ValueKind
 
 MOST_UNSEEN_NODES = 2000  # walked to learn which leaves lie behind a graph that was built unseen
 _UNKNOWN: tuple[Any, Any] = (None, None)
@@ -27,9 +27,9 @@ class Values:
     def __init__(self, journal: Journal, storages: Storages, inventory: Inventory, meter: Meter) -> None:
         self._tick, self._storages, self._inventory, self._meter = journal.tick, storages, inventory, meter
         self.ops: dict[int, Op] = {}
-        self.spoiled: dict[int, Spoiled] = {}
-        self.breaks: list[int] = []
-        self.unversioned_write = 0  # the latest write through `.data`, which autograd does not notice
+        self.non_finite: dict[int, NonFiniteValue] = {}
+        self.untraced_starts: list[int] = []
+        self.write_through_data = 0  # the latest write through `.data`, which autograd does not notice
         self._live: dict[int, tuple[Op, Storage]] = {}
         self._sweep_at = FEWEST_SWEPT
         self._dropped_to = -1
@@ -38,7 +38,7 @@ class Values:
         """Operations are about to go unseen, so what we know of live tensors will go stale."""
         self._live.clear()
         self._inventory.stretch += 1
-        self.breaks.append(self._tick())
+        self.untraced_starts.append(self._tick())
 
     def known(self, tensor: Tensor) -> int | None:
         op, storage = self._live.get(id(tensor), _UNKNOWN)
@@ -49,21 +49,21 @@ class Values:
         storage = self._storages.of(tensor)
         op, known = self._live.get(id(tensor), _UNKNOWN)
         if known is storage and op.id in self.ops:
-            if op.tracked == tensor.requires_grad and storage.last_write <= op.id and storage.key:
+            if op.requires_grad == tensor.requires_grad and storage.last_write <= op.id and storage.key:
                 return op
             if storage.key and storage.last_write > op.id:
-                return self.add("alias", place, (op.id, storage.last_write), tensor, unversioned=op.unversioned)
+                return self.add("alias", place, (op.id, storage.last_write), tensor, through_data=op.through_data)
             if storage.key:
-                return self._unseen("apply" if op.shielded else "rewrap", (op.id,), tensor, place)
-            if op.tracked == tensor.requires_grad:
+                return self._unseen("apply" if op.in_custom_function else "rewrap", (op.id,), tensor, place)
+            if op.requires_grad == tensor.requires_grad:
                 return op
         source = self.ops.get(storage.last_op)
-        if source is not None and storage.last_op > (self.breaks[-1] if self.breaks else 0):
+        if source is not None and storage.last_op > (self.untraced_starts[-1] if self.untraced_starts else 0):
             is_leaf = internals.is_leaf(tensor)
             if is_leaf or source.name != "input":
-                name = "rewrap" if is_leaf and not source.shielded else "apply"
+                name = "rewrap" if is_leaf and not source.in_custom_function else "apply"
                 return self._unseen(name, (source.id,), tensor, place)
-        op = self._unseen("input", (), tensor, place, foreign=self._storages.is_borrowed(storage))
+        op = self._unseen("input", (), tensor, place, from_python=self._storages.is_borrowed(storage))
         self.check(op, tensor, ())
         return op
 
@@ -75,46 +75,49 @@ class Values:
         tensor: Tensor,
         seqs: tuple[int, int] = (0, 0),
         writes: bool = False,
-        switch: Switch | None = None,
-        shielded: bool = False,
-        foreign: bool = False,
-        behind: tuple[int, ...] = (),
-        unversioned: bool = False,
+        switch: GradModeChange | None = None,
+        in_custom_function: bool = False,
+        from_python: bool = False,
+        unseen_leaves: tuple[int, ...] = (),
+        through_data: bool = False,
     ) -> Op:
         storage, leaf, detached_view = self._storages.of(tensor), None, False
-        tracked, is_parameter = tensor.requires_grad, type(tensor) is not Tensor and isinstance(tensor, nn.Parameter)
-        if is_parameter or (tracked and internals.is_leaf(tensor)):
+        requires_grad, is_parameter = (
+            tensor.requires_grad,
+            type(tensor) is not Tensor and isinstance(tensor, nn.Parameter),
+        )
+        if is_parameter or (requires_grad and internals.is_leaf(tensor)):
             leaf = self._inventory.leaf(tensor, None if name in ("input", "alias") else place)
-        elif switch and tracked and not writes and internals.is_view(tensor):
-            tracked, detached_view = (
+        elif switch and requires_grad and not writes and internals.is_view(tensor):
+            requires_grad, detached_view = (
                 False,
                 True,
             )  # made with grad off, it says that it requires grad but has no way back
         key, shape = self._tick(), () if tensor.is_nested else _shared_tuple(tensor.shape)
         op = self.ops[key] = _new_op((
-            key, name, place, inputs, tracked, _holds(tensor.dtype), shape, storage.key,
-            leaf, seqs, writes, switch, shielded, foreign, behind, unversioned,
+            key, name, place, inputs, requires_grad, _value_kind(tensor.dtype), shape, storage.key,
+            leaf, seqs, writes, switch, in_custom_function, from_python, unseen_leaves, through_data,
         ))  # fmt: skip
-        self._live[id(tensor)] = (op._replace(tracked=True) if detached_view else op, storage)
+        self._live[id(tensor)] = (op._replace(requires_grad=True) if detached_view else op, storage)
         if len(self._live) > self._sweep_at:
             self._sweep()
-        if storage.key and (tracked or writes or storage.last_op not in self.ops):
+        if storage.key and (requires_grad or writes or storage.last_op not in self.ops):
             storage.last_op = key
             if writes:
                 storage.last_write = key
-        if writes and unversioned:
-            self.unversioned_write = key
+        if writes and through_data:
+            self.write_through_data = key
         return op
 
-    def add_other(self, name: str, place: Place, inputs: tuple[int, ...], holds: Holds, **more: Any) -> Op:
+    def add_other(self, name: str, place: Place, inputs: tuple[int, ...], value_kind: ValueKind, **more: Any) -> Op:
         """Log a result that is no tensor."""
-        op = Op(self._tick(), name, place, inputs, False, holds, (), 0, **more)
+        op = Op(self._tick(), name, place, inputs, False, value_kind, (), 0, **more)
         self.ops[op.id] = op
         return op
 
     def are_finite(self, ops: list[Op]) -> bool:
         """As far as is known: on an accelerator the answer may still be on its way."""
-        return not self._meter.is_waiting and (not self.spoiled or not any(op.id in self.spoiled for op in ops))
+        return not self._meter.is_waiting and (not self.non_finite or not any(op.id in self.non_finite for op in ops))
 
     def check(self, op: Op, tensor: Tensor, operands: Any, on_purpose: bool = False) -> None:
         """Note whether a value holds NaN or infinity."""
@@ -125,24 +128,28 @@ class Values:
             if dense.numel():
                 self._meter.fetch(torch.stack(dense.aminmax()), lambda ends: self._note(op.id, ends, on_purpose))
         elif not math.isfinite((dense.sum() if dense.dim() else dense).item()) and (
-            found := measure.first_spoiled(dense)
+            found := measure.first_non_finite(dense)
         ):
             value, index = found
-            self.spoiled[op.id] = Spoiled(value, measure.entries_at(index, dense.shape, operands[:2]), on_purpose)
+            self.non_finite[op.id] = NonFiniteValue(
+                value, measure.entries_at(index, dense.shape, operands[:2]), on_purpose
+            )
 
     def drop(self, start: int, end: int) -> None:
         """Forget the values with ids in this range."""
         if end <= start:
             return
-        for log in (self.ops, self.spoiled):
+        for log in (self.ops, self.non_finite):
             keys = range(start, end)
             for key in keys if len(keys) < len(log) else [key for key in log if key in keys]:
                 log.pop(key, None)
         opens_a_hole, self._dropped_to = start != self._dropped_to, end
-        self.breaks = sorted([each for each in self.breaks if not start <= each < end] + [start] * opens_a_hole)
+        self.untraced_starts = sorted(
+            [each for each in self.untraced_starts if not start <= each < end] + [start] * opens_a_hole
+        )
 
     def _sweep(self) -> None:
-        """Freed tensors leave their entries behind, and their ids need not come round again."""
+        """Freed tensors leave their entries unseen_leaves, and their ids need not come round again."""
         entries = list(self._live.items())
         self._live = {key: each for key, each in entries if each[1].ref() is not None and each[0].id in self.ops}
         self._sweep_at = 2 * len(self._live) + FEWEST_SWEPT
@@ -150,19 +157,21 @@ class Values:
     def _note(self, op: int, ends: list[float], on_purpose: bool) -> None:
         for value in ends:
             if not math.isfinite(value):
-                self.spoiled[op] = Spoiled(value, (), on_purpose)
+                self.non_finite[op] = NonFiniteValue(value, (), on_purpose)
 
-    def _unseen(self, name: str, inputs: tuple[int, ...], tensor: Tensor, place: Place, foreign: bool = False) -> Op:
+    def _unseen(
+        self, name: str, inputs: tuple[int, ...], tensor: Tensor, place: Place, from_python: bool = False
+    ) -> Op:
         node = graphs.node_of(tensor)
         if node is None:
-            return self.add(name, place, inputs, tensor, foreign=foreign)
-        behind = tuple(graphs.walk([tensor], self._inventory, MOST_UNSEEN_NODES).leaves)
+            return self.add(name, place, inputs, tensor, from_python=from_python)
+        unseen_leaves = tuple(graphs.walk([tensor], self._inventory, MOST_UNSEEN_NODES).leaves)
         seq = internals.node_seq(node)
-        return self.add(name, place, inputs, tensor, (seq, seq), behind=behind)
+        return self.add(name, place, inputs, tensor, (seq, seq), unseen_leaves=unseen_leaves)
 
 
 @cache
-def _holds(dtype: torch.dtype) -> Holds:
+def _value_kind(dtype: torch.dtype) -> ValueKind:
     if dtype.is_floating_point:
         return "float"
     return "complex" if dtype.is_complex else "bool" if dtype is torch.bool else "int"

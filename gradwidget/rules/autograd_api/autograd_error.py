@@ -13,7 +13,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
     if facts.error is None or not errors.is_autograd(facts.error):
         return
     causes = [
-        f"{rule.kind.rstrip('.')} (`{rule.code}`)." for rule in all_rules().values() if facts.error in rule.messages
+        f"{rule.summary.rstrip('.')} (`{rule.code}`)." for rule in all_rules().values() if facts.error in rule.messages
     ]
     backward, rerun = (
         facts.failed_pass,
@@ -22,9 +22,9 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
     if facts.trace.watched and backward and not backward.traced and backward.step > 1:
         rerun = f"Step {backward.step:,} was not traced. Run the cell again with `%%gradcheck --trace all`."
     yield Diagnosis(
-        facts.error.meaning,
-        f"The cause was out of view. The usual ones are these. {' '.join(causes)}",
-        rerun,
+        title=facts.error.meaning,
+        details=f"The cause was out of view. The usual ones are these. {' '.join(causes)}",
+        fix=rerun,
         related=[raised_at(facts)],
         severity="error",
         step=backward.step if backward and facts.trace.watched else None,
@@ -36,7 +36,7 @@ RULE = Rule(
     code="autograd-error",
     stage=Stage.UNEXPLAINED,
     check=check,
-    kind="Autograd raised an error whose cause lies where gradwidget could not see.",
+    summary="Autograd raised an error whose cause lies where gradwidget could not see.",
     why="PyTorch reports a problem where it notices it, usually in `backward()`. The mistake is nearly always earlier, "
     "in the forward pass, and finding it takes a record of that pass.",
     rule_of_thumb="Check the cell that holds the forward pass, or use `%gradcheck on` to watch every cell.",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.graph.cuts import Break
+from gradwidget.analysis.graph.cuts import BlockedGradient
 from gradwidget.rules._base import Diagnosis, Rule, Stage
 
 
@@ -16,7 +16,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
     cause = facts.why_untracked(operands[0].id) if operands else None
     because, origin = "Nothing that it was made from requires grad", None
     fix = f"Make the input require grad before the forward pass, or guard the line with `if {name}.requires_grad:`."
-    if isinstance(cause, Break):
+    if isinstance(cause, BlockedGradient):
         origin = cause.cut.site
         because = "It was computed with grad mode off" if cause.cut.switch else "It was cut from the graph on the way"
         fix = f"If this also runs in evaluation, guard it with `if {name}.requires_grad:`. Otherwise mend the cut."
@@ -27,13 +27,13 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
             frozen.site if frozen else None,
         )
     yield Diagnosis(
-        f"`{name}` will never get a gradient, so there is nothing to hook",
-        f"{because}, so backward will not pass through `{name}`.",
-        fix,
-        site,
-        "asks to see a gradient",
-        [(origin, "why it needs no gradient")],
-        "error",
+        title=f"`{name}` will never get a gradient, so there is nothing to hook",
+        details=f"{because}, so backward will not pass through `{name}`.",
+        fix=fix,
+        site=site,
+        label="asks to see a gradient",
+        related=[(origin, "why it needs no gradient")],
+        severity="error",
     )
 
 
@@ -41,7 +41,7 @@ RULE = Rule(
     code="hook-without-grad",
     stage=Stage.GRAPH,
     check=check,
-    kind="A hook or `retain_grad` is put on a tensor that needs no gradient.",
+    summary="A hook or `retain_grad` is put on a tensor that needs no gradient.",
     why="A tensor hook runs when backward computes that tensor's gradient. For a tensor outside the graph that never "
     "happens, so PyTorch refuses the hook.",
     rule_of_thumb="Hook only what has `requires_grad=True`; forward hooks also run during evaluation.",

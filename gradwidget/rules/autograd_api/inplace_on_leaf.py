@@ -15,22 +15,22 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
     name = facts.code.operand(site) or "the tensor"
     same_memory = [op for op in facts.trace.ops.values() if operands and op.storage == operands[0].storage]
     if facts.error is errors.LEAF_IN_PLACE:
-        leaf = next((op for op in same_memory if op.leaf is not None and op.tracked), None)
+        leaf = next((op for op in same_memory if op.leaf is not None and op.requires_grad), None)
         owner = facts.names.value(leaf) if leaf else name
         relation = "is a view of" if "a view of" in failure.message else "is"
         yield Diagnosis(
-            f"`{name}` is changed in place, and it {relation} a leaf that requires grad",
-            f"`{owner}` is a leaf: backward must deliver a gradient for the values that it holds. "
+            title=f"`{name}` is changed in place, and it {relation} a leaf that requires grad",
+            details=f"`{owner}` is a leaf: backward must deliver a gradient for the values that it holds. "
             "This line would overwrite them while grad mode is on.",
-            f"To set or update the values, put the line under `with torch.no_grad():`. If it is part of the forward "
-            f"pass, make a new tensor instead: {facts.code.out_of_place(site)}.",
-            site,
-            "changes it in place",
-            [
+            fix="To set or update the values, put the line under `with torch.no_grad():`. If it is part of the "
+            f"forward pass, make a new tensor instead: {facts.code.out_of_place(site)}.",
+            site=site,
+            label="changes it in place",
+            related=[
                 (leaf.place.site if leaf and leaf.name != "input" else None, "became a leaf here"),
                 *call_sites(failure.place.stack),
             ],
-            "error",
+            severity="error",
             not_a_fix="`.data`. It works, but it also turns off the check that protects your gradients.",
             spot=Spot(leaves=[leaf.leaf] if leaf and leaf.leaf else [], mark="overwritten"),
         )
@@ -41,14 +41,14 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
     earlier = writes[-1] if writes and "has been modified" in failure.message else None
     view = operands[0] if operands and operands[0].name not in ("input", "alias") else None
     yield Diagnosis(
-        "A view that forbids it is changed in place",
-        "Views from `split`, `chunk`, `unbind` or a loop over a tensor, and those made under `no_grad` or by a "
+        title="A view that forbids it is changed in place",
+        details="Views from `split`, `chunk`, `unbind` or a loop over a tensor, and those made under `no_grad` or by a "
         "custom Function, share memory with their source in a way that autograd cannot follow through a change.",
-        f"Make a new tensor instead: {facts.code.out_of_place(earlier.place.site if earlier else site)}.",
-        earlier.place.site if earlier else site,
-        "changes it in place",
-        [(view.place.site if view else None, "the view is made here"), raised_at(facts)],
-        "error",
+        fix=f"Make a new tensor instead: {facts.code.out_of_place(earlier.place.site if earlier else site)}.",
+        site=earlier.place.site if earlier else site,
+        label="changes it in place",
+        related=[(view.place.site if view else None, "the view is made here"), raised_at(facts)],
+        severity="error",
     )
 
 
@@ -56,7 +56,7 @@ RULE = Rule(
     code="inplace-on-leaf",
     stage=Stage.GRAPH,
     check=check,
-    kind="A leaf that requires grad, or a view that forbids it, is changed in place.",
+    summary="A leaf that requires grad, or a view that forbids it, is changed in place.",
     why="An in-place operation under grad mode becomes part of the tensor's history. A leaf has none by definition: "
     "it is where gradients end. So PyTorch refuses the change.",
     rule_of_thumb="Change parameters under `torch.no_grad()`; in the forward pass, make new tensors.",

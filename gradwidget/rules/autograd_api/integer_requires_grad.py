@@ -12,14 +12,17 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
         place = facts.failure.place
         name = facts.code.assigned(place.site) or facts.code.operand(place.site)
         yield Diagnosis(
-            f"`{name}` holds whole numbers or booleans, which cannot require grad" if name else RULE.kind.rstrip("."),
-            "This line asks for a gradient on a tensor that is not floating point. `nn.Parameter` asks by default.",
-            "If it should learn, make it floating point: `1.0` for `1`, or `.float()`. If it is a fixed mask or index, "
-            "use `register_buffer`. For token ids, take the gradient at their embeddings.",
-            place.site,
-            "asks an integer or bool tensor to require grad",
-            call_sites(place.stack),
-            "error",
+            title=f"`{name}` holds whole numbers or booleans, which cannot require grad"
+            if name
+            else RULE.summary.rstrip("."),
+            details="This line asks for a gradient on a tensor that is not floating point. `nn.Parameter` asks by "
+            "default.",
+            fix="If it should learn, make it floating point: `1.0` for `1`, or `.float()`. If it is a fixed mask or "
+            "index, use `register_buffer`. For token ids, take the gradient at their embeddings.",
+            site=place.site,
+            label="asks an integer or bool tensor to require grad",
+            related=call_sites(place.stack),
+            severity="error",
         )
 
 
@@ -27,7 +30,7 @@ RULE = Rule(
     code="integer-requires-grad",
     stage=Stage.SETUP,
     check=check,
-    kind="An integer or bool tensor is asked to require grad.",
+    summary="An integer or bool tensor is asked to require grad.",
     why="A derivative is about very small changes, and whole numbers cannot change by a little. "
     "`torch.tensor([1, 2])` is an integer tensor, because its entries have no decimal point.",
     rule_of_thumb="What learns is floating point; indices and masks are buffers.",

@@ -12,7 +12,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
     failure = facts.failure
     if facts.error is not errors.STILL_IN_GRAPH or failure is None:
         return
-    tensor = next((op for op in facts.operands(facts.failed_op) if op.tracked), None)
+    tensor = next((op for op in facts.operands(facts.failed_op) if op.requires_grad), None)
     name = f"`{facts.names.value(tensor)}`" if tensor else "A tensor"
     taker, fix = "NumPy", "Call `.detach()` on it first (and `.cpu()` on a GPU), or compute it under `torch.no_grad()`."
     not_a_fix = "`.detach()`, if the result goes on into a loss. Then do that computation in torch."
@@ -24,16 +24,16 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
         taker, not_a_fix = "`out=`" if "out=" in failure.message else "this call", ""
         fix = "Use the form that returns a new tensor. If no gradient is needed, put the line under `torch.no_grad()`."
     yield Diagnosis(
-        f"{name} is still in the graph, and {taker} cannot take it",
-        f"{name} requires grad. This call would use its numbers where autograd cannot follow.",
-        fix,
-        failure.place.site,
-        "needs a tensor with no graph",
-        [
+        title=f"{name} is still in the graph, and {taker} cannot take it",
+        details=f"{name} requires grad. This call would use its numbers where autograd cannot follow.",
+        fix=fix,
+        site=failure.place.site,
+        label="needs a tensor with no graph",
+        related=[
             (tensor.place.site if tensor and tensor.name != "input" else None, "made here"),
             *call_sites(failure.place.stack),
         ],
-        "error",
+        severity="error",
         not_a_fix=not_a_fix,
         spot=Spot(ops=[tensor.id] if tensor else []),
     )
@@ -43,7 +43,7 @@ RULE = Rule(
     code="needs-detach",
     stage=Stage.GRAPH,
     check=check,
-    kind="A tensor that is still in the graph is handed to code that cannot carry gradients.",
+    summary="A tensor that is still in the graph is handed to code that cannot carry gradients.",
     why="NumPy, plotting, `deepcopy` and `out=` know nothing of the graph. PyTorch will not drop it silently, "
     "and makes you say so with `.detach()`.",
     rule_of_thumb="Detach at the border: for plots, metrics, NumPy and copies.",

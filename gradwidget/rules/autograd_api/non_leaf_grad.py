@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.graph import shots
+from gradwidget.analysis.graph import backward_graph
 from gradwidget.data.trace import Op, Site
 from gradwidget.rules._base import Diagnosis, Related, Rule, Spot, Stage, raised_at
 
@@ -20,8 +20,8 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
     retained = {key for op in facts.timeline.ops if op.name == "retain_grad" for key in op.inputs}
     reads: dict[object, tuple[Op, Op]] = {}
     for read, tensor in facts.timeline.reads:
-        is_computed = tensor.tracked and tensor.leaf is None
-        if read.holds == "nothing" and read.place.direct and is_computed and tensor.id not in retained:
+        is_computed = tensor.requires_grad and tensor.leaf is None
+        if read.value_kind == "nothing" and read.place.direct and is_computed and tensor.id not in retained:
             reads.setdefault(tensor.place.site, (read, tensor))
     for read, tensor in reads.values():
         name = facts.code.operand(read.place.site) or facts.names.value(tensor)
@@ -29,7 +29,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
         diagnosis = _diagnose(facts, tensor, name, "its `.grad` stays None", related)
         if source := _recomputed_from(facts, tensor):
             diagnosis.site, diagnosis.label, diagnosis.related = *related[0], []
-            diagnosis.what = (
+            diagnosis.details = (
                 f"`{name}` is computed anew from `{source}` at every call, as after pruning or a weight norm."
             )
             diagnosis.fix = f"Read `{source}.grad`."
@@ -48,7 +48,7 @@ def _read_unseen(facts: Facts) -> Iterator[Diagnosis]:
         if variable.seq >= 0 and variable.name in (name, re.sub(r"\[(\d+)\]", r".\1", name)):
             read = raised_at(facts, "reads `.grad`, and gets None")
             diagnosis = _diagnose(facts, None, name, "its `.grad` stays None", [read])
-            diagnosis.severity, diagnosis.site = "error", facts.revisits.unseen_assignment(variable.name)
+            diagnosis.severity, diagnosis.site = "error", facts.second_backwards.unseen_assignment(variable.name)
             if diagnosis.site is None:
                 diagnosis.site, diagnosis.label = read
             yield diagnosis
@@ -82,17 +82,17 @@ def _refused(facts: Facts, message: str) -> Diagnosis:
 def _converted_parameters(facts: Facts) -> Iterator[Diagnosis]:
     """`self.w = nn.Parameter(...).to(...)`: the module holds the copy, and the parameter has no name at all."""
     trace, timeline = facts.trace, facts.timeline
-    if not trace.updates or not timeline.completed:
+    if not trace.optimizer_steps or not timeline.completed:
         return
     first, backward = timeline.completed[0], timeline.completed[-1]
     for variable in trace.variables:
         in_every_step = variable.seq >= 0 and variable.seq in first.graph.seqs and variable.seq in backward.graph.seqs
         if variable.module is not None and in_every_step:
-            leaves = shots.leaves_below(backward.graph, [backward.graph.seqs.index(variable.seq)])
+            leaves = backward_graph.leaves_below(backward.graph, [backward.graph.seqs.index(variable.seq)])
             if leaves and all(not trace.leaves[key].name and key not in timeline.held for key in leaves):
                 tensor = trace.ops.get(variable.op or 0)
                 diagnosis = _diagnose(facts, tensor, variable.name, "the module does not count it as a parameter", [])
-                diagnosis.what += " The optimizer was never given it, so it keeps its initial value."
+                diagnosis.details += " The optimizer was never given it, so it keeps its initial value."
                 diagnosis.symptom = f"`{variable.name}` never changes."
                 diagnosis.leaves, diagnosis.reason = list(leaves), f"only a copy of it is kept, as `{variable.name}`"
                 yield diagnosis
@@ -114,12 +114,12 @@ def _diagnose(facts: Facts, tensor: Op | None, name: str, effect: str, related: 
         fix += "create the tensor, or wrap the finished tensor in `nn.Parameter`."
     backward = facts.flow.pass_after(tensor.id) if tensor else None
     return Diagnosis(
-        f"`{name}` is not a leaf, so {effect}",
-        f"`{name}` holds {made}. The gradient flows through it to the leaf that it was made from.",
-        fix,
-        site,
-        "makes a new tensor, which is not a leaf",
-        related,
+        title=f"`{name}` is not a leaf, so {effect}",
+        details=f"`{name}` holds {made}. The gradient flows through it to the leaf that it was made from.",
+        fix=fix,
+        site=site,
+        label="makes a new tensor, which is not a leaf",
+        related=related,
         symptom=f"`{name}.grad` is None.",
         spot=Spot(backward, ops=[tensor.id] if tensor and tensor.name != "input" else []),
     )
@@ -136,7 +136,7 @@ def _made_at(facts: Facts, tensor: Op | None) -> Site | None:
         return None
     if tensor.name == "input":
         variable = next((each for each in facts.trace.variables if each.op == tensor.id), None)
-        return facts.revisits.unseen_assignment(variable.name) if variable else None
+        return facts.second_backwards.unseen_assignment(variable.name) if variable else None
     if tensor.name in ("alias", "apply") and (sources := facts.operands(tensor)):
         return sources[-1].place.site
     return tensor.place.site
@@ -146,7 +146,7 @@ RULE = Rule(
     code="non-leaf-grad",
     stage=Stage.SETUP,
     check=check,
-    kind="A computed tensor is treated as a leaf.",
+    summary="A computed tensor is treated as a leaf.",
     why="A leaf is a tensor that you created; anything computed from one, even by `.to()`, a slice or `* 0.01`, is "
     "not. Backward fills in `.grad` on leaves only, and only leaves can be optimised.",
     rule_of_thumb="Make `requires_grad` the last thing that you do to a tensor that should learn.",

@@ -27,13 +27,13 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
         title = f"The gradient passed to backward does not have the shape of `{name}`"
         fix = f"Pass `torch.ones_like({name})`, or reduce `{name}` to one number and pass nothing."
     yield Diagnosis(
-        title,
-        what,
-        fix,
-        failure.place.site,
-        f"starts from the shape {list(backward.shape)}",
-        [(root.place.site if root and root.name != "input" else None, "made here")],
-        "error",
+        title=title,
+        details=what,
+        fix=fix,
+        site=failure.place.site,
+        label=f"starts from the shape {list(backward.shape)}",
+        related=[(root.place.site if root and root.name != "input" else None, "made here")],
+        severity="error",
         spot=Spot(backward, [0]),
     )
 
@@ -42,7 +42,7 @@ RULE = Rule(
     code="non-scalar-backward",
     stage=Stage.GRAPH,
     check=check,
-    kind="Backward is started from a tensor of several elements.",
+    summary="Backward is started from a tensor of several elements.",
     why="`.grad` holds the derivative of one number. For several, PyTorch would have to be told how to weigh them, "
     "and it does not guess.",
     rule_of_thumb="A loss is one number: finish with `.mean()` or `.sum()`.",

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.graph import shots
+from gradwidget.analysis.graph import backward_graph
 from gradwidget.analysis.names import number
-from gradwidget.data.trace import Failure, FunctionCall, Pass, Shot, Site
+from gradwidget.data.trace import BackwardGraph, BackwardPass, Failure, FunctionCall, Site
 from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, raised_at
 
 
@@ -28,15 +28,15 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
         )
         if surrogate:
             diagnosis.severity, diagnosis.fix = "note", "Nothing, if that is what you meant."
-            diagnosis.what += (
+            diagnosis.details += (
                 " Its forward is a step function or the identity, so this looks like a deliberate surrogate."
             )
         yield diagnosis
 
 
-def _refused(facts: Facts, message: str, backward: Pass | None) -> Diagnosis:
+def _refused(facts: Facts, message: str, backward: BackwardPass | None) -> Diagnosis:
     named = re.search(r"[Ff]unction (\w+)Backward", message)
-    graph = backward.graph if backward else Shot()
+    graph = backward.graph if backward else BackwardGraph()
     nodes = [
         node
         for node, (kind, seq) in enumerate(zip(graph.names, graph.seqs, strict=True))
@@ -94,13 +94,14 @@ def _returns_none(facts: Facts) -> Iterator[Diagnosis]:
     starved = {
         key for key in timeline.reached - timeline.norms.keys() if key in timeline.trained or not timeline.updates
     }
-    starved -= timeline.fed
+    starved -= timeline.had_grad
     for backward in [each for each in timeline.completed if each.flows and starved][-1:]:
         for node, flow in backward.flows.items():
             call = facts.calls.get(backward.graph.seqs[node])
             edges = zip(backward.graph.edges[node], flow.sent, strict=False)
             leaves = (
-                shots.leaves_below(backward.graph, [target for target, norm in edges if norm is None]) & starved
+                backward_graph.leaves_below(backward.graph, [target for target, norm in edges if norm is None])
+                & starved
                 if call
                 else set()
             )
@@ -124,12 +125,12 @@ def _about(
     backward = backward or (call.backward if call else None)
     applied = call.place.site if call else None
     return Diagnosis(
-        title,
-        what,
-        fix,
-        facts.code.definition(backward) if backward else applied,
-        "does not match its `forward`",
-        [(applied, "applied here")],
+        title=title,
+        details=what,
+        fix=fix,
+        site=facts.code.definition(backward) if backward else applied,
+        label="does not match its `forward`",
+        related=[(applied, "applied here")],
         symptom="There is no error, but the model does not train as it should.",
     )
 
@@ -138,7 +139,7 @@ RULE = Rule(
     code="wrong-custom-backward",
     stage=Stage.GRAPH,
     check=check,
-    kind="A custom `autograd.Function` returns the wrong number, shape or value of gradients.",
+    summary="A custom `autograd.Function` returns the wrong number, shape or value of gradients.",
     why="Inside a custom Function autograd records nothing and trusts your `backward`. It checks the number and the "
     "shapes of the results, but never their values; `%%gradcheck --numeric` does that.",
     rule_of_thumb="One result for each argument of `forward`, in the same order and shape; then check it numerically.",

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph.dataflow import TENSORS
 from gradwidget.analysis.names import counted
-from gradwidget.data.trace import Hoard, Op, Site
+from gradwidget.data.trace import GraphContainer, Op, Site
 from gradwidget.rules._base import Diagnosis, Rule, Stage, call_sites
 
 FEWEST = 5  # graphs, before keeping them is a habit and not a handful of results
@@ -22,7 +22,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
     seen: set[Site | None] = set()
     for diagnosis in (
         *_running_totals(facts),
-        *(each for hoard in facts.trace.hoards for each in _hoard(facts, hoard)),
+        *(each for container in facts.trace.containers for each in _container(facts, container)),
     ):
         if diagnosis.site not in seen:
             seen.add(diagnosis.site)
@@ -42,17 +42,19 @@ def _running_totals(facts: Facts) -> Iterator[Diagnosis]:
         in_one_forward = last.place.module is not None and facts.flow.step_of(first.id) == facts.flow.step_of(last.id)
         if rounds >= FEWEST and not in_one_forward and _are_separate(facts, last):
             name = facts.names.value(last) if last.name != "__setitem__" else facts.code.operand(site)
-            is_shown = any(op.holds not in TENSORS for op in facts.flow.within_two(last.id))
+            is_shown = any(op.value_kind not in TENSORS for op in facts.flow.within_two(last.id))
             yield Diagnosis(
-                f"`{name}` keeps the graph of every step alive",
-                f"`{name}` takes in a tensor that is still in the graph, {counted(rounds, 'time')} in a row. "
+                title=f"`{name}` keeps the graph of every step alive",
+                details=f"`{name}` takes in a tensor that is still in the graph, {counted(rounds, 'time')} in a row. "
                 "It holds on to all of those graphs, and no backward pass ever uses it.",
-                "Add `.item()` or `.detach()` to the value that you take in. In evaluation, use `torch.no_grad()`.",
-                site,
-                "takes in the value with its whole graph",
-                call_sites(last.place.stack),
-                "warning" if facts.trace.passes or is_shown else "note",  # else a later cell may call backward on it
-                _SYMPTOM,
+                fix="Add `.item()` or `.detach()` to the value that you take in. In evaluation, use `torch.no_grad()`.",
+                site=site,
+                label="takes in the value with its whole graph",
+                related=call_sites(last.place.stack),
+                severity="warning"
+                if facts.trace.passes or is_shown
+                else "note",  # else a later cell may call backward on it
+                symptom=_SYMPTOM,
             )
 
 
@@ -63,9 +65,9 @@ def _longest_totals(facts: Facts) -> dict[Site | None, Total]:
     longest: dict[Site | None, Total] = {}
     consumed = {op.id for op in flow.in_graph([key for each in facts.trace.passes for key in each.roots])}
     for op in facts.timeline.ops:
-        if not op.tracked or op.leaf is not None or op.id in consumed:
+        if not op.requires_grad or op.leaf is not None or op.id in consumed:
             continue
-        sources = [key for key in flow.inputs[op.id] if flow.ops[key].tracked and flow.ops[key].leaf is None]
+        sources = [key for key in flow.inputs[op.id] if flow.ops[key].requires_grad and flow.ops[key].leaf is None]
         before = max((totals[key] for key in sources if key in totals), default=None)
         if before and op.name in _RESCALES and len(sources) == 1:
             totals[op.id] = before
@@ -94,21 +96,21 @@ def _are_separate(facts: Facts, total: Op) -> bool:
     return repeats and (math.prod(total.shape) == 1 or total.name != "add")
 
 
-def _hoard(facts: Facts, hoard: Hoard) -> Iterator[Diagnosis]:
-    seqs = [seq for seq in hoard.seqs if seq >= facts.trace.first_seq]
+def _container(facts: Facts, container: GraphContainer) -> Iterator[Diagnosis]:
+    seqs = [seq for seq in container.seqs if seq >= facts.trace.first_seq]
     makers = [op for seq in seqs if (op := facts.flow.producer(seq))]
     marks = sorted(each.seq for each in facts.trace.passes if each.accumulates)
     if len({bisect.bisect_right(marks, seq) for seq in seqs}) < FEWEST and not _are_evaluations(facts, makers):
         return
     maker = makers[-1] if makers else None
     yield Diagnosis(
-        f"`{hoard.name}` keeps the graph of every step alive",
-        f"`{hoard.name}` has {counted(hoard.size, 'item')}, and holds tensors that are still in their graphs. "
-        "None of those graphs can be freed.",
-        "Store `.item()` for a number, or `.detach()` for a tensor. In evaluation, use `torch.no_grad()`.",
-        _stored_at(facts, hoard, maker),
-        "stores the value with its whole graph",
-        [(maker.place.site if maker else None, "made here")],
+        title=f"`{container.name}` keeps the graph of every step alive",
+        details=f"`{container.name}` has {counted(container.size, 'item')}, and holds tensors that are still in their "
+        "graphs. None of those graphs can be freed.",
+        fix="Store `.item()` for a number, or `.detach()` for a tensor. In evaluation, use `torch.no_grad()`.",
+        site=_stored_at(facts, container, maker),
+        label="stores the value with its whole graph",
+        related=[(maker.place.site if maker else None, "made here")],
         symptom=_SYMPTOM,
     )
 
@@ -125,10 +127,10 @@ def _are_evaluations(facts: Facts, makers: list[Op]) -> bool:
     return in_eval_mode and set(first).isdisjoint(last)
 
 
-def _stored_at(facts: Facts, hoard: Hoard, maker: Op | None) -> Site | None:
+def _stored_at(facts: Facts, container: GraphContainer, maker: Op | None) -> Site | None:
     code, routes = facts.code, facts.routes
-    key = hoard.name.rpartition("['")[2].removesuffix("']") if hoard.name.endswith("']") else None
-    stores = [each for each in routes.stores_to(hoard.name) if each.key in (None, key) or key is None]
+    key = container.name.rpartition("['")[2].removesuffix("']") if container.name.endswith("']") else None
+    stores = [each for each in routes.stores_to(container.name) if each.key in (None, key) or key is None]
     stores = [
         each for each in stores if not each.replaces or isinstance(each.value, (ast.ListComp, ast.DictComp, ast.Call))
     ]
@@ -142,9 +144,9 @@ def _stored_at(facts: Facts, hoard: Hoard, maker: Op | None) -> Site | None:
 
 RULE = Rule(
     code="graph-kept-alive",
-    stage=Stage.HABITS,
+    stage=Stage.SIDE_EFFECTS,
     check=check,
-    kind="Every step's graph stays in memory, because a tensor from it is kept.",
+    summary="Every step's graph stays in memory, because a tensor from it is kept.",
     why="A loss is not just a number: through `grad_fn` it holds the whole graph that made it. Keep the tensor and you "
     "keep the graph, and where no backward has run, every activation that it saved too.",
     rule_of_thumb="Log numbers, not tensors: `loss.item()`.",

@@ -8,7 +8,7 @@ from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, raised_at
 
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
-    found = facts.revisit
+    found = facts.second_backward
     if found is None or found.carried is not False:
         return
     backward, earlier = found.backward, found.earlier
@@ -44,17 +44,17 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
             what.rpartition(". ")[0] + ". `retain_graph=True` kept its graph, but the update changed the weights in it."
         )
     yield Diagnosis(
-        f"{subject} is computed once and backpropagated twice",
-        what,
-        fix,
-        found.site,
-        "computed once, here",
-        [
+        title=f"{subject} is computed once and backpropagated twice",
+        details=what,
+        fix=fix,
+        site=found.site,
+        label="computed once, here",
+        related=[
             (earlier.place.site if earlier and not in_loop else None, "the first backward frees its graph"),
             raised_at(facts, "frees its graph, then needs it again" if in_loop else "needs that graph again"),
             (found.user.place.site if found.user else None, "used again here"),
         ],
-        "error",
+        severity="error",
         not_a_fix=not_a_fix,
         step=backward.step if facts.trace.watched else None,
         spot=Spot(backward, found.nodes, mark="overwritten" if is_stale else "freed"),
@@ -65,7 +65,7 @@ RULE = Rule(
     code="graph-reused",
     stage=Stage.GRAPH,
     check=check,
-    kind="Something that was computed once is backpropagated twice.",
+    summary="Something that was computed once is backpropagated twice.",
     why="To save memory, backward frees the tensors that the forward pass saved as soon as it has used them. "
     "A second backward through the same part of the graph finds them gone.",
     rule_of_thumb="One forward pass, one backward pass.",

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.graph import shots
+from gradwidget.analysis.graph import backward_graph
 from gradwidget.analysis.source import late_writes
-from gradwidget.data.trace import Op, Pass, Update
+from gradwidget.data.trace import BackwardPass, Op, OptimizerStep
 from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, call_sites, raised_at
 
 _DATA = "writing through `.data`. The error goes away, and backward silently computes with the wrong numbers."
@@ -14,21 +14,21 @@ _DATA = "writing through `.data`. The error goes away, and backward silently com
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
     backward = facts.failed_pass
-    if facts.error is errors.OVERWRITTEN and backward and not facts.revisit:
+    if facts.error is errors.OVERWRITTEN and backward and not facts.second_backward:
         yield _raised(facts, backward)
     yield from _silenced(facts)
 
 
-def _raised(facts: Facts, backward: Pass) -> Diagnosis:
+def _raised(facts: Facts, backward: BackwardPass) -> Diagnosis:
     node, storage = facts.overwritten_node or (None, 0)
     saver = None if node is None else facts.node_op(backward, node)
     seq = 0 if node is None else backward.graph.seqs[node]
     needs = "an operation" if node is None else f"`{facts.node_name(backward, node)}`"
     diagnosis = Diagnosis(
-        f"A tensor that {needs} saved for backward was changed in place",
-        f"The backward of {needs} needs a tensor as it was in the forward pass, and that has been overwritten since. "
-        "The line that did it was not traced.",
-        "Look for `+=`, `x[i] = ...`, a method that ends in `_`, `inplace=True` or an `optimizer.step()` between "
+        title=f"A tensor that {needs} saved for backward was changed in place",
+        details=f"The backward of {needs} needs a tensor as it was in the forward pass, and that has been overwritten "
+        "since. The line that did it was not traced.",
+        fix="Look for `+=`, `x[i] = ...`, a method that ends in `_`, `inplace=True` or an `optimizer.step()` between "
         "the forward pass and this backward.",
         related=[
             (None if node is None else facts.node_place(backward, node).site, "saved it for backward"),
@@ -41,7 +41,7 @@ def _raised(facts: Facts, backward: Pass) -> Diagnosis:
     )
     storages = {storage} if storage else _guess_storages(facts, backward, node, saver)
     writes = (op for op in facts.trace.ops.values() if op.writes and op.storage in storages and op.id < backward.id)
-    write = next((op for op in writes if op.seqs[0] > seq and op is not saver and not op.unversioned), None)
+    write = next((op for op in writes if op.seqs[0] > seq and op is not saver and not op.through_data), None)
     owners = {op.leaf for op in facts.trace.ops.values() if op.storage in storages and op.leaf is not None}
     is_unknown = not storages or not backward.traced
     update = None if node is None else _update_between(facts, backward, node, owners, is_unknown)
@@ -49,7 +49,7 @@ def _raised(facts: Facts, backward: Pass) -> Diagnosis:
         group = facts.names.group(owners & update.held) or "the weights"
         step = f"`{facts.code.expression(update.place.site) or 'optimizer.step()'}`"
         diagnosis.title = f"{step} changed {group} while a backward pass still needed the old values"
-        diagnosis.what = (
+        diagnosis.details = (
             f"The forward pass saved {group}. Then the optimizer changed the values in place, before this backward."
         )
         diagnosis.fix = "Call every backward before the step, or run the forward pass again after the step."
@@ -61,14 +61,14 @@ def _raised(facts: Facts, backward: Pass) -> Diagnosis:
             diagnosis.title = (
                 f"`{facts.names.module(write.place.module)}` overwrites a tensor that {needs} saved for backward"
             )
-        diagnosis.what = (
+        diagnosis.details = (
             f"The backward of {needs} needs the values from the forward pass, and this line overwrites them."
         )
         diagnosis.fix = _fix(facts, write, name)
         diagnosis.site, diagnosis.label = write.place.site, "overwrites it"
         diagnosis.related = [*diagnosis.related, *call_sites(write.place.stack)]
     elif facts.timeline.has_holes and not backward.traced and (site := late_writes.line(facts, backward, owners)):
-        diagnosis.what = (
+        diagnosis.details = (
             f"The backward of {needs} needs a tensor as it was in the forward pass. Step {backward.step:,} was not "
             "traced, but this is the one in-place change on its way that no traced step ran."
         )
@@ -77,7 +77,7 @@ def _raised(facts: Facts, backward: Pass) -> Diagnosis:
     return diagnosis
 
 
-def _guess_storages(facts: Facts, backward: Pass, node: int | None, saver: Op | None) -> set[int]:
+def _guess_storages(facts: Facts, backward: BackwardPass, node: int | None, saver: Op | None) -> set[int]:
     """Older versions of torch do not show a stale tensor, only whether it is its saver's result or an operand."""
     if node is None:
         return set()
@@ -88,18 +88,20 @@ def _guess_storages(facts: Facts, backward: Pass, node: int | None, saver: Op | 
     return {op.storage for op in ([saver] if is_result else facts.operands(saver))} - {0}
 
 
-def _update_between(facts: Facts, backward: Pass, node: int, owners: set[int], is_unknown: bool) -> Update | None:
+def _update_between(
+    facts: Facts, backward: BackwardPass, node: int, owners: set[int], is_unknown: bool
+) -> OptimizerStep | None:
     """Where the log does not know the tensor, it may be any leaf below the node."""
     if not owners and is_unknown:
-        owners = set(shots.leaves_below(backward.graph, [node]))
-    later = (each for each in facts.trace.updates if each.seq > backward.graph.seqs[node])
+        owners = set(backward_graph.leaves_below(backward.graph, [node]))
+    later = (each for each in facts.trace.optimizer_steps if each.seq > backward.graph.seqs[node])
     return next((each for each in later if not each.held.isdisjoint(owners)), None)
 
 
 def _fix(facts: Facts, write: Op, name: str) -> str:
     if write.place.via and write.place.module is not None and not write.switch:
         return f"Build `{facts.names.module(write.place.module)}` without `inplace=True`."
-    if write.switch or not write.tracked:
+    if write.switch or not write.requires_grad:
         return f"Make this change after backward, or let the forward pass use a `.clone()` of `{name}`."
     if write.name == "__setitem__":
         return f"Write into a `.clone()` of `{name}`, use `torch.where`, or `torch.stack` a list of the pieces."
@@ -107,7 +109,7 @@ def _fix(facts: Facts, write: Op, name: str) -> str:
 
 
 def _silenced(facts: Facts) -> Iterator[Diagnosis]:
-    writes = [op for op in facts.timeline.ops if op.writes and op.unversioned and op.name != "set_data"]
+    writes = [op for op in facts.timeline.ops if op.writes and op.through_data and op.name != "set_data"]
     for backward in facts.timeline.samples if writes else ():
         savers = {
             each.storage: node for node, slots in sorted(backward.saved.items()) for each in slots if each.storage
@@ -117,13 +119,13 @@ def _silenced(facts: Facts) -> Iterator[Diagnosis]:
             if write.seqs[0] > backward.graph.seqs[node]:
                 needs = f"`{facts.node_name(backward, node)}`"
                 yield Diagnosis(
-                    f"A write through `.data` changes a tensor that {needs} saved for backward",
-                    f"The backward of {needs} needs the values from the forward pass. `.data` hides the change from "
-                    "autograd's check, so there is no error, and the gradient is computed from the new values.",
-                    "Leave out `.data` and make a new tensor, or make the change after backward.",
-                    write.place.site,
-                    "overwrites it, unnoticed",
-                    [
+                    title=f"A write through `.data` changes a tensor that {needs} saved for backward",
+                    details=f"The backward of {needs} needs the values from the forward pass. `.data` hides the change "
+                    "from autograd's check, so there is no error, and the gradient is computed from the new values.",
+                    fix="Leave out `.data` and make a new tensor, or make the change after backward.",
+                    site=write.place.site,
+                    label="overwrites it, unnoticed",
+                    related=[
                         (facts.node_place(backward, node).site, "saved it for backward"),
                         (backward.place.site, "uses the changed values"),
                     ],
@@ -137,7 +139,7 @@ RULE = Rule(
     code="saved-tensor-modified",
     stage=Stage.GRAPH,
     check=check,
-    kind="An in-place operation or an optimizer step changed a tensor that backward needs.",
+    summary="An in-place operation or an optimizer step changed a tensor that backward needs.",
     why="Many operations save their inputs or their result for backward, as a reference and not a copy. Each tensor "
     "counts its in-place changes, and backward refuses a saved tensor whose count has moved on.",
     rule_of_thumb="Between a forward pass and its backward, make new tensors and leave the old ones alone.",

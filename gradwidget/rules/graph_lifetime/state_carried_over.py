@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.graph.revisits import Revisit
+from gradwidget.analysis.graph.second_backward import SecondBackward
 from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, raised_at
 
 FEWEST_GROWING = 4  # passes in a row
@@ -13,18 +13,18 @@ _ELEMENTWISE = {"mul", "div"}  # a mask or a scale, applied to the attribute its
 
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
-    found = facts.revisit
+    found = facts.second_backward
     if found and found.carried:
         diagnosis = _diagnose(facts, found)
         diagnosis.severity = "error"
         if facts.error is errors.OVERWRITTEN:
-            diagnosis.what += (
+            diagnosis.details += (
                 " `retain_graph=True` kept that graph, but the update has since changed the weights that it saved: "
                 "the in-place error is the same bug under another name."
             )
             diagnosis.fix += " Then drop `retain_graph=True`."
         else:
-            diagnosis.what += " The earlier backward had already freed it."
+            diagnosis.details += " The earlier backward had already freed it."
         diagnosis.related = [*diagnosis.related, raised_at(facts, "goes back through the old graph again")]
         if found.earlier and found.earlier.place.site != found.backward.place.site:
             diagnosis.related.append((found.earlier.place.site, "freed that graph"))
@@ -44,12 +44,12 @@ def _growing(facts: Facts) -> Iterator[Diagnosis]:
         shared = set(first.graph.seqs) & set(last.graph.seqs) - {-1}
         if shared and (any(first.id < each.id < last.id for each in facts.timeline.updates) or not first.retains):
             before = set(run[-2].graph.seqs) - {-1}
-            found = facts.revisits.of(last, [node for node, seq in enumerate(last.graph.seqs) if seq in before])
+            found = facts.second_backwards.of(last, [node for node, seq in enumerate(last.graph.seqs) if seq in before])
             if found.carried:
                 diagnosis = _diagnose(facts, found)
                 sizes = f"{len(first.graph.names):,} nodes in step {first.step} to {len(group[-1].graph.names):,}"
                 diagnosis.title = f"`{found.name}` carries every step's graph into the next"
-                diagnosis.what += (
+                diagnosis.details += (
                     f" The graph grew from {sizes} in step {group[-1].step}; time and memory grow with it."
                 )
                 diagnosis.symptom = "Each step is slower than the one before, and memory keeps growing."
@@ -59,7 +59,7 @@ def _growing(facts: Facts) -> Iterator[Diagnosis]:
                 yield diagnosis
 
 
-def _diagnose(facts: Facts, found: Revisit) -> Diagnosis:
+def _diagnose(facts: Facts, found: SecondBackward) -> Diagnosis:
     name, step = found.name, found.backward.step
     subject = f"`{name}`" if name else "A kept tensor"
     steps = f"step {step - 1}'s graph into step {step}" if step > 1 else "an earlier step's graph into the next"
@@ -75,12 +75,12 @@ def _diagnose(facts: Facts, found: Revisit) -> Diagnosis:
     elif found.on_object:
         fix = "If it need not last, keep the result in a local variable. If it must, store a detached copy."
     return Diagnosis(
-        f"{subject} carries {steps}",
-        f"{subject} is made in one step and used in the next, still attached to the graph that made it.",
-        fix,
-        found.site,
-        "kept for the next step, graph and all",
-        [(user.place.site if user else None, "the next step takes it up here")],
+        title=f"{subject} carries {steps}",
+        details=f"{subject} is made in one step and used in the next, still attached to the graph that made it.",
+        fix=fix,
+        site=found.site,
+        label="kept for the next step, graph and all",
+        related=[(user.place.site if user else None, "the next step takes it up here")],
         not_a_fix="`retain_graph=True`, which PyTorch suggests. The graph would grow with every step, "
         "or fail with an in-place error once the weights change.",
         step=step if facts.trace.watched else None,
@@ -92,7 +92,7 @@ RULE = Rule(
     code="state-carried-over",
     stage=Stage.GRAPH,
     check=check,
-    kind="A tensor kept from one step leads the next backward into the old step's graph.",
+    summary="A tensor kept from one step leads the next backward into the old step's graph.",
     why="A computed tensor holds on to the graph that made it. Use it in the next step and the two graphs are joined, "
     "so backward walks on into the old one, whose saved tensors the last backward freed.",
     rule_of_thumb="Whatever outlives a training step should be detached.",

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.source import unwatched
-from gradwidget.data.trace import Switch
+from gradwidget.data.trace import GradModeChange
 from gradwidget.rules._base import Diagnosis, Rule, Stage, raised_at
-from gradwidget.rules.no_graph import _breaks
+from gradwidget.rules.no_graph import _blocked
 
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
-    for found in _breaks.of_kind(facts, "grad-mode"):
+    for found in _blocked.of_kind(facts, "grad-mode"):
         switch, op = found.cut.switch, found.cut.op
         assert switch is not None
         cause, how, label, fix = _describe(facts, switch)
@@ -19,7 +19,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
         where = "The code in it" if switch.kind == "function" else where
         happened = f"{where} ran {how}, so PyTorch recorded nothing."
         related = ((op.place.site if op.id else None, "runs with grad mode off"),)
-        diagnosis = _breaks.diagnose(facts, found, cause, happened, label, fix, related)
+        diagnosis = _blocked.diagnose(facts, found, cause, happened, label, fix, related)
         if switch.kind == "earlier":
             diagnosis.site = unwatched.grad_mode_line(facts)
         yield diagnosis
@@ -27,7 +27,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
         yield _inference_tensor(facts)
 
 
-def _describe(facts: Facts, switch: Switch) -> tuple[str, str, str, str]:
+def _describe(facts: Facts, switch: GradModeChange) -> tuple[str, str, str, str]:
     if switch.kind == "earlier":
         return (
             "Grad mode, off since before this cell,",
@@ -60,19 +60,20 @@ def _describe(facts: Facts, switch: Switch) -> tuple[str, str, str, str]:
 
 def _inference_tensor(facts: Facts) -> Diagnosis:
     made = [op for op in facts.operands(facts.failed_op) if op.switch and op.switch.kind == "inference_mode"]
-    sources = facts.flow.upstream([op.id for op in facts.operands(facts.failed_op)], lambda op: not op.tracked)
+    sources = facts.flow.upstream([op.id for op in facts.operands(facts.failed_op)], lambda op: not op.requires_grad)
     made = made or sorted((op for op in sources if op.switch and op.switch.kind == "inference_mode"), reverse=True)
     switch = made[0].switch if made else next((s for s in facts.trace.switches if s.kind == "inference_mode"), None)
     name = f"`{facts.names.value(made[0])}`" if made else "A tensor"
     site = None if switch is None else facts.code.decorator(switch.decorated) if switch.decorated else switch.place.site
     return Diagnosis(
-        f"{name} was made under `torch.inference_mode` and then used for training",
-        "Tensors made under `inference_mode` carry no version counter, so autograd refuses to save or change them.",
-        "Use `torch.no_grad()` there instead, or `.clone()` the tensor once you are outside the block.",
-        site,
-        "tensors made in here can never join a graph",
-        [(made[0].place.site if made else None, "made here"), raised_at(facts, "needed for backward here")],
-        "error",
+        title=f"{name} was made under `torch.inference_mode` and then used for training",
+        details="Tensors made under `inference_mode` carry no version counter, so autograd refuses to save or change "
+        "them.",
+        fix="Use `torch.no_grad()` there instead, or `.clone()` the tensor once you are outside the block.",
+        site=site,
+        label="tensors made in here can never join a graph",
+        related=[(made[0].place.site if made else None, "made here"), raised_at(facts, "needed for backward here")],
+        severity="error",
     )
 
 
@@ -80,7 +81,7 @@ RULE = Rule(
     code="grad-mode-off",
     stage=Stage.GRAPH,
     check=check,
-    kind="The forward pass ran while PyTorch was not recording a graph.",
+    summary="The forward pass ran while PyTorch was not recording a graph.",
     why="PyTorch builds the graph during the forward pass, and only while grad mode is on. Under `no_grad`, "
     "`inference_mode` or `set_grad_enabled(False)` results have no `grad_fn`, whatever the parameters ask for.",
     rule_of_thumb="`no_grad` goes around code that you never call backward through: evaluation and weight updates.",

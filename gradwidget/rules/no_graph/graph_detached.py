@@ -4,32 +4,32 @@ from collections.abc import Iterator
 
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.graph.cuts import Break
+from gradwidget.analysis.graph.cuts import BlockedGradient
 from gradwidget.rules._base import Diagnosis, Rule, Stage
-from gradwidget.rules.no_graph import _breaks
+from gradwidget.rules.no_graph import _blocked
 
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
-    for found in _breaks.of_kind(facts, "detached"):
+    for found in _blocked.of_kind(facts, "detached"):
         cause, happened, fix = _describe(facts, found)
-        yield _breaks.diagnose(facts, found, cause, happened, "the value leaves the graph here", fix)
+        yield _blocked.diagnose(facts, found, cause, happened, "the value leaves the graph here", fix)
 
 
-def _describe(facts: Facts, found: Break) -> tuple[str, str, str]:
+def _describe(facts: Facts, found: BlockedGradient) -> tuple[str, str, str]:
     op, code = found.cut.op, facts.code
     call = f"`{code.expression(found.cut.site) or op.name}`"
     value = f"`{code.operand(found.cut.site) or 'the tensor'}`"
-    later = {each.holds for each in facts.flow.within_two(op.id)}
+    later = {each.value_kind for each in facts.flow.within_two(op.id)}
     if op.name == "copy_" and op.writes:
         fix = "Compute with the new weights themselves: `torch.func.functional_call(model, weights, inputs)`."
         return call, f"{call} copies the numbers into a tensor that stays a leaf, without their history.", fix
     if op.place.via.endswith("state_dict"):
         fix = "Use `named_parameters()`, which yields the parameters themselves."
         return call, "`state_dict()` hands out detached copies of the parameters.", fix
-    if op.holds == "array" or "array" in later:
+    if op.value_kind == "array" or "array" in later:
         fix = f"Do that computation with torch functions on {value} itself; most of NumPy has a twin in torch."
         return "A trip through NumPy", f"{value} is handed to NumPy, which records no history.", fix
-    if op.holds == "number":
+    if op.value_kind == "number":
         fix = f"Go on computing with the tensor {value}, using torch functions. Take a number only to log it."
         return call, f"{call} turns a tensor into a plain Python number, which has no history.", fix
     if op.name == "rewrap":
@@ -55,7 +55,7 @@ RULE = Rule(
     code="graph-detached",
     stage=Stage.GRAPH,
     check=check,
-    kind="A value left the graph on its way to the loss.",
+    summary="A value left the graph on its way to the loss.",
     why="Backward follows the chain of `grad_fn` links from the loss to the parameters. `.detach()`, `.data`, "
     "`.item()`, `float()`, NumPy, `torch.tensor(t)` and `nn.Parameter(t)` keep the numbers and drop the link.",
     rule_of_thumb="From the parameters to the loss, stay in torch. Detach only what you log or treat as a target.",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
-from gradwidget.data.trace import Op, Pass
+from gradwidget.data.trace import BackwardPass, Op
 from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, call_sites
 
 _ALLOWING = "`allow_unused=True`, which PyTorch suggests. It returns None in place of the gradient."
@@ -27,7 +27,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
             yield diagnosis
 
 
-def _diagnose(facts: Facts, backward: Pass) -> Diagnosis:
+def _diagnose(facts: Facts, backward: BackwardPass) -> Diagnosis:
     missing = [facts.trace.ops.get(each.op or 0) for each in backward.asked if not each.in_graph]
     tensor = next((op for op in missing if op), None)
     leaves = [op.leaf for op in missing if op and op.leaf is not None]
@@ -37,18 +37,18 @@ def _diagnose(facts: Facts, backward: Pass) -> Diagnosis:
     what, fix = _account(facts, backward, tensor, name, output)
     made = tensor.place.site if tensor and tensor.name != "input" else None
     return Diagnosis(
-        f"The graph of {output} does not hold {name}",
-        what,
-        fix,
-        backward.place.site,
-        f"asks for the gradient with respect to {name}",
-        [(made, f"{name} is made here"), *call_sites(backward.place.stack)],
+        title=f"The graph of {output} does not hold {name}",
+        details=what,
+        fix=fix,
+        site=backward.place.site,
+        label=f"asks for the gradient with respect to {name}",
+        related=[(made, f"{name} is made here"), *call_sites(backward.place.stack)],
         not_a_fix=_ALLOWING,
         spot=Spot(backward, ops=[tensor.id] if tensor else []),
     )
 
 
-def _account(facts: Facts, backward: Pass, tensor: Op | None, name: str, output: str) -> tuple[str, str]:
+def _account(facts: Facts, backward: BackwardPass, tensor: Op | None, name: str, output: str) -> tuple[str, str]:
     if facts.error is errors.UNTRACKED_INPUT:
         return (
             f"{name} does not require grad, so the forward pass recorded nothing about it.",
@@ -76,7 +76,7 @@ RULE = Rule(
     code="input-not-in-graph",
     stage=Stage.GRAPH,
     check=check,
-    kind="`autograd.grad` is asked about a tensor that the output was not computed from.",
+    summary="`autograd.grad` is asked about a tensor that the output was not computed from.",
     why="The graph links tensor objects, not values. A slice, a copy or a reshape of the input is another tensor, "
     "on a side branch that backward never visits.",
     rule_of_thumb="Differentiate with respect to the very tensor that went into the forward pass.",

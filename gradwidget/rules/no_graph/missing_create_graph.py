@@ -5,23 +5,23 @@ from collections.abc import Iterator
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
 from gradwidget.rules._base import Diagnosis, Rule, Stage
-from gradwidget.rules.no_graph import _breaks
+from gradwidget.rules.no_graph import _blocked
 
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
-    for found in _breaks.of_kind(facts, "gradient"):
+    for found in _blocked.of_kind(facts, "gradient"):
         if found.intended:
             continue
         happened = "This gradient was computed without `create_graph=True`, so it is plain numbers with no history."
         fix = "Pass `create_graph=True` to this call."
         if found.cut.op.name == "grad":
             fix = "Take the gradient with `torch.autograd.grad(output, inputs, create_graph=True)`, not from `.grad`."
-        diagnosis = _breaks.diagnose(
+        diagnosis = _blocked.diagnose(
             facts, found, "A gradient taken without `create_graph=True`", happened, "its result has no graph", fix
         )
         diagnosis.not_a_fix = "`retain_graph=True`. It keeps the old graph, and builds none for the gradient."
         if facts.error is errors.SECOND_BACKWARD:
-            diagnosis.what = f"{happened} The call also freed the graph that the loss still needs."
+            diagnosis.details = f"{happened} The call also freed the graph that the loss still needs."
         yield diagnosis
 
 
@@ -29,7 +29,7 @@ RULE = Rule(
     code="missing-create-graph",
     stage=Stage.GRAPH,
     check=check,
-    kind="A gradient is differentiated again, but no graph was recorded for it.",
+    summary="A gradient is differentiated again, but no graph was recorded for it.",
     why="Backward is a computation too, and by default PyTorch does not record it. `create_graph=True` does, so that "
     "the gradient has a `grad_fn` and can be part of a loss.",
     rule_of_thumb="If a gradient goes into a loss or into another `autograd.grad`, take it with `create_graph=True`.",

@@ -5,21 +5,21 @@ from collections.abc import Iterator
 
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.graph.dataflow import STAIRCASES
+from gradwidget.analysis.graph.dataflow import STEP_FUNCTIONS
 from gradwidget.analysis.names import node_operation
 from gradwidget.data.trace import Op
 from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, raised_at
-from gradwidget.rules.no_graph import _breaks
+from gradwidget.rules.no_graph import _blocked
 
 _STRAIGHT_THROUGH = "`x + (hard(x) - x).detach()`, which is hard going forward and passes the gradient straight back"
 _CASTS = {"to", "long", "int", "short", "byte", "char", "type", "type_as"}
 
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
-    for found in _breaks.of_kind(facts, "discrete"):
+    for found in _blocked.of_kind(facts, "discrete"):
         call = f"`{facts.code.expression(found.cut.site) or found.cut.op.name}`"
         does, fix = _describe(found.cut.op)
-        yield _breaks.diagnose(facts, found, call, f"{call} {does}.", "no gradient passes through this", fix)
+        yield _blocked.diagnose(facts, found, call, f"{call} {does}.", "no gradient passes through this", fix)
     if facts.error is errors.NO_FORMULA:
         yield _no_formula(facts)
 
@@ -31,12 +31,12 @@ def _describe(op: Op) -> tuple[str, str]:
             "For a continuous distribution use `.rsample()`. For a discrete one use `F.gumbel_softmax`, "
             "or train on `-dist.log_prob(sample) * reward`.",
         )
-    if op.name in STAIRCASES:
+    if op.name in STEP_FUNCTIONS:
         return (
             "is flat between its jumps, so its derivative is zero everywhere",
             f"Use a smooth function such as `tanh` or `sigmoid`, or {_STRAIGHT_THROUGH}.",
         )
-    if op.holds == "bool":
+    if op.value_kind == "bool":
         return (
             "gives True or False, which has no derivative",
             "Give the loss the scores or a `sigmoid` of them, and keep the comparison for reporting accuracy.",
@@ -46,7 +46,7 @@ def _describe(op: Op) -> tuple[str, str]:
             "casts to whole numbers, which have no derivative",
             f"Stay in floating point. If you need the rounding, use {_STRAIGHT_THROUGH}.",
         )
-    if op.holds == "int":
+    if op.value_kind == "int":
         return (
             "gives whole numbers, and a small change in its input does not move them",
             "Give the loss the scores themselves (`F.cross_entropy` takes logits), or a `softmax` of them.",
@@ -61,13 +61,13 @@ def _no_formula(facts: Facts) -> Diagnosis:
     names = backward.graph.names if backward else ()
     nodes = [node for node, each in enumerate(names) if "NotImplemented" in each or node_operation(each) in name]
     return Diagnosis(
-        f"PyTorch has no derivative for `{name}`",
-        f"`{name}` lies between a parameter and the loss, and PyTorch has no formula for its backward.",
-        "Detach its input if that needs no gradient; else use other operations, or a custom `autograd.Function`.",
-        facts.node_place(backward, nodes[0]).site if backward and nodes else None,
-        "has no backward formula",
-        [raised_at(facts)],
-        "error",
+        title=f"PyTorch has no derivative for `{name}`",
+        details=f"`{name}` lies between a parameter and the loss, and PyTorch has no formula for its backward.",
+        fix="Detach its input if that needs no gradient; else use other operations, or a custom `autograd.Function`.",
+        site=facts.node_place(backward, nodes[0]).site if backward and nodes else None,
+        label="has no backward formula",
+        related=[raised_at(facts)],
+        severity="error",
         spot=Spot(backward, nodes[:1]),
     )
 
@@ -76,7 +76,7 @@ RULE = Rule(
     code="non-differentiable-op",
     stage=Stage.GRAPH,
     check=check,
-    kind="An operation with no useful derivative lies on the only way to the loss.",
+    summary="An operation with no useful derivative lies on the only way to the loss.",
     why="A gradient says how the loss moves when a weight moves a little. `argmax`, comparisons, integer casts, "
     "`round`, `sign` and random draws do not move at all under a small change, so nothing passes back through them.",
     rule_of_thumb="Train on soft scores; make hard decisions only for predictions and metrics.",

@@ -6,20 +6,20 @@ from collections.abc import Iterator
 
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.graph.cuts import Break
-from gradwidget.analysis.graph.no_graph import Inert
+from gradwidget.analysis.graph.cuts import BlockedGradient
+from gradwidget.analysis.graph.no_graph import NoGradInputs
 from gradwidget.analysis.names import listed
 from gradwidget.analysis.source import unwatched
-from gradwidget.data.trace import Op, Pass, Site
+from gradwidget.data.trace import BackwardPass, Op, Site
 from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, call_sites, raised_at
-from gradwidget.rules.no_graph import _breaks
+from gradwidget.rules.no_graph import _blocked
 
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
     for found in (facts.no_graph, *facts.forced_roots):
-        if isinstance(found, Inert):
+        if isinstance(found, NoGradInputs):
             diagnosis = _frozen(facts, found) if found.frozen else _never_asked(facts, found)
-            diagnosis.not_a_fix = _breaks.FORCING
+            diagnosis.not_a_fix = _blocked.FORCING
             diagnosis.spot = Spot(found.backward, leaves=found.frozen)
             diagnosis.symptom = "Backward runs, and no parameter gets a gradient."
             if found.forced:
@@ -31,11 +31,11 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
                 diagnosis.severity, diagnosis.step = "error", found.backward.step if found.backward else None
                 diagnosis.related = [*diagnosis.related, raised_at(facts, "so backward has no graph to follow")]
             yield diagnosis
-    for each in _breaks.of_kind(facts, "update"):
+    for each in _blocked.of_kind(facts, "update"):
         yield _replaced_by_update(facts, each)
 
 
-def _frozen(facts: Facts, found: Inert) -> Diagnosis:
+def _frozen(facts: Facts, found: NoGradInputs) -> Diagnosis:
     group = facts.names.frozen_group(found.frozen)
     leaves = [facts.trace.leaves[key] for key in found.frozen[::-1]]
     # A layer can be born frozen, as from `from_pretrained`.
@@ -51,17 +51,17 @@ def _frozen(facts: Facts, found: Inert) -> Diagnosis:
     if found.backward and not found.backward.accumulates:
         fix = "Call `.requires_grad_()` on the input before the forward pass; the model can stay frozen."
     return Diagnosis(
-        f"Everything behind the loss is frozen: {group}",
-        f"The loss was computed from {group}, where `requires_grad` is False, and from plain data.{when}",
-        fix,
-        place.site if place else unwatched.freezing_line(facts, found.frozen),
-        "frozen here",
-        call_sites(place.stack) if place else [],
+        title=f"Everything behind the loss is frozen: {group}",
+        details=f"The loss was computed from {group}, where `requires_grad` is False, and from plain data.{when}",
+        fix=fix,
+        site=place.site if place else unwatched.freezing_line(facts, found.frozen),
+        label="frozen here",
+        related=call_sites(place.stack) if place else [],
         leaves=found.frozen,
     )
 
 
-def _never_asked(facts: Facts, found: Inert) -> Diagnosis:
+def _never_asked(facts: Facts, found: NoGradInputs) -> Diagnosis:
     meant = _meant_to_learn(facts, found)
     origins = [origin for op in meant or found.sources if (origin := _origin(facts, op, bool(meant)))]
     names = list(dict.fromkeys(f"`{name}`" for name, _ in origins if name))
@@ -71,26 +71,28 @@ def _never_asked(facts: Facts, found: Inert) -> Diagnosis:
     if is_a_number and made and found.backward and found.backward.step > 1 and not meant:
         return _constant_loss(facts, made[0], found.backward)
     return Diagnosis(
-        f"{listed(names)} never asked for a gradient"
+        title=f"{listed(names)} never asked for a gradient"
         if sure and names
         else "Nothing behind the loss requires a gradient",
-        f"The loss was computed from {listed(names) or 'plain tensors'}, and none has `requires_grad=True`.",
-        "Create the tensor that should learn with `requires_grad=True`, or as an `nn.Parameter`, before you use it.",
-        made[0] if sure and made else None,
-        "made without `requires_grad=True`",
-        [(site, "made without `requires_grad=True`") for site in made[:4]],
+        details=f"The loss was computed from {listed(names) or 'plain tensors'}, and none has `requires_grad=True`.",
+        fix="Create the tensor that should learn with `requires_grad=True`, or as an `nn.Parameter`, before you use "
+        "it.",
+        site=made[0] if sure and made else None,
+        label="made without `requires_grad=True`",
+        related=[(site, "made without `requires_grad=True`") for site in made[:4]],
     )
 
 
-def _constant_loss(facts: Facts, site: Site, backward: Pass) -> Diagnosis:
+def _constant_loss(facts: Facts, site: Site, backward: BackwardPass) -> Diagnosis:
     made = f"`{facts.code.expression(site)}`"
     return Diagnosis(
-        f"In step {backward.step:,} the loss is the constant {made}",
-        f"Earlier steps had a graph. This one took another branch, and {made} is a new tensor with nothing behind it.",
-        "Skip backward and the step when there is nothing to learn from, or make the zero from the model's output, "
+        title=f"In step {backward.step:,} the loss is the constant {made}",
+        details=f"Earlier steps had a graph. This one took another branch, and {made} is a new tensor with nothing "
+        "behind it.",
+        fix="Skip backward and the step when there is nothing to learn from, or make the zero from the model's output, "
         "as in `output.sum() * 0`.",
-        site,
-        "a constant, with no graph",
+        site=site,
+        label="a constant, with no graph",
     )
 
 
@@ -98,10 +100,10 @@ def _origin(facts: Facts, op: Op, is_meant: bool) -> tuple[str, Site | None] | N
     if op.name != "input":
         return facts.code.assigned(op.place.site), op.place.site
     name = facts.names.variable(op) if is_meant else ""
-    return (name, facts.revisits.only_assignment(name)) if name else None
+    return (name, facts.second_backwards.only_assignment(name)) if name else None
 
 
-def _meant_to_learn(facts: Facts, found: Inert) -> list[Op]:
+def _meant_to_learn(facts: Facts, found: NoGradInputs) -> list[Op]:
     """The sources that an optimizer holds, that `autograd.grad` asks about, or whose `.grad` is read later."""
     trace, backward = facts.trace, found.backward
     asked = {op.id for op in facts.flow.upstream([each.op or 0 for each in backward.asked] if backward else [])}
@@ -127,17 +129,18 @@ def _with_successors(facts: Facts, op: Op) -> list[Op]:
     ]
 
 
-def _replaced_by_update(facts: Facts, found: Break) -> Diagnosis:
+def _replaced_by_update(facts: Facts, found: BlockedGradient) -> Diagnosis:
     name = facts.code.assigned(found.cut.site) or "w"
     return Diagnosis(
-        f"The update replaces `{name}` with a tensor that does not require grad",
-        f"Under `no_grad` this line makes a new tensor and gives it the name `{name}`. The old one required grad; "
-        "the new one does not, so the next loss has no graph.",
-        f"Change the tensor in place, still under `no_grad`: `{name} -= lr * {name}.grad`. Then clear its gradient.",
-        found.cut.site,
-        "makes a new tensor, with `requires_grad=False`",
-        [raised_at(facts, "so the next backward has no graph to follow")],
-        "error",
+        title=f"The update replaces `{name}` with a tensor that does not require grad",
+        details=f"Under `no_grad` this line makes a new tensor and gives it the name `{name}`. The old one required "
+        "grad; the new one does not, so the next loss has no graph.",
+        fix=f"Change the tensor in place, still under `no_grad`: `{name} -= lr * {name}.grad`. Then clear its "
+        "gradient.",
+        site=found.cut.site,
+        label="makes a new tensor, with `requires_grad=False`",
+        related=[raised_at(facts, "so the next backward has no graph to follow")],
+        severity="error",
         step=found.backward.step if found.backward else None,
         spot=Spot(found.backward, ops=found.cut.ops, mark="cut"),
     )
@@ -147,7 +150,7 @@ RULE = Rule(
     code="nothing-requires-grad",
     stage=Stage.GRAPH,
     check=check,
-    kind="Everything that the loss depends on is frozen, or never asked for a gradient.",
+    summary="Everything that the loss depends on is frozen, or never asked for a gradient.",
     why="PyTorch records an operation only if one of its inputs requires grad. Parameters do from the start; plain "
     "tensors and frozen parameters do not. With no such input there is no graph.",
     rule_of_thumb="Set `requires_grad` on what should learn, before the forward pass, and never on the loss.",

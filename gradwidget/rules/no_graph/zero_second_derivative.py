@@ -5,20 +5,20 @@ from collections.abc import Iterator
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.names import node_operation
-from gradwidget.data.trace import Pass
+from gradwidget.data.trace import BackwardPass
 from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage
-from gradwidget.rules.no_graph import _breaks
+from gradwidget.rules.no_graph import _blocked
 
 _PIECEWISE_LINEAR = {"relu", "leaky_relu", "hardtanh", "abs", "clamp", "prelu_kernel", "threshold"}
 
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
     failed = facts.failed_pass
-    is_constant = any(each.effect == "fatal" for each in _breaks.of_kind(facts, "constant"))
+    is_constant = any(each.effect == "fatal" for each in _blocked.of_kind(facts, "constant"))
     if failed and (is_constant or (facts.error is errors.UNUSED_INPUT and facts.is_second_derivative(failed))):
         diagnosis = _diagnose(facts, failed)
         diagnosis.severity = "error"
-        diagnosis.what += " The first derivative does not depend on the input, so autograd has nothing to follow."
+        diagnosis.details += " The first derivative does not depend on the input, so autograd has nothing to follow."
         diagnosis.fix += " If zero is the right answer, use zeros there."
         yield diagnosis
     for group in facts.timeline.by_line:
@@ -31,25 +31,25 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
             yield diagnosis
 
 
-def _diagnose(facts: Facts, backward: Pass) -> Diagnosis:
+def _diagnose(facts: Facts, backward: BackwardPass) -> Diagnosis:
     first = facts.flow.pass_before(max(op.id for op in facts.flow.upstream(backward.roots) if op.name == "gradient"))
     kinks = (
         [n for n, name in enumerate(first.graph.names) if node_operation(name) in _PIECEWISE_LINEAR] if first else []
     )
     diagnosis = Diagnosis(
-        "This second derivative is zero everywhere",
-        "The output is linear in the tensor that you differentiate by.",
-        "Check that the model has a smooth non-linearity, such as `tanh`, between that input and the output.",
-        backward.place.site,
-        "differentiates a constant slope",
-        [(first.place.site if first else None, "the first derivative")],
+        title="This second derivative is zero everywhere",
+        details="The output is linear in the tensor that you differentiate by.",
+        fix="Check that the model has a smooth non-linearity, such as `tanh`, between that input and the output.",
+        site=backward.place.site,
+        label="differentiates a constant slope",
+        related=[(first.place.site if first else None, "the first derivative")],
         symptom="A second derivative comes out as exactly zero.",
         spot=Spot(first, kinks),
     )
     if first and kinks:
         name = node_operation(first.graph.names[kinks[0]])
         diagnosis.title = f"`{name}` is piecewise linear, so the second derivative is zero everywhere"
-        diagnosis.what = (
+        diagnosis.details = (
             f"With only `{name}` between linear layers, the output is made of flat pieces, with no curvature."
         )
         diagnosis.fix = "Use a smooth activation: `tanh`, `softplus`, `gelu` or `sin`."
@@ -62,7 +62,7 @@ RULE = Rule(
     code="zero-second-derivative",
     stage=Stage.GRAPH,
     check=check,
-    kind="A second derivative is taken of a function that has no curvature.",
+    summary="A second derivative is taken of a function that has no curvature.",
     why="Linear layers and ReLUs make a function of flat pieces. Its slope is constant on each piece, so the slope of "
     "the slope is zero. Autograd returns zeros, or finds no graph at all.",
     rule_of_thumb="A loss with second derivatives needs smooth activations.",

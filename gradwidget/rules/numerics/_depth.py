@@ -7,7 +7,7 @@ import statistics
 from typing import NamedTuple
 
 from gradwidget.analysis.facts import Facts
-from gradwidget.data.trace import Pass
+from gradwidget.data.trace import BackwardPass
 
 FEWEST_LAYERS = 4
 
@@ -26,7 +26,7 @@ class Path(NamedTuple):
         return self.stages >= FEWEST_LAYERS and abs(self.steepest) < abs(self.decades) / 2
 
 
-def paths(backward: Pass) -> list[Path]:
+def paths(backward: BackwardPass) -> list[Path]:
     graph, flows = backward.graph, backward.flows
     best: dict[int, tuple[float, int]] = {}  # node -> the largest gradient sent to it, and by whom
     for node, flow in flows.items():
@@ -48,12 +48,12 @@ def paths(backward: Pass) -> list[Path]:
     return found
 
 
-def probed(facts: Facts) -> list[list[Pass]]:
+def probed(facts: Facts) -> list[list[BackwardPass]]:
     groups = [[each for each in group if each.flows and each.norms] for group in facts.timeline.by_line]
     return [group for group in groups if group]
 
 
-def is_learning(facts: Facts, like: Pass) -> bool:
+def is_learning(facts: Facts, like: BackwardPass) -> bool:
     """Whether the loss of this backward line has clearly come down, or has nowhere to go."""
     losses = [
         each.loss for each in facts.timeline.completed if each.place.stack == like.place.stack and each.loss is not None

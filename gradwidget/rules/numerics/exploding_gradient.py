@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.names import counted, number
-from gradwidget.data.trace import Pass
+from gradwidget.data.trace import BackwardPass
 from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage
 from gradwidget.rules.numerics import _depth
 
@@ -23,7 +23,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
     yield from itertools.islice(filter(None, itertools.chain(through_layers, over_steps)), 1)
 
 
-def _over_steps(facts: Facts, group: list[Pass]) -> Diagnosis | None:
+def _over_steps(facts: Facts, group: list[BackwardPass]) -> Diagnosis | None:
     measured = [(each, math.hypot(*each.norms.values())) for each in group if each.norms and each.loss is not None]
     finite = list(itertools.takewhile(lambda pair: math.isfinite(pair[1]), measured))
     if len(finite) < 2 or not facts.timeline.updates:
@@ -36,7 +36,9 @@ def _over_steps(facts: Facts, group: list[Pass]) -> Diagnosis | None:
     loss_before, loss_after = abs(first.loss or 0.0), abs(last.loss or 0.0)
     if not (low and high > GROWTH * low and rising and loss_after > LOSS_GROWTH * loss_before):
         return None
-    optimizer = next((facts.trace.optimizers[each.optimizer] for each in facts.trace.updates if each.optimizer), None)
+    optimizer = next(
+        (facts.trace.optimizers[each.optimizer] for each in facts.trace.optimizer_steps if each.optimizer), None
+    )
     rate = f" (now {number(optimizer.rate)})" if optimizer and optimizer.rate else ""
     onset = next(each for each, norm in finite if norm > 10 * low)
     ending = (
@@ -46,11 +48,11 @@ def _over_steps(facts: Facts, group: list[Pass]) -> Diagnosis | None:
     )
     update = next((each for each in facts.timeline.updates if each.id > onset.id), None)
     return Diagnosis(
-        f"Training diverges: the gradient norm grows from {number(low)} to {number(high)}",
-        f"Between steps {first.step} and {last.step} the loss went from {number(first.loss or 0)} to "
+        title=f"Training diverges: the gradient norm grows from {number(low)} to {number(high)}",
+        details=f"Between steps {first.step} and {last.step} the loss went from {number(first.loss or 0)} to "
         f"{number(last.loss or 0)}. Each update overshoots, and the next gradient is larger still.{ending}",
-        f"Lower the learning rate{rate} tenfold, and scale inputs and targets to about 1. Check the sign of the loss. "
-        "`nn.utils.clip_grad_norm_` helps with rare spikes.",
+        fix=f"Lower the learning rate{rate} tenfold, and scale inputs and targets to about 1. Check the sign of the "
+        "loss. `nn.utils.clip_grad_norm_` helps with rare spikes.",
         related=[(update.place.site if update else None, "each update makes it worse")],
         symptom="The loss grows instead of falling.",
         step=onset.step,
@@ -60,7 +62,7 @@ def _over_steps(facts: Facts, group: list[Pass]) -> Diagnosis | None:
     )
 
 
-def _through_layers(facts: Facts, group: list[Pass]) -> Diagnosis | None:
+def _through_layers(facts: Facts, group: list[BackwardPass]) -> Diagnosis | None:
     backward = group[0]
     # The derivative by an input may be the very thing that is being measured.
     paths = [each for each in _depth.paths(backward) if facts.is_a_weight(each.leaf)]
@@ -72,10 +74,10 @@ def _through_layers(facts: Facts, group: list[Pass]) -> Diagnosis | None:
     if norm < GROWTH * weight or (clipped and _depth.is_learning(facts, backward)):
         return None
     return Diagnosis(
-        f"The gradient grows {10**path.decades:.0e} times on its way back to `{facts.names.leaf(path.leaf)}`",
-        f"It grows a little at each of {counted(path.stages, 'operation')}, and arrives with the norm {number(norm)} "
-        f"at a weight of norm {number(weight)}.",
-        "Start from smaller weights (PyTorch's default, Xavier or orthogonal), or add normalisation layers. "
+        title=f"The gradient grows {10**path.decades:.0e} times on its way back to `{facts.names.leaf(path.leaf)}`",
+        details=f"It grows a little at each of {counted(path.stages, 'operation')}, and arrives with the norm "
+        f"{number(norm)} at a weight of norm {number(weight)}.",
+        fix="Start from smaller weights (PyTorch's default, Xavier or orthogonal), or add normalisation layers. "
         "For a long recurrence, use an LSTM or a GRU and clip the gradient.",
         related=[(facts.node_place(backward, path.node).site, "the largest single rise")],
         symptom="The gradients are enormous.",
@@ -89,7 +91,7 @@ RULE = Rule(
     code="exploding-gradient",
     stage=Stage.GROWTH,
     check=check,
-    kind="Gradients grow without bound, over steps or through layers.",
+    summary="Gradients grow without bound, over steps or through layers.",
     why="Backward multiplies one factor for each layer, and training repeats one update for each step. Where the "
     "factor is above 1, from large weights, unscaled data or a high learning rate, the product grows exponentially.",
     rule_of_thumb="If the loss rises, lower the learning rate and look at the scale of your data first.",

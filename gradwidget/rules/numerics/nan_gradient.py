@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.graph import late_nan, shots
+from gradwidget.analysis.graph import backward_graph, late_nan
 from gradwidget.analysis.names import listed, node_operation, number
 from gradwidget.analysis.source.code import called_name
-from gradwidget.data.trace import LASTING, Op, Pass
+from gradwidget.data.trace import LASTING, BackwardPass, Op
 from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, call_sites
 
 _ROOTS = ("sqrt", "rsqrt", "pow", "std", "norm", "linalg_vector_norm", "hypot", "cdist")
@@ -31,7 +31,7 @@ _HIDING = (
 
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
-    backward = next((each for each in facts.trace.passes if _is_spoiled(facts, each)), None)
+    backward = next((each for each in facts.trace.passes if _is_non_finite(facts, each)), None)
     if backward is None:
         return
     trace = facts.trace
@@ -40,17 +40,17 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
     diagnosis.step = diagnosis.step or backward.step
     diagnosis.leaves, diagnosis.reason = leaves, f"NaN or infinite since step {diagnosis.step}"
     diagnosis.symptom = f"The gradients turn NaN or infinite in step {diagnosis.step}."
-    diagnosis.what += f" It reaches the gradient of {facts.names.group(leaves)}." if leaves else ""
+    diagnosis.details += f" It reaches the gradient of {facts.names.group(leaves)}." if leaves else ""
     later = [each for each in facts.timeline.completed if each.id > backward.id and each.norms.keys() & leaves]
     if backward.failed:
         diagnosis.severity = "error"
-    elif trace.updates and later and _is_handled(facts, backward, leaves, later):
+    elif trace.optimizer_steps and later and _is_handled(facts, backward, leaves, later):
         diagnosis.severity = "note"
-        diagnosis.what += " The weights stayed finite, so the code seems to deal with it."
+        diagnosis.details += " The weights stayed finite, so the code seems to deal with it."
     yield diagnosis
 
 
-def _is_spoiled(facts: Facts, backward: Pass) -> bool:
+def _is_non_finite(facts: Facts, backward: BackwardPass) -> bool:
     if backward.failed:
         return facts.error is errors.ANOMALY and backward is facts.failed_pass
     if math.isfinite(sum(backward.norms.values()) + sum(backward.returned)):
@@ -65,25 +65,29 @@ def _is_spoiled(facts: Facts, backward: Pass) -> bool:
     return never_ends or (first is not None and "GradScaler" not in first.place.via)
 
 
-def _is_handled(facts: Facts, backward: Pass, leaves: list[int], later: list[Pass]) -> bool:
+def _is_handled(facts: Facts, backward: BackwardPass, leaves: list[int], later: list[BackwardPass]) -> bool:
     weights = [facts.trace.leaves[key].weight_norm for key in leaves]
     recovers = any(math.isfinite(sum(each.norms.values())) for each in later)
     return recovers and all(norm is not None and math.isfinite(norm) for norm in weights)
 
 
-def _find_origin(facts: Facts, backward: Pass) -> Diagnosis:
+def _find_origin(facts: Facts, backward: BackwardPass) -> Diagnosis:
     bad = {node for node, key in backward.graph.leaves.items() if not math.isfinite(backward.norms.get(key, 0))}
-    upstream = shots.above(backward.graph, bad)
-    blowups = [each for each in backward.blowups if each.node in upstream] or backward.blowups
-    op = facts.node_op(backward, blowups[0].node) if blowups else None
+    upstream = backward_graph.above(backward.graph, bad)
+    non_finite_grads = [
+        each for each in backward.non_finite_grads if each.node in upstream
+    ] or backward.non_finite_grads
+    op = facts.node_op(backward, non_finite_grads[0].node) if non_finite_grads else None
     own = op is not None and backward.traced
     origin = _forward_origin(facts, backward.roots) or (_forward_origin(facts, [op.id]) if own and op else None)
     if origin is None and own and op:
         origin = _forward_origin(facts, op.inputs, deliberate_too=False)
-    if origin is None and not blowups and backward.traced:  # a tame node met a NaN that the loss itself never saw
+    if (
+        origin is None and not non_finite_grads and backward.traced
+    ):  # a tame node met a NaN that the loss itself never saw
         origin = _forward_origin(facts, [each.id for each in facts.flow.in_graph(backward.roots)], deliberate_too=False)
     if origin and origin.leaf is not None and facts.trace.leaves[origin.leaf].is_parameter:
-        return _spoiled_weights(facts, backward)
+        return _non_finite_weights(facts, backward)
     if origin:
         return (
             _bad_data(facts, backward, origin)
@@ -93,39 +97,40 @@ def _find_origin(facts: Facts, backward: Pass) -> Diagnosis:
     has_sound_weights = all(math.isfinite(norm) for norm in backward.weights.values())
     if has_sound_weights and backward.finite and (late := late_nan.origin(backward)):
         return _from_saved_tensors(facts, backward, late)
-    if not blowups or not has_sound_weights:
-        return _spoiled_weights(facts, backward)
-    blowup, place = blowups[0], facts.node_place(backward, blowups[0].node)
-    name = node_operation(backward.graph.names[blowup.node])
-    at = f" at {number(blowup.operands[0])}" if blowup.operands else ""
+    if not non_finite_grads or not has_sound_weights:
+        return _non_finite_weights(facts, backward)
+    bad_grad, place = non_finite_grads[0], facts.node_place(backward, non_finite_grads[0].node)
+    name = node_operation(backward.graph.names[bad_grad.node])
+    at = f" at {number(bad_grad.operands[0])}" if bad_grad.operands else ""
     if backward.loss is not None and not math.isfinite(backward.loss) and not backward.traced:
         return Diagnosis(
-            f"The loss turns {number(backward.loss)} in step {backward.step:,}",
-            f"That step was not traced. Going back from the loss, the first gradient to spoil is that of `{name}`{at}.",
-            "Check that step's data, then the inputs of this operation. `--trace all` finds the first bad value.",
+            title=f"The loss turns {number(backward.loss)} in step {backward.step:,}",
+            details="That step was not traced. Going back from the loss, the first gradient to spoil is that of "
+            f"`{name}`{at}.",
+            fix="Check that step's data, then the inputs of this operation. `--trace all` finds the first bad value.",
             related=[(place.site, "the first gradient to spoil")],
-            spot=Spot(backward, [blowup.node]),
+            spot=Spot(backward, [bad_grad.node]),
         )
     return Diagnosis(
-        f"`{name}` has no finite derivative{at or ' here'}",
-        f"In step {backward.step:,} the forward pass is finite here. In backward, `{name}` turns a finite gradient "
-        f"into {number(blowup.value)}.",
-        _fix(name),
-        place.site,
-        f"finite going forward, {number(blowup.value)} going back",
-        call_sites(place.stack),
+        title=f"`{name}` has no finite derivative{at or ' here'}",
+        details=f"In step {backward.step:,} the forward pass is finite here. In backward, `{name}` turns a finite "
+        f"gradient into {number(bad_grad.value)}.",
+        fix=_fix(name),
+        site=place.site,
+        label=f"finite going forward, {number(bad_grad.value)} going back",
+        related=call_sites(place.stack),
         not_a_fix=_HIDING,
-        spot=Spot(backward, [blowup.node]),
+        spot=Spot(backward, [bad_grad.node]),
     )
 
 
 def _forward_origin(facts: Facts, ends: list[int] | tuple[int, ...], deliberate_too: bool = True) -> Op | None:
     """The first of an unbroken chain of spoiled values. A mask's infinity is innocent until it turns NaN."""
-    spoiled, flow = facts.trace.spoiled, facts.flow
-    chain = sorted(flow.upstream([key for key in ends if key in spoiled], lambda op: op.id in spoiled))
+    non_finite, flow = facts.trace.non_finite, facts.flow
+    chain = sorted(flow.upstream([key for key in ends if key in non_finite], lambda op: op.id in non_finite))
     masks: set[int] = set()
     for op in chain:
-        found, sources = spoiled[op.id], [key for key in flow.inputs[op.id] if key in spoiled]
+        found, sources = non_finite[op.id], [key for key in flow.inputs[op.id] if key in non_finite]
         given = found.on_purpose or (op.name == "input" and found.value < 0) or (sources and masks.issuperset(sources))
         if not (math.isinf(found.value) and given):
             return op
@@ -137,66 +142,66 @@ def _forward_origin(facts: Facts, ends: list[int] | tuple[int, ...], deliberate_
     )
 
 
-def _forward(facts: Facts, backward: Pass, op: Op) -> Diagnosis:
-    found, name = facts.trace.spoiled[op.id], facts.names.operation(op)
+def _forward(facts: Facts, backward: BackwardPass, op: Op) -> Diagnosis:
+    found, name = facts.trace.non_finite[op.id], facts.names.operation(op)
     given = f" from {listed([number(each) for each in found.operands])}" if found.operands else ""
     on_data = not facts.flow.depends(op.id) and op.place.module is None
     return Diagnosis(
-        f"`{name}` makes {number(found.value)}{given}" + (" in the input data" if on_data else ""),
-        f"This is the first bad value, in the forward pass of step {backward.step:,}."
+        title=f"`{name}` makes {number(found.value)}{given}" + (" in the input data" if on_data else ""),
+        details=f"This is the first bad value, in the forward pass of step {backward.step:,}."
         + (" No parameter is involved yet: the fault is in how the data is prepared." if on_data else ""),
-        _fix(name),
-        op.place.site,
-        f"the first {number(found.value)}",
-        call_sites(op.place.stack),
+        fix=_fix(name),
+        site=op.place.site,
+        label=f"the first {number(found.value)}",
+        related=call_sites(op.place.stack),
         not_a_fix=_HIDING,
         spot=Spot(backward, ops=[op.id]),
     )
 
 
-def _from_saved_tensors(facts: Facts, backward: Pass, origin: late_nan.Origin) -> Diagnosis:
+def _from_saved_tensors(facts: Facts, backward: BackwardPass, origin: late_nan.Origin) -> Diagnosis:
     name, place = facts.node_name(backward, origin.node), facts.node_place(backward, origin.node)
     loss, spot = number(backward.loss or 0), Spot(backward, [origin.node])
     if origin.is_data:
         return Diagnosis(
-            f"The input data of step {backward.step:,} holds NaN or infinity",
-            f"That step was not traced, but `{name}` saved such a tensor, which no parameter went into.",
-            "Check that step's batch with `torch.isfinite`. `--trace all` finds the line that made the value.",
+            title=f"The input data of step {backward.step:,} holds NaN or infinity",
+            details=f"That step was not traced, but `{name}` saved such a tensor, which no parameter went into.",
+            fix="Check that step's batch with `torch.isfinite`. `--trace all` finds the line that made the value.",
             related=[(place.site, "computes with it")],
             spot=spot,
         )
     nodes = facts.novelty.nodes_before(backward)
     new = None if place.site else facts.novelty.only(node for node in nodes if called_name(node) == name)
     return Diagnosis(
-        f"`{name}` turns the loss {loss} in step {backward.step:,}",
-        f"That step was not traced. Of the tensors that its graph saved, those before `{name}` are finite, and those "
-        "after it are not.",
-        _fix(name),
-        facts.code.site(new) if new else place.site,
-        "the first value to spoil",
-        call_sites(place.stack),
+        title=f"`{name}` turns the loss {loss} in step {backward.step:,}",
+        details=f"That step was not traced. Of the tensors that its graph saved, those before `{name}` are finite, and "
+        "those after it are not.",
+        fix=_fix(name),
+        site=facts.code.site(new) if new else place.site,
+        label="the first value to spoil",
+        related=call_sites(place.stack),
         not_a_fix=_HIDING,
         spot=spot,
     )
 
 
-def _bad_data(facts: Facts, backward: Pass, op: Op) -> Diagnosis:
-    value = number(facts.trace.spoiled[op.id].value)
-    meets = next((each for each in facts.flow.in_graph(backward.roots) if each.id in facts.trace.spoiled), op)
+def _bad_data(facts: Facts, backward: BackwardPass, op: Op) -> Diagnosis:
+    value = number(facts.trace.non_finite[op.id].value)
+    meets = next((each for each in facts.flow.in_graph(backward.roots) if each.id in facts.trace.non_finite), op)
     return Diagnosis(
-        f"The input data holds {value}",
-        f"A tensor of shape {list(op.shape)} already holds {value} when it arrives, and step {backward.step:,} "
+        title=f"The input data holds {value}",
+        details=f"A tensor of shape {list(op.shape)} already holds {value} when it arrives, and step {backward.step:,} "
         "computes with it. The model's maths is not at fault.",
-        "Find the bad entries with `torch.isfinite`, and drop or fill them before they meet the model or the loss.",
-        meets.place.site if op.name == "input" else op.place.site,
-        f"computes with the {value}" if op.name == "input" else f"made with {value} in it",
-        [(op.place.site, "first seen here"), (meets.place.site, "meets the model here")],
+        fix="Find the bad entries with `torch.isfinite`, and drop or fill them before they meet the model or the loss.",
+        site=meets.place.site if op.name == "input" else op.place.site,
+        label=f"computes with the {value}" if op.name == "input" else f"made with {value} in it",
+        related=[(op.place.site, "first seen here"), (meets.place.site, "meets the model here")],
         not_a_fix="masking the loss afterwards. 0 times NaN is still NaN.",
         spot=Spot(backward, ops=[meets.id]),
     )
 
 
-def _spoiled_weights(facts: Facts, backward: Pass) -> Diagnosis:
+def _non_finite_weights(facts: Facts, backward: BackwardPass) -> Diagnosis:
     step = facts.trace.first_bad_loss
     untraced = step is not None and step > 1 and not any(each.step == step - 1 for each in facts.trace.passes)
     suspects = {
@@ -206,17 +211,19 @@ def _spoiled_weights(facts: Facts, backward: Pass) -> Diagnosis:
     }
     if untraced and step:
         return Diagnosis(
-            f"The weights turn NaN or infinite in step {step - 1:,}",
-            f"The loss of step {step - 1:,} is finite, and after its update the weights are not. "
+            title=f"The weights turn NaN or infinite in step {step - 1:,}",
+            details=f"The loss of step {step - 1:,} is finite, and after its update the weights are not. "
             "That step was not traced.",
-            "Run again with `--trace all` to get the line. The operations listed here have points with no derivative.",
+            fix="Run again with `--trace all` to get the line. The operations listed here have points with no "
+            "derivative.",
             related=[(site, f"`{name}` can do this") for site, name in list(suspects.items())[:4]],
             step=step - 1,
         )
     return Diagnosis(
-        f"The gradients are NaN or infinite in step {backward.step:,}",
-        "The weights or the old gradients were spoiled before this forward pass began, by an earlier run or update.",
-        "Create the model and the optimizer afresh, and run the checked cell again to see the first bad step.",
+        title=f"The gradients are NaN or infinite in step {backward.step:,}",
+        details="The weights or the old gradients were spoiled before this forward pass began, by an earlier run or "
+        "update.",
+        fix="Create the model and the optimizer afresh, and run the checked cell again to see the first bad step.",
         spot=Spot(backward),
     )
 
@@ -230,7 +237,7 @@ RULE = Rule(
     code="nan-gradient",
     stage=Stage.NUMBERS,
     check=check,
-    kind="A value or a derivative is NaN or infinite.",
+    summary="A value or a derivative is NaN or infinite.",
     why="`log(0)`, `x / 0` and an overflow give infinity; `sqrt` at 0 and `acos` at 1 have an infinite slope. "
     "Infinity times 0 is NaN, NaN spreads to all that it touches, and one update writes it into the weights for good.",
     rule_of_thumb="Guard the input of a risky function, not its output.",

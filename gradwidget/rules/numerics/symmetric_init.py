@@ -3,32 +3,36 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.graph import shots
+from gradwidget.analysis.graph import backward_graph
 from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage
 
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
     probed = [each for each in facts.timeline.completed if each.weights]
     for backward in probed[-1:]:
-        order, leaves = shots.first_uses(backward.graph), facts.trace.leaves
+        order, leaves = backward_graph.first_uses(backward.graph), facts.trace.leaves
         matrices = [key for key in order if len(leaves[key].shape) > 1 and facts.is_a_weight(key)]
         last_layer = max(matrices, key=order.__getitem__, default=None)  # its units may well share one job
-        twins = [key for key in matrices if key in backward.twins and backward.norms.get(key) and key != last_layer]
-        twins = [key for key in twins if all(key in each.twins for each in probed if key in each.weights)]
-        if twins:
-            group = facts.names.group(twins)
-            setting = [op for op, key in facts.timeline.leaf_writes if key == twins[0] and op.id < probed[0].id]
-            made = leaves[twins[0]].made
+        equal_rows = [
+            key for key in matrices if key in backward.equal_rows and backward.norms.get(key) and key != last_layer
+        ]
+        equal_rows = [
+            key for key in equal_rows if all(key in each.equal_rows for each in probed if key in each.weights)
+        ]
+        if equal_rows:
+            group = facts.names.group(equal_rows)
+            setting = [op for op, key in facts.timeline.leaf_writes if key == equal_rows[0] and op.id < probed[0].id]
+            made = leaves[equal_rows[0]].made
             yield Diagnosis(
-                f"The units of {group} are copies of each other",
-                f"The rows of `{facts.names.leaf(twins[0])}` are equal, and so are their gradients. Every update keeps "
-                f"them equal, so its {leaves[twins[0]].shape[0]} units do the work of one.",
-                "Start the weights from random values: keep PyTorch's default, or use `nn.init.kaiming_uniform_`.",
-                setting[-1].place.site if setting else made.site if made else None,
-                "gives every weight the same value",
+                title=f"The units of {group} are copies of each other",
+                details=f"The rows of `{facts.names.leaf(equal_rows[0])}` are equal, and so are their gradients. Every "
+                f"update keeps them equal, so its {leaves[equal_rows[0]].shape[0]} units do the work of one.",
+                fix="Start the weights from random values: keep PyTorch's default, or use `nn.init.kaiming_uniform_`.",
+                site=setting[-1].place.site if setting else made.site if made else None,
+                label="gives every weight the same value",
                 symptom="The loss levels off early, as if the network were tiny.",
-                leaves=twins,
-                spot=Spot(backward, leaves=twins),
+                leaves=equal_rows,
+                spot=Spot(backward, leaves=equal_rows),
             )
 
 
@@ -36,7 +40,7 @@ RULE = Rule(
     code="symmetric-init",
     stage=Stage.COVERAGE,
     check=check,
-    kind="All the weights of a hidden layer start equal, and so stay equal.",
+    summary="All the weights of a hidden layer start equal, and so stay equal.",
     why="Units with the same weights in and out compute the same value and get the same gradient. "
     "Nothing in gradient descent tells them apart; only a random start does.",
     rule_of_thumb="Biases may start constant; weights start random.",

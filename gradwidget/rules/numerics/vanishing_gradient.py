@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.names import counted, node_operation, number
-from gradwidget.data.trace import Pass
+from gradwidget.data.trace import BackwardPass
 from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage
 from gradwidget.rules.numerics import _depth
 
@@ -36,12 +36,12 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
             how = f"Nearly all of it is lost at one `{operation}`, whose input lies far out on its flat part."
             fix = "Scale the inputs and the initial weights down, so that this function works on its steep part."
         yield Diagnosis(
-            f"The gradient fades to {10**path.decades:.0e} of its size before it reaches `{name}`",
-            f"{how} In step {backward.step} `{name}` gets the norm {number(backward.norms.get(path.leaf, 0))}, "
+            title=f"The gradient fades to {10**path.decades:.0e} of its size before it reaches `{name}`",
+            details=f"{how} In step {backward.step} `{name}` gets the norm {number(backward.norms.get(path.leaf, 0))}, "
             f"and the largest gradient in the model is {number(max(backward.norms.values()))}.",
-            fix,
-            facts.node_place(backward, path.node).site,
-            "the largest single drop",
+            fix=fix,
+            site=facts.node_place(backward, path.node).site,
+            label="the largest single drop",
             symptom="The first layers hardly change, and the loss stalls.",
             leaves=leaves,
             spot=Spot(backward, [path.node]),
@@ -49,7 +49,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
         return
 
 
-def _faded(backward: Pass) -> list[_depth.Path]:
+def _faded(backward: BackwardPass) -> list[_depth.Path]:
     largest = max(backward.norms.values())
     return [
         path
@@ -64,7 +64,7 @@ RULE = Rule(
     code="vanishing-gradient",
     stage=Stage.COVERAGE,
     check=check,
-    kind="The gradient fades to almost nothing on its way back through the layers.",
+    summary="The gradient fades to almost nothing on its way back through the layers.",
     why="Backward multiplies one factor for each layer. A sigmoid's slope is at most 0.25 and small weights shrink "
     "the signal further, so after a dozen layers next to nothing is left.",
     rule_of_thumb="Deep stacks need ReLU-like activations, a matching initialisation, or skip connections.",

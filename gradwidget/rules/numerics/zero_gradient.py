@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.graph import shots
+from gradwidget.analysis.graph import backward_graph
 from gradwidget.analysis.names import node_operation
 from gradwidget.analysis.source import unwatched
-from gradwidget.data.trace import LASTING, Pass, Site
+from gradwidget.data.trace import LASTING, BackwardPass, Site
 from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, call_sites
 
 FEWEST_STEPS = 3  # before a zero that one batch can cause by chance counts
@@ -71,7 +71,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
         for stop in stops:
             if leaves := stop.leaves & zero.keys():
                 for other in stops:
-                    if other.operation in _PRODUCTS and stop.node in shots.below(backward.graph, [other.node]):
+                    if other.operation in _PRODUCTS and stop.node in backward_graph.below(backward.graph, [other.node]):
                         leaves |= other.leaves & zero.keys()
                 yield _diagnose(facts, backward, stop, sorted(leaves), zero[min(stop.leaves & zero.keys())])
                 zero = {key: since for key, since in zero.items() if key not in leaves}
@@ -80,7 +80,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
             zero = {key: since for key, since in zero.items() if key not in hooked}
 
 
-def _lost_on_arrival(backward: Pass) -> set[int]:
+def _lost_on_arrival(backward: BackwardPass) -> set[int]:
     """Leaves that are sent a gradient by one node, so that nothing can cancel it, and yet hold zeros."""
     sent: dict[int, list[float | None]] = {}
     for node, flow in backward.flows.items():
@@ -90,16 +90,17 @@ def _lost_on_arrival(backward: Pass) -> set[int]:
     return {key for key, norms in sent.items() if len(norms) == 1 and norms[0] and backward.norms.get(key) == 0}
 
 
-def _by_a_hook(facts: Facts, backward: Pass, leaves: list[int]) -> Diagnosis:
+def _by_a_hook(facts: Facts, backward: BackwardPass, leaves: list[int]) -> Diagnosis:
     group = facts.names.group(leaves)
     hooks = (op for op in facts.timeline.ops if op.name == "register_hook")
     hook = next((op for op in hooks if any(each.leaf in leaves for each in facts.operands(op))), None)
     return Diagnosis(
-        f"A hook turns the whole gradient of {group} to zero",
-        "The graph delivers a gradient, and `.grad` ends up as zeros. Only a hook on the tensor comes in between.",
-        "Check the hook's mask. If it should not learn at all, say so with `.requires_grad_(False)`.",
-        hook.place.site if hook else unwatched.hooking_line(facts, leaves),
-        "this hook returns zeros",
+        title=f"A hook turns the whole gradient of {group} to zero",
+        details="The graph delivers a gradient, and `.grad` ends up as zeros. Only a hook on the tensor comes in "
+        "between.",
+        fix="Check the hook's mask. If it should not learn at all, say so with `.requires_grad_(False)`.",
+        site=hook.place.site if hook else unwatched.hooking_line(facts, leaves),
+        label="this hook returns zeros",
         symptom=f"The gradient of {group} is exactly zero.",
         leaves=leaves,
         reason="zeroed by a hook",
@@ -116,7 +117,7 @@ def _had_a_gradient(facts: Facts, stop: Stop) -> bool:
     return any(norm for key in stop.leaves for _, norm in facts.timeline.norms[key])
 
 
-def _zero_since(facts: Facts, key: int) -> Pass | None:
+def _zero_since(facts: Facts, key: int) -> BackwardPass | None:
     """The first pass of a run of zeros that lasts to the end, and is the whole run or long enough to mean it."""
     series, timeline = facts.timeline.norms[key], facts.timeline
     if series[-1][1] != 0 or not (key in timeline.trained or not timeline.updates):
@@ -127,28 +128,28 @@ def _zero_since(facts: Facts, key: int) -> Pass | None:
     return series[start][0] if start == 0 or (lasts and not had_pauses) else None
 
 
-def _stops(backward: Pass, zero: set[int]) -> list[Stop]:
+def _stops(backward: BackwardPass, zero: set[int]) -> list[Stop]:
     graph, found = backward.graph, []
     for node, flow in backward.flows.items():
         edges = [(target, norm) for target, norm in zip(graph.edges[node], flow.sent, strict=False) if target >= 0]
         dead = [target for target, norm in edges if norm == 0]
         # A bias gets a sum over the batch, which can cancel; that is a minimum, and no flat spot.
         only_bias = node_operation(graph.names[node]) in _PRODUCTS and 0 not in _factors(backward, node)
-        if flow.arrived > 0 and dead and not only_bias and (leaves := shots.leaves_below(graph, dead) & zero):
-            fed = shots.leaves_below(graph, [target for target, norm in edges if norm])
+        if flow.arrived > 0 and dead and not only_bias and (leaves := backward_graph.leaves_below(graph, dead) & zero):
+            fed = backward_graph.leaves_below(graph, [target for target, norm in edges if norm])
             waits = any(backward.weights.get(key) == 0 and backward.norms.get(key) for key in fed)
             waits = waits and any(_factors(backward, node))  # a zero bias that learns wakes nothing
             found.append(Stop(node, node_operation(graph.names[node]), leaves, waits))
     return found
 
 
-def _factors(backward: Pass, node: int) -> tuple[float | None, ...]:
+def _factors(backward: BackwardPass, node: int) -> tuple[float | None, ...]:
     """The gradients that a node sends to its operands, leaving out a bias."""
     operation, sent = node_operation(backward.graph.names[node]), backward.flows[node].sent
     return sent[1:] if operation.startswith(("add", "badd")) else sent[:2] if operation == "convolution" else sent
 
 
-def _diagnose(facts: Facts, backward: Pass, stop: Stop, leaves: list[int], since: Pass) -> Diagnosis:
+def _diagnose(facts: Facts, backward: BackwardPass, stop: Stop, leaves: list[int], since: BackwardPass) -> Diagnosis:
     group, place = facts.names.group(leaves), facts.node_place(backward, stop.node)
     name = facts.node_name(backward, stop.node)
     general = (
@@ -159,13 +160,13 @@ def _diagnose(facts: Facts, backward: Pass, stop: Stop, leaves: list[int], since
     account, fix = next((texts for names, texts in _ACCOUNTS.items() if operation in names), general)
     began_later = _had_a_gradient(facts, stop)
     diagnosis = Diagnosis(
-        f"`{name}` passes exactly zero gradient back to {group}",
-        f"A gradient arrives at this `{name}`, and zeros leave it"
+        title=f"`{name}` passes exactly zero gradient back to {group}",
+        details=f"A gradient arrives at this `{name}`, and zeros leave it"
         f"{f', from step {since.step} on' if began_later else ''}. {account}",
-        fix,
-        place.site,
-        "the gradient turns to zero here",
-        call_sites(place.stack),
+        fix=fix,
+        site=place.site,
+        label="the gradient turns to zero here",
+        related=call_sites(place.stack),
         symptom=f"The gradient of {group} is exactly zero.",
         step=since.step if began_later else None,
         leaves=leaves,
@@ -176,14 +177,16 @@ def _diagnose(facts: Facts, backward: Pass, stop: Stop, leaves: list[int], since
         diagnosis.related = [(diagnosis.site, diagnosis.label), *diagnosis.related]
         diagnosis.site, diagnosis.label = site, "starts the weights at zero"
     if stop.waits:
-        diagnosis.what = "It multiplies by a parameter that starts at zero. That one does get a gradient, as in LoRA."
+        diagnosis.details = (
+            "It multiplies by a parameter that starts at zero. That one does get a gradient, as in LoRA."
+        )
         diagnosis.fix = "Nothing: the gradient will flow once the zero factor has been updated."
     if stop.waits or (_may_be_chance(facts, backward, stop, leaves, began_later) and not _is_stall(facts, since)):
         diagnosis.severity = "note"
     return diagnosis
 
 
-def _is_stall(facts: Facts, since: Pass) -> bool:
+def _is_stall(facts: Facts, since: BackwardPass) -> bool:
     """No gradient at all for a long time, at a loss that is worse than it has been: that is no minimum."""
     later = [each for each in facts.timeline.completed if each.id >= since.id]
     before = [loss for step, loss in facts.trace.losses if step < since.step]
@@ -193,13 +196,13 @@ def _is_stall(facts: Facts, since: Pass) -> bool:
     return all(each.loss is not None and each.loss > usual for each in later)
 
 
-def _zeroing_line(facts: Facts, backward: Pass, leaves: list[int]) -> Site | None:
+def _zeroing_line(facts: Facts, backward: BackwardPass, leaves: list[int]) -> Site | None:
     empty = {key for key in leaves if backward.weights.get(key) == 0 and len(facts.trace.leaves[key].shape) > 1}
     writes = [op for op, key in facts.timeline.leaf_writes if key in empty and op.id < facts.timeline.completed[0].id]
     return writes[-1].place.site if writes else unwatched.zeroing_line(facts, empty) if empty else None
 
 
-def _may_be_chance(facts: Facts, backward: Pass, stop: Stop, leaves: list[int], began_later: bool) -> bool:
+def _may_be_chance(facts: Facts, backward: BackwardPass, stop: Stop, leaves: list[int], began_later: bool) -> bool:
     op = facts.node_op(backward, stop.node)
     if op and any(0 in each.shape for each in (op, *facts.operands(op))):
         return True  # an expert that was routed no samples
@@ -207,8 +210,10 @@ def _may_be_chance(facts: Facts, backward: Pass, stop: Stop, leaves: list[int], 
         return False
     if began_later:
         # A satisfied hinge or a clipped ratio ends in zeros by design; a dead layer has trained layers after it.
-        after = shots.above(backward.graph, [stop.node]) - {stop.node}
-        beside = shots.leaves_below(backward.graph, after) - shots.leaves_below(backward.graph, [stop.node])
+        after = backward_graph.above(backward.graph, [stop.node]) - {stop.node}
+        beside = backward_graph.leaves_below(backward.graph, after) - backward_graph.leaves_below(
+            backward.graph, [stop.node]
+        )
         op_users = [facts.trace.ops[key] for key in facts.flow.users.get(op.id, ())] if op else []
         in_model = any(user.place.module is not None for user in op_users) or (
             op and op.place.module is not None and math.prod(op.shape) > 1
@@ -226,7 +231,7 @@ RULE = Rule(
     code="zero-gradient",
     stage=Stage.COVERAGE,
     check=check,
-    kind="The path to the loss exists, but one operation on it passes back exactly zero.",
+    summary="The path to the loss exists, but one operation on it passes back exactly zero.",
     why="The chain rule multiplies the slopes along the way. One slope of zero, from a dead ReLU, a saturated clamp or "
     "a factor of zero, makes the whole product zero, and the parameters behind it can never move out of that state.",
     rule_of_thumb="None means no path; zero means a flat spot on the path.",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
-from gradwidget.data.trace import Clear, Op, Pass, Site
+from gradwidget.data.trace import BackwardPass, Op, Site, ZeroGrad
 from gradwidget.rules._base import Diagnosis, Rule, Stage
 
 
@@ -19,47 +19,47 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
             continue  # it never gets a gradient at all, and another rule says why
         if not raised and (leaf in served or _only_tests_for_none(facts, site)):
             continue
-        is_habit = clear or (gets_one and facts.trace.steps > 1 and len(reads) > 1)
+        is_repeated = clear or (gets_one and facts.trace.steps > 1 and len(reads) > 1)
         name = facts.code.expression(site) or f"{facts.names.leaf(leaf)}.grad"
         later = facts.flow.pass_after(read.id)
-        finds = "None" if read.holds == "nothing" else "zeros"
+        finds = "None" if read.value_kind == "nothing" else "zeros"
         yield Diagnosis(
-            f"`{name}` is read after `zero_grad`" if clear else f"`{name}` is read before any backward",
-            f"{'The gradient has just been cleared' if clear else 'No backward pass has filled it in yet'}, "
+            title=f"`{name}` is read after `zero_grad`" if clear else f"`{name}` is read before any backward",
+            details=f"{'The gradient has just been cleared' if clear else 'No backward pass has filled it in yet'}, "
             f"so this line finds {finds}.",
-            "Read it after `backward()` and before the next `zero_grad()`. Use `.clone()` to keep it longer.",
-            site,
-            f"finds {finds}",
-            [
+            fix="Read it after `backward()` and before the next `zero_grad()`. Use `.clone()` to keep it longer.",
+            site=site,
+            label=f"finds {finds}",
+            related=[
                 (clear.place.site if clear else None, "clears it"),
                 (later.place.site if later and not clear else None, "fills it in only here"),
             ],
-            "error" if raised else "warning" if is_habit else "note",
-            f"`{name}` is {finds}.",
+            severity="error" if raised else "warning" if is_repeated else "note",
+            symptom=f"`{name}` is {finds}.",
         )
 
 
-def _sort_reads(facts: Facts) -> tuple[dict[Site | None, list[tuple[Op, int, Clear | None]]], set[int]]:
+def _sort_reads(facts: Facts) -> tuple[dict[Site | None, list[tuple[Op, int, ZeroGrad | None]]], set[int]]:
     """The user's reads that found no gradient, by line; and the leaves for which some read found one."""
-    empty: dict[Site | None, list[tuple[Op, int, Clear | None]]] = {}
+    empty: dict[Site | None, list[tuple[Op, int, ZeroGrad | None]]] = {}
     served: set[int] = set()
-    cleared: dict[int, Clear] = {}
+    cleared: dict[int, ZeroGrad] = {}
     filled: set[int] = set()
     for event in facts.timeline.events:
-        if isinstance(event, Clear) and not event.replaced:
+        if isinstance(event, ZeroGrad) and not event.replaced:
             cleared |= dict.fromkeys(event.leaves & filled, event)
-        elif isinstance(event, Pass):
+        elif isinstance(event, BackwardPass):
             filled |= event.norms.keys()
             cleared = {key: each for key, each in cleared.items() if key not in event.reached}
         elif isinstance(event, int):
             cleared = {}
         elif isinstance(event, Op) and event.place.direct:
             source = facts.trace.ops[event.inputs[0]]
-            if source.leaf is None or not source.tracked or facts.timeline.only_clears(event):
+            if source.leaf is None or not source.requires_grad or facts.timeline.only_clears(event):
                 continue
-            if source.leaf in cleared or (event.holds == "nothing" and source.leaf not in filled):
+            if source.leaf in cleared or (event.value_kind == "nothing" and source.leaf not in filled):
                 empty.setdefault(event.place.site, []).append((event, source.leaf, cleared.get(source.leaf)))
-            elif event.holds != "nothing":
+            elif event.value_kind != "nothing":
                 served.add(source.leaf)
     return empty, served
 
@@ -82,9 +82,9 @@ def _only_tests_for_none(facts: Facts, site: Site | None) -> bool:
 
 RULE = Rule(
     code="grad-read-at-wrong-time",
-    stage=Stage.HABITS,
+    stage=Stage.SIDE_EFFECTS,
     check=check,
-    kind="`.grad` is read before backward has filled it in, or after it was cleared.",
+    summary="`.grad` is read before backward has filled it in, or after it was cleared.",
     why="`.grad` starts as None, backward fills it in, and `zero_grad()` sets it back to None. "
     "It holds a gradient only between the two.",
     rule_of_thumb="Look at gradients right after `backward()`.",

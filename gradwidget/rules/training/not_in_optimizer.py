@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.source import unwatched
-from gradwidget.analysis.training import stranded
-from gradwidget.analysis.training.stranded import Why
+from gradwidget.analysis.training import unoptimized_params
+from gradwidget.analysis.training.unoptimized_params import Why
 from gradwidget.data.trace import Site
 from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage
 
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
-    reasons, stale = stranded.find(facts)
+    reasons, stale = unoptimized_params.find(facts)
     groups: dict[tuple[Why, Site | None], list[int]] = {}
     for key, why in reasons.items():
         groups.setdefault((why, _born_at(facts, key) if why == "rebuilt" else None), []).append(key)
@@ -26,11 +26,11 @@ def _born_at(facts: Facts, key: int) -> Site | None:
 
 def _diagnose(facts: Facts, why: Why, leaves: list[int], stale: list[int]) -> Diagnosis:
     trace, names = facts.trace, facts.names
-    update = trace.updates[-1]
+    update = trace.optimizer_steps[-1]
     assert update.optimizer is not None
     optimizer, made = f"`{names.optimizer(update.optimizer)}`", trace.optimizers[update.optimizer].made
     group, born, built = names.group(leaves), _born_at(facts, leaves[0]), made.site if made else None
-    built = built or facts.revisits.only_assignment(names.optimizer(update.optimizer))
+    built = built or facts.second_backwards.only_assignment(names.optimizer(update.optimizer))
     if why in ("container", "unwrapped"):
         born = unwatched.defining_line(facts, leaves[0])
     if why == "replaced" and built and trace.leaves[leaves[0]].born < update.optimizer:
@@ -79,14 +79,15 @@ def _diagnose(facts: Facts, why: Why, leaves: list[int], stale: list[int]) -> Di
         (each for key in leaves[:20] for each, _ in facts.timeline.norms[key]), key=lambda each: bool(each.flows)
     )
     return Diagnosis(
-        f"No optimizer updates {group}",
-        f"Gradients reach {group}, but no optimizer that steps holds those tensors, so they never change. {account}",
-        fix,
-        site,
-        label,
-        [(built, "the optimizer takes its parameters here"), (update.place.site, f"steps without {group}")],
-        "note" if why == "fixed" else "warning",
-        f"{group} stayed the same through training.",
+        title=f"No optimizer updates {group}",
+        details=f"Gradients reach {group}, but no optimizer that steps holds those tensors, so they never change. "
+        f"{account}",
+        fix=fix,
+        site=site,
+        label=label,
+        related=[(built, "the optimizer takes its parameters here"), (update.place.site, f"steps without {group}")],
+        severity="note" if why == "fixed" else "warning",
+        symptom=f"{group} stayed the same through training.",
         leaves=[*leaves, *(stale if why == "replaced" else [])],
         reason="held by the optimizer, but no longer used" if why == "replaced" else "",
         spot=Spot(backward, leaves=[key for key in leaves if key in backward.reached]),
@@ -97,7 +98,7 @@ RULE = Rule(
     code="not-in-optimizer",
     stage=Stage.OPTIMIZER,
     check=check,
-    kind="A tensor gets gradients, but no optimizer that steps holds it.",
+    summary="A tensor gets gradients, but no optimizer that steps holds it.",
     why="An optimizer keeps the list of tensors that it was given, and `.parameters()` finds only `nn.Parameter`s and "
     "modules that are attributes or in torch's containers. Backward works for the rest too, so nothing looks wrong.",
     rule_of_thumb="Finish the model first, with torch's own containers, and build the optimizer last.",

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.source import unwatched
-from gradwidget.analysis.training.starving import Unused
+from gradwidget.analysis.training.missing_grads import Unused
 from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, stalls_ddp
 
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
     active = {facts.names.root(key) for key in facts.timeline.reached}
-    for found in facts.starving.unused:
+    for found in facts.missing_grads.unused:
         if found.intended and facts.names.root(found.leaves[0]) not in active:
             continue  # another model altogether, run for comparison
         diagnosis = _diagnose(facts, found)
@@ -19,7 +19,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
             diagnosis.fix += " If it is used only now and then, pass `find_unused_parameters=True`."
         elif found.intended:
             diagnosis.severity = "note"
-            diagnosis.what += " That may well be intended."
+            diagnosis.details += " That may well be intended."
         yield diagnosis
     yield from _left_out_of_inputs(facts)
     yield from _retired(facts)
@@ -27,22 +27,26 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
 
 def _retired(facts: Facts) -> Iterator[Diagnosis]:
     """Only a note: a schedule that retires a branch looks the same."""
-    for step, leaves in list(facts.starving.retired.items())[:1]:
+    for step, leaves in list(facts.missing_grads.retired.items())[:1]:
         group, last = facts.names.group(leaves), facts.timeline.completed[-1]
         if facts.names.leaf(leaves[0]) in map(facts.names.leaf, last.reached):
             continue  # a new layer has taken its place
         uses = (
-            op for key in leaves for op in facts.starving.uses.get(key, [])[-1:] if facts.flow.step_of(op.id) >= step
+            op
+            for key in leaves
+            for op in facts.missing_grads.uses.get(key, [])[-1:]
+            if facts.flow.step_of(op.id) >= step
         )
         use = next(uses, None)
         yield Diagnosis(
-            f"From step {step:,} on, the loss no longer depends on {group}",
-            f"Until then {group} got gradients. The optimizer still holds what is there, and it no longer learns.",
-            "Nothing, if that is the plan. Otherwise see which branch the forward pass takes from that step on.",
-            use.place.site if use else None,
-            "still computed, and then dropped",
-            [(last.place.site, f"no longer reaches {group}")],
-            "note",
+            title=f"From step {step:,} on, the loss no longer depends on {group}",
+            details=f"Until then {group} got gradients. The optimizer still holds what is there, and it no longer "
+            "learns.",
+            fix="Nothing, if that is the plan. Otherwise see which branch the forward pass takes from that step on.",
+            site=use.place.site if use else None,
+            label="still computed, and then dropped",
+            related=[(last.place.site, f"no longer reaches {group}")],
+            severity="note",
             step=step,
             leaves=leaves,
         )
@@ -51,14 +55,15 @@ def _retired(facts: Facts) -> Iterator[Diagnosis]:
 def _left_out_of_inputs(facts: Facts) -> Iterator[Diagnosis]:
     timeline = facts.timeline
     for backward in [each for each in timeline.completed if each.asked][-1:]:
-        if leaves := sorted((backward.reached & timeline.trained) - timeline.fed - timeline.norms.keys()):
+        if leaves := sorted((backward.reached & timeline.trained) - timeline.had_grad - timeline.norms.keys()):
             group = facts.names.group(leaves)
             yield Diagnosis(
-                f"`inputs=` keeps backward from {group}",
-                f"Backward fills in `.grad` only for the tensors in `inputs`. The optimizer also holds {group}.",
-                f"Add {group} to `inputs`, or leave the argument out.",
-                backward.place.site,
-                f"its `inputs` lack {group}",
+                title=f"`inputs=` keeps backward from {group}",
+                details="Backward fills in `.grad` only for the tensors in `inputs`. The optimizer also holds "
+                f"{group}.",
+                fix=f"Add {group} to `inputs`, or leave the argument out.",
+                site=backward.place.site,
+                label=f"its `inputs` lack {group}",
                 symptom=f"{group} did not get a gradient.",
                 leaves=leaves,
                 reason="not among the `inputs` of backward",
@@ -71,12 +76,12 @@ def _diagnose(facts: Facts, found: Unused) -> Diagnosis:
     backward = facts.flow.pass_after(dropped.id) if dropped else None
     backward = backward or facts.timeline.completed[-1]
     diagnosis = Diagnosis(
-        f"The forward pass never uses {group}",
-        f"No operation on the way to the loss uses {group}, so `.grad` stays None and nothing there is learnt.",
-        f"Call {group} in the forward pass. If it is left over, delete it or freeze it.",
-        unwatched.defining_line(facts, found.leaves[0]),
-        "made here, and never used",
-        [(backward.place.site, f"never reaches {group}")],
+        title=f"The forward pass never uses {group}",
+        details=f"No operation on the way to the loss uses {group}, so `.grad` stays None and nothing there is learnt.",
+        fix=f"Call {group} in the forward pass. If it is left over, delete it or freeze it.",
+        site=unwatched.defining_line(facts, found.leaves[0]),
+        label="made here, and never used",
+        related=[(backward.place.site, f"never reaches {group}")],
         symptom=f"{group} did not get a gradient.",
         leaves=found.leaves,
         reason="never called",
@@ -85,7 +90,7 @@ def _diagnose(facts: Facts, found: Unused) -> Diagnosis:
     if dropped:
         value = f"`{facts.names.value(dropped)}`"
         diagnosis.title = f"The result of {group} never reaches the loss"
-        diagnosis.what = f"{value} is computed from {group}, but the loss is made without it, so `.grad` stays None."
+        diagnosis.details = f"{value} is computed from {group}, but the loss is made without it, so `.grad` stays None."
         diagnosis.fix = f"Pass {value} on: see whether a later line uses the wrong variable, or the loss lacks a term."
         diagnosis.site, diagnosis.label = dropped.place.site, "computed here, and then dropped"
         diagnosis.related = [(found.first_use.place.site if found.first_use else None, "used here"), *diagnosis.related]
@@ -93,7 +98,7 @@ def _diagnose(facts: Facts, found: Unused) -> Diagnosis:
     elif not backward.traced or facts.timeline.has_blind_spots:
         diagnosis.label = "made here"
         diagnosis.title, diagnosis.reason = f"The loss does not depend on {group}", "not in the graph"
-        diagnosis.what = (
+        diagnosis.details = (
             f"The graph does not hold {group}. Part of the forward pass was out of view, so it may be cut off."
         )
     return diagnosis
@@ -103,7 +108,7 @@ RULE = Rule(
     code="unused-parameter",
     stage=Stage.COVERAGE,
     check=check,
-    kind="A trainable parameter is not on any path to the loss.",
+    summary="A trainable parameter is not on any path to the loss.",
     why="Backward visits only what the loss was computed from. A layer that is never called, or whose result is "
     "dropped, is not in the graph. Its `.grad` stays None and the optimizer skips it, without a word.",
     rule_of_thumb="Defining a layer does not use it: follow each layer's result all the way to the loss.",

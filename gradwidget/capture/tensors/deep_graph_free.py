@@ -10,7 +10,7 @@ import threading
 from collections.abc import Sequence
 
 from gradwidget.capture.internals import Node
-from gradwidget.data.trace import Shot
+from gradwidget.data.trace import BackwardGraph
 
 STRIDE = 512  # the longest run of nodes that is still freed by recursion
 
@@ -19,7 +19,7 @@ class _Backlog(threading.local):
     waiting: list[list[Node]] | None = None
 
 
-class _Tether:
+class _Successors:
     _backlog = _Backlog()
 
     def __init__(self, successors: list[Node]) -> None:
@@ -39,10 +39,10 @@ class _Tether:
             backlog.waiting = None
 
 
-def attach(nodes: Sequence[Node], shot: Shot) -> None:
+def attach(nodes: Sequence[Node], graph: BackwardGraph) -> None:
     """Sequence numbers fall along every path, so no path can avoid the edges that cross a multiple of the stride."""
     if len(nodes) < STRIDE:
         return
-    for node, seq, targets in zip(nodes, shot.seqs, shot.edges, strict=False):
-        if any(at >= 0 and 0 <= shot.seqs[at] // STRIDE != seq // STRIDE for at in targets):
-            node.metadata["gradwidget"] = _Tether([nodes[at] for at in targets if at >= 0])
+    for node, seq, targets in zip(nodes, graph.seqs, graph.edges, strict=False):
+        if any(at >= 0 and 0 <= graph.seqs[at] // STRIDE != seq // STRIDE for at in targets):
+            node.metadata["gradwidget"] = _Successors([nodes[at] for at in targets if at >= 0])

@@ -17,19 +17,19 @@ from torch import Tensor
 
 from gradwidget.capture import internals
 from gradwidget.capture.hooks.mode import Mode
+from gradwidget.capture.hooks.node_hooks import MOST_HOOKED, NodeHooks, describe_gradients
 from gradwidget.capture.hooks.operations import Operations
 from gradwidget.capture.hooks.patches import Patches, hide_our_frames
-from gradwidget.capture.hooks.probes import MOST_HOOKED, Probes, describe_gradients
 from gradwidget.capture.journal import Journal
 from gradwidget.capture.names.inventory import Inventory
 from gradwidget.capture.names.places import Places
-from gradwidget.capture.pulse import Pulse
 from gradwidget.capture.schedule import ENTRIES_PER_UNIT, Schedule
+from gradwidget.capture.step_counter import StepCounter
 from gradwidget.capture.tensors import graphs
 from gradwidget.capture.tensors.measure import Meter
 from gradwidget.capture.tensors.storages import Storages
 from gradwidget.capture.tensors.values import Values
-from gradwidget.data.trace import Asked, Pass, Shape, Shot
+from gradwidget.data.trace import Asked, BackwardGraph, BackwardPass, Shape
 
 EXTRA_PROBES = 16  # for gradients that newly turn zero
 
@@ -37,12 +37,12 @@ EXTRA_PROBES = 16  # for gradients that newly turn zero
 class Running:
     """A pass that is being recorded."""
 
-    def __init__(self, record: Pass, walked: graphs.Walked, probes: Probes | None, probed: bool) -> None:
-        self.record, self.walked, self.probes, self.probed = record, walked, probes, probed
-        self.leaves = dict(walked.leaves)
+    def __init__(self, record: BackwardPass, live: graphs.LiveGraph, hooks: NodeHooks | None, probed: bool) -> None:
+        self.record, self.live, self.hooks, self.probed = record, live, hooks, probed
+        self.leaves = dict(live.leaves)
 
 
-class Passes:
+class BackwardHooks:
     """One cell's backward passes."""
 
     def __init__(
@@ -61,10 +61,10 @@ class Passes:
         self._journal, self._schedule, self._places, self._storages = journal, schedule, places, storages
         self._inventory, self._values, self._operations = inventory, values, operations
         self._mode, self._meter, self._on_pass = mode, meter, on_pass
-        self.records: list[Pass] = []
-        self.pulse = Pulse(schedule, places, meter)
+        self.records: list[BackwardPass] = []
+        self.counter = StepCounter(schedule, places, meter)
         self.probed_step = 0
-        self.failed: tuple[int, Pass] | None = None  # id of the latest exception, and the pass that raised it
+        self.failed: tuple[int, BackwardPass] | None = None  # id of the latest exception, and the pass that raised it
         self._accumulated = False
         self._visits: Counter[int] = Counter()
         self._zeros: set[frozenset[int]] = {frozenset()}
@@ -76,7 +76,7 @@ class Passes:
             patches.wrap(torch.autograd, internals.ENGINE, self._around_engine)
 
     def _around_engine(self, original: Any) -> Any:
-        journal, is_routine = self._journal, self.pulse.is_routine
+        journal, is_routine = self._journal, self.counter.is_routine
 
         def run_backward(roots: Any, *args: Any, **kwargs: Any) -> Any:
             running = None
@@ -104,23 +104,27 @@ class Passes:
         if internals.in_backward() or internals.in_transform():
             self._join(roots)
             return None
-        schedule, pulse = self._schedule, self.pulse
-        was_detailed, loss = schedule.detailed, pulse.beat(roots, kwargs.get("accumulate_grad", True))
+        schedule, counter = self._schedule, self.counter
+        was_detailed, loss = schedule.detailed, counter.count_backward(roots, kwargs.get("accumulate_grad", True))
         if not schedule.detailed:
             return None
-        if pulse.accumulated and not self._accumulated:
+        if counter.accumulated and not self._accumulated:
             self._accumulated = True
             for record in self.records:  # the calls of `autograd.grad` so far were all part of step 1
                 record.step = 1
-        self._visits[pulse.line] += 1
-        visit, frame = self._visits[pulse.line], sys._getframe(2)
-        first_bad = pulse.losses.first_bad is not None and pulse.losses.first_bad[0] == schedule.step
-        probed = visit < 4 or _is_power_of_two(visit) or not was_detailed or first_bad or pulse.line in self._probe_next
-        self._probe_next.discard(pulse.line)
-        self._on_pass(frame, visit == 1 or (pulse.count > 2 and _is_power_of_two(pulse.count)) or not was_detailed)
+        self._visits[counter.line] += 1
+        visit, frame = self._visits[counter.line], sys._getframe(2)
+        first_bad = counter.losses.first_bad is not None and counter.losses.first_bad[0] == schedule.step
+        probed = (
+            visit < 4 or _is_power_of_two(visit) or not was_detailed or first_bad or counter.line in self._probe_next
+        )
+        self._probe_next.discard(counter.line)
+        self._on_pass(frame, visit == 1 or (counter.count > 2 and _is_power_of_two(counter.count)) or not was_detailed)
         running = self._record(roots, args, kwargs, frame, loss, probed)
         if probed and not running.record.traced and not math.isfinite(loss or 0):
-            running.record.finite, running.record.given_spoiled = graphs.soundness(running.walked.nodes[:MOST_HOOKED])
+            running.record.finite, running.record.non_finite_inputs = graphs.saved_tensors_finite(
+                running.live.nodes[:MOST_HOOKED]
+            )
         return running
 
     def _record(
@@ -133,33 +137,33 @@ class Passes:
         logged = own_thread and self._mode.recording
         tensors = [root for root in roots if isinstance(root, Tensor)]
         root_ops = tuple([self._values.of(root, place).id for root in tensors]) if logged else ()
-        walked, pulse = graphs.walk(roots, self._inventory), self.pulse
-        if len(walked.nodes) > MOST_HOOKED and self._visits[pulse.line] in (2, 3):
+        live, counter = graphs.walk(roots, self._inventory), self.counter
+        if len(live.nodes) > MOST_HOOKED and self._visits[counter.line] in (2, 3):
             probed = False  # too dear to repeat so soon
-        record = Pass(
-            self._journal.tick(), place, self._schedule.step, pulse.seq, pulse.previous_seq, pulse.repeats,
+        record = BackwardPass(
+            self._journal.tick(), place, self._schedule.step, counter.seq, counter.previous_seq, counter.repeats,
             logged and self._mode.whole, accumulates, retains, creates_graph, own_thread, root_ops, shape_of(roots),
-            loss, walked.shot, frozenset(walked.leaves), inputs and asked_about(inputs, walked, self._values),
+            loss, live.graph, frozenset(live.leaves), inputs and asked_about(inputs, live, self._values),
         )  # fmt: skip
         if loss is None and accumulates and tensors:
             self._meter.fetch_number(tensors[0], partial(setattr, record, "loss"))
         if self.records and _have_one_shape(last := self.records[-1], record):
             # Most steps are alike. Sharing saves their memory, and the garbage collector's time.
-            record.graph = Shot(last.graph.names, record.graph.seqs, last.graph.edges, last.graph.leaves)
+            record.graph = BackwardGraph(last.graph.names, record.graph.seqs, last.graph.edges, last.graph.leaves)
             record.reached = last.reached if last.reached == record.reached else record.reached
         self.records.append(record)
         self._operations.begin_pass()
-        if accumulates and (uncleared := self._gradients(walked.leaves)):
+        if accumulates and (uncleared := self._gradients(live.leaves)):
             self._meter.norms(uncleared, record.before)
-        if probed or self._values.unversioned_write > (self.records[-2].id if len(self.records) > 1 else 0):
+        if probed or self._values.write_through_data > (self.records[-2].id if len(self.records) > 1 else 0):
             may_unpack = record.traced and not self._places.saw_checkpoint
-            record.saved = graphs.saved_by(walked.nodes[:MOST_HOOKED], self._storages, may_unpack)
+            record.saved = graphs.saved_by(live.nodes[:MOST_HOOKED], self._storages, may_unpack)
         # Library code may run the engine on batched stand-ins, which cannot be measured.
         batched = not accumulates and frame.f_code.co_name != "grad"
-        probes = None if batched else Probes(self._journal, self._meter, record, walked, probed)
-        self._schedule.operations += len(walked.nodes)
-        self._schedule.spent += len(walked.nodes) / 4 + (probes.cost if probes else 0)
-        self._running = running = Running(record, walked, probes, probed)
+        hooks = None if batched else NodeHooks(self._journal, self._meter, record, live, probed)
+        self._schedule.operations += len(live.nodes)
+        self._schedule.spent += len(live.nodes) / 4 + (hooks.cost if hooks else 0)
+        self._running = running = Running(record, live, hooks, probed)
         return running
 
     def _join(self, roots: Any) -> None:
@@ -174,14 +178,14 @@ class Passes:
     def _end(self, running: Running, result: Any, error: BaseException | None) -> None:
         self._running, record = None, running.record
         try:
-            if running.probes:
-                running.probes.remove()
+            if running.hooks:
+                running.hooks.remove()
             with internals.unobserved():
                 if error is not None:
                     record.failed, self.failed = True, (id(error), record)
                 elif record.accumulates:
                     self._measure_gradients(running)
-                elif running.probes:
+                elif running.hooks:
                     self._log_results(record, result)
             self._schedule.end_pass()
             if record.own_thread:
@@ -191,8 +195,8 @@ class Passes:
             self._journal.fault("a backward pass", fault)
         finally:
             running.leaves.clear()
-            running.walked.leaves.clear()
-            running.walked.nodes.clear()
+            running.live.leaves.clear()
+            running.live.nodes.clear()
 
     def _measure_gradients(self, running: Running) -> None:
         record, gradients = running.record, self._gradients(running.leaves)
@@ -206,11 +210,11 @@ class Passes:
             self._schedule.spent += 4 * len(holders)
             self.probed_step = record.step
         elif zeros not in self._zeros and len(self._zeros) < EXTRA_PROBES:
-            self._probe_next.add(self.pulse.line)
+            self._probe_next.add(self.counter.line)
         if len(self._zeros) < EXTRA_PROBES:
             self._zeros.add(zeros)
 
-    def _log_results(self, record: Pass, results: Any) -> None:
+    def _log_results(self, record: BackwardPass, results: Any) -> None:
         gradients = {slot: each for slot, each in enumerate(results or ()) if each is not None}
         norms: dict[int, float] = {}
         self._meter.norms(gradients, norms)
@@ -226,7 +230,7 @@ class Passes:
         return {key: gradient for key, tensor in holders.items() if (gradient := tensor.grad) is not None}
 
 
-def _have_one_shape(first: Pass, second: Pass) -> bool:
+def _have_one_shape(first: BackwardPass, second: BackwardPass) -> bool:
     one, other = first.graph, second.graph
     return one.names == other.names and one.edges == other.edges and one.leaves == other.leaves
 
@@ -240,8 +244,8 @@ def shape_of(roots: Any) -> Shape:
     return max(shapes, key=math.prod, default=())
 
 
-def asked_about(inputs: tuple[Any, ...], walked: graphs.Walked, values: Values) -> tuple[Asked, ...]:
+def asked_about(inputs: tuple[Any, ...], live: graphs.LiveGraph, values: Values) -> tuple[Asked, ...]:
     return tuple(
-        Asked(values.known(each) if isinstance(each, Tensor) else None, graphs.contains(walked, each))
+        Asked(values.known(each) if isinstance(each, Tensor) else None, graphs.contains(live, each))
         for each in inputs[:256]
     )

@@ -37,6 +37,6 @@ def of_late_fault(facts: Facts, site: Site | None, leaves: Iterable[int]) -> int
     step = max(
         [facts.flow.step_of(first.id) if first else 0, *(norms[key][0][0].step for key in leaves if key in norms)]
     )
-    if step - 1 in trace.surprises:  # that step looked different, and brought tracing back for the next
+    if step - 1 in trace.unusual_steps:  # that step looked different, and brought tracing back for the next
         return step - 1
-    return step if step in trace.surprises or any(each.step == step - 1 for each in trace.passes) else None
+    return step if step in trace.unusual_steps or any(each.step == step - 1 for each in trace.passes) else None

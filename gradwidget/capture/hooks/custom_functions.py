@@ -12,18 +12,18 @@ from gradwidget.capture import internals
 from gradwidget.capture.journal import Journal
 from gradwidget.capture.names.places import Places, definition_of, function_of, locals_of
 from gradwidget.capture.tensors.numeric import NumericCheck
-from gradwidget.data.trace import FunctionCall, Switch
+from gradwidget.data.trace import FunctionCall, GradModeChange
 
 
-class Functions:
+class CustomFunctions:
     def __init__(self, journal: Journal, places: Places) -> None:
         self._journal, self._places = journal, places
         self.calls: list[FunctionCall] = []
         self.numeric: NumericCheck | None = None
         self.current: tuple[int, int] | None = None
-        self._state: tuple[Switch | None, bool] = (None, False)
+        self._state: tuple[GradModeChange | None, bool] = (None, False)
 
-    def inside(self, outer: Switch | None) -> tuple[Switch | None, bool]:
+    def inside(self, outer: GradModeChange | None) -> tuple[GradModeChange | None, bool]:
         """For the operation just placed: what has grad mode off, and whether autograd records the Function."""
         frame, self._places.applying = self._places.applying, None
         assert frame is not None
@@ -33,7 +33,7 @@ class Functions:
             function, arguments = _call_of(frame)
             place = self._places.here(frame.f_back)
             recorded = outer is None and any(map(_requires_grad, arguments))
-            self._state = (None, True) if recorded else (outer or Switch("function", place), False)
+            self._state = (None, True) if recorded else (outer or GradModeChange("function", place), False)
             backward = definition_of(function.backward)
             if recorded:
                 call = FunctionCall(self._journal.tick(), function.__name__, place, identity[1] - 1, backward)

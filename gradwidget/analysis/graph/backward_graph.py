@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-from gradwidget.data.trace import Shot
+from gradwidget.data.trace import BackwardGraph
 
 
-def parents(graph: Shot) -> list[list[int]]:
+def parents(graph: BackwardGraph) -> list[list[int]]:
     found: list[list[int]] = [[] for _ in graph.names]
     for node, targets in enumerate(graph.edges):
         for target in targets:
@@ -16,20 +16,20 @@ def parents(graph: Shot) -> list[list[int]]:
     return found
 
 
-def above(graph: Shot, nodes: Iterable[int]) -> set[int]:
+def above(graph: BackwardGraph, nodes: Iterable[int]) -> set[int]:
     """These nodes and all between them and the loss."""
     return _closure(nodes, parents(graph).__getitem__)
 
 
-def below(graph: Shot, nodes: Iterable[int]) -> set[int]:
+def below(graph: BackwardGraph, nodes: Iterable[int]) -> set[int]:
     return _closure(nodes, graph.edges.__getitem__)
 
 
-def leaves_below(graph: Shot, nodes: Iterable[int]) -> set[int]:
+def leaves_below(graph: BackwardGraph, nodes: Iterable[int]) -> set[int]:
     return {graph.leaves[node] for node in below(graph, nodes) if node in graph.leaves}
 
 
-def first_uses(graph: Shot) -> dict[int, int]:
+def first_uses(graph: BackwardGraph) -> dict[int, int]:
     """For each leaf, the sequence number of the first node that uses it."""
     found: dict[int, int] = {}
     for node, targets in enumerate(graph.edges):

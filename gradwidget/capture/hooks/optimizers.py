@@ -12,23 +12,23 @@ from torch import Tensor
 from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
 
 from gradwidget.capture import internals
+from gradwidget.capture.hooks.backward import BackwardHooks
+from gradwidget.capture.hooks.grad_mode import GradModeHooks
 from gradwidget.capture.hooks.mode import Mode
-from gradwidget.capture.hooks.passes import Passes
+from gradwidget.capture.hooks.node_hooks import MOST_DETAILED
 from gradwidget.capture.hooks.patches import Patches, hide_our_frames
-from gradwidget.capture.hooks.probes import MOST_DETAILED
-from gradwidget.capture.hooks.switches import Switches
 from gradwidget.capture.journal import Journal
 from gradwidget.capture.names.inventory import Inventory
 from gradwidget.capture.names.places import Places
 from gradwidget.capture.schedule import Schedule
 from gradwidget.capture.tensors import measure
 from gradwidget.capture.tensors.measure import Meter
-from gradwidget.data.trace import Leaf, Update
+from gradwidget.data.trace import Leaf, OptimizerStep
 
 _is_compiling = torch.compiler.is_dynamo_compiling
 
 
-class Updates:
+class OptimizerHooks:
     """One cell's optimizer steps."""
 
     def __init__(
@@ -37,22 +37,22 @@ class Updates:
         schedule: Schedule,
         places: Places,
         inventory: Inventory,
-        switches: Switches,
+        switches: GradModeHooks,
         mode: Mode,
-        passes: Passes,
+        passes: BackwardHooks,
         meter: Meter,
     ) -> None:
         self._journal, self._schedule, self._places, self._inventory = journal, schedule, places, inventory
-        self._switches, self._mode, self._passes, self._meter = switches, mode, passes, meter
-        self.records: list[Update] = []
+        self._grad_mode, self._mode, self._passes, self._meter = switches, mode, passes, meter
+        self.records: list[OptimizerStep] = []
         self._handles: list[Any] = []
         self._samples: dict[int, Tensor] = {}
         self._paused_for = 0  # id of the optimizer whose own operations the mode is sitting out
-        self._habit: object = None
+        self._pattern: object = None
 
     def install(self, patches: Patches) -> None:
         patches.wrap(torch.optim.Optimizer, "__init__", self._around_construction)
-        for hook in (Updates._before, Updates._after):
+        for hook in (OptimizerHooks._before, OptimizerHooks._after):
             internals.hide_from_dynamo(hook.__code__)
         self._handles = [register_optimizer_step_pre_hook(self._before), register_optimizer_step_post_hook(self._after)]
 
@@ -84,13 +84,13 @@ class Updates:
         if _is_compiling():
             return
         if not self._schedule.detailed or not self._journal.open:
-            self._switches.muted = len(args) == 1 and not kwargs
+            self._grad_mode.muted = len(args) == 1 and not kwargs
             return
         try:
             has_closure = (len(args) > 1 and callable(args[1])) or kwargs.get("closure") is not None
             # A closure and a step of the user's own are the user's code, which must stay in view.
             if not has_closure and type(optimizer).__module__[:6] == "torch." and self._journal.on_own_thread():
-                self._switches.muted = True
+                self._grad_mode.muted = True
                 if self._mode.recording and not self._paused_for:
                     self._paused_for = id(optimizer)
                     self._mode.pause()
@@ -103,35 +103,35 @@ class Updates:
     def _after(self, optimizer: torch.optim.Optimizer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         if _is_compiling() or not self._journal.open:
             return
-        schedule, pulse = self._schedule, self._passes.pulse
+        schedule, counter = self._schedule, self._passes.counter
         try:
             with internals.unobserved():
                 groups = optimizer.param_groups
-                unfed = 0
+                without_grad = 0
                 for group in groups:
                     for tensor in group["params"]:
                         if tensor.grad is None:
-                            unfed += 1
-                habit = (id(optimizer), unfed, pulse.count - pulse.count_at_update)
-                pulse.count_at_update = pulse.count
-                if habit != self._habit:
-                    self._habit = habit
-                    schedule.observe(habit)
+                            without_grad += 1
+                pattern = (id(optimizer), without_grad, counter.count - counter.count_at_update)
+                counter.count_at_update = counter.count
+                if pattern != self._pattern:
+                    self._pattern = pattern
+                    schedule.observe(pattern)
                     if groups and groups[0]["params"]:
-                        pulse.optimizer = weakref.ref(optimizer)
+                        counter.optimizer = weakref.ref(optimizer)
                 if schedule.detailed:
-                    self._record(optimizer, unfed)
+                    self._record(optimizer, without_grad)
         except Exception as error:
             self._journal.fault("an optimizer step", error)
         finally:
-            self._switches.muted = False
+            self._grad_mode.muted = False
             if self._paused_for == id(optimizer):
                 self._paused_for = 0
                 self._mode.resume(schedule.detailed)
             elif schedule.detailed and not self._mode.recording:
                 self._mode.follow(True)
 
-    def _record(self, optimizer: torch.optim.Optimizer, unfed: int) -> None:
+    def _record(self, optimizer: torch.optim.Optimizer, without_grad: int) -> None:
         inventory = self._inventory
         tensors, key = inventory.held_by(optimizer), inventory.optimizer(optimizer)
         record = inventory.optimizers[key]
@@ -139,10 +139,14 @@ class Updates:
             for leaf in tensors:
                 inventory.leaves[leaf].used = True
         record.steps += 1
-        fed = frozenset(leaf for leaf, tensor in tensors.items() if tensor.grad is not None) if unfed else record.held
+        fed = (
+            frozenset(leaf for leaf, tensor in tensors.items() if tensor.grad is not None)
+            if without_grad
+            else record.held
+        )
         place = self._places.here(sys._getframe(2))
         self.records.append(
-            Update(self._journal.tick(), place, self._schedule.step, key, record.held, fed, internals.next_seq())
+            OptimizerStep(self._journal.tick(), place, self._schedule.step, key, record.held, fed, internals.next_seq())
         )
         self._schedule.spent += 1 + len(tensors) / 8
         self._schedule.end_update()

@@ -6,19 +6,19 @@ import ast
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from gradwidget.analysis.graph import shots
+from gradwidget.analysis.graph import backward_graph
 from gradwidget.analysis.graph.dataflow import Dataflow
 from gradwidget.analysis.names import Names
 from gradwidget.analysis.source.code import Code, text
 from gradwidget.analysis.source.novelty import Novelty
 from gradwidget.analysis.source.routes import Routes, Stack, Store
-from gradwidget.data.trace import Op, Pass, Site, Trace
+from gradwidget.data.trace import BackwardPass, Op, Site, Trace
 
 
 @dataclass
-class Revisit:
-    backward: Pass
-    earlier: Pass | None  # None: it was not recorded
+class SecondBackward:
+    backward: BackwardPass
+    earlier: BackwardPass | None  # None: it was not recorded
     carried: bool | None  # handed from one round of a loop to the next, or else computed once; None: no telling
     name: str
     site: Site | None  # where it is assigned or computed
@@ -28,17 +28,17 @@ class Revisit:
     on_object: bool = False
 
 
-class Revisits:
+class SecondBackwards:
     def __init__(
         self, trace: Trace, code: Code, routes: Routes, flow: Dataflow, names: Names, novelty: Novelty
     ) -> None:
         self._novelty = novelty
         self._trace, self._code, self._routes, self._flow, self._names = trace, code, routes, flow, names
 
-    def of(self, backward: Pass, spoiled: Iterable[int]) -> Revisit:
+    def of(self, backward: BackwardPass, non_finite: Iterable[int]) -> SecondBackward:
         """`spoiled` are the nodes that could not run, or any that an earlier pass went through."""
         graph = backward.graph
-        suspects = {graph.seqs[node]: node for node in spoiled}
+        suspects = {graph.seqs[node]: node for node in non_finite}
         earlier, shared = None, set()
         for each in [each for each in self._trace.passes if each.id < backward.id and not each.failed][-200:][::-1]:
             if not suspects.keys().isdisjoint(each.graph.seqs) and (earlier is None or earlier.retains):
@@ -47,13 +47,15 @@ class Revisits:
             watermark = backward.previous_seq or self._trace.first_seq
             shared = {seq for seq in graph.seqs if 0 <= seq < watermark}
         nodes = tuple(node for seq, node in suspects.items() if seq in shared) or tuple(suspects.values())
-        doomed = {graph.seqs[node] for node in shots.above(graph, nodes)} if nodes else set(graph.seqs)
+        doomed = {graph.seqs[node] for node in backward_graph.above(graph, nodes)} if nodes else set(graph.seqs)
         found = self._from_log(backward, earlier, shared, doomed) if backward.roots else None
         found = found or self._from_variables(backward, earlier, doomed)
         found.nodes = nodes
         return found
 
-    def _from_log(self, backward: Pass, earlier: Pass | None, shared: set[int], doomed: set[int]) -> Revisit | None:
+    def _from_log(
+        self, backward: BackwardPass, earlier: BackwardPass | None, shared: set[int], doomed: set[int]
+    ) -> SecondBackward | None:
         flow = self._flow
         ops = [op for op in flow.in_graph(backward.roots) if not doomed.isdisjoint(_seqs(op))]
         old = {op.id for op in ops if not shared.isdisjoint(_seqs(op))}
@@ -75,7 +77,7 @@ class Revisits:
             return found
         if earlier is None and op.id < self._trace.since and self._is_recomputed(op, ops):
             return self._carried(backward, None, op, user)
-        return Revisit(backward, earlier, False, self._names.value(op), op.place.site, op, user)
+        return SecondBackward(backward, earlier, False, self._names.value(op), op.place.site, op, user)
 
     def _is_recomputed(self, op: Op, ops: list[Op]) -> bool:
         return any(other.id > self._trace.since and other.place.site == op.place.site for other in ops)
@@ -85,15 +87,15 @@ class Revisits:
         pairs = {key: user for user in ops[::-1] if user.id not in old for key in flow.inputs[user.id] if key in old}
         return [(flow.ops[key], pairs[key]) for key in sorted(pairs, reverse=True)]
 
-    def _new_round(self, earlier: Pass | None, backward: Pass) -> int | None:
+    def _new_round(self, earlier: BackwardPass | None, backward: BackwardPass) -> int | None:
         """When, after `earlier`, a line that had run before it ran again."""
         if earlier is None:
             return None
-        ops = [op for op in self._flow.ops.values() if op.tracked and op.leaf is None and op.name != "input"]
+        ops = [op for op in self._flow.ops.values() if op.requires_grad and op.leaf is None and op.name != "input"]
         seen = {op.place.stack for op in ops if op.id < earlier.id}
         return next((op.id for op in ops if earlier.id < op.id < backward.id and op.place.stack in seen), None)
 
-    def _carried(self, backward: Pass, earlier: Pass | None, op: Op, user: Op | None) -> Revisit:
+    def _carried(self, backward: BackwardPass, earlier: BackwardPass | None, op: Op, user: Op | None) -> SecondBackward:
         route = self._routes.between(op.place.stack, user.place.stack) if user else None
         keeper = next((store for store in route or () if store.outlives), None)
         if keeper is None and user:  # the nearest route is this round's value, used beside the last round's
@@ -101,17 +103,17 @@ class Revisits:
             keeper = next((each for each in feeding if self._routes.feeds(op.place.stack, each.value)), None)
         keeper = keeper or next((store for store in route or () if not store.replaces), None)
         if keeper is None or isinstance(keeper.statement, ast.For):
-            return Revisit(backward, earlier, True, self._names.value(op), op.place.site, op, user)
+            return SecondBackward(backward, earlier, True, self._names.value(op), op.place.site, op, user)
         site = self._code.site(keeper.statement)
-        return Revisit(backward, earlier, True, _target(keeper), site, op, user, on_object=keeper.name[0] == ".")
+        return SecondBackward(backward, earlier, True, _target(keeper), site, op, user, on_object=keeper.name[0] == ".")
 
-    def _carried_unseen(self, backward: Pass, earlier: Pass | None, user: Op) -> Revisit:
+    def _carried_unseen(self, backward: BackwardPass, earlier: BackwardPass | None, user: Op) -> SecondBackward:
         """It was made in an earlier round of the loop, which was not traced."""
         keepers = [each for each in self._keepers(user.place.stack) if not _detaches(each)]
         if len({each.statement for each in keepers}) != 1:
-            return Revisit(backward, earlier, True, "", None, user=user)
+            return SecondBackward(backward, earlier, True, "", None, user=user)
         site = self._code.site(keepers[0].statement)
-        return Revisit(backward, earlier, True, _target(keepers[0]), site, user=user)
+        return SecondBackward(backward, earlier, True, _target(keepers[0]), site, user=user)
 
     def _keepers(self, stack: Stack) -> list[Store]:
         """The stores that can hand a value from an earlier round to the expression at the top of this stack."""
@@ -119,7 +121,7 @@ class Revisits:
         walk = self._routes.walk(start, stack) if start else ()
         return list(dict.fromkeys(route[-1] for _, route in walk if route and route[-1].outlives))
 
-    def _from_variables(self, backward: Pass, earlier: Pass | None, seqs: set[int]) -> Revisit:
+    def _from_variables(self, backward: BackwardPass, earlier: BackwardPass | None, seqs: set[int]) -> SecondBackward:
         """With no log to go by: variables that point into the graph, and the statements that assign them."""
         trace = self._trace
         variables = sorted(
@@ -134,10 +136,12 @@ class Revisits:
                     is_kept = any(store.statement is keeper.statement for keeper in keepers) or _feeds_itself(store)
                     if is_kept and not _detaches(store):
                         site = self._code.site(store.statement)
-                        return Revisit(backward, earlier, True, variable.name, site, on_object=store.name[0] == ".")
+                        return SecondBackward(
+                            backward, earlier, True, variable.name, site, on_object=store.name[0] == "."
+                        )
         if old:
             variable = (from_before or old)[-1]
-            return Revisit(backward, earlier, False, variable.name, self.unseen_assignment(variable.name))
+            return SecondBackward(backward, earlier, False, variable.name, self.unseen_assignment(variable.name))
         known = bool(backward.previous_seq) and trace.watched
         recurs = (
             known
@@ -145,11 +149,11 @@ class Revisits:
             and earlier is None
             and not any(seq < trace.first_seq for seq in seqs if seq >= 0)
         )
-        return Revisit(backward, earlier, recurs if known else None, "", None)
+        return SecondBackward(backward, earlier, recurs if known else None, "", None)
 
     def unseen_assignment(self, name: str) -> Site | None:
         """Of a variable whose tensor is not in the log: its only assignment, or the only one that was never traced."""
-        statements = (each.statement for each in self._routes.stores_to(name) if self._trace.breaks)
+        statements = (each.statement for each in self._routes.stores_to(name) if self._trace.untraced_starts)
         new = self._novelty.only(filter(self._novelty.is_new, statements))
         return self.only_assignment(name) or (self._code.site(new) if new else None)
 

@@ -19,7 +19,7 @@ from gradwidget.capture.schedule import Schedule
 from gradwidget.capture.tensors.measure import Meter
 
 
-class Pulse:
+class StepCounter:
     def __init__(self, schedule: Schedule, places: Places, meter: Meter) -> None:
         self._schedule, self._places, self._meter = schedule, places, meter
         self.losses = Losses()
@@ -31,7 +31,7 @@ class Pulse:
         self.optimizer: Callable[[], Any] = lambda: None  # the latest to step, weakly held
         self._lines_in_step: set[int] = set()
         self.count_at_update = 0
-        self._habit: tuple[int, bool, bool] | None = None
+        self._pattern: tuple[int, bool, bool] | None = None
         self._settled = False  # the last two passes were alike, and each was a step with one loss
 
     def is_routine(self, roots: Any) -> bool:
@@ -44,8 +44,8 @@ class Pulse:
             return False
         optimizer, root = self.optimizer(), roots[0]
         uncleared = optimizer is not None and optimizer.param_groups[0]["params"][0].grad is not None
-        habit = (seq - self.seq, uncleared, self.count == self.count_at_update)
-        if habit != self._habit or type(root) is not Tensor or not root.is_cpu:
+        pattern = (seq - self.seq, uncleared, self.count == self.count_at_update)
+        if pattern != self._pattern or type(root) is not Tensor or not root.is_cpu:
             return False
         loss: object = None if root.ndim else root.tolist()
         if type(loss) is not float or not -math.inf < loss < self.losses.ceiling:
@@ -58,17 +58,17 @@ class Pulse:
             self.losses.add(step, loss, True)
         return True
 
-    def beat(self, roots: Any, accumulates: bool) -> float | None:
+    def count_backward(self, roots: Any, accumulates: bool) -> float | None:
         """Returns the loss, where it can be read without waiting for a device."""
         schedule, seq, optimizer = self._schedule, internals.next_seq(), self.optimizer()
         uncleared = optimizer is not None and optimizer.param_groups[0]["params"][0].grad is not None
         line = self._places.line_key(sys._getframe(1))
-        habit = (seq - self.seq, uncleared, self.count == self.count_at_update)
+        pattern = (seq - self.seq, uncleared, self.count == self.count_at_update)
         self.repeats, self.line, self.previous_seq, self.seq = line == self.line, line, self.seq, seq
-        is_alike, self._habit, self._settled = self.repeats and habit == self._habit, habit, False
+        is_alike, self._pattern, self._settled = self.repeats and pattern == self._pattern, pattern, False
         self.count += 1
         first_in_step = self._count_step(line, accumulates)
-        schedule.observe((line, *habit))
+        schedule.observe((line, *pattern))
 
         root = roots[0] if roots and accumulates else None
         if type(root) is Tensor and root.is_cpu:

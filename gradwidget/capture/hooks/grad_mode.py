@@ -14,17 +14,17 @@ from gradwidget.capture import internals
 from gradwidget.capture.hooks.patches import Patches, hide_our_frames, is_ours
 from gradwidget.capture.journal import Journal
 from gradwidget.capture.names.places import Places, definition_of
-from gradwidget.data.trace import Switch
+from gradwidget.data.trace import GradModeChange
 
 _OUTER = "_gradwidget_outer"
-EARLIER = Switch("earlier")
+EARLIER = GradModeChange("earlier")
 
 
-class Switches:
+class GradModeHooks:
     def __init__(self, journal: Journal, places: Places) -> None:
         self._journal, self._places = journal, places
-        self.current: Switch | None = None
-        self.recent: deque[Switch] = deque(maxlen=16)
+        self.current: GradModeChange | None = None
+        self.recent: deque[GradModeChange] = deque(maxlen=16)
         self.muted = False  # a library optimizer's own switching is of no interest
 
     def install(self, patches: Patches) -> None:
@@ -73,7 +73,7 @@ class Switches:
             self.current = self._describe(context, frame)
             self.recent.append(self.current)
 
-    def _describe(self, context: Any, frame: FrameType) -> Switch:
+    def _describe(self, context: Any, frame: FrameType) -> GradModeChange:
         kind: Any = "inference_mode" if isinstance(context, torch.inference_mode) else "set_grad_enabled"
         while frame.f_back and (is_ours(frame.f_code) or frame.f_code.co_qualname.startswith("no_grad.")):
             kind = kind if is_ours(frame.f_code) else "no_grad"
@@ -81,4 +81,4 @@ class Switches:
         decorated = definition_of(frame.f_locals.get("func")) if internals.is_decorator(frame) else None
         if decorated:
             self._places.files.add(decorated.file)
-        return Switch(kind, self._places.here(frame), decorated, internals.next_seq())
+        return GradModeChange(kind, self._places.here(frame), decorated, internals.next_seq())

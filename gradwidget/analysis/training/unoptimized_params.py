@@ -14,18 +14,18 @@ _CONSTANTS = ("_like", "ones", "zeros", "full", "fill_")
 def find(facts: Facts) -> tuple[dict[int, Why], list[int]]:
     """The stranded leaves, and the stale ones: those that an optimizer steps on though nothing uses them."""
     trace, timeline = facts.trace, facts.timeline
-    if not trace.updates:
+    if not trace.optimizer_steps:
         return {}, []
-    stranded = [
+    unoptimized = [
         key
         for key, series in timeline.norms.items()
-        if key not in timeline.held and key not in timeline.maintained and key not in timeline.donors
-        if any(norm for _, norm in series) and series[0][0].id < trace.updates[-1].id
+        if key not in timeline.held and key not in timeline.moving_averages and key not in timeline.grad_sources
+        if any(norm for _, norm in series) and series[0][0].id < trace.optimizer_steps[-1].id
     ]
     stale = _stale(facts)
     if stale:  # the right optimizer exists, and the wrong one is stepped
-        stranded += (timeline.held - timeline.trained) & timeline.norms.keys()
-    reasons = {key: why for key in stranded if (why := _why(facts, key, stale))}
+        unoptimized += (timeline.held - timeline.trained) & timeline.norms.keys()
+    reasons = {key: why for key in unoptimized if (why := _why(facts, key, stale))}
     replaced = {facts.names.root(key) for key, why in reasons.items() if why == "replaced"} - {None}
     for key, why in reasons.items():
         if why == "left out" and facts.names.root(key) in replaced:
@@ -36,9 +36,9 @@ def find(facts: Facts) -> tuple[dict[int, Why], list[int]]:
 def _stale(facts: Facts) -> list[int]:
     trace, timeline = facts.trace, facts.timeline
     idle = [key for key in timeline.trained - timeline.reached if trace.leaves[key].trainable]
-    if any(clear.replaced and not clear.leaves.isdisjoint(idle) for clear in trace.clears):
+    if any(clear.replaced and not clear.leaves.isdisjoint(idle) for clear in trace.zero_grads):
         return []  # gradients that are assigned by hand need no backward pass
-    return [key for key in idle if key not in facts.starving.uses and not trace.final.get(key)]
+    return [key for key in idle if key not in facts.missing_grads.uses and not trace.final.get(key)]
 
 
 def _why(facts: Facts, key: int, stale: list[int]) -> Why | None:
@@ -59,7 +59,7 @@ def _why(facts: Facts, key: int, stale: list[int]) -> Why | None:
     if any(trace.leaves[each].shape[1:] == leaf.shape[1:] and names.root(each) != root for each in stale):
         return "replaced"
     built = [each for each, optimizer in trace.optimizers.items() if optimizer.steps and optimizer.made]
-    joined_unseen = timeline.has_holes and leaf.born > trace.updates[0].id and leaf.registered
+    joined_unseen = timeline.has_holes and leaf.born > trace.optimizer_steps[0].id and leaf.registered
     if ((leaf.made and built and leaf.born > max(built)) or joined_unseen) and root in trained_roots:
         return "later"
     return "fixed" if _is_fixed_on_purpose(facts, key, trained_roots) else "left out"
@@ -68,7 +68,7 @@ def _why(facts: Facts, key: int, stale: list[int]) -> Why | None:
 def _stands_on_a_cut(facts: Facts, key: int) -> bool:
     """Such a leaf is that cut's business."""
     leaves = facts.trace.leaves
-    forced = (each.forced.leaf for each in facts.breaks if each.forced and each.forced.leaf)
+    forced = (each.forced.leaf for each in facts.blocked if each.forced and each.forced.leaf)
     return any(leaves[other].made == leaves[key].made for other in forced)
 
 
@@ -84,7 +84,7 @@ def _is_input(facts: Facts, key: int) -> bool:
         keeps_rows = len(leaf.shape) > 1 and (op.shape[:1] == leaf.shape[:1] or op.name == "__getitem__")
         return keeps_rows or "loss" in op.name or (op.place.module is not None and bool(op.place.via))
 
-    return leaf.module is None and any(map(takes_a_batch, facts.starving.uses.get(key, [])))
+    return leaf.module is None and any(map(takes_a_batch, facts.missing_grads.uses.get(key, [])))
 
 
 def _is_fixed_on_purpose(facts: Facts, key: int, trained_roots: set[int | None]) -> bool:
@@ -102,7 +102,7 @@ def _is_fixed_on_purpose(facts: Facts, key: int, trained_roots: set[int | None])
     family = [each for each in facts.timeline.norms if names.root(each) == lineage[-1]]
     if all(len(facts.trace.leaves[each].shape) < 2 for each in family):
         return False  # no network, but a loss with a few weights of its own
-    uses = [op for each in family for op in facts.starving.uses.get(each, [])]
+    uses = [op for each in family for op in facts.missing_grads.uses.get(each, [])]
     trained = facts.flow.mask(facts.timeline.trained)
     judging = [op for op in uses if facts.flow.live[op.id] & trained]
     return bool(judging) and (len(judging) < len(uses) or not _is_compared_with_data(facts, max(judging)))
@@ -116,7 +116,7 @@ def _is_compared_with_data(facts: Facts, last_use: Op) -> bool:
         visited.update(users)
         waiting += users
         for other in (operand for key in users for operand in facts.operands(flow.ops[key])):
-            is_data = not other.tracked and other.leaf is None and not other.name.endswith(_CONSTANTS)
+            is_data = not other.requires_grad and other.leaf is None and not other.name.endswith(_CONSTANTS)
             if is_data and other.shape[:1] == last_use.shape[:1]:
                 return True
     return False

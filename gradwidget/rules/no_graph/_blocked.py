@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.graph.cuts import Break, Kind
+from gradwidget.analysis.graph.cuts import BlockedGradient, Kind
 from gradwidget.data.trace import Op
 from gradwidget.rules._base import Diagnosis, Related, Spot, raised_at, stalls_ddp
 
@@ -16,8 +16,8 @@ FORCING = (
 )
 
 
-def of_kind(facts: Facts, kind: Kind) -> Iterator[Break]:
-    return (each for each in facts.breaks if each.cut.kind == kind)
+def of_kind(facts: Facts, kind: Kind) -> Iterator[BlockedGradient]:
+    return (each for each in facts.blocked if each.cut.kind == kind)
 
 
 def _is_set_by_hand(facts: Facts, flagged: Op) -> bool:
@@ -26,7 +26,13 @@ def _is_set_by_hand(facts: Facts, flagged: Op) -> bool:
 
 
 def diagnose(
-    facts: Facts, found: Break, cause: str, happened: str, label: str, fix: str, related: tuple[Related, ...] = ()
+    facts: Facts,
+    found: BlockedGradient,
+    cause: str,
+    happened: str,
+    label: str,
+    fix: str,
+    related: tuple[Related, ...] = (),
 ) -> Diagnosis:
     """`cause` is the subject of the title, and `happened` the first sentence of the account."""
     names, code, cut, backward = facts.names, facts.code, found.cut, found.backward
@@ -71,20 +77,20 @@ def diagnose(
         effect = f"Nothing in this run trains {group}, so that is probably intended."
         fix = f"Nothing, if {group} should stay fixed. Otherwise: {fix[0].lower()}{fix[1:]}"
     diagnosis = Diagnosis(
-        title,
-        f"{happened} {effect}",
-        fix,
-        cut.site,
-        label,
-        spans,
-        "error" if found.effect == "fatal" else "note" if found.intended else "warning",
-        symptom,
-        not_a_fix,
-        found.step or (backward.step if backward and found.effect == "fatal" else None),
-        found.leaves,
-        "" if found.term else f"cut at {code.line(cut.site)}" if cut.site else "cut: grad mode was off",
-        Spot(backward, ops=cut.ops[-200:], leaves=found.leaves, mark="cut"),
+        title=title,
+        details=f"{happened} {effect}",
+        fix=fix,
+        site=cut.site,
+        label=label,
+        related=spans,
+        severity="error" if found.effect == "fatal" else "note" if found.intended else "warning",
+        symptom=symptom,
+        not_a_fix=not_a_fix,
+        step=found.step or (backward.step if backward and found.effect == "fatal" else None),
+        leaves=found.leaves,
+        reason="" if found.term else f"cut at {code.line(cut.site)}" if cut.site else "cut: grad mode was off",
+        spot=Spot(backward, ops=cut.ops[-200:], leaves=found.leaves, mark="cut"),
     )
-    if found.effect == "starves" and not found.intended:
+    if found.effect == "silent" and not found.intended:
         stalls_ddp(facts, diagnosis)
     return diagnosis

@@ -6,11 +6,11 @@ import itertools
 from dataclasses import dataclass
 from functools import cached_property
 
-from gradwidget.analysis.graph.cuts import Break, Cut, Cuts
+from gradwidget.analysis.graph.cuts import BlockedGradient, Cut, Cuts
 from gradwidget.analysis.graph.dataflow import Dataflow
 from gradwidget.analysis.names import Names
 from gradwidget.analysis.training.timeline import Timeline
-from gradwidget.data.trace import Op, Pass, Trace, Update
+from gradwidget.data.trace import BackwardPass, Op, OptimizerStep, Trace
 
 FEWEST_IDLE_STEPS = 3
 _HANDLES = {"data", "detach", "grad", "__repr__", "grad_fn"}
@@ -24,7 +24,7 @@ class Unused:
     intended: bool
 
 
-class Starving:
+class MissingGrads:
     def __init__(self, trace: Trace, flow: Dataflow, timeline: Timeline, cuts: Cuts, names: Names) -> None:
         self._trace, self._flow, self._timeline, self._cuts, self._names = trace, flow, timeline, cuts, names
         self._passes = [each for each in timeline.samples if each.accumulates]
@@ -49,17 +49,17 @@ class Starving:
         found: dict[int, list[Op]] = {}
         ops = self._flow.ops
         for op in self._timeline.ops:
-            if op.leaf is None and op.name not in _HANDLES and not (op.writes and not op.tracked):
+            if op.leaf is None and op.name not in _HANDLES and not (op.writes and not op.requires_grad):
                 for source in op.inputs:
                     if source in ops and (key := ops[source].leaf) is not None:
                         found.setdefault(key, []).append(op)
         return found
 
     @cached_property
-    def never_fed(self) -> list[int]:
+    def without_grad(self) -> list[int]:
         trace, timeline = self._trace, self._timeline
-        assigned = frozenset().union(*(clear.leaves for clear in trace.clears if clear.replaced))
-        fed = timeline.fed
+        assigned = frozenset().union(*(clear.leaves for clear in trace.zero_grads if clear.replaced))
+        fed = timeline.had_grad
         in_graph = frozenset().union(*{each.reached for each in trace.passes if each.accumulates})
         found = []
         for key in self.in_view:
@@ -75,10 +75,10 @@ class Starving:
         return found
 
     @cached_property
-    def breaks(self) -> list[Break]:
+    def blocked(self) -> list[BlockedGradient]:
         if not self._passes:
             return []
-        found = self._explain(self.never_fed, self._passes)
+        found = self._explain(self.without_grad, self._passes)
         for update, leaves in self._stopped.items():
             later = [each for each in self._passes if each.id > update.id]
             for each in self._explain(leaves, later):
@@ -95,8 +95,8 @@ class Starving:
     def unused(self) -> list[Unused]:
         if not self._timeline.completed:
             return []
-        explained = {leaf for each in self.breaks for leaf in each.leaves} | self._timeline.reached
-        leaves = [key for key in self.never_fed if key not in explained]
+        explained = {leaf for each in self.blocked for leaf in each.leaves} | self._timeline.reached
+        leaves = [key for key in self.without_grad if key not in explained]
         leaves = [key for key in leaves if self._trace.leaves[key].is_parameter or key in self._timeline.trained]
         groups: dict[object, Unused] = {}
         for key, (first_use, dropped) in self._dead_ends(leaves).items():
@@ -108,7 +108,7 @@ class Starving:
     @cached_property
     def retired(self) -> dict[int, list[int]]:
         """Leaves that left the graph for good part of the way through, though not by a cut; by that step."""
-        cut = {leaf for each in self.breaks for leaf in each.leaves}
+        cut = {leaf for each in self.blocked for leaf in each.leaves}
         found = {}
         for update, keys in self._stopped.items():
             later = {each.reached for each in self._timeline.completed if each.id > update.id}
@@ -116,7 +116,7 @@ class Starving:
                 found[update.step] = sorted(left)
         return found
 
-    def _explain(self, leaves: list[int], passes: list[Pass]) -> list[Break]:
+    def _explain(self, leaves: list[int], passes: list[BackwardPass]) -> list[BlockedGradient]:
         flow, found = self._flow, []
         wanted = [key for key in leaves if self._is_wanted(key)]
         for group, intended in ((wanted, False), (list(set(leaves) - set(wanted)), True)):
@@ -128,38 +128,40 @@ class Starving:
                 for cut in cuts:
                     if cut.mask & left and cut.kind != "update":
                         mask, left = cut.mask & left, left & ~cut.mask
-                        found.append(self._break(cut, cuts, mask, backward, intended))
+                        found.append(self._blocked_by(cut, cuts, mask, backward, intended))
         return found
 
-    def _break(self, cut: Cut, cuts: list[Cut], mask: int, backward: Pass, intended: bool) -> Break:
+    def _blocked_by(
+        self, cut: Cut, cuts: list[Cut], mask: int, backward: BackwardPass, intended: bool
+    ) -> BlockedGradient:
         flow = self._flow
         behind = {op.id for op in flow.upstream(cut.ops, lambda op: bool(flow.lost[op.id] & mask))}
         others = [other for other in cuts if other.op.id not in behind and other.mask & mask]
         others = [other for other in others if other.carries_values or not cut.carries_values]
         forced = self._cuts.forced_flag(cut, backward.roots)
         harmless = intended or self._is_deliberate(cut, backward, mask)
-        return Break(cut, "starves", flow.leaves(mask), backward, others[:3], forced, intended=harmless)
+        return BlockedGradient(cut, "silent", flow.leaves(mask), backward, others[:3], forced, intended=harmless)
 
-    def _precedes_update(self, backward: Pass, leaves: list[int]) -> bool:
+    def _precedes_update(self, backward: BackwardPass, leaves: list[int]) -> bool:
         """Of a GAN's two passes, the one that the generator's optimizer follows is the generator's."""
         following = self._timeline.update_after(backward)
         return following is not None and not following.held.isdisjoint(leaves)
 
     @cached_property
-    def _stopped(self) -> dict[Update, list[int]]:
+    def _stopped(self) -> dict[OptimizerStep, list[int]]:
         """Leaves that had gradients and then, from some update on, never again; by that update."""
-        since: dict[int, Update] = {}
+        since: dict[int, OptimizerStep] = {}
         idle: dict[int, int] = {}
         longest: dict[int, int] = {}
-        for update in self._trace.updates:
-            for key in update.held if update.fed is not update.held or idle else ():
-                if key in update.fed:
+        for update in self._trace.optimizer_steps:
+            for key in update.held if update.had_grad is not update.held or idle else ():
+                if key in update.had_grad:
                     longest[key] = max(longest.get(key, 0), idle.pop(key, 0))
                     since.pop(key, None)
                 else:
                     since.setdefault(key, update)
                     idle[key] = idle.get(key, 0) + 1
-        found: dict[Update, list[int]] = {}
+        found: dict[OptimizerStep, list[int]] = {}
         for key, update in since.items():
             had_one = any(each.id < update.id and norm for each, norm in self._timeline.norms.get(key, ())[:50])
             had_one = had_one and not self._trace.final.get(key)  # else it came back in a step that was not traced
@@ -172,9 +174,9 @@ class Starving:
         return found
 
     @cached_property
-    def _flattened(self) -> dict[Pass, list[int]]:
+    def _flattened(self) -> dict[BackwardPass, list[int]]:
         """Leaves whose gradients are exactly zero from some pass on, as behind a `round` that is switched on late."""
-        found: dict[Pass, list[int]] = {}
+        found: dict[BackwardPass, list[int]] = {}
         for key, series in self._timeline.norms.items():
             zeros = list(itertools.takewhile(lambda entry: entry[1] == 0, reversed(series)))
             is_for_good = FEWEST_IDLE_STEPS <= len(zeros) < len(series) and not self._trace.final.get(key)
@@ -185,11 +187,11 @@ class Starving:
     def _is_wanted(self, key: int) -> bool:
         """Whether the run shows that this leaf was meant to learn."""
         timeline = self._timeline
-        if key in timeline.maintained:
+        if key in timeline.moving_averages:
             return False
         if key in timeline.trained or key in self._looked_at:
             return True
-        if self._trace.updates:
+        if self._trace.optimizer_steps:
             return False
         if timeline.updates:
             return self._names.root(key) in {self._names.root(each) for each in timeline.trained} - {None}
@@ -201,10 +203,10 @@ class Starving:
     @cached_property
     def _looked_at(self) -> set[int]:
         """Leaves whose `.grad` the user asked for, where nothing better shows what is meant to learn."""
-        reads = () if self._trace.updates else self._timeline.reads
+        reads = () if self._trace.optimizer_steps else self._timeline.reads
         return {source.leaf for op, source in reads if source.leaf is not None and op.place.direct}
 
-    def _is_deliberate(self, cut: Cut, backward: Pass, mask: int) -> bool:
+    def _is_deliberate(self, cut: Cut, backward: BackwardPass, mask: int) -> bool:
         """With no optimizer to go by: a copy of weights, or a whole other model that only supplies targets."""
         flow, names, leaves = self._flow, self._names, self._flow.leaves(mask)
         if self._timeline.held.intersection(leaves):
@@ -230,7 +232,7 @@ class Starving:
         if any(self.uses[key][0].id > last_pass for key in leaves if key in self.uses):  # it joined late
             last_pass = max((each.id for each in self._passes), default=0)
         for op in self._timeline.ops if mask else ():
-            if op.id < last_pass and op.leaf is None and op.tracked and flow.live[op.id] & mask:
+            if op.id < last_pass and op.leaf is None and op.requires_grad and flow.live[op.id] & mask:
                 if not any(flow.live[user] for user in flow.users.get(op.id, ())):
                     for key in flow.leaves(flow.live[op.id] & mask):
                         ends[key] = (ends[key][0] or op, op)

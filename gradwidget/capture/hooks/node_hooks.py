@@ -17,23 +17,25 @@ from gradwidget.capture.journal import Journal
 from gradwidget.capture.tensors import graphs, measure
 from gradwidget.capture.tensors.measure import Meter
 from gradwidget.data.node_kinds import is_wild
-from gradwidget.data.trace import Blowup, Flow, Leaf, Pass
+from gradwidget.data.trace import BackwardPass, Flow, Leaf, NonFiniteGrad
 
 MOST_HOOKED = 5000  # nodes, nearest the loss first
 MOST_DETAILED = 1000  # leaves; more than this get no histogram and no update ratio
-MOST_BLOWUPS = 8
+MOST_NON_FINITE_GRADS = 8
 ROUNDING = 1e-5
 
 
-class Probes:
+class NodeHooks:
     """Lives for one pass."""
 
-    def __init__(self, journal: Journal, meter: Meter, record: Pass, walked: graphs.Walked, every_node: bool) -> None:
+    def __init__(
+        self, journal: Journal, meter: Meter, record: BackwardPass, live: graphs.LiveGraph, every_node: bool
+    ) -> None:
         self._journal, self._meter, self._record, self._every_node = journal, meter, record, every_node
-        self._nodes = walked.nodes
-        names = walked.shot.names[: min(MOST_HOOKED, len(walked.nodes))]
+        self._nodes = live.nodes
+        names = live.graph.names[: min(MOST_HOOKED, len(live.nodes))]
         hooked = itertools.compress(itertools.count(), map(graphs.ACCUMULATE.__ne__ if every_node else is_wild, names))
-        self._handles = [walked.nodes[number].register_hook(partial(self._hook, number)) for number in hooked]
+        self._handles = [live.nodes[number].register_hook(partial(self._hook, number)) for number in hooked]
         self.cost = len(self._handles)
 
     def remove(self) -> None:
@@ -65,26 +67,26 @@ class Probes:
 
 
 def _conclude(
-    record: Pass, number: int, slots: int, norms: dict[int, float], keep: bool, operands: Callable[[int], Any]
+    record: BackwardPass, number: int, slots: int, norms: dict[int, float], keep: bool, operands: Callable[[int], Any]
 ) -> None:
     arrived = math.hypot(*(norm for slot, norm in norms.items() if slot < 0))
     if keep:
         record.flows[number] = Flow(arrived, tuple(norms.get(slot) for slot in range(slots)))
-    spoiled = [slot for slot, norm in norms.items() if slot >= 0 and not math.isfinite(norm)]
-    if spoiled and math.isfinite(arrived) and len(record.blowups) < MOST_BLOWUPS:
-        record.blowups += (Blowup(number, norms[spoiled[0]], operands(spoiled[0])),)
+    non_finite = [slot for slot, norm in norms.items() if slot >= 0 and not math.isfinite(norm)]
+    if non_finite and math.isfinite(arrived) and len(record.non_finite_grads) < MOST_NON_FINITE_GRADS:
+        record.non_finite_grads += (NonFiniteGrad(number, norms[non_finite[0]], operands(non_finite[0])),)
 
 
 def _saved_at_fault(node: Node, gradient: Tensor) -> tuple[float, ...]:
     dense = measure.plain(gradient)
-    found = None if dense is None else measure.first_spoiled(dense)
+    found = None if dense is None else measure.first_non_finite(dense)
     if dense is None or found is None:
         return ()
     saved = sorted(internals.saved_tensors(node), key=lambda each: each[0] != "self")
     return measure.entries_at(found[1], dense.shape, [tensor for _, tensor, _ in saved if tensor is not None])
 
 
-def describe_gradients(meter: Meter, tensors: dict[int, Tensor], leaves: dict[int, Leaf], record: Pass) -> None:
+def describe_gradients(meter: Meter, tensors: dict[int, Tensor], leaves: dict[int, Leaf], record: BackwardPass) -> None:
     """Weight norms, shares of zeros and histograms; and which layers have units that are copies of each other."""
     meter.norms(tensors, record.weights)
     meter.afterwards(partial(_copy_weight_norms, record.weights, leaves))
@@ -100,7 +102,7 @@ def describe_gradients(meter: Meter, tensors: dict[int, Tensor], leaves: dict[in
         weight = measure.plain(tensor)
         if weight is not None and weight.shape == gradient.shape and weight.dim() > 1 and len(weight) > 1:
             apart = torch.maximum(measure.rows_differ(weight), measure.rows_differ(gradient))
-            meter.fetch(apart, partial(_note_twins, record, key))
+            meter.fetch(apart, partial(_note_equal_rows, record, key))
 
 
 def _copy_weight_norms(norms: dict[int, float], leaves: dict[int, Leaf]) -> None:
@@ -118,6 +120,6 @@ def _set_decades(leaf: Leaf, counts: list[float]) -> None:
         leaf.decades = tuple(map(int, counts))
 
 
-def _note_twins(record: Pass, key: int, apart: list[float]) -> None:
+def _note_equal_rows(record: BackwardPass, key: int, apart: list[float]) -> None:
     if apart[0] < ROUNDING:
-        record.twins |= {key}
+        record.equal_rows |= {key}

@@ -14,16 +14,16 @@ from gradwidget.capture.names import namespace
 from gradwidget.capture.names.inventory import Inventory, parameters_of
 from gradwidget.capture.names.namespace import Found
 from gradwidget.collector import collector_paused
-from gradwidget.data.trace import Hoard, Variable
+from gradwidget.data.trace import GraphContainer, Variable
 
 MOST_VARIABLES = 2000
 
 
-class Survey:
+class VariableNames:
     def __init__(self, inventory: Inventory, op_of: Callable[[Tensor], int | None]) -> None:
         self._inventory, self._op_of = inventory, op_of
         self.variables: dict[str, Variable] = {}
-        self.hoards: dict[str, Hoard] = {}
+        self.containers: dict[str, GraphContainer] = {}
 
     @collector_paused()
     def take(self, scopes: Iterable[dict[str, Any]], everything: bool = False) -> dict[int, Tensor]:
@@ -45,11 +45,11 @@ class Survey:
 
         named: set[int] = set()
         leaves: dict[int, Tensor] = {}
-        hoarded: dict[tuple[str, int], dict[int, None]] = {}
+        contained: dict[tuple[str, int], dict[int, None]] = {}
         everyone = [found for family in families for found in family] + loose
         for rank, found in enumerate(everyone):
             if isinstance(found.value, Tensor) and not internals.is_leaf(found.value):
-                self._note_graph(found, hoarded)
+                self._note_graph(found, contained)
             elif id(found.value) not in named:
                 named.add(id(found.value))
                 if _is_module(found):
@@ -66,9 +66,9 @@ class Survey:
         for found in everyone:
             if isinstance(found.value, torch.optim.Optimizer):
                 self._name_optimizer(found)
-        for (name, size), seqs in hoarded.items():
-            if name not in self.hoards or size >= self.hoards[name].size:
-                self.hoards[name] = Hoard(name, size, tuple(seqs))
+        for (name, size), seqs in contained.items():
+            if name not in self.containers or size >= self.containers[name].size:
+                self.containers[name] = GraphContainer(name, size, tuple(seqs))
         return leaves
 
     def _is_called(self, module: nn.Module) -> bool:
@@ -113,13 +113,13 @@ class Survey:
             if not record.name or record.name.startswith("self."):
                 record.name = found.path
 
-    def _note_graph(self, found: Found, hoarded: dict[tuple[str, int], dict[int, None]]) -> None:
+    def _note_graph(self, found: Found, contained: dict[tuple[str, int], dict[int, None]]) -> None:
         try:
             seq = internals.node_seq(found.value.grad_fn)
         except RuntimeError:  # a view whose base was changed in a way that autograd forbids
             return
         if found.container:
-            hoarded.setdefault(found.container, {})[seq] = None
+            contained.setdefault(found.container, {})[seq] = None
         self._note_variable(found, seq, self._op_of(found.value))
 
     def _note_variable(self, found: Found, seq: int, op: int | None) -> None:
