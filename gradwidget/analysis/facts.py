@@ -13,16 +13,15 @@ from gradwidget.analysis.graph.cuts import BlockedGradient, Cuts
 from gradwidget.analysis.graph.dataflow import Dataflow
 from gradwidget.analysis.graph.no_graph import NoGradInputs
 from gradwidget.analysis.graph.second_backward import SecondBackward, SecondBackwards
-from gradwidget.analysis.names import Names, node_operation
+from gradwidget.analysis.names import Names
 from gradwidget.analysis.source import untraced
 from gradwidget.analysis.source.code import Code
 from gradwidget.analysis.source.novelty import Novelty
 from gradwidget.analysis.source.routes import Routes
 from gradwidget.analysis.training.missing_grads import MissingGrads
 from gradwidget.analysis.training.timeline import Timeline
+from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import BackwardPass, FunctionCall, Op, Place, Trace
-
-_BETTER_KNOWN = {"linear", "matmul", "conv1d", "conv2d", "conv3d", "einsum", "dropout"}  # than their nodes
 
 
 class Facts:
@@ -194,8 +193,8 @@ class Facts:
 
     def node_name(self, backward: BackwardPass, node: int) -> str:
         """What the user called, where that is one word; else what the node does."""
-        op, own = self.node_op(backward, node), node_operation(backward.graph.names[node])
-        return op.name if op and op.name in _BETTER_KNOWN else own
+        op, own = self.node_op(backward, node), plain_name(backward.graph.names[node])
+        return op.name if op and is_a(op.name, "layer") else own
 
     def node_place(self, backward: BackwardPass, node: int) -> Place:
         op = self.node_op(backward, node)

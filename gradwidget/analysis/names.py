@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import itertools
-import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 
 from gradwidget.analysis.source.code import Code
+from gradwidget.data.operations import plain_name
 from gradwidget.data.trace import BackwardPass, Op, Trace
 
-_OPERATORS = {"__getitem__": "indexing", "__setitem__": "assignment by index", "__rsub__": "sub", "__rdiv__": "div"}
+_INDEXING = {"__getitem__": "indexing", "__setitem__": "assignment by index"}
 
 
 class Names:
@@ -118,17 +118,12 @@ class Names:
         return "the output" if backward and not backward.accumulates else "the loss"
 
     def operation(self, op: Op) -> str:
-        return _OPERATORS.get(op.name, op.name.strip("_") if op.name.startswith("__") else op.name)
+        return _INDEXING.get(op.name, plain_name(op.name) if op.name.startswith("__") else op.name)
 
     @cached_property
     def _sizes(self) -> Counter[int]:
         trainable = (leaf for leaf in self._trace.leaves.values() if leaf.trainable)
         return Counter(key for leaf in trainable for key in self.lineage(leaf.module))
-
-
-def node_operation(name: str) -> str:
-    """ "SqrtBackward0" as "sqrt"."""
-    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", re.sub(r"^Native|Backward\d*$", "", name)).lower()
 
 
 def listed(parts: list[str], most: int = 3) -> str:

@@ -6,15 +6,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from gradwidget.analysis.graph.dataflow import STEP_FUNCTIONS, Dataflow
+from gradwidget.analysis.graph.dataflow import Dataflow
 from gradwidget.analysis.source.code import Code, called_name
 from gradwidget.analysis.source.routes import Routes
+from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, GradModeChange, Op, Site, Trace
 
 # "constant": a gradient that was made with create_graph and still has no graph. "update": `w = w - lr * w.grad`.
 Kind = Literal["grad-mode", "detached", "discrete", "gradient", "constant", "update"]
-_DETACHERS = {"detach", "detach_", "data", "set_data", "rewrap", "tensor", "as_tensor", "new_tensor", "asarray"}
-_DETACHERS |= {"__deepcopy__", "new", "full", "alias"}
 _WRAPPERS = {"Parameter", "Variable"}
 
 
@@ -89,7 +88,7 @@ class Cuts:
     def _discrete_after(self, op: Op, on_path: set[int]) -> Op:
         """In `x.detach().argmax()`, taking out the `detach` would mend nothing."""
         current = op
-        while op.name in _DETACHERS and current.value_kind == "float":
+        while is_a(op.name, "cut") and current.value_kind == "float":
             users = [key for key in self._flow.users.get(current.id, ()) if key in on_path]
             if len(users) != 1:
                 return op
@@ -114,9 +113,12 @@ class Cuts:
             if op.id in self._flow.from_gradient and not op.writes:
                 return "update", site
             return "grad-mode", self._code.decorator(switch.decorated) if switch.decorated else switch.place.site
-        if op.name in STEP_FUNCTIONS or op.value_kind in ("int", "bool"):
+        if is_a(op.name, "step function") or op.value_kind in ("int", "bool"):
             return "discrete", site
-        return "detached" if op.name in _DETACHERS or op.value_kind in ("number", "array") else "discrete", site
+        return "detached" if is_a(op.name, "cut") or op.name == "alias" or op.value_kind in (
+            "number",
+            "array",
+        ) else "discrete", site
 
     def _wrapping_site(self, op: Op) -> Site | None:
         """`nn.Parameter(t)` and `Variable(t)` run unseen: we meet their result only at its first use."""

@@ -9,22 +9,9 @@ from functools import cached_property
 
 from gradwidget.analysis.source.code import Code, called_name
 from gradwidget.analysis.source.routes import Routes, Stack
+from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, Op, Trace
 
-# They stay in the graph, but their derivative is zero everywhere.
-STEP_FUNCTIONS = {
-    "round",
-    "floor",
-    "ceil",
-    "trunc",
-    "fix",
-    "sign",
-    "__floordiv__",
-    "floor_divide",
-    "bernoulli",
-    "normal",
-}
-STEP_FUNCTIONS |= {f"{name}_" for name in STEP_FUNCTIONS - {"normal", "bernoulli"}} | {"poisson"}
 TENSORS = ("float", "complex", "int", "bool")
 MOST_ROUTES = 3000  # pairs of an exit from torch and a way back in that are tried
 
@@ -152,7 +139,7 @@ class Dataflow:
             live_in, lost_in = live_in & ~own, 0 if from_gradient and op.writes else lost_in & ~own
         elif (
             op.in_custom_function
-            or (op.requires_grad and op.name not in STEP_FUNCTIONS)
+            or (op.requires_grad and not is_a(op.name, "step function"))
             or (op.requires_grad and op.name == "grad")
         ):
             kept = live_in | self.mask(op.unseen_leaves) if op.unseen_leaves else live_in

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from gradwidget.data.node_kinds import is_wild
+from gradwidget.data.operations import can_make_nan
 from gradwidget.data.trace import BackwardPass
 
 
@@ -21,7 +21,7 @@ def origin(backward: BackwardPass) -> Origin | None:
     suspects = _unproven(backward, min(non_finite, key=graph.seqs.__getitem__, default=0))
     if given := suspects & backward.non_finite_inputs:
         return Origin(min(given, key=graph.seqs.__getitem__), True)
-    wild = [node for node in suspects if is_wild(graph.names[node]) and not graph.names[node].startswith("Mul")]
+    wild = [node for node in suspects if can_make_nan(graph.names[node]) and not graph.names[node].startswith("Mul")]
     # A derivative that fails at finite operands marks a singular point, such as a division by zero.
     singular = [
         each.node for each in backward.non_finite_grads[:1] if each.operands and all(map(math.isfinite, each.operands))

@@ -8,12 +8,8 @@ from collections.abc import Iterator
 from gradwidget.analysis.graph.cuts import BlockedGradient, Cuts
 from gradwidget.analysis.graph.dataflow import Dataflow
 from gradwidget.analysis.training.timeline import Timeline
+from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, Op
-
-_ADDS = {"add", "add_", "sub", "sub_", "__rsub__", "__radd__", "subtract"}
-_SCALES = {"mul", "mul_", "div", "div_", "__rmul__", "true_divide"}
-_RESHAPES = {"neg", "sum", "mean", "squeeze", "unsqueeze", "view", "reshape", "float", "double", "to", "clone", "alias"}
-_GATHERS = {"stack", "cat"}
 
 
 def dead_terms(flow: Dataflow, timeline: Timeline, cuts: Cuts) -> list[BlockedGradient]:
@@ -78,9 +74,10 @@ def _terms(flow: Dataflow, root: int, mask: int) -> Iterator[Op]:
         inputs = [flow.ops[key] for key in flow.inputs[op.id]]
         alive = [each for each in inputs if flow.live[each.id] & mask]
         scalars = all(map(_is_scalar, inputs))
-        if alive and scalars and op.name in _ADDS | _GATHERS:
+        passes_on = is_a(op.name, "scale", "view", "cast") or op.name in ("sum", "mean")
+        if alive and scalars and is_a(op.name, "sum", "join"):
             waiting += [each.id for each in inputs]
-        elif len(alive) == 1 and op.name in _SCALES | _RESHAPES and (scalars or alive[0].name in _GATHERS):
+        elif len(alive) == 1 and passes_on and (scalars or is_a(alive[0].name, "join")):
             waiting.append(alive[0].id)
         else:
             yield op

@@ -13,12 +13,12 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from gradwidget.analysis.source.code import Code, Scope, called_name, own_nodes
+from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Site
 
 Stack = tuple[Site, ...]
 _ADDERS = {"append", "appendleft", "extend", "insert", "add", "update", "put", "setdefault"}
 _LOOPS = (ast.For, ast.AsyncFor, ast.While)
-_METADATA = {"shape", "size", "dtype", "device", "ndim", "dim", "numel"}
 MOST_VISITED = 3000
 
 
@@ -54,7 +54,7 @@ class Routes:
             if route or node is not start:  # a loop may lead back to the start
                 visited.add(node)
             yield node, route
-            if (node is not start and stop(node)) or (isinstance(node, ast.Attribute) and node.attr in _METADATA):
+            if (node is not start and stop(node)) or (isinstance(node, ast.Attribute) and is_a(node.attr, "metadata")):
                 continue
             if isinstance(node, ast.Name):
                 stores, from_outside = self._reaching(node)

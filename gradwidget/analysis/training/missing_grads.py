@@ -10,10 +10,10 @@ from gradwidget.analysis.graph.cuts import BlockedGradient, Cut, Cuts
 from gradwidget.analysis.graph.dataflow import Dataflow
 from gradwidget.analysis.names import Names
 from gradwidget.analysis.training.timeline import Timeline
+from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, Op, OptimizerStep, Trace
 
 FEWEST_IDLE_STEPS = 3
-_HANDLES = {"data", "detach", "grad", "__repr__", "grad_fn"}
 
 
 @dataclass
@@ -49,7 +49,7 @@ class MissingGrads:
         found: dict[int, list[Op]] = {}
         ops = self._flow.ops
         for op in self._timeline.ops:
-            if op.leaf is None and op.name not in _HANDLES and not (op.writes and not op.requires_grad):
+            if op.leaf is None and not is_a(op.name, "handle") and not (op.writes and not op.requires_grad):
                 for source in op.inputs:
                     if source in ops and (key := ops[source].leaf) is not None:
                         found.setdefault(key, []).append(op)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Literal
 
 from gradwidget.analysis.facts import Facts
+from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Op
 
 Why = Literal["rebuilt", "container", "unwrapped", "replaced", "later", "left out", "fixed"]
-_CONSTANTS = ("_like", "ones", "zeros", "full", "fill_")
 
 
 def find(facts: Facts) -> tuple[dict[int, Why], list[int]]:
@@ -82,7 +82,7 @@ def _is_input(facts: Facts, key: int) -> bool:
 
     def takes_a_batch(op: Op) -> bool:
         keeps_rows = len(leaf.shape) > 1 and (op.shape[:1] == leaf.shape[:1] or op.name == "__getitem__")
-        return keeps_rows or "loss" in op.name or (op.place.module is not None and bool(op.place.via))
+        return keeps_rows or is_a(op.name, "loss") or (op.place.module is not None and bool(op.place.via))
 
     return leaf.module is None and any(map(takes_a_batch, facts.missing_grads.uses.get(key, [])))
 
@@ -116,7 +116,7 @@ def _is_compared_with_data(facts: Facts, last_use: Op) -> bool:
         visited.update(users)
         waiting += users
         for other in (operand for key in users for operand in facts.operands(flow.ops[key])):
-            is_data = not other.requires_grad and other.leaf is None and not other.name.endswith(_CONSTANTS)
+            is_data = not other.requires_grad and other.leaf is None and not is_a(other.name, "constant")
             if is_data and other.shape[:1] == last_use.shape[:1]:
                 return True
     return False

@@ -21,15 +21,9 @@ from gradwidget.capture.names.inventory import Inventory
 from gradwidget.capture.names.places import DISPATCH, Places, caller_of_dispatch
 from gradwidget.capture.schedule import IDLE_LIMIT, STEP_LIMIT
 from gradwidget.capture.tensors.values import Values
+from gradwidget.data.operations import operation
 
 _BACKWARD = "<backward>"
-_PROFILER = "<profiler>"  # optimizers mark their steps with such calls
-_METADATA = {
-    *("shape", "size", "dim", "ndim", "ndimension", "numel", "nelement", "__len__", "dtype", "device", "layout"),
-    *("requires_grad", "is_leaf", "retains_grad", "stride", "is_contiguous", "is_floating_point", "is_complex"),
-    *("is_cuda", "is_cpu", "is_meta", "is_sparse", "is_nested", "element_size", "data_ptr", "__hash__", "version"),
-    *("_set_grad_enabled", _PROFILER),
-}
 _ADD_GROUP = inspect.unwrap(torch.optim.Optimizer.add_param_group).__code__
 _ATTENTION = {
     id(owner.forward.__code__) for owner in (nn.MultiheadAttention, nn.TransformerEncoderLayer, nn.TransformerEncoder)
@@ -125,7 +119,7 @@ class Mode(TorchFunctionMode):
             frame, call, through = sys._getframe(1), None, None
             try:
                 name = self._names.get(func) or self._learn(func)
-                if name in _METADATA:
+                if "metadata" in operation(name).traits:
                     self._on_metadata_call(name, args, frame)
                 else:
                     frame = caller_of_dispatch(frame) if frame.f_code is DISPATCH else frame
@@ -192,8 +186,8 @@ class Mode(TorchFunctionMode):
         name, home = name_of(func), getattr(func, "__module__", "")
         if home == "torch.autograd" or name == "backward":
             name = _BACKWARD
-        elif name.startswith("_record_function"):
-            name = _PROFILER
+        elif name.startswith("_record_function"):  # optimizers mark their steps with such calls
+            name = "version"
         if not inspect.ismethod(func) and len(self._names) < 4096:
             self._names[func] = name
         return name

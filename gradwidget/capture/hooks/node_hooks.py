@@ -16,7 +16,7 @@ from gradwidget.capture.internals import Node
 from gradwidget.capture.journal import Journal
 from gradwidget.capture.tensors import graphs, measure
 from gradwidget.capture.tensors.measure import Meter
-from gradwidget.data.node_kinds import is_wild
+from gradwidget.data.operations import can_make_nan
 from gradwidget.data.trace import BackwardPass, Flow, Leaf, NonFiniteGrad
 
 MOST_HOOKED = 5000  # nodes, nearest the loss first
@@ -34,7 +34,9 @@ class NodeHooks:
         self._journal, self._meter, self._record, self._every_node = journal, meter, record, every_node
         self._nodes = live.nodes
         names = live.graph.names[: min(MOST_HOOKED, len(live.nodes))]
-        hooked = itertools.compress(itertools.count(), map(graphs.ACCUMULATE.__ne__ if every_node else is_wild, names))
+        hooked = itertools.compress(
+            itertools.count(), map(graphs.ACCUMULATE.__ne__ if every_node else can_make_nan, names)
+        )
         self._handles = [live.nodes[number].register_hook(partial(self._hook, number)) for number in hooked]
         self.cost = len(self._handles)
 

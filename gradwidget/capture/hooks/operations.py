@@ -24,26 +24,10 @@ from gradwidget.capture.names.places import Places
 from gradwidget.capture.schedule import ENTRIES_PER_UNIT, Schedule
 from gradwidget.capture.tensors.storages import Storages
 from gradwidget.capture.tensors.values import Values
+from gradwidget.data.operations import is_a, operation
 from gradwidget.data.trace import GradModeChange, Op, Place, ZeroGrad
 
-_EMPTY = {"empty", "empty_like", "new_empty", "empty_strided", "resize_", "resize_as_"}
-# These take only the shape, type or device of their tensor arguments, or of all but the first.
-_READS_NONE = _EMPTY | {
-    *("zeros_like", "ones_like", "full_like", "rand_like", "randn_like", "randint_like"),
-    *("new_zeros", "new_ones", "new_full"),
-}
-_READS_FIRST = {"type_as", "view_as", "expand_as", "reshape_as", "to"}
-_READS_REST = {"new_tensor", "new", "copy_", "set_data", "zero_", "fill_", "uniform_", "normal_"}
-_FLAGS = {"requires_grad_", "set_requires_grad", "detach_"}
-_TO_PYTHON = {"item", "tolist", "__float__", "__int__", "__index__", "__complex__", "__bool__"}
-_NO_RESULT = {"__repr__", "__format__", "retain_grad", "register_hook"}
-_ONLY_A_HANDLE = {"data", "detach", "grad", "__deepcopy__", "__repr__"} | _FLAGS
-_CONSTRUCTORS = {"tensor", "as_tensor", "asarray", "new_tensor", "new", "full", "scalar_tensor"}
-# Finite values stay finite in these, so there is no need to look.
-_BOUNDED = {"relu", "relu_", "leaky_relu", "gelu", "tanh", "sigmoid", "cat", "stack", "contiguous", "reshape", "clone"}
-_FILLS = {"uniform_", "zero_", "zeros", "zeros_like", "ones", "ones_like", "rand", "rand_like", "randn", "randn_like"}
-_UNCHECKED = _EMPTY | _FILLS
-_SPECIAL = _READS_NONE | _READS_FIRST | _READS_REST | _ONLY_A_HANDLE | {"set_grad", "__setitem__"}
+_UNUSUAL = frozenset({"reads none", "reads first", "overwrites", "handle"})
 _ORDINARY_TENSORS = {Tensor, torch.nn.Parameter}
 _SETTINGS = {bool, int, str, type(None)}
 _ID = attrgetter("id")
@@ -120,7 +104,8 @@ class Operations:
             is_new
             and now == call.versions
             and inputs
-            and not (name in _SPECIAL or call.numbers or inputs[0].through_data)
+            and _UNUSUAL.isdisjoint(operation(name).traits)
+            and not (call.numbers or inputs[0].through_data)
         ):
             # By far the most common: it read all of its tensors, changed none, and made one.
             self._mark_used(inputs)
@@ -130,20 +115,24 @@ class Operations:
             self._inspect(op, result, call)
         elif name in ("grad", "set_grad"):
             self._touch_grad(call, result)
-        elif name in _FLAGS:
+        elif is_a(name, "sets flag"):
             self._set_flag(call)
         else:
             self._log_results(call, result, seqs, now)
 
     def _log_results(self, call: Call, result: Any, seqs: tuple[int, int], now: list[int]) -> None:
         name, tensors, inputs, versions, numbers = call.name, call.tensors, call.inputs, call.versions, call.numbers
-        read = [] if name in _READS_NONE else inputs[:1] if name in _READS_FIRST else inputs
-        if name in _READS_REST and inputs and (name.startswith("new") or inputs[0].leaf or not inputs[0].requires_grad):
+        read = [] if is_a(name, "reads none") else inputs[:1] if is_a(name, "reads first") else inputs
+        if (
+            is_a(name, "overwrites")
+            and inputs
+            and (name.startswith("new") or inputs[0].leaf or not inputs[0].requires_grad)
+        ):
             read = inputs[1:]
         ids = (*map(_ID, read),)
         if numbers:
             ids += tuple(self._numbers[id(each)][1] for each in numbers[:_MOST_NUMBERS] if id(each) in self._numbers)
-        from_python = bool(numbers) or (name in _CONSTRUCTORS and not read)
+        from_python = bool(numbers) or (is_a(name, "constructor") and not read)
         written = [] if now == versions else [each for at, each in enumerate(tensors) if now[at] != versions[at]]
         if name == "set_data":
             written = tensors[:1]
@@ -151,7 +140,7 @@ class Operations:
                 self._inventory.rebind(inputs[0].leaf, tensors[0])
         elif not written and tensors and tensors[0].is_inference() and (name == "__setitem__" or result is tensors[0]):
             written = tensors[:1]
-        if name not in _ONLY_A_HANDLE and not (written and seqs[0] == seqs[1]):
+        if not is_a(name, "handle") and not (written and seqs[0] == seqs[1]):
             self._mark_used(read)
 
         given = set(map(id, tensors))
@@ -202,9 +191,9 @@ class Operations:
         name, inputs, writes = op.name, call.inputs, op.writes
         if writes and name in ("zero_", "fill_") and (leaf := self._storages.of(tensor).grad_of) is not None:
             self.zero_grads.append(ZeroGrad(self._journal.tick(), op.place, frozenset([leaf])))
-        if op.value_kind not in ("float", "complex") or name in _UNCHECKED:
+        if op.value_kind not in ("float", "complex") or is_a(name, "unchecked"):
             return
-        cannot_spoil = name in _BOUNDED or (inputs and inputs[0].storage == op.storage and not writes)
+        cannot_spoil = is_a(name, "bounded") or (inputs and inputs[0].storage == op.storage and not writes)
         if cannot_spoil and self._values.are_finite(inputs):
             return
         self.schedule.spent += math.prod(op.shape) / ENTRIES_PER_UNIT
@@ -241,9 +230,9 @@ class Operations:
         more: dict[str, Any] = {"switch": call.switch, "in_custom_function": call.in_custom_function}
         if isinstance(result, np.ndarray):
             self._values.add_other(call.name, call.place, ids, "array", **more)
-        elif call.name in _NO_RESULT:
+        elif is_a(call.name, "no result"):
             self._values.add_other(call.name, call.place, ids, "nothing", **more)
-        elif call.name in _TO_PYTHON:
+        elif is_a(call.name, "to python"):
             op = self._values.add_other(call.name, call.place, ids, "number", **more)
             for number in result[:64] if isinstance(result, list) else [result]:
                 if type(number) is float:

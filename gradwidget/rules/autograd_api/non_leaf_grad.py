@@ -7,10 +7,9 @@ from collections.abc import Iterator
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph import backward_graph
+from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Op, Site
 from gradwidget.rules._base import Diagnosis, Related, Rule, Spot, Stage, raised_at
-
-_CONVERSIONS = {"to", "cuda", "cpu", "float", "double", "half", "bfloat16", "type", "type_as"}
 
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
@@ -109,7 +108,7 @@ def _diagnose(facts: Facts, tensor: Op | None, name: str, effect: str, related: 
         fix = (
             f"Update it in place under `torch.no_grad()`, or start each round from `{name}.detach().requires_grad_()`."
         )
-    elif tensor and (tensor.name in _CONVERSIONS or _hides_its_leaf(facts, tensor, site)):
+    elif tensor and (is_a(tensor.name, "cast") or _hides_its_leaf(facts, tensor, site)):
         fix = "Do any conversion or scaling first and ask for the gradient last: pass `dtype=` and `device=` when you "
         fix += "create the tensor, or wrap the finished tensor in `nn.Parameter`."
     backward = facts.flow.pass_after(tensor.id) if tensor else None

@@ -9,12 +9,11 @@ from typing import NamedTuple
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph.dataflow import TENSORS
 from gradwidget.analysis.names import counted
+from gradwidget.data.operations import is_a
 from gradwidget.data.trace import GraphContainer, Op, Site
 from gradwidget.rules._base import Diagnosis, Rule, Stage, call_sites
 
 FEWEST = 5  # graphs, before keeping them is a habit and not a handful of results
-_GATHERS = {"add", "add_", "cat", "__setitem__", "lerp", "maximum", "minimum", "index_add_"}
-_RESCALES = {"mul", "mul_", "div", "alias"}
 _SYMPTOM = "Memory grows with every step."
 
 
@@ -69,12 +68,13 @@ def _longest_totals(facts: Facts) -> dict[Site | None, Total]:
             continue
         sources = [key for key in flow.inputs[op.id] if flow.ops[key].requires_grad and flow.ops[key].leaf is None]
         before = max((totals[key] for key in sources if key in totals), default=None)
-        if before and op.name in _RESCALES and len(sources) == 1:
+        takes_in = is_a(op.name, "sum", "merge") or op.name == "cat"
+        if before and (is_a(op.name, "scale") or op.name == "alias") and len(sources) == 1:
             totals[op.id] = before
-        elif op.name in _GATHERS and before and len(sources) > 1 and before.last.place.site == op.place.site:
+        elif takes_in and before and len(sources) > 1 and before.last.place.site == op.place.site:
             totals[op.id] = total = Total(before.rounds + 1, before.first, op)
             longest[op.place.site] = max(total, longest.get(op.place.site, total))
-        elif op.name in _GATHERS and (before is None or (len(sources) > 1 and before.rounds < 2)):
+        elif takes_in and (before is None or (len(sources) > 1 and before.rounds < 2)):
             totals[op.id] = Total(1, op, op)
     return longest
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph.second_backward import SecondBackward
+from gradwidget.data.operations import is_a
 from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, raised_at
 
 FEWEST_GROWING = 4  # passes in a row
-_ELEMENTWISE = {"mul", "div"}  # a mask or a scale, applied to the attribute itself
 
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
@@ -66,11 +66,11 @@ def _diagnose(facts: Facts, found: SecondBackward) -> Diagnosis:
     op, user = found.op, found.user
     feeds_itself = op is not None and user is not None and op.place.site == user.place.site
     fix = f"Cut it loose between steps: `{name or 'state'} = {name or 'state'}.detach()`. The result must be assigned."
-    if user and user.name in ("stack", "cat") and op and op.shape != user.shape and len(user.inputs) > 2:
+    if user and is_a(user.name, "join") and op and op.shape != user.shape and len(user.inputs) > 2:
         fix = f"Empty `{name}` after each update, so that a step uses only its own values."
     elif feeds_itself and op and not op.shape and op.name.startswith("add"):
         fix = f"Reset `{name}` after each backward. If it is only for logging, add `.item()` values."
-    elif feeds_itself and op and found.on_object and op.name in _ELEMENTWISE:
+    elif feeds_itself and op and found.on_object and is_a(op.name, "scale"):
         fix = f"Keep the result in a local variable, and leave `{name}` as it is."
     elif found.on_object:
         fix = "If it need not last, keep the result in a local variable. If it must, store a detached copy."

@@ -5,14 +5,12 @@ from collections.abc import Iterator
 
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.graph.dataflow import STEP_FUNCTIONS
-from gradwidget.analysis.names import node_operation
+from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import Op
 from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, raised_at
 from gradwidget.rules.no_graph import _blocked
 
 _STRAIGHT_THROUGH = "`x + (hard(x) - x).detach()`, which is hard going forward and passes the gradient straight back"
-_CASTS = {"to", "long", "int", "short", "byte", "char", "type", "type_as"}
 
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
@@ -25,13 +23,13 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
 
 
 def _describe(op: Op) -> tuple[str, str]:
-    if op.place.via.endswith(".sample") or op.name in ("normal", "bernoulli", "multinomial", "poisson"):
+    if op.place.via.endswith(".sample") or is_a(op.name, "draw"):
         return (
             "draws a sample, and a draw has no derivative",
             "For a continuous distribution use `.rsample()`. For a discrete one use `F.gumbel_softmax`, "
             "or train on `-dist.log_prob(sample) * reward`.",
         )
-    if op.name in STEP_FUNCTIONS:
+    if is_a(op.name, "step function"):
         return (
             "is flat between its jumps, so its derivative is zero everywhere",
             f"Use a smooth function such as `tanh` or `sigmoid`, or {_STRAIGHT_THROUGH}.",
@@ -41,7 +39,7 @@ def _describe(op: Op) -> tuple[str, str]:
             "gives True or False, which has no derivative",
             "Give the loss the scores or a `sigmoid` of them, and keep the comparison for reporting accuracy.",
         )
-    if op.name in _CASTS:
+    if is_a(op.name, "cast"):
         return (
             "casts to whole numbers, which have no derivative",
             f"Stay in floating point. If you need the rounding, use {_STRAIGHT_THROUGH}.",
@@ -59,7 +57,7 @@ def _no_formula(facts: Facts) -> Diagnosis:
     backward, quoted = facts.failed_pass, re.search(r"derivative for '?(?:aten::)?(\w+)", facts.failure.message)
     name = quoted[1].strip("_") if quoted else ""
     names = backward.graph.names if backward else ()
-    nodes = [node for node, each in enumerate(names) if "NotImplemented" in each or node_operation(each) in name]
+    nodes = [node for node, each in enumerate(names) if "NotImplemented" in each or plain_name(each) in name]
     return Diagnosis(
         title=f"PyTorch has no derivative for `{name}`",
         details=f"`{name}` lies between a parameter and the loss, and PyTorch has no formula for its backward.",

@@ -4,12 +4,10 @@ from collections.abc import Iterator
 
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.names import node_operation
+from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import BackwardPass
 from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage
 from gradwidget.rules.no_graph import _blocked
-
-_PIECEWISE_LINEAR = {"relu", "leaky_relu", "hardtanh", "abs", "clamp", "prelu_kernel", "threshold"}
 
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
@@ -33,9 +31,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
 
 def _diagnose(facts: Facts, backward: BackwardPass) -> Diagnosis:
     first = facts.flow.pass_before(max(op.id for op in facts.flow.upstream(backward.roots) if op.name == "gradient"))
-    kinks = (
-        [n for n, name in enumerate(first.graph.names) if node_operation(name) in _PIECEWISE_LINEAR] if first else []
-    )
+    kinks = [n for n, name in enumerate(first.graph.names) if is_a(name, "piecewise linear")] if first else []
     diagnosis = Diagnosis(
         title="This second derivative is zero everywhere",
         details="The output is linear in the tensor that you differentiate by.",
@@ -47,7 +43,7 @@ def _diagnose(facts: Facts, backward: BackwardPass) -> Diagnosis:
         spot=Spot(first, kinks),
     )
     if first and kinks:
-        name = node_operation(first.graph.names[kinks[0]])
+        name = plain_name(first.graph.names[kinks[0]])
         diagnosis.title = f"`{name}` is piecewise linear, so the second derivative is zero everywhere"
         diagnosis.details = (
             f"With only `{name}` between linear layers, the output is made of flat pieces, with no curvature."

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph import backward_graph, late_nan
-from gradwidget.analysis.names import listed, node_operation, number
+from gradwidget.analysis.names import listed, number
 from gradwidget.analysis.source.code import called_name
+from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import LASTING, BackwardPass, Op
 from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, call_sites
 
@@ -24,7 +25,6 @@ _FIXES = {
     "one open position, or mask with a large finite number.",
     ("mean", "var"): "See whether it is taken over no elements, or for a variance over a single one.",
 }
-_SINGULAR = {"sqrt", "pow", "log", "div", "acos", "asin", "std", "atan2", "rsqrt", "reciprocal", "atanh"}
 _HIDING = (
     "`torch.where` or `nan_to_num` on the result. Backward still goes through the bad value, and 0 times inf is NaN."
 )
@@ -100,7 +100,7 @@ def _find_origin(facts: Facts, backward: BackwardPass) -> Diagnosis:
     if not non_finite_grads or not has_sound_weights:
         return _non_finite_weights(facts, backward)
     bad_grad, place = non_finite_grads[0], facts.node_place(backward, non_finite_grads[0].node)
-    name = node_operation(backward.graph.names[bad_grad.node])
+    name = plain_name(backward.graph.names[bad_grad.node])
     at = f" at {number(bad_grad.operands[0])}" if bad_grad.operands else ""
     if backward.loss is not None and not math.isfinite(backward.loss) and not backward.traced:
         return Diagnosis(
@@ -205,9 +205,9 @@ def _non_finite_weights(facts: Facts, backward: BackwardPass) -> Diagnosis:
     step = facts.trace.first_bad_loss
     untraced = step is not None and step > 1 and not any(each.step == step - 1 for each in facts.trace.passes)
     suspects = {
-        facts.node_place(backward, node).site: node_operation(name)
+        facts.node_place(backward, node).site: plain_name(name)
         for node, name in enumerate(backward.graph.names)
-        if node_operation(name) in _SINGULAR
+        if is_a(name, "singular")
     }
     if untraced and step:
         return Diagnosis(

@@ -3,13 +3,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.names import counted, node_operation, number
+from gradwidget.analysis.names import counted, number
+from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import BackwardPass
 from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage
 from gradwidget.rules.numerics import _depth
 
 DECADES = -4  # at an ordinary learning rate, such a layer would need millions of steps to move
-_SATURATING = {"sigmoid", "tanh", "softmax", "exp", "softplus"}
 
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
@@ -27,7 +27,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
             continue
         # The first step shows it best: later on the last layers may have settled, with small gradients of their own.
         backward, path = group[0], min((first[key] for key in leaves), key=lambda each: each.decades)
-        name, operation = facts.names.leaf(path.leaf), node_operation(backward.graph.names[path.node])
+        name, operation = facts.names.leaf(path.leaf), plain_name(backward.graph.names[path.node])
         how = f"It shrinks a little at each of {counted(path.stages, 'operation')}, most at `{operation}`."
         fix = (
             "Use ReLU or GELU with Kaiming initialisation, add skip connections or normalisation, or use fewer layers."
@@ -55,7 +55,7 @@ def _faded(backward: BackwardPass) -> list[_depth.Path]:
         path
         for path in _depth.paths(backward)
         if path.decades < DECADES
-        if path.is_gradual or node_operation(backward.graph.names[path.node]) in _SATURATING
+        if path.is_gradual or is_a(backward.graph.names[path.node], "saturates")
         if backward.norms.get(path.leaf, 0) < 10**DECADES * max(largest, abs(backward.loss or 0))
     ]
 

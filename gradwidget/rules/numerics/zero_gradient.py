@@ -7,15 +7,12 @@ from typing import NamedTuple
 
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph import backward_graph
-from gradwidget.analysis.names import node_operation
 from gradwidget.analysis.source import unwatched
+from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import LASTING, BackwardPass, Site
 from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, call_sites
 
 FEWEST_STEPS = 3  # before a zero that one batch can cause by chance counts
-_PRODUCTS = {"mul", "mm", "addmm", "bmm", "baddbmm", "mv", "addmv", "dot", "convolution", "addcmul", "div", "linear"}
-_ACTIVATIONS = {"relu", "threshold", "hardtanh", "sigmoid", "tanh", "softmax", "hardsigmoid", "gelu", "silu", "elu"}
-_CHOICES = {"where", "masked_fill", "index_put", "maximum", "minimum", "max", "min", "index", "select", "slice", "cat"}
 _ACCOUNTS = {
     ("relu", "threshold"): (
         "Its input is negative for every sample and every unit, where the slope is 0: the layer is dead.",
@@ -42,7 +39,7 @@ _ACCOUNTS = {
         "It arrives only for the padding index, whose row never learns.",
         "Check the ids, and that the mask is true for real tokens and not for padding.",
     ),
-    tuple(_PRODUCTS): (
+    ("mul",): (  # and every other product
         "Each factor's gradient is multiplied by the other factor, and that is all zeros.",
         "Start at least one factor from random values, and check any mask or weight that multiplies here.",
     ),
@@ -67,11 +64,13 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
         if backward.loss == 0 and not _never_had_a_loss(facts):  # a minimum, unless the loss cannot be anything else
             stops = [stop for stop in stops if stop.operation == "log_softmax" and not _had_a_gradient(facts, stop)]
         # A dead activation also zeroes the weights after it, by handing them zeros: one cause, not two.
-        stops.sort(key=lambda stop: (stop.operation in _PRODUCTS, stop.waits, -len(stop.leaves), stop.node))
+        stops.sort(key=lambda stop: (is_a(stop.operation, "product"), stop.waits, -len(stop.leaves), stop.node))
         for stop in stops:
             if leaves := stop.leaves & zero.keys():
                 for other in stops:
-                    if other.operation in _PRODUCTS and stop.node in backward_graph.below(backward.graph, [other.node]):
+                    if is_a(other.operation, "product") and stop.node in backward_graph.below(
+                        backward.graph, [other.node]
+                    ):
                         leaves |= other.leaves & zero.keys()
                 yield _diagnose(facts, backward, stop, sorted(leaves), zero[min(stop.leaves & zero.keys())])
                 zero = {key: since for key, since in zero.items() if key not in leaves}
@@ -134,18 +133,18 @@ def _stops(backward: BackwardPass, zero: set[int]) -> list[Stop]:
         edges = [(target, norm) for target, norm in zip(graph.edges[node], flow.sent, strict=False) if target >= 0]
         dead = [target for target, norm in edges if norm == 0]
         # A bias gets a sum over the batch, which can cancel; that is a minimum, and no flat spot.
-        only_bias = node_operation(graph.names[node]) in _PRODUCTS and 0 not in _factors(backward, node)
+        only_bias = is_a(plain_name(graph.names[node]), "product") and 0 not in _factors(backward, node)
         if flow.arrived > 0 and dead and not only_bias and (leaves := backward_graph.leaves_below(graph, dead) & zero):
             fed = backward_graph.leaves_below(graph, [target for target, norm in edges if norm])
             waits = any(backward.weights.get(key) == 0 and backward.norms.get(key) for key in fed)
             waits = waits and any(_factors(backward, node))  # a zero bias that learns wakes nothing
-            found.append(Stop(node, node_operation(graph.names[node]), leaves, waits))
+            found.append(Stop(node, plain_name(graph.names[node]), leaves, waits))
     return found
 
 
 def _factors(backward: BackwardPass, node: int) -> tuple[float | None, ...]:
     """The gradients that a node sends to its operands, leaving out a bias."""
-    operation, sent = node_operation(backward.graph.names[node]), backward.flows[node].sent
+    operation, sent = plain_name(backward.graph.names[node]), backward.flows[node].sent
     return sent[1:] if operation.startswith(("add", "badd")) else sent[:2] if operation == "convolution" else sent
 
 
@@ -156,7 +155,7 @@ def _diagnose(facts: Facts, backward: BackwardPass, stop: Stop, leaves: list[int
         "Its derivative is 0 at every value that it was given.",
         "Check the values that go in, and how they are initialised.",
     )
-    operation = name if name == "dropout" else stop.operation
+    operation = name if name == "dropout" else "mul" if is_a(stop.operation, "product") else stop.operation
     account, fix = next((texts for names, texts in _ACCOUNTS.items() if operation in names), general)
     began_later = _had_a_gradient(facts, stop)
     diagnosis = Diagnosis(
@@ -173,7 +172,7 @@ def _diagnose(facts: Facts, backward: BackwardPass, stop: Stop, leaves: list[int
         reason=f"zeroed by `{name}` at {facts.code.line(place.site)}",
         spot=Spot(backward, [stop.node]),
     )
-    if stop.operation in _PRODUCTS and not stop.waits and (site := _zeroing_line(facts, backward, leaves)):
+    if is_a(stop.operation, "product") and not stop.waits and (site := _zeroing_line(facts, backward, leaves)):
         diagnosis.related = [(diagnosis.site, diagnosis.label), *diagnosis.related]
         diagnosis.site, diagnosis.label = site, "starts the weights at zero"
     if stop.waits:
@@ -218,11 +217,11 @@ def _may_be_chance(facts: Facts, backward: BackwardPass, stop: Stop, leaves: lis
         in_model = any(user.place.module is not None for user in op_users) or (
             op and op.place.module is not None and math.prod(op.shape) > 1
         )
-        return not (stop.operation in _ACTIVATIONS and in_model and (beside or stop.operation == "relu"))
+        return not (is_a(stop.operation, "activation") and in_model and (beside or stop.operation == "relu"))
     steps = min(len(facts.timeline.norms[key]) for key in leaves)
     factors = [norm for norm in _factors(backward, stop.node) if norm is not None]
     all_dead = len(factors) > 1 and not any(factors)  # else it may be data that is zero, as a first hidden state is
-    by_design = (stop.operation in _PRODUCTS and not all_dead) or stop.operation in _CHOICES
+    by_design = (is_a(stop.operation, "product") and not all_dead) or is_a(stop.operation, "choice")
     is_toy = not any(facts.trace.leaves[key].is_parameter for key in leaves) and not facts.timeline.updates
     return steps < FEWEST_STEPS and (by_design or (is_toy and any(backward.norms.values())))
 

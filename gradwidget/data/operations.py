@@ -1,0 +1,153 @@
+"""What each operation is. One table serves torch's functions, their in-place forms and their graph nodes."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from typing import Literal, NamedTuple
+
+Trait = Literal[
+    # What it computes.
+    "view",  # the same entries, or some of them, perhaps in another shape
+    "cast",  # to another dtype or device
+    "sum",  # adds or subtracts its operands
+    "scale",  # multiplies or divides entry by entry
+    "product",  # each factor's gradient is multiplied by the other factor
+    "join",  # puts tensors side by side
+    "merge",  # folds a new value into an old one in another way than by adding
+    "choice",  # each entry comes from one operand, so the others get zeros
+    "reduction",
+    "activation",
+    "loss",
+    "draw",  # a random sample
+    "constant",  # its values depend on no tensor
+    "constructor",  # a tensor from Python numbers or an array
+    "layer",  # users know it by this name, and not by those of its graph nodes
+    # What it does to gradients.
+    "cut",  # the same numbers without their history
+    "step function",  # it stays in the graph, but its derivative is zero everywhere
+    "piecewise linear",
+    "saturates",  # its slope tends to zero far from the origin
+    "singular",  # it has points with no finite derivative
+    "safe",  # it makes no NaN or infinity from numbers of ordinary size, forward or backward
+    # What the recorder must know.
+    "bounded",  # finite operands give a finite result
+    "unchecked",  # its values are always finite, or are not set yet
+    "reads none",  # it takes only the shape, dtype or device of its tensors
+    "reads first",  # the same, of all but the first
+    "overwrites",  # it ignores the values of its first tensor, and has no form that makes a new one
+    "handle",  # it hands on or marks a tensor, and computes nothing from it
+    "sets flag",
+    "to python",
+    "no result",
+    "metadata",
+]
+
+
+class Operation(NamedTuple):
+    traits: frozenset[Trait] = frozenset()
+    arguments: tuple[str, ...] = ()  # the names of those after the first; one that starts with * takes all the rest
+
+
+_ROWS: list[tuple[str, set[Trait], str]] = [
+    ("view reshape", {"view", "safe", "bounded"}, "*shape"),
+    ("expand", {"view", "safe"}, "*size"),
+    ("permute", {"view", "safe"}, "*dims"),
+    ("transpose", {"view", "safe"}, "dim0 dim1"),
+    ("squeeze unsqueeze unbind", {"view", "safe"}, "dim"),
+    ("flatten", {"view"}, "start_dim end_dim"),
+    ("split chunk split_with_sizes", {"view", "safe"}, "sections dim"),
+    ("select slice", {"view", "choice", "safe"}, "dim index"),
+    ("__getitem__", {"view"}, "index"),
+    ("t alias unsafe_view reshape_alias clone contiguous accumulate_grad", {"view", "safe", "bounded"}, ""),
+    ("view_as expand_as reshape_as", {"view", "reads first"}, ""),
+    ("to type_as", {"cast", "reads first"}, ""),
+    ("type cuda cpu float double half bfloat16 long int short byte char", {"cast"}, ""),
+    ("add sub", {"sum", "safe"}, "other"),
+    ("neg", {"scale", "safe"}, ""),
+    ("mul", {"scale", "product"}, "other"),
+    ("div", {"scale", "product", "singular"}, "other"),
+    ("mm bmm mv addmm addmv addcmul convolution", {"product", "safe"}, ""),
+    ("baddbmm dot", {"product"}, ""),
+    ("linear matmul conv1d conv2d conv3d einsum", {"product", "layer"}, ""),
+    ("dropout", {"layer"}, "p training"),
+    ("embedding embedding_bag avg_pool2d avg_pool3d max_pool2d_with_indices max_pool3d_with_indices", {"safe"}, ""),
+    ("cat", {"join", "choice", "safe", "bounded"}, "dim"),
+    ("stack", {"join", "safe", "bounded"}, "dim"),
+    ("__setitem__ index_add lerp", {"merge"}, ""),
+    ("maximum minimum", {"merge", "choice"}, ""),
+    ("where masked_fill index index_put", {"choice"}, ""),
+    ("sum mean", {"reduction", "safe"}, "dim keepdim"),
+    ("max min", {"reduction", "choice"}, "dim keepdim"),
+    ("argmax argmin logsumexp prod", {"reduction"}, "dim keepdim"),
+    ("std", {"reduction", "singular"}, "dim"),
+    ("relu leaky_relu", {"activation", "piecewise linear", "safe", "bounded"}, ""),
+    ("threshold hardtanh", {"activation", "piecewise linear"}, ""),
+    ("clamp", {"piecewise linear"}, "min max"),
+    ("abs prelu_kernel", {"piecewise linear"}, ""),
+    ("sigmoid tanh", {"activation", "saturates", "safe", "bounded"}, ""),
+    ("gelu silu", {"activation", "safe", "bounded"}, ""),
+    ("elu hardsigmoid", {"activation"}, ""),
+    ("softmax", {"activation", "saturates"}, "dim"),
+    ("log_softmax", set(), "dim"),
+    ("exp softplus", {"saturates"}, ""),
+    ("sqrt rsqrt pow log reciprocal acos asin atanh atan2", {"singular"}, ""),
+    ("mse_loss nll_loss nll_loss2d", {"loss", "safe"}, "target"),
+    ("cross_entropy binary_cross_entropy binary_cross_entropy_with_logits kl_div l1_loss", {"loss"}, "target"),
+    ("smooth_l1_loss huber_loss ctc_loss poisson_nll_loss gaussian_nll_loss triplet_margin_loss", {"loss"}, ""),
+    ("round floor ceil trunc fix sign floor_divide", {"step function"}, ""),
+    ("normal bernoulli poisson", {"draw", "step function"}, ""),
+    ("multinomial", {"draw"}, "num_samples"),
+    ("detach data __deepcopy__", {"cut", "handle"}, ""),
+    ("rewrap", {"cut"}, ""),
+    ("set_data", {"cut", "overwrites"}, ""),
+    ("tensor as_tensor asarray", {"cut", "constructor"}, ""),
+    ("new_tensor new", {"cut", "constructor", "overwrites"}, ""),
+    ("full scalar_tensor", {"cut", "constructor", "constant"}, ""),
+    ("zeros ones", {"constant", "unchecked"}, "*size"),
+    ("rand randn", {"unchecked"}, "*size"),
+    ("zeros_like ones_like rand_like randn_like new_zeros new_ones", {"constant", "reads none", "unchecked"}, ""),
+    ("full_like new_full randint_like", {"constant", "reads none"}, ""),
+    ("empty empty_like new_empty empty_strided resize_ resize_as_", {"reads none", "unchecked"}, ""),
+    ("fill_", {"constant", "overwrites"}, "value"),
+    ("zero_ uniform_ random_ bernoulli_ geometric_", {"overwrites", "unchecked"}, ""),
+    ("copy_ normal_ exponential_ cauchy_ log_normal_", {"overwrites"}, ""),
+    ("requires_grad_ set_requires_grad", {"handle", "sets flag"}, ""),
+    ("detach_", {"cut", "handle", "sets flag"}, ""),
+    ("grad set_grad grad_fn", {"handle"}, ""),
+    ("item tolist __float__ __int__ __index__ __complex__ __bool__", {"to python"}, ""),
+    ("__repr__", {"handle", "no result"}, ""),
+    ("__format__ retain_grad register_hook", {"no result"}, ""),
+    ("shape size dim ndim ndimension numel nelement __len__ dtype device layout stride element_size", {"metadata"}, ""),
+    ("requires_grad is_leaf retains_grad is_contiguous is_floating_point is_complex is_cuda is_cpu", {"metadata"}, ""),
+    ("is_meta is_sparse is_nested data_ptr __hash__ version _set_grad_enabled", {"metadata"}, ""),
+]
+TABLE = {
+    name: Operation(frozenset(traits), tuple(arguments.split()))
+    for names, traits, arguments in _ROWS
+    for name in names.split()
+}
+_SYNONYMS = {"radd": "add", "rsub": "sub", "subtract": "sub", "rmul": "mul", "rdiv": "div", "true_divide": "div"}
+_SYNONYMS |= {"floordiv": "floor_divide"}
+
+
+def plain_name(name: str) -> str:
+    """`mul` for `mul_`, `__rmul__` and `MulBackward0`."""
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=\dD)(?=[A-Z])", "_", re.sub(r"^Native|Backward\d*$", "", name))
+    return _SYNONYMS.get(name := name.lower().strip("_"), name)
+
+
+@cache
+def operation(name: str) -> Operation:
+    """An operation that the table lacks has no traits. Nor has a custom Function's node, whatever it is called."""
+    return TABLE.get(name) or TABLE.get("" if name.endswith("Backward") else plain_name(name), Operation())
+
+
+def is_a(name: str, *traits: Trait) -> bool:
+    """Whether the operation has any of these traits."""
+    return not operation(name).traits.isdisjoint(traits)
+
+
+@cache
+def can_make_nan(node: str) -> bool:
+    return not is_a(node, "safe")
