@@ -59,6 +59,8 @@ class Report(ReportData):
         alarms = [each for each in self.findings if each.severity != "note" and each.code not in ignored]
         if alarms or self.verdict.level == "unknown":
             raise AssertionError(str(self))
+        if self.verdict.doubt:
+            raise AssertionError(f"Apart from the ignored findings: {self.verdict.doubt}\n\n{self}")
 
     def _render(self, suffix: str) -> str:
         from gradwidget.views import export

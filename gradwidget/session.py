@@ -3,26 +3,27 @@
 from __future__ import annotations
 
 import math
-import os
 import sys
 import threading
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from types import FrameType, TracebackType
 from typing import TYPE_CHECKING, Any, Literal
 
 from gradwidget import sources
 from gradwidget.collector import collector_paused
 from gradwidget.data.finding import Finding
+from gradwidget.data.gaps import Gaps
+from gradwidget.data.options import Options
 from gradwidget.data.schema import Progress, Verdict
-from gradwidget.data.trace import STRICT
 from gradwidget.diagnose import assembly
 from gradwidget.report import Report
-from gradwidget.rules import known_codes
+from gradwidget.rules import all_rules, known_codes
 
 if TYPE_CHECKING:
     from gradwidget.capture.recorder import Recorder
+    from gradwidget.capture.state import SharedState
 
 Scope = dict[str, Any]
 _last: Report | None = None
@@ -38,57 +39,49 @@ def remember(report: Report) -> None:
     _last = report
 
 
-def new_recorder() -> Recorder:
+def new_recorder(options: Options, shared: SharedState | None) -> Recorder:
     from gradwidget.capture.recorder import Recorder  # imports torch
 
-    return Recorder(sources.read)
+    measured = frozenset(name for rule in all_rules().values() for name in rule.measures)
+    return Recorder(sources.read, options._replace(measured=measured), shared)
 
 
 class Run:
     """One watched stretch of the user's code. Nothing in here raises: a fault of ours becomes part of the report."""
 
-    def __init__(self, ignore: Iterable[str] = (), recorder: Recorder | None = None) -> None:
-        self.recorder, self._ignore = recorder, known_codes(ignore)
-        self._fault: str | None = None
+    def __init__(self, options: Options, shared: SharedState | None = None) -> None:
+        self._ignore, self.gaps = options.ignore, Gaps()
+        self._recorder: Recorder | None = None
         self._findings: tuple[Finding, ...] = ()
         self._analysed, self._next_analysis = -1, 0.0
         self._analysing = threading.Lock()
+        with self.gaps.guard("get ready"):
+            self._recorder = new_recorder(options, shared)
 
-    @contextmanager
-    def guarded(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as fault:
-            if os.environ.get(STRICT):
-                raise
-            self._fault = self._fault or f"{type(fault).__name__}: {str(fault)[:200]}"
-
-    def start(self, caller: FrameType | None, trace_all: bool = False, numeric: bool = False) -> None:
-        with self.guarded():
-            self.recorder = self.recorder or new_recorder()
-            self.recorder.start(caller, trace_all, numeric)
+    def start(self, caller: FrameType | None) -> None:
+        if self._recorder:
+            self._recorder.start(caller)
 
     def stop(self) -> None:
-        with self.guarded():
-            if self.recorder:
-                self.recorder.stop()
+        with self.gaps.guard("stop observing"):
+            if self._recorder:
+                self._recorder.stop()
 
     def finish(self, scopes: list[Scope], error: BaseException | None) -> Report:
         """Without `start`, this looks at the error and the gradients after the fact."""
-        with self.guarded(), collector_paused():
-            if self._fault is None:
-                trace = (self.recorder or new_recorder()).finish(scopes, error)
-                self.recorder = None  # the analysis can use its memory
+        with self.gaps.guard("analyse the run"), collector_paused():
+            if self._recorder and not self.gaps.hide_evidence:
+                trace, self._recorder = self._recorder.finish(scopes, error), None  # the analysis can use its memory
                 return assembly.report(trace, self._ignore)
         return Report(
             Verdict("unknown", "This run could not be observed, so there is no verdict. The code itself ran as usual."),
-            gaps=(f"gradwidget failed ({self._fault}).",),
+            gaps=tuple(gap.text for gap in self.gaps),
             error=None if error is None else _describe(error),
         )
 
     def progress(self) -> Progress:
         """For the live monitor's thread. Analysis competes with the cell for the interpreter, so it is rare."""
-        if (recorder := self.recorder) is None:
+        if (recorder := self._recorder) is None:
             return Progress(0, None, None, ())
         step, loss, norms, revision = recorder.progress()
         if revision != self._analysed and time.monotonic() > self._next_analysis and self._analysing.acquire(False):
@@ -124,8 +117,7 @@ class watch:
     ) -> None:
         if trace not in ("auto", "all"):
             raise ValueError(f"trace must be 'auto' or 'all', not {trace!r}")
-        self._trace_all, self._numeric = trace == "all", numeric
-        self._ignore = known_codes([ignore] if isinstance(ignore, str) else ignore)
+        self._options = Options(trace == "all", numeric, known_codes([ignore] if isinstance(ignore, str) else ignore))
         self._run: Run | None = None
         self._report: Report | None = None
 
@@ -138,8 +130,8 @@ class watch:
     def __enter__(self) -> watch:
         if self._run is not None:
             raise RuntimeError("this watch is already running; make a new one with `gradwidget.watch()`")
-        self._run, self._report = Run(self._ignore), None
-        self._run.start(sys._getframe(1).f_back, self._trace_all, self._numeric)
+        self._run, self._report = Run(self._options), None
+        self._run.start(sys._getframe(1).f_back)
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
@@ -147,7 +139,7 @@ class watch:
         assert run is not None
         run.stop()
         scopes: list[Scope] = []
-        with run.guarded():
+        with run.gaps.guard("find the variables"):
             scopes = _scopes_of(sys._getframe(1))
         self._report = run.finish(scopes, error)
         remember(self._report)

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from gradwidget.data.trace import STRICT
+from gradwidget.data.gaps import STRICT
 
 os.environ[STRICT] = "1"  # a fault of ours raises, where users would get a gap in the report
 os.environ.setdefault("MPLBACKEND", "agg")

@@ -19,9 +19,10 @@ from gradwidget.analysis.source.code import Code
 from gradwidget.analysis.source.novelty import Novelty
 from gradwidget.analysis.source.routes import Routes
 from gradwidget.analysis.training.missing_grads import MissingGrads
+from gradwidget.analysis.training.steps import Steps
 from gradwidget.analysis.training.timeline import Timeline
 from gradwidget.data.operations import is_a, plain_name
-from gradwidget.data.trace import BackwardPass, FunctionCall, Op, Place, Trace
+from gradwidget.data.trace import BackwardPass, FunctionCall, Op, Place, Statistics, Trace
 
 
 class Facts:
@@ -32,6 +33,7 @@ class Facts:
         self.names = names = Names(trace, code)
         self.flow = flow = Dataflow(trace, code, routes)
         self.timeline = timeline = Timeline(trace, flow)
+        self.step = Steps(trace, timeline)
         self.cuts = Cuts(trace, code, routes, flow)
         self.missing_grads = MissingGrads(trace, flow, timeline, self.cuts, names)
         self.novelty = Novelty(trace, code)
@@ -43,6 +45,11 @@ class Facts:
 
     def operands(self, op: Op | None) -> list[Op]:
         return [self.trace.ops[key] for key in op.inputs if key in self.trace.ops] if op else []
+
+    def statistics(self, op: Op, operand: int = 0) -> Statistics | None:
+        """Of a tensor that went into this operation, at its line's first call. `Rule.measures` must name it."""
+        first = next(each for each in (*self.timeline.ops, op) if (each.name, each.place) == (op.name, op.place))
+        return self.trace.statistics.get(first.inputs[operand]) if operand < len(first.inputs) else None
 
     def is_a_weight(self, leaf: int) -> bool:
         return self.trace.leaves[leaf].is_parameter or leaf in self.timeline.trained
@@ -162,7 +169,7 @@ class Facts:
         if backward and self.overwritten_node:
             found = self.second_backwards.of(backward, [self.overwritten_node[0]])
             seq = backward.graph.seqs[self.overwritten_node[0]]
-            in_a_loop = found.earlier.step < backward.step if found.earlier else backward.repeats
+            in_a_loop = found.earlier.iteration < backward.iteration if found.earlier else backward.repeats
             if seq < backward.previous_seq and in_a_loop and found.carried is not None:
                 return found if found.carried or not self._is_anothers_turn(backward) else None
         return None

@@ -14,10 +14,13 @@ from typing import Any
 
 import torch
 
+from gradwidget.data.gaps import Gap
+
 Node = Any  # torch has no common class for built-in and custom graph nodes
 
 _absent: dict[str, str] = {}
 DETAIL = "operations were not traced, so findings have no line"
+_BACKWARD = "backward passes were not observed"
 
 
 def _probe(path: str, lost: str | None, fallback: Any = None) -> Any:
@@ -45,7 +48,7 @@ _frames = _probe("_C._dynamo.eval_frame", None)
 _VERSION = attrgetter("_version")
 
 ENGINE = "_engine_run_backward"
-HAS_ENGINE = _probe(f"autograd.{ENGINE}", "backward passes were not observed") is not None
+HAS_ENGINE = _probe(f"autograd.{ENGINE}", _BACKWARD) is not None
 MODULE_CALL: CodeType | None = _probe("nn.Module._call_impl.__code__", "operations were not tied to modules")
 
 
@@ -53,11 +56,13 @@ def can_trace() -> bool:
     return DETAIL not in _absent.values()
 
 
-def missing() -> list[str]:
-    notes = [f"This torch has no `torch.{path}`: {lost}." for path, lost in _absent.items()]
-    if not SHOWS_INDEXING:
-        notes.append("This torch hides indexing from gradwidget, so a bug that goes through an index may be missed.")
-    return notes
+def missing() -> list[Gap]:
+    gaps = [
+        Gap("unsupported" if lost in (DETAIL, _BACKWARD) else "partial", f"This torch has no `torch.{path}`: {lost}.")
+        for path, lost in _absent.items()
+    ]
+    hidden = "This torch hides indexing from gradwidget, so a bug that goes through an index may be missed."
+    return gaps + [Gap("partial", hidden)] * (not SHOWS_INDEXING)
 
 
 class _IndexingProbe(torch.overrides.TorchFunctionMode):
@@ -127,6 +132,15 @@ def is_leaf(tensor: torch.Tensor) -> bool:
         return tensor.is_leaf
     except RuntimeError:
         return False
+
+
+def scale_of(scaler: object) -> torch.Tensor | None:
+    """A GradScaler's factor. `get_scale()` would wait for the device."""
+    return getattr(scaler, "_scale", None)
+
+
+def has_step_hooks(optimizer: object) -> bool:
+    return any(vars(optimizer).get(f"_optimizer_step_{when}_hooks") for when in ("pre", "post"))
 
 
 def address(tensor: torch.Tensor) -> int:
@@ -273,7 +287,7 @@ def hide_from_dynamo(code: CodeType) -> None:
 def hide_capture_from_dynamo() -> None:
     """Where hiding a frame does not hide those under it, every one of ours must be named."""
     if not hasattr(_frames, "set_code_exec_strategy"):
-        folder = os.path.dirname(__file__)
+        folder = os.path.dirname(os.path.dirname(__file__))
         waiting = [each.__code__ for each in gc.get_objects() if type(each) is FunctionType]
         while waiting:
             if (code := waiting.pop()).co_filename.startswith(folder):

@@ -1,4 +1,4 @@
-"""The loss at every step, thinned to a bounded series."""
+"""The loss at every iteration, thinned to a bounded series."""
 
 from __future__ import annotations
 
@@ -12,24 +12,24 @@ class Losses:
     def __init__(self) -> None:
         self._points: list[tuple[int, float]] = []
         self._stride = 1
-        self.next_point = 1  # the next step whose loss the series keeps
+        self.next_point = 1  # the next iteration whose loss the series keeps
         self.ceiling = math.inf  # a finite loss below this is no news
         self.latest: tuple[int, float] | None = None
         self.first_bad: tuple[int, float] | None = None
 
-    def add(self, step: int, loss: float, first_in_step: bool) -> bool:
+    def add(self, iteration: int, loss: float, first_in_iteration: bool) -> bool:
         """Returns whether this loss is the first to be NaN or infinite, or has jumped."""
-        if first_in_step:
-            self.latest = (step, loss)
-            if step >= self.next_point:
+        if first_in_iteration:
+            self.latest = (iteration, loss)
+            if iteration >= self.next_point:
                 self._points.append(self.latest)
                 if len(self._points) > MOST_POINTS:
                     self._points, self._stride = self._points[::2], self._stride * 2
-                self.next_point = step + self._stride
+                self.next_point = iteration + self._stride
         if not math.isfinite(loss):
-            is_first, self.first_bad = self.first_bad is None, self.first_bad or (step, loss)
+            is_first, self.first_bad = self.first_bad is None, self.first_bad or (iteration, loss)
             return is_first
-        if first_in_step and loss > 1e-3:
+        if first_in_iteration and loss > 1e-3:
             jumped = loss > self.ceiling
             self.ceiling = JUMP * loss if jumped else min(self.ceiling, JUMP * loss)
             return jumped

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import Any
 
-from gradwidget.capture.journal import Journal
 from gradwidget.capture.tensors.values import Values
+from gradwidget.data.gaps import Gaps
 from gradwidget.data.trace import LASTING, BackwardPass
 
 KEPT = 20_000  # ticks of the clock that a long log keeps from its start, and as many from its end
@@ -20,22 +20,24 @@ _ID = attrgetter("id")
 
 
 class Retention:
-    """One cell's."""
-
     def __init__(
-        self, journal: Journal, values: Values, passes: list[BackwardPass], events: Sequence[list[Any]]
+        self,
+        since: int,
+        tick: Callable[[], int],
+        gaps: Gaps,
+        values: Values,
+        passes: list[BackwardPass],
+        events: Sequence[list[Any]],
     ) -> None:
         """`events` are the other lists of records, each in the order of their `id`."""
-        self._journal, self._values, self._passes, self._events = journal, values, passes, events
-        self._since = self._scanned = journal.tick()
-        self._decided = self._since + KEPT  # what lies before this has been dropped, or is kept for good
+        self._tick, self._gaps, self._values, self._passes, self._events = tick, gaps, values, passes, events
+        self._scanned = since
+        self._decided = since + KEPT  # what lies before this has been dropped, or is kept for good
         self._onsets: set[tuple[bool, bool]] = set()
-
-    def drop_earlier_cells(self) -> None:
-        self._drop(0, self._since - KEPT)
+        self._drop(0, since - KEPT)  # of earlier cells
 
     def thin(self) -> None:
-        now = self._journal.tick()
+        now = self._tick()
         if now - KEPT - self._decided < STRIDE:
             return
         two_steps_back = self._passes[-2].id if len(self._passes) > 1 else 0
@@ -66,7 +68,7 @@ class Retention:
         if end > self._decided:
             self._drop(self._decided, end)
             self._decided = end
-            self._journal.gap("Every step was traced, but the log keeps only the start and the end of so long a run.")
+            self._gaps.add("Every step was traced, but the log keeps only the start and the end of so long a run.")
 
     def _drop(self, start: int, end: int) -> None:
         self._values.drop(start, end)

@@ -1,4 +1,4 @@
-"""Decides which steps are traced in detail. It counts work, never time, so the same cell gives the same report."""
+"""Decides which iterations are traced. It counts work, never time, so the same cell gives the same report."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ BUDGET = 20_000  # units traced from the start; one unit is about one operation 
 ENTRIES_PER_UNIT = 10_000
 STEP_LIMIT = 30_000  # operations between two backward passes, after which the rest of that step goes unseen
 IDLE_LIMIT = 10_000  # operations in a row on plain data, after which tracing waits for one with a gradient
-WINDOW = 3  # whole steps traced when detail comes back
-CLOSER_WINDOW = 6  # the same after a surprise: enough for the rules to tell a habit from an exception
-GROWTH = 1.25  # of the step number from one window to the next
+WINDOW = 3  # whole iterations traced when detail comes back
+CLOSER_WINDOW = 6  # the same after an unusual iteration: enough for the rules to tell a pattern from an exception
+GROWTH = 1.25  # of the iteration's number from one window to the next
 FEWEST_STEPS_BETWEEN = 40
-ALARMS = 4  # surprises that may each open a window, between two planned ones
+EXTRA_WINDOWS = 4  # unusual iterations that may each open a window, between two planned ones
 _MOST_PATTERNS = 4096
 _MOST_IDLE_UPDATES = 1000
 
@@ -24,14 +24,17 @@ class Schedule:
         self.detailed = True
         self.spent = 0.0
         self.operations = 0  # and graph nodes, since tracing last began
-        self.step = 0  # counts a step when its first backward begins
+        self.since_pass = 0  # operations since the last backward pass
+        self.idle = 0  # operations since the last one that had to do with gradients
+        self.unbroken = False  # nothing has gone unseen since the last backward pass
+        self.iteration = 0  # one is counted when its first backward begins
         self.first_untraced: int | None = None
-        self.unusual_steps: list[int] = []
-        self._opened_at = 0  # the last step before the present window
-        self._until = WINDOW  # last step that is traced whatever it costs
+        self.unusual_iterations: list[int] = []
+        self._opened_at = 0  # the last iteration before the present window
+        self._until = WINDOW  # the last iteration that is traced whatever it costs
         self.next_window = math.inf
-        self._alarms = self._phases = ALARMS
-        self._idle_updates = self._step_of_last_update = 0
+        self._windows_left = self._phases = EXTRA_WINDOWS
+        self._idle_updates = self._last_update = 0
         self._patterns: set[Hashable] = set()
 
     def observe(self, pattern: Hashable) -> None:
@@ -39,13 +42,13 @@ class Schedule:
         if pattern not in self._patterns:
             if len(self._patterns) < _MOST_PATTERNS:
                 self._patterns.add(pattern)
-            if self._alarms and (self.step > WINDOW or not self.detailed):
-                self._alarms -= 1
+            if self._windows_left and (self.iteration > WINDOW or not self.detailed):
+                self._windows_left -= 1
                 self.look_closer()
 
     def look_closer(self) -> None:
-        if not self.detailed or self.step == self._opened_at:
-            self.unusual_steps.append(self.step)
+        if not self.detailed or self.iteration == self._opened_at:
+            self.unusual_iterations.append(self.iteration)
         self._open_window(CLOSER_WINDOW)
 
     def begin_phase(self) -> None:
@@ -54,40 +57,42 @@ class Schedule:
             self._phases -= 1
             self._open_window(CLOSER_WINDOW)
 
-    def begin_step(self) -> None:
-        self.step += 1
-        if self.step >= self.next_window:
-            self._alarms = self._phases = ALARMS
+    def begin_iteration(self) -> None:
+        self.iteration += 1
+        if self.iteration >= self.next_window:
+            self._windows_left = self._phases = EXTRA_WINDOWS
             self._plan()
             self._open_window(WINDOW)
 
     def end_pass(self) -> None:
         # Two steps show what one hands to the next; with very large ones, that must do.
-        is_enough = self.step >= self._until or (self.operations > STEP_LIMIT and self.step >= self._opened_at + 2)
+        is_enough = self.iteration >= self._until or (
+            self.operations > STEP_LIMIT and self.iteration >= self._opened_at + 2
+        )
         if self.detailed and self.spent > BUDGET and is_enough and not self.trace_all:
             self.give_up()
 
     def end_update(self) -> None:
         """A loop that never calls backward has no steps, but must run out of budget all the same."""
-        if self.spent > 2 * BUDGET and not self.trace_all and self.step == self._step_of_last_update:
+        if self.spent > 2 * BUDGET and not self.trace_all and self.iteration == self._last_update:
             self._idle_updates += 1
             if self._idle_updates > _MOST_IDLE_UPDATES:
                 self.give_up()
         else:
             self._idle_updates = 0
-        self._step_of_last_update = self.step
+        self._last_update = self.iteration
 
     def give_up(self) -> None:
         self.detailed, self.operations = False, 0
         if self.first_untraced is None:
-            self.first_untraced, self._alarms = self.step + 1, ALARMS
+            self.first_untraced, self._windows_left = self.iteration + 1, EXTRA_WINDOWS
             self._plan()
 
     def _open_window(self, steps: int) -> None:
         if self.detailed:
-            self._until = max(self._until, self.step + steps)
+            self._until = max(self._until, self.iteration + steps)
         else:
-            self.detailed, self._opened_at, self._until = True, self.step, self.step + steps
+            self.detailed, self._opened_at, self._until = True, self.iteration, self.iteration + steps
 
     def _plan(self) -> None:
-        self.next_window = max(self.step * GROWTH, self.step + FEWEST_STEPS_BETWEEN)
+        self.next_window = max(self.iteration * GROWTH, self.iteration + FEWEST_STEPS_BETWEEN)

@@ -1,4 +1,4 @@
-"""The cheap tier's view of a backward pass: count the step, read the loss, and notice a step that looks different.
+"""What is noted even when nothing is traced: the iteration, the step, the loss, and whether the iteration is unusual.
 
 This runs at every step of the tightest loop, where each call of a function shows in the benchmark.
 """
@@ -29,16 +29,20 @@ class StepCounter:
         self.repeats = False  # the pass before it came from the same line
         self.accumulated = False  # some pass was a `backward()`, and not `autograd.grad`
         self.optimizer: Callable[[], Any] = lambda: None  # the latest to step, weakly held
-        self._lines_in_step: set[int] = set()
+        self._lines_in_iteration: set[int] = set()
         self.count_at_update = 0
         self._pattern: tuple[int, bool, bool] | None = None
-        self._settled = False  # the last two passes were alike, and each was a step with one loss
+        self._settled = False  # the last two passes were alike, and each was an iteration with one loss
+        self.steps = self.iteration_of_step = 0
+        self._count_at_step: dict[int, int] = {}  # by optimizer
+        self._in_step: set[int] = set()  # the optimizers that have taken their turn in the latest step
+        self._newcomer = 0  # one that joined that step, and had never stepped before
 
     def is_routine(self, roots: Any) -> bool:
-        """Counts the pass if it is one more round of a settled loop; else `beat` must take a closer look."""
+        """Counts the pass if it is one more round of a settled loop; else `count_backward` must take a closer look."""
         schedule, seq = self._schedule, internals.next_seq()
-        step = schedule.step + 1
-        if not self._settled or schedule.detailed or step >= schedule.next_window:
+        iteration = schedule.iteration + 1
+        if not self._settled or schedule.detailed or iteration >= schedule.next_window:
             return False
         if internals.mode_count() or internals.in_functorch():
             return False
@@ -50,12 +54,12 @@ class StepCounter:
         loss: object = None if root.ndim else root.tolist()
         if type(loss) is not float or not -math.inf < loss < self.losses.ceiling:
             return False
-        schedule.step, self.previous_seq, self.seq = step, self.seq, seq
+        schedule.iteration, self.previous_seq, self.seq = iteration, self.seq, seq
         self.count += 1
-        if step < self.losses.next_point:
-            self.losses.latest = (step, loss)
+        if iteration < self.losses.next_point:
+            self.losses.latest = (iteration, loss)
         else:
-            self.losses.add(step, loss, True)
+            self.losses.add(iteration, loss, True)
         return True
 
     def count_backward(self, roots: Any, accumulates: bool) -> float | None:
@@ -67,31 +71,43 @@ class StepCounter:
         self.repeats, self.line, self.previous_seq, self.seq = line == self.line, line, self.seq, seq
         is_alike, self._pattern, self._settled = self.repeats and pattern == self._pattern, pattern, False
         self.count += 1
-        first_in_step = self._count_step(line, accumulates)
+        is_first = self._count_iteration(line, accumulates)
         schedule.observe((line, *pattern))
 
         root = roots[0] if roots and accumulates else None
         if type(root) is Tensor and root.is_cpu:
             loss = root.item() if root.numel() == 1 else None
             if type(loss) is float:
-                if self.losses.add(schedule.step, loss, first_in_step):
+                if self.losses.add(schedule.iteration, loss, is_first):
                     schedule.look_closer()
                 self._settled = is_alike
                 return loss
         elif isinstance(root, Tensor):
-            step = schedule.step
-            self._meter.fetch_number(root, lambda loss: self.losses.add(step, loss, first_in_step))
+            iteration = schedule.iteration
+            self._meter.fetch_number(root, lambda loss: self.losses.add(iteration, loss, is_first))
         return None
 
-    def _count_step(self, line: int, accumulates: bool) -> bool:
-        """A step ends when a backward line comes round again. `autograd.grad` counts only where nothing else does."""
+    def count_update(self, optimizer: int) -> None:
+        """A step is an update that follows a backward pass. Optimizers that take turns in one iteration share it."""
+        previous, self._count_at_step[optimizer] = self._count_at_step.get(optimizer, 0), self.count
+        if previous == self.count:
+            return
+        if optimizer in self._in_step or self._schedule.iteration != self.iteration_of_step:
+            self.steps += 1 + (optimizer == self._newcomer)  # it was not taking turns, but starting a loop of its own
+            self._in_step, self._newcomer, self.iteration_of_step = {optimizer}, 0, self._schedule.iteration
+        else:
+            self._in_step.add(optimizer)
+            self._newcomer = optimizer if not previous and self.steps > 1 else 0
+
+    def _count_iteration(self, line: int, accumulates: bool) -> bool:
+        """One ends when a backward line comes round again. `autograd.grad` counts only where nothing else does."""
         if self.accumulated and not accumulates:
             return False
         if accumulates and not self.accumulated:
-            self.accumulated, self._lines_in_step, self._schedule.step = True, set(), 0
-        if line in self._lines_in_step or not self._lines_in_step:
-            self._lines_in_step = {line}
-            self._schedule.begin_step()
+            self.accumulated, self._lines_in_iteration, self._schedule.iteration = True, set(), 0
+        if line in self._lines_in_iteration or not self._lines_in_iteration:
+            self._lines_in_iteration = {line}
+            self._schedule.begin_iteration()
             return True
-        self._lines_in_step.add(line)
+        self._lines_in_iteration.add(line)
         return False

@@ -131,6 +131,7 @@ _SYNONYMS = {"radd": "add", "rsub": "sub", "subtract": "sub", "rmul": "mul", "rd
 _SYNONYMS |= {"floordiv": "floor_divide"}
 
 
+@cache
 def plain_name(name: str) -> str:
     """`mul` for `mul_`, `__rmul__` and `MulBackward0`."""
     name = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=\dD)(?=[A-Z])", "_", re.sub(r"^Native|Backward\d*$", "", name))

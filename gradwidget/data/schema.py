@@ -21,6 +21,7 @@ Mark = Literal["cut", "freed", "overwritten"]
 class Verdict:
     level: Literal["healthy", "unknown", "warning", "error"]  # unknown: too little was observed to say
     text: str
+    doubt: str = ""  # why the run would not be called healthy even with no findings
 
 
 @dataclass(frozen=True)

@@ -2,26 +2,28 @@
 
 Operations and events draw their `id` from one clock, so ids also say what came first. Leaves, modules, optimizers
 and storages are referred to by keys of their own. `seq` is autograd's sequence number, which ties a node of the
-backward graph to the operation that made it.
+backward graph to the operation that made it. An iteration is one round of a loop's backward calls; a step is an
+update, which may take several iterations.
 """
 
 from __future__ import annotations
 
+import os
+import pickle
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from types import MappingProxyType
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-STRICT = "GRADWIDGET_STRICT"  # set by the tests, so that a fault of ours raises and cannot pass as a gap
+from gradwidget.data.gaps import Gap
+from gradwidget.data.operations import operation
 
-LASTING = 24  # steps after which a state is no passing one; a GradScaler, for one, would have got over an overflow
+LASTING = 24  # iterations after which a state is no passing one; a GradScaler would have got over an overflow
 
 Shape = tuple[int, ...]
 # The first four are tensors; "number" is any Python value, "array" a NumPy one.
 ValueKind = Literal["float", "complex", "int", "bool", "number", "array", "nothing"]
-
-
-_NOTHING: Mapping[Any, Any] = MappingProxyType({})
+Arguments = tuple[tuple[int | str, Any], ...]  # (position or keyword, value) of each scalar, dtype or shape
 
 
 class Site(NamedTuple):
@@ -33,6 +35,7 @@ class Site(NamedTuple):
     column: int
     end_column: int
     function: str
+    guessed: bool = False  # the run does not show it: it was picked from the source text
 
 
 class Place(NamedTuple):
@@ -41,10 +44,15 @@ class Place(NamedTuple):
     stack: tuple[Site, ...] = ()  # the user's frames, innermost first
     module: int | None = None  # the innermost module being called
     via: str = ""  # the library function that the user's line called, as "Module.state_dict"; empty if none
+    calls: tuple[tuple[int, bool], ...] = ()  # each module being called and its `training` flag, innermost first
 
     @property
     def site(self) -> Site | None:
         return self.stack[0] if self.stack else None
+
+    @property
+    def in_eval_mode(self) -> bool:
+        return bool(self.calls) and not self.calls[0][1]
 
     @property
     def direct(self) -> bool:
@@ -71,8 +79,9 @@ class Op(NamedTuple):
     name: str
     place: Place
     inputs: tuple[int, ...]
-    requires_grad: bool  # requires_grad
+    requires_grad: bool
     value_kind: ValueKind
+    dtype: str  # empty where it is no tensor
     shape: Shape
     storage: int  # 0 where it has none
     leaf: int | None = None
@@ -83,6 +92,25 @@ class Op(NamedTuple):
     from_python: bool = False  # Python numbers or NumPy memory went into it
     unseen_leaves: tuple[int, ...] = ()  # for a graph that was built unseen, the leaves that it reaches
     through_data: bool = False  # it is `.data` or a view of it, whose writes autograd's version check does not see
+    arguments: Arguments = ()
+
+    def argument(self, name: str, default: Any = None) -> Any:
+        """A scalar argument, whether it was passed by keyword or by position."""
+        given, names = dict(self.arguments), operation(self.name).arguments
+        if f"*{name}" in names and name not in given:
+            rest = tuple(value for key, value in self.arguments if isinstance(key, int))
+            return rest[0] if len(rest) == 1 and isinstance(rest[0], tuple) else rest or default
+        return given.get(name, given.get(names.index(name) + 1, default) if name in names else default)
+
+
+class Statistics(NamedTuple):
+    """Of a value that a rule asked about through `Rule.measures`."""
+
+    minimum: float
+    maximum: float
+    mean: float
+    root_mean_square: float
+    is_exact: bool  # else they are those of a few thousand evenly spread entries
 
 
 class NonFiniteValue(NamedTuple):
@@ -123,7 +151,7 @@ class BackwardGraph(NamedTuple):
     names: tuple[str, ...] = ()
     seqs: tuple[int, ...] = ()  # -1 for a leaf
     edges: tuple[tuple[int, ...], ...] = ()  # towards the leaves; -1 for an input that needs no gradient
-    leaves: Mapping[int, int] = _NOTHING  # node -> leaf
+    leaves: Mapping[int, int] = {}  # node -> leaf
 
 
 class Asked(NamedTuple):
@@ -139,7 +167,7 @@ class BackwardPass:
 
     id: int
     place: Place
-    step: int
+    iteration: int
     seq: int  # nodes below this number existed when it began
     previous_seq: int = 0  # the same for the pass before it, recorded or not; 0 for the first
     repeats: bool = False  # the pass before it came from the same line
@@ -155,6 +183,7 @@ class BackwardPass:
     reached: frozenset[int] = frozenset()  # leaves in its graph, or in a pass nested in it
     asked: tuple[Asked, ...] = ()
     failed: bool = False
+    scale: float | None = None  # a GradScaler's factor, which is part of the loss and of every norm here
     before: dict[int, float] = field(default_factory=dict)  # norms of the `.grad`s that were there already
     norms: dict[int, float] = field(default_factory=dict)  # norms of the `.grad`s afterwards
     returned: tuple[float, ...] = ()  # norms of what `autograd.grad` returned
@@ -165,7 +194,7 @@ class BackwardPass:
     weights: dict[int, float] = field(default_factory=dict)
     equal_rows: frozenset[int] = frozenset()  # weights whose rows are all equal, as are their gradient's
     # These are there only for a bad loss in a step that was not traced.
-    finite: Mapping[int, bool] = field(default_factory=lambda: _NOTHING)  # of the results that some node saved
+    finite: dict[int, bool] = field(default_factory=dict)  # of the results that some node saved
     non_finite_inputs: frozenset[int] = frozenset()  # nodes that saved NaN or infinity in an operand with no graph
 
 
@@ -174,11 +203,13 @@ class OptimizerStep(NamedTuple):
 
     id: int
     place: Place
-    step: int
+    iteration: int
     optimizer: int | None
     held: frozenset[int]
     had_grad: frozenset[int]
     seq: int = 0
+    step: int = 0
+    rates: tuple[float | None, ...] = ()  # the learning rate of each parameter group
 
 
 class ZeroGrad(NamedTuple):
@@ -229,7 +260,6 @@ class Leaf:
     attribute: str = ""  # its name on that module
     registered: bool = False  # the module's `parameters()` yields it
     rank: int = 0  # its position among its model's parameters
-    used: bool = False
     sharded: bool = False
     storage: int = 0
     gone: bool = False  # it had been freed by the end of the cell
@@ -251,8 +281,6 @@ class Module:
     parent: int | None = None
     attribute: str = ""  # its name on the parent
     registered: bool = True  # its parent's `modules()` yields it
-    called: bool = False
-    training: bool = True
 
 
 @dataclass
@@ -261,8 +289,6 @@ class Optimizer:
     held: frozenset[int] = frozenset()
     name: str = ""
     made: Place | None = None
-    steps: int = 0
-    rate: float | None = None
 
 
 class Variable(NamedTuple):
@@ -306,6 +332,7 @@ class Trace:
     watched: bool = True  # False where it was pieced together after the fact
     ops: Mapping[int, Op] = field(default_factory=dict)
     non_finite: Mapping[int, NonFiniteValue] = field(default_factory=dict)
+    statistics: Mapping[int, Statistics] = field(default_factory=dict)
     passes: tuple[BackwardPass, ...] = ()
     optimizer_steps: tuple[OptimizerStep, ...] = ()
     zero_grads: tuple[ZeroGrad, ...] = ()
@@ -316,20 +343,32 @@ class Trace:
     backwards: Mapping[str, Site] = field(default_factory=dict)  # of the failed graph's custom nodes, by node name
     refused: int | None = None  # the value that an optimizer last looked at while it was being built
     mismatches: tuple[Mismatch, ...] = ()
+    used_leaves: frozenset[int] = frozenset()  # by this cell
+    called_modules: frozenset[int] = frozenset()
     leaves: Mapping[int, Leaf] = field(default_factory=dict)
     modules: Mapping[int, Module] = field(default_factory=dict)
     optimizers: Mapping[int, Optimizer] = field(default_factory=dict)
     variables: tuple[Variable, ...] = ()
     containers: tuple[GraphContainer, ...] = ()
     final: Mapping[int, float] = field(default_factory=dict)  # norms of the `.grad`s at the end
-    steps: int = 0
-    unusual_steps: tuple[int, ...] = ()  # untraced steps that looked different, and so brought tracing back
-    losses: tuple[tuple[int, float], ...] = ()
+    iterations: int = 0
+    last_step: tuple[int, int] = (0, 0)  # the iteration and the number of the last optimizer step
+    first_untraced: int | None = None  # an iteration
+    unusual_iterations: tuple[int, ...] = ()  # untraced ones that looked different, and so brought tracing back
+    losses: tuple[tuple[int, float], ...] = ()  # by iteration
     first_bad_loss: int | None = None
     failure: Failure | None = None
     sources: Mapping[str, Source] = field(default_factory=dict)
-    gaps: tuple[str, ...] = ()
+    gaps: tuple[Gap, ...] = ()
     compiled: bool = False  # some of the code ran under torch.compile, out of view
-    scaled: bool = False  # a GradScaler multiplied the loss; it provokes infinite gradients, and skips those steps
-    faulty: bool = False  # our own code failed, so absence of evidence means nothing
     versions: Mapping[str, str] = field(default_factory=dict)
+
+    def store(self, path: str | os.PathLike[str]) -> None:
+        """For testing rules without running torch. The format is internal, and changes with these classes."""
+        Path(path).write_bytes(pickle.dumps(self))
+
+    @staticmethod
+    def read(path: str | os.PathLike[str]) -> Trace:
+        """As with any pickle, read only a file that you stored yourself."""
+        trace: Trace = pickle.loads(Path(path).read_bytes())
+        return trace

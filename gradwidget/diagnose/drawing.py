@@ -9,6 +9,7 @@ from typing import Any
 
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph.dataflow import TENSORS
+from gradwidget.analysis.source.code import shortened
 from gradwidget.data.finding import Location
 from gradwidget.data.schema import Flow, Graph, Node
 from gradwidget.data.trace import BackwardPass, Op, Place
@@ -95,8 +96,8 @@ class _Drawing:
         nodes = tuple(Node(key, **self._nodes[key]) for key in sorted(self._nodes, key=self._order.__getitem__))
         title, backward = "forward pass", self.backward
         if backward:
-            call = self._facts.code.expression(backward.place.site) or "backward"
-            title = f"{call}, step {backward.step}"
+            call = shortened(self._facts.code.expression(backward.place.site)) or "backward"
+            title = f"{call}, step {self._facts.step(backward)}"
         return Graph(title, nodes, tuple(self._edges), self._modules, tuple(self._locations), self._omitted)
 
     def _add_graph(self, backward: BackwardPass) -> None:
@@ -149,10 +150,10 @@ class _Drawing:
     def _add_ops(self, ends: Iterable[int], state: Flow, alone: bool = False) -> None:
         """Draw operations that have no node in the graph and, unless `alone`, what they were made from."""
         flow = self._facts.flow
-        step = self.backward.step if self.backward else 0
+        iteration = self.backward.iteration if self.backward else 0
 
         def enter(op: Op) -> bool:
-            recent = op.leaf is not None or op.requires_grad or flow.step_of(op.id) >= step
+            recent = op.leaf is not None or op.requires_grad or flow.iteration_of(op.id) >= iteration
             return not alone and op.id not in self._of_op and recent and op.name != "grad" and self._matters(op)
 
         fallen = [op for op in itertools.islice(flow.upstream(ends, enter), MOST_FALLEN) if op.id not in self._of_op]

@@ -9,7 +9,7 @@ from functools import cached_property
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph import backward_graph
 from gradwidget.data.schema import Histogram, History, Parameter, Reading, Status
-from gradwidget.data.trace import LOWEST_DECADE, Leaf
+from gradwidget.data.trace import LOWEST_DECADE, BackwardPass, Leaf
 
 MOST_STEPS = 60
 MOST_READINGS = 60_000  # over all parameters
@@ -25,9 +25,17 @@ class Table:
         return tuple(self._row(name, keys) for name, keys in self._rows.items())
 
     def history(self, first_bad_step: int | None) -> History:
-        losses = _thin(list(self._trace.losses), MOST_LOSSES, keep=self._trace.first_bad_loss)
+        by_step: dict[int, float] = {}
+        for iteration, loss in self._trace.losses:
+            if self._step(iteration) not in by_step or iteration == self._trace.first_bad_loss:
+                by_step[self._step(iteration)] = loss
+        losses = _thin(list(by_step.items()), MOST_LOSSES, keep=self._step(self._trace.first_bad_loss or 0))
         steps, values = tuple(step for step, _ in losses), tuple(_reading(loss) for _, loss in losses)
-        return History(self._trace.steps, tuple(self._steps), steps, values, first_bad_step)
+        return History(self._facts.step.total, tuple(self._steps), steps, values, first_bad_step)
+
+    def _step(self, when: BackwardPass | int) -> int:
+        """What follows the last update is shown with it."""
+        return min(self._facts.step(when), self._facts.step.total)
 
     @cached_property
     def _rows(self) -> dict[str, list[int]]:
@@ -48,21 +56,21 @@ class Table:
         )
 
     @cached_property
+    def _pass_steps(self) -> dict[BackwardPass, int]:
+        return {each: self._step(each) for each in self._timeline.completed}
+
+    @cached_property
     def _steps(self) -> list[int]:
-        steps = sorted(
-            {each.step for each in self._timeline.completed} | ({self._trace.steps} if self._has_tail else set())
-        )
+        steps = sorted({*self._pass_steps.values(), *[self._facts.step.total] * self._has_tail})
         most = max(2, min(MOST_STEPS, MOST_READINGS // max(len(self._rows), 1)))
-        non_finite = next(
-            (each.step for each in self._timeline.completed if not math.isfinite(sum(each.norms.values()))), None
-        )
-        return [step for step, _ in _thin([(step, 0.0) for step in steps], most, keep=non_finite)]
+        bad = (step for each, step in self._pass_steps.items() if not math.isfinite(sum(each.norms.values())))
+        return [step for step, _ in _thin([(step, 0.0) for step in steps], most, keep=next(bad, None))]
 
     @cached_property
     def _has_tail(self) -> bool:
         """Whether the run went on after the last measured pass."""
         completed, trace = self._timeline.completed, self._trace
-        return bool(completed) and trace.steps > trace.passes[-1].step and any(trace.final.values())
+        return bool(completed) and trace.iterations > trace.passes[-1].iteration and any(trace.final.values())
 
     @cached_property
     def _order(self) -> dict[int, int]:
@@ -85,10 +93,12 @@ class Table:
         leaf = self._trace.leaves[key]
         norm = self._latest_norm(key)
         status = _status(leaf, norm)
-        by_step: dict[int, float | None] = {each.step: value for k in keys for each, value in timeline.norms.get(k, ())}
+        by_step: dict[int, float | None] = {
+            self._pass_steps[each]: value for k in keys for each, value in timeline.norms.get(k, ())
+        }
         if self._has_tail:
-            by_step[self._trace.steps] = self._trace.final.get(key)
-        optimizers = sorted(self._trace.optimizers.items(), key=lambda item: -item[1].steps)
+            by_step[self._facts.step.total] = self._trace.final.get(key)
+        optimizers = sorted(self._trace.optimizers.items(), key=lambda item: -timeline.stepped[item[0]])
         holder = next((each for each, optimizer in optimizers if key in optimizer.held), None)
         return Parameter(
             name,
@@ -119,7 +129,9 @@ class Table:
         if self._has_tail and final:
             return final
         latest, norm = measured[-1]
-        wiped_since = self._cleared.get(key, 0) > latest.id and latest.step < self._timeline.completed[-1].step
+        wiped_since = (
+            self._cleared.get(key, 0) > latest.id and latest.iteration < self._timeline.completed[-1].iteration
+        )
         return final if wiped_since else norm
 
     def _reason(self, key: int, status: Status) -> str:
@@ -133,7 +145,7 @@ class Table:
         if status == "non-finite":
             return "the gradient holds NaN or infinity"
         if earlier := [(each, norm) for each, norm in timeline.norms.get(key, ()) if norm]:
-            return f"not used in the last step; it had a gradient in step {earlier[-1][0].step}"
+            return f"not used in the last step; it had a gradient in step {facts.step(earlier[-1][0])}"
         if status == "zero":
             return "the gradient is exactly zero"
         if any(key in each.reached for each in timeline.completed):

@@ -2,34 +2,42 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.names import counted
+from gradwidget.analysis.names import counted, listed
 from gradwidget.data.finding import Finding
+from gradwidget.data.gaps import Gaps
 from gradwidget.data.schema import Parameter, Verdict
 
 
-def verdict(facts: Facts, findings: Sequence[Finding], parameters: Sequence[Parameter], faulty: bool) -> Verdict:
+def verdict(facts: Facts, findings: Sequence[Finding], parameters: Sequence[Parameter], gaps: Gaps) -> Verdict:
+    unseen = "Part of this run could not be observed, so there is no verdict."
+    doubt = (
+        unseen if gaps.hide_evidence else _doubt_of_the_run(facts, parameters) or _doubt_of_gradients(facts, parameters)
+    )
     if alarms := [each for each in findings if each.severity != "note"]:
         more = f" (and {len(alarms) - 1} more)" if len(alarms) > 1 else ""
-        return Verdict("error" if alarms[0].severity == "error" else "warning", alarms[0].title + more)
-    if faulty:
-        return Verdict("unknown", "Part of this run could not be observed, so there is no verdict.")
-    if doubt := _doubt(facts, parameters):
-        return Verdict("unknown", doubt)
+        return Verdict("error" if alarms[0].severity == "error" else "warning", alarms[0].title + more, doubt)
+    if doubt:
+        return Verdict("unknown", doubt, doubt)
     if not facts.timeline.completed:
         calls = counted(len(facts.trace.passes), "call")
         return Verdict("healthy", f"Healthy: no problem in {calls} of `autograd.grad`.")
-    steps = counted(facts.trace.steps, "step")
-    return Verdict("healthy", f"Healthy: no problem in {steps}, and {_fed(facts, parameters)} got a gradient.")
+    got, trainable = len(_with_gradient(facts, parameters)), _trainable(parameters)
+    everyone = {1: "the one trainable tensor", 2: "both trainable tensors"}.get(got, f"all {got:,} trainable tensors")
+    share = f"{got:,} of {trainable:,} trainable tensors" if got < trainable else everyone
+    return Verdict(
+        "healthy", f"Healthy: no problem in {counted(facts.step.total, 'step')}, and {share} got a gradient."
+    )
 
 
-def _doubt(facts: Facts, parameters: Sequence[Parameter]) -> str:
+def _doubt_of_the_run(facts: Facts, parameters: Sequence[Parameter]) -> str:
     trace, failure = facts.trace, facts.failure
     if failure and failure.kind in ("KeyboardInterrupt", "CancelledError"):  # the second: a cell that awaits
-        return f"Interrupted after {counted(trace.steps, 'step')}; no gradient problem until then."
+        return f"Interrupted after {counted(facts.step.total, 'step')}; no gradient problem until then."
     if failure and errors.is_autograd(facts.error):
         return f"The code raised {failure.kind}; its cause was silenced."
     if failure and facts.none_gradient:
@@ -39,8 +47,10 @@ def _doubt(facts: Facts, parameters: Sequence[Parameter]) -> str:
     if not trace.watched and not parameters:
         return "No variable holds a model, or a tensor that requires grad."
     if not trace.watched:
-        fed = sum(each.status == "ok" for each in parameters)
-        return f"Right now {fed:,} of {counted(_trainable(parameters), 'trainable tensor')} hold a gradient."
+        counts = Counter(each.status for each in parameters)
+        bad = f", and {counts['non-finite']:,} of those gradients hold NaN or infinity" * bool(counts["non-finite"])
+        holding = counts["ok"] + counts["zero"] + counts["non-finite"]
+        return f"Right now {holding:,} of {counted(_trainable(parameters), 'trainable tensor')} hold a gradient{bad}."
     if not trace.passes:
         return "No backward pass ran, so there are no gradients to check."
     if failed := sum(each.failed for each in trace.passes):
@@ -48,14 +58,30 @@ def _doubt(facts: Facts, parameters: Sequence[Parameter]) -> str:
     return ""
 
 
-def _fed(facts: Facts, parameters: Sequence[Parameter]) -> str:
-    updated = frozenset().union(*{update.had_grad for update in facts.trace.optimizer_steps})
-    names = {each.name for each in parameters if each.status == "ok" or any(each.history)}
-    names |= set(map(facts.names.leaf, updated)) - {each.name for each in parameters if each.status == "zero"}
-    fed, trainable = len(names), _trainable(parameters)
-    if fed < trainable:
-        return f"{fed:,} of {trainable:,} trainable tensors"
-    return {1: "the one trainable tensor", 2: "both trainable tensors"}.get(fed, f"all {fed:,} trainable tensors")
+def _doubt_of_gradients(facts: Facts, parameters: Sequence[Parameter]) -> str:
+    """Whatever the rules found or the user silenced."""
+    passes = facts.trace.passes
+    if bad := [f"`{each.name}`" for each in parameters if each.status == "non-finite"]:
+        return f"The latest gradient of {listed(bad)} holds NaN or infinity, so this run cannot be called healthy."
+    if facts.timeline.completed:
+        has_gradient = bool(_with_gradient(facts, parameters))
+    else:  # a library may take gradients that cannot be measured
+        has_gradient = any(any(each.returned) or (each.reached and each.place.via != "grad") for each in passes)
+    return "" if has_gradient else "Backward ran, but every gradient is None or exactly zero, so nothing can learn."
+
+
+def _with_gradient(facts: Facts, parameters: Sequence[Parameter]) -> set[str]:
+    """The trainable tensors that got one in this run. One that an earlier cell left in `.grad` does not count."""
+    timeline, name = facts.timeline, facts.names.leaf
+    reached = set(map(name, timeline.reached))
+    # A hook that steps during backward clears the gradient before it can be measured.
+    unmeasured = set(map(name, timeline.had_grad - timeline.norms.keys())) & reached
+    return {
+        each.name
+        for each in parameters
+        if each.status != "frozen"
+        if any(each.history) or each.name in unmeasured or (each.status == "ok" and each.name in reached)
+    }
 
 
 def _trainable(parameters: Sequence[Parameter]) -> int:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import os
 import re
 import sys
 from argparse import Namespace
@@ -15,7 +14,8 @@ from IPython.core.error import UsageError
 from IPython.display import display
 
 from gradwidget import session, sources
-from gradwidget.data.trace import STRICT
+from gradwidget.data.gaps import Gaps
+from gradwidget.data.options import Options
 from gradwidget.diagnose import explaining
 from gradwidget.ipython.changes import Cell, Changes
 from gradwidget.report import Report
@@ -25,7 +25,7 @@ from gradwidget.views import text
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-    from gradwidget.capture.recorder import Recorder
+    from gradwidget.capture.state import SharedState
     from gradwidget.views.monitor import Monitor
 
 _TIMED = re.compile(r"^\s*%%time\s", re.MULTILINE)
@@ -54,14 +54,16 @@ class Notebook:
         self._shell = shell
         self._cell: _Checked | None = None
         self._changes = Changes()
-        self._shared_recorder: Recorder | None = None  # under `%gradcheck on`, it remembers earlier cells
+        self._shared: SharedState | None = None  # under `%gradcheck on`, it remembers earlier cells
 
     @property
     def is_watching(self) -> bool:
-        return self._shared_recorder is not None
+        return self._shared is not None
 
     def set_watching(self, on: bool) -> None:
-        self._shared_recorder = (self._shared_recorder or session.new_recorder()) if on else None
+        from gradwidget.capture.state import SharedState  # imports torch
+
+        self._shared = (self._shared or SharedState()) if on else None
         if self._cell and self._cell.only_alarms and not on:
             self.abandon()
         print(
@@ -77,16 +79,16 @@ class Notebook:
             self._cell.outputs += outputs  # inside a checked cell, whose report covers this one too
             return
         self.abandon()
-        run = Run(options.ignore, self._shared_recorder)
+        run = Run(Options(options.trace == "all", options.numeric, options.ignore), self._shared)
         self._cell = cell = _Checked(run, options, raw, cell_id, only_alarms, outputs)
-        with run.guarded():
+        with run.gaps.guard("prepare the cell"):
             if _TIMED.search(raw):
                 cell.stop_naming = sources.name_timed_cell(self._shell)
             if hasattr(self._shell, "kernel") and not (options.quiet or only_alarms or options.hints):
                 from gradwidget.views.monitor import Monitor
 
                 cell.monitor = Monitor(run.progress)
-        run.start(caller, options.trace == "all", options.numeric)
+        run.start(caller)
         if cell.monitor:
             cell.monitor.start()
 
@@ -116,7 +118,7 @@ class Notebook:
             raise UsageError("%gradcheck looks back on unchecked code, and this cell has a report of its own coming.")
         self.abandon()
         error = _last_error() if with_error and not isinstance(_last_error(), UsageError) else None
-        report = Run(options.ignore).finish([self._shell.user_ns], error)
+        report = Run(Options(ignore=options.ignore)).finish([self._shell.user_ns], error)
         self._deliver(dataclasses.replace(report, gaps=(*report.gaps, _AFTER_THE_FACT)), options, [])
 
     def explain(self, code: str | None = None) -> None:
@@ -141,7 +143,8 @@ class Notebook:
         if options.quiet:
             return
         bundle: dict[str, Any] = {"text/plain": "gradcheck: `gradwidget.last_report()` has the findings."}
-        try:
+        gaps = Gaps()
+        with gaps.guard("draw this report"):
             bundle["text/plain"] = text.render(report, options.hints)
             if options.widget and hasattr(self._shell, "kernel") and not options.hints:
                 display(report.widget())
@@ -150,10 +153,7 @@ class Notebook:
                 from gradwidget.views import html
 
                 bundle["text/html"] = html.fragment(report, hints=options.hints)
-        except Exception as error:
-            if os.environ.get(STRICT):
-                raise
-            bundle["text/plain"] += f"\n\ngradwidget failed to draw this report ({type(error).__name__}: {error})."
+        bundle["text/plain"] += "".join(f"\n\n{gap.text}" for gap in gaps)
         display(bundle, raw=True)
 
 

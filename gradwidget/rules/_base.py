@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
@@ -57,7 +57,12 @@ class Diagnosis:
     step: int | None = None
     leaves: Sequence[int] = ()
     reason: str = ""  # shown beside those leaves in the table, where no later finding may then claim them
+    concerns: Collection[int] = ()  # further leaves that it has to do with, for telling causes from consequences
     spot: Spot = field(default_factory=Spot)
+
+    @property
+    def sites(self) -> list[Site]:
+        return [site for site in (self.site, *(site for site, _ in self.related)) if site]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +76,8 @@ class Rule:
     broken: str  # run by the tests, after `import torch` and `from torch import nn`
     repaired: str
     messages: Sequence[Message] = ()  # PyTorch's errors that it can be the cause of
-    explains: Sequence[str] = ()  # codes that it makes redundant
+    explains: Sequence[str] = ()  # codes that it makes redundant, where they concern the same leaves or lines
+    measures: Sequence[str] = ()  # operations whose operands get `Statistics`, in the first calls of each line
     arguments: str = ""  # for `%%gradcheck`, in the examples
 
 

@@ -8,7 +8,7 @@ from magic.cells import BROKEN, HEALTHY
 
 import gradwidget
 from gradwidget import rules
-from gradwidget.data.trace import STRICT
+from gradwidget.data.gaps import STRICT
 
 COUNTED = f"runs.append(1)\nnet.zero_grad()\n{HEALTHY}\nnet.bias.grad.item()"
 STAGES = {
@@ -18,7 +18,7 @@ STAGES = {
     "after an operation": "gradwidget.capture.hooks.operations.Operations.after",
     "before backward": "gradwidget.capture.hooks.backward.BackwardHooks._begin",
     "after backward": "gradwidget.capture.hooks.backward.BackwardHooks._measure_gradients",
-    "the end": "gradwidget.capture.recorder.Recorder._measure_what_is_left",
+    "the end": "gradwidget.capture.cell_end.measure_gradients",
     "reading source": "gradwidget.sources.read",
     "analysis": "gradwidget.diagnose.assembly.Facts",
     "the graph": "gradwidget.diagnose.assembly.draw",

@@ -34,7 +34,7 @@ def test_history_is_bounded_and_the_report_says_so(shell, monkeypatch, options):
     assert len(report.history.losses) < 300
     assert len(report.parameters[0].history) < 70
     assert report.parameters[0].grad_norm == pytest.approx(shell.variables["net"][0].weight.grad.norm().item())
-    assert len(set(report.gaps) - set(internals.missing())) == 1
+    assert len(set(report.gaps) - {gap.text for gap in internals.missing()}) == 1
 
 
 def test_trace_all_stops_growing(shell, monkeypatch):

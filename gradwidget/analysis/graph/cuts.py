@@ -41,7 +41,7 @@ class BlockedGradient:
     others: list[Cut] = field(default_factory=list)  # further cuts between the same leaves and the loss
     forced: Op | None = None  # where requires_grad was switched back on after the cut
     term: Op | None = None
-    step: int | None = None  # where it began only part of the way through
+    iteration: int | None = None  # where it began only part of the way through
     intended: bool = False
 
 

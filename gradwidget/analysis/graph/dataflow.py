@@ -99,10 +99,10 @@ class Dataflow:
         at = bisect.bisect_left(self._pass_ids, moment)
         return self._trace.passes[at] if at < len(self._pass_ids) else None
 
-    def step_of(self, moment: int) -> int:
-        """Work belongs to the step of the backward pass that follows it."""
+    def iteration_of(self, moment: int) -> int:
+        """Work belongs to the iteration of the backward pass that follows it."""
         following = self.pass_after(moment)
-        return following.step if following else self._trace.steps + 1
+        return following.iteration if following else self._trace.iterations + 1
 
     def producer(self, seq: int) -> Op | None:
         """The operation that made the graph node with this number."""
@@ -166,7 +166,7 @@ class Dataflow:
             if pair not in self._connected and len(self._connected) < MOST_ROUTES:
                 self._connected[pair] = self._routes.between(*pair, self._is_tensor) is not None
             if self._connected.get(pair):
-                found += [key for key in exits[-8:] if self.step_of(key) == self.step_of(exits[-1])]
+                found += [key for key in exits[-8:] if self.iteration_of(key) == self.iteration_of(exits[-1])]
         return tuple(key for key in found if key not in op.inputs)
 
     def _find_constructor(self, source: Stack, sink: Stack) -> bool:

@@ -38,7 +38,7 @@ def explain(
         if stuck := [leaf for leaf in frozen if leaf in intended]:
             return NoGradInputs(stuck, [], backward, forced)
     if found:
-        recent = [cut for cut in found if flow.step_of(cut.op.id) == flow.step_of(root)] or found
+        recent = [cut for cut in found if flow.iteration_of(cut.op.id) == flow.iteration_of(root)] or found
         first, *others = recent
         return BlockedGradient(first, "fatal", flow.leaves(first.mask), backward, others[:3], forced)
     sources = [op for op in sorted(cause) if not flow.inputs[op.id] and op.leaf is None and op.value_kind == "float"]
@@ -74,9 +74,9 @@ def _intentions(
 
 def _last_exit(flow: Dataflow, cuts: Cuts, root: int) -> list[Cut]:
     """Numbers came in from outside torch by a way that we cannot follow: any of this step's exits may be theirs."""
-    step = flow.step_of(root)
+    iteration = flow.iteration_of(root)
     exits = [
         op.id for op in flow.ops.values() if op.id < root and op.value_kind in ("number", "array") and flow.lost[op.id]
     ]
-    exits = [key for key in exits[-200:] if flow.step_of(key) == step and flow.ops[key].name != "__bool__"]
+    exits = [key for key in exits[-200:] if flow.iteration_of(key) == iteration and flow.ops[key].name != "__bool__"]
     return cuts.between(exits, -1, nearest_only=True)

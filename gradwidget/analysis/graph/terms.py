@@ -41,7 +41,7 @@ def dead_in(flow: Dataflow, cuts: Cuts, backward: BackwardPass, mask: int) -> It
     for term in dead:
         path = list(flow.upstream([term.id], lambda op: bool(flow.lost[op.id] & mask)))
         stored = any(op.leaf is not None and op.writes for op in path)
-        recent = [cut for cut in cuts.between([term.id], mask) if flow.step_of(cut.op.id) >= backward.step]
+        recent = [cut for cut in cuts.between([term.id], mask) if flow.iteration_of(cut.op.id) >= backward.iteration]
         recent = [cut for cut in recent if cut.kind not in ("update", "constant")]
         if term.requires_grad:  # it may train something else on purpose, unless that is thrown away
             recent = [cut for cut in recent if cut.carries_values or cut.kind == "discrete"]
@@ -57,7 +57,7 @@ def _severed_by_a_draw(flow: Dataflow, cuts: Cuts, backward: BackwardPass, mask:
         severed = flow.lost[term.id] & mask & ~flow.live[term.id]
         for cut in cuts.between([term.id], severed) if severed and flow.live[term.id] & mask else ():
             is_draw = cut.op.name == "normal" or cut.op.place.via.endswith(".sample")
-            if is_draw and cut.carries_values and flow.step_of(cut.op.id) == backward.step:
+            if is_draw and cut.carries_values and flow.iteration_of(cut.op.id) == backward.iteration:
                 # Set against the distribution that it came from, as in REINFORCE, a draw does teach.
                 made = flow.downstream(cut.ops, backward.id, lambda op: not flow.live[op.id])
                 if not any(flow.live[op.id] & cut.mask for op in made):

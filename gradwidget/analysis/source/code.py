@@ -157,8 +157,11 @@ class Code:
 
 
 def text(node: ast.AST) -> str:
-    whole = ast.unparse(node).partition("\n")[0].replace("`", "'")
-    return whole if len(whole) <= LONGEST_NAME else whole[: LONGEST_NAME - 1] + "…"
+    return ast.unparse(node).partition("\n")[0].replace("`", "'")
+
+
+def shortened(code: str) -> str:
+    return code if len(code) <= LONGEST_NAME else code[: LONGEST_NAME - 1] + "…"
 
 
 def called_name(node: ast.AST) -> str:

@@ -28,7 +28,7 @@ def explain(
     trace: Trace, code: Code, routes: Routes, flow: Dataflow, novelty: Novelty, backward: BackwardPass
 ) -> BlockedGradient | NoGradInputs | None:
     earlier = [each for each in trace.passes if each.place.stack == backward.place.stack and each.reached]
-    leaves = list(earlier[-1].reached) if earlier else [key for key, leaf in trace.leaves.items() if leaf.used]
+    leaves = list(earlier[-1].reached) if earlier else sorted(trace.used_leaves)
 
     def broken(kind: Kind, site: Site | None, name: str, switch: GradModeChange | None = None) -> BlockedGradient:
         trainable = [key for key in leaves if trace.leaves[key].trainable]
@@ -75,7 +75,7 @@ def explain(
 
 
 def _unseen(name: str, site: Site | None) -> Op:
-    return Op(0, name, Place((site,) if site else ()), (), False, "float", (), 0)
+    return Op(0, name, Place((site,) if site else ()), (), False, "float", "", (), 0)
 
 
 def _name_of(node: ast.AST) -> str:

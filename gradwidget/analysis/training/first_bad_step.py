@@ -13,7 +13,7 @@ def of_failure(facts: Facts) -> int | None:
     """None outside the training loop."""
     trace, code = facts.trace, facts.code
     if facts.failed_pass and trace.watched:
-        return facts.failed_pass.step
+        return facts.step(facts.failed_pass)
     if not facts.failure or not trace.passes:
         return None
     for failed, ran in zip(facts.failure.place.stack[::-1], trace.passes[-1].place.stack[::-1], strict=False):
@@ -22,7 +22,7 @@ def of_failure(facts: Facts) -> int | None:
             shared = set(code.ancestors(here)) & set(code.ancestors(there))
             is_one_function = isinstance(code.scope(here), ast.FunctionDef) and code.scope(here) in shared
             if is_one_function or any(isinstance(node, (ast.For, ast.While)) for node in shared):
-                return trace.steps + (failed.line < ran.line)
+                return facts.step(trace.iterations + (failed.line < ran.line))
             return None
     return None
 
@@ -34,9 +34,9 @@ def of_late_fault(facts: Facts, site: Site | None, leaves: Iterable[int]) -> int
         return None
     ops = (op for op in facts.timeline.ops if site and any(each[:2] == site[:2] for each in op.place.stack))
     first = next(ops, None)
-    step = max(
-        [facts.flow.step_of(first.id) if first else 0, *(norms[key][0][0].step for key in leaves if key in norms)]
-    )
-    if step - 1 in trace.unusual_steps:  # that step looked different, and brought tracing back for the next
-        return step - 1
-    return step if step in trace.unusual_steps or any(each.step == step - 1 for each in trace.passes) else None
+    starts = [norms[key][0][0].iteration for key in leaves if key in norms]
+    start = max([facts.flow.iteration_of(first.id) if first else 0, *starts])
+    if start - 1 in trace.unusual_iterations:  # that one looked different, and brought tracing back for the next
+        return facts.step(start - 1)
+    is_exact = start in trace.unusual_iterations or any(each.iteration == start - 1 for each in trace.passes)
+    return facts.step(start) if is_exact else None

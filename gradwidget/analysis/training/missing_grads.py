@@ -33,13 +33,13 @@ class MissingGrads:
     def in_view(self) -> list[int]:
         """The leaves of the models that the cell used, and other leaves that it used."""
         trace, names = self._trace, self._names
-        roots = {names.root(key) for key, leaf in trace.leaves.items() if leaf.used}
-        roots |= {names.lineage(key)[-1] for key, module in trace.modules.items() if module.called}
+        roots = {names.root(key) for key in trace.used_leaves}
+        roots |= {names.lineage(key)[-1] for key in trace.called_modules}
         held = self._timeline.held | self._timeline.reached
         return [
             key
             for key, leaf in trace.leaves.items()
-            if leaf.used or (leaf.module and names.root(key) in roots)
+            if key in trace.used_leaves or (leaf.module and names.root(key) in roots)
             if not leaf.gone or key in held or key in self.uses  # not a layer that was replaced before any use
         ]
 
@@ -82,12 +82,12 @@ class MissingGrads:
         for update, leaves in self._stopped.items():
             later = [each for each in self._passes if each.id > update.id]
             for each in self._explain(leaves, later):
-                each.step = update.step
+                each.iteration = update.iteration
                 found.append(each)
         for first, leaves in self._flattened.items():
             for each in self._explain(leaves, [each for each in self._passes if each.id >= first.id]):
                 if each.cut.kind == "discrete":
-                    each.step = first.step
+                    each.iteration = first.iteration
                     found.append(each)
         return found
 
@@ -107,13 +107,13 @@ class MissingGrads:
 
     @cached_property
     def retired(self) -> dict[int, list[int]]:
-        """Leaves that left the graph for good part of the way through, though not by a cut; by that step."""
+        """Leaves that left the graph for good part of the way through, though not by a cut; by that iteration."""
         cut = {leaf for each in self.blocked for leaf in each.leaves}
         found = {}
         for update, keys in self._stopped.items():
             later = {each.reached for each in self._timeline.completed if each.id > update.id}
             if later and (left := set(keys).difference(cut, *later)):
-                found[update.step] = sorted(left)
+                found[update.iteration] = sorted(left)
         return found
 
     def _explain(self, leaves: list[int], passes: list[BackwardPass]) -> list[BlockedGradient]:
@@ -252,8 +252,8 @@ class MissingGrads:
         if key not in self._timeline.held and key not in self._looked_at:
             # With no optimizer, using one part of a model says nothing about its other parts.
             owners = {trace.leaves[each].module for each in self._timeline.reached}
-            if not any(trace.modules[module].called or module in owners for module in lineage):
-                called = [names.lineage(each) for each, module in trace.modules.items() if module.called]
+            if not any(module in trace.called_modules or module in owners for module in lineage):
+                called = [names.lineage(each) for each in trace.called_modules]
                 if not any(set(each) & set(lineage) for each in called):
                     return True
         # One of several like modules, of which different ones run from step to step: experts, or heads.

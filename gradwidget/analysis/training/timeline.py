@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -71,7 +72,9 @@ class Timeline:
             if op.id in self._flow.from_gradient:
                 by_hand.setdefault(self._flow.pass_before(op.id), (op, set()))[1].add(leaf)
         found = [
-            OptimizerStep(op.id, op.place, earlier.step if earlier else 0, None, frozenset(leaves), frozenset(leaves))
+            OptimizerStep(
+                op.id, op.place, earlier.iteration if earlier else 0, None, frozenset(leaves), frozenset(leaves)
+            )
             for earlier, (op, leaves) in by_hand.items()
         ]
         return sorted([*self._trace.optimizer_steps, *found], key=lambda update: update.id)
@@ -84,6 +87,11 @@ class Timeline:
     def trained(self) -> frozenset[int]:
         """Leaves that some update holds."""
         return frozenset().union(*{update.held for update in self.updates})
+
+    @cached_property
+    def stepped(self) -> Counter[int | None]:
+        """How many steps of each optimizer are in the log."""
+        return Counter(each.optimizer for each in self._trace.optimizer_steps)
 
     @cached_property
     def had_grad(self) -> frozenset[int]:

@@ -58,7 +58,7 @@ def _why(facts: Facts, key: int, stale: list[int]) -> Why | None:
             return "unwrapped"
     if any(trace.leaves[each].shape[1:] == leaf.shape[1:] and names.root(each) != root for each in stale):
         return "replaced"
-    built = [each for each, optimizer in trace.optimizers.items() if optimizer.steps and optimizer.made]
+    built = [each for each, optimizer in trace.optimizers.items() if timeline.stepped[each] and optimizer.made]
     joined_unseen = timeline.has_holes and leaf.born > trace.optimizer_steps[0].id and leaf.registered
     if ((leaf.made and built and leaf.born > max(built)) or joined_unseen) and root in trained_roots:
         return "later"
@@ -77,7 +77,7 @@ def _is_input(facts: Facts, key: int) -> bool:
     trace, timeline, leaf = facts.trace, facts.timeline, facts.trace.leaves[key]
     asked = any(op.leaf == key for backward in timeline.samples for op in facts.flow.asked_by(backward))
     read = any(source.leaf == key and "clip_grad" not in op.place.via for op, source in timeline.reads)
-    if asked or read or (len(timeline.norms[key]) == 1 and (trace.steps > 1 or not leaf.name)):
+    if asked or read or (len(timeline.norms[key]) == 1 and (trace.iterations > 1 or not leaf.name)):
         return True
 
     def takes_a_batch(op: Op) -> bool:
@@ -89,12 +89,15 @@ def _is_input(facts: Facts, key: int) -> bool:
 
 def _is_fixed_on_purpose(facts: Facts, key: int, trained_roots: set[int | None]) -> bool:
     """A model that only passes gradients on: in eval mode, a critic of what is trained, or under an input's search."""
-    modules, names = facts.trace.modules, facts.names
+    names = facts.names
     lineage = names.lineage(facts.trace.leaves[key].module)
     if not lineage:
         return False
     is_apart = lineage[-1] not in trained_roots
-    put_in_eval_mode = not modules[lineage[0]].training and (is_apart or modules[lineage[-1]].training)
+    modes = [dict(op.place.calls) for op in facts.missing_grads.uses.get(key, []) if op.requires_grad]
+    put_in_eval_mode = modes and all(
+        each.get(lineage[0]) is False and (is_apart or each.get(lineage[-1], True)) for each in modes
+    )
     if not trained_roots or put_in_eval_mode:
         return True
     if not is_apart:

@@ -9,39 +9,37 @@ from typing import Any
 from torch import Tensor
 
 from gradwidget.capture import internals
-from gradwidget.capture.journal import Journal
-from gradwidget.capture.names.places import Places, definition_of, function_of, locals_of
+from gradwidget.capture.names.places import definition_of, function_of, locals_of
+from gradwidget.capture.state import CellState
 from gradwidget.capture.tensors.numeric import NumericCheck
 from gradwidget.data.trace import FunctionCall, GradModeChange
 
 
 class CustomFunctions:
-    def __init__(self, journal: Journal, places: Places) -> None:
-        self._journal, self._places = journal, places
-        self.calls: list[FunctionCall] = []
-        self.numeric: NumericCheck | None = None
+    def __init__(self, cell: CellState, numeric: NumericCheck | None) -> None:
+        self._cell, self._numeric = cell, numeric
         self.current: tuple[int, int] | None = None
         self._state: tuple[GradModeChange | None, bool] = (None, False)
 
     def inside(self, outer: GradModeChange | None) -> tuple[GradModeChange | None, bool]:
         """For the operation just placed: what has grad mode off, and whether autograd records the Function."""
-        frame, self._places.applying = self._places.applying, None
+        frame, self._cell.places.applying = self._cell.places.applying, None
         assert frame is not None
         identity = (id(frame), internals.next_seq())
         if identity != self.current:
             self.current = identity
             function, arguments = _call_of(frame)
-            place = self._places.here(frame.f_back)
+            place = self._cell.places.here(frame.f_back)
             recorded = outer is None and any(map(_requires_grad, arguments))
             self._state = (None, True) if recorded else (outer or GradModeChange("function", place), False)
             backward = definition_of(function.backward)
             if recorded:
-                call = FunctionCall(self._journal.tick(), function.__name__, place, identity[1] - 1, backward)
-                self.calls.append(call)
+                call = FunctionCall(self._cell.tick(), function.__name__, place, identity[1] - 1, backward)
+                self._cell.shared.function_calls.append(call)
                 if backward:
-                    self._places.files.add(backward.file)
-                    if self.numeric:
-                        self.numeric.remember(function, arguments, call)
+                    self._cell.shared.code.files.add(backward.file)
+                    if self._numeric:
+                        self._numeric.remember(function, arguments, call)
         return self._state
 
 

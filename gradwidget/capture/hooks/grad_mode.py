@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from collections import deque
 from collections.abc import Callable
 from types import FrameType
 from typing import Any
@@ -12,8 +11,9 @@ import torch
 
 from gradwidget.capture import internals
 from gradwidget.capture.hooks.patches import Patches, hide_our_frames, is_ours
-from gradwidget.capture.journal import Journal
-from gradwidget.capture.names.places import Places, definition_of
+from gradwidget.capture.hooks.tracing import Tracing
+from gradwidget.capture.names.places import definition_of
+from gradwidget.capture.state import CellState
 from gradwidget.data.trace import GradModeChange
 
 _OUTER = "_gradwidget_outer"
@@ -21,15 +21,13 @@ EARLIER = GradModeChange("earlier")
 
 
 class GradModeHooks:
-    def __init__(self, journal: Journal, places: Places) -> None:
-        self._journal, self._places = journal, places
-        self.current: GradModeChange | None = None
-        self.recent: deque[GradModeChange] = deque(maxlen=16)
-        self.muted = False  # a library optimizer's own switching is of no interest
+    def __init__(self, cell: CellState, tracing: Tracing) -> None:
+        self._cell, self._shared, self._tracing = cell, cell.shared, tracing
+        self.in_optimizer = False  # a library optimizer's own switching is of no interest
+        self.handled: BaseException | None = None  # the exception that was being handled when its step began
 
     def install(self, patches: Patches) -> None:
-        self.muted = False
-        self.current = None if torch.is_grad_enabled() else self.current or EARLIER
+        self._shared.grad_mode_off = None if torch.is_grad_enabled() else self._shared.grad_mode_off or EARLIER
         # `no_grad` works through `set_grad_enabled`, and must stay as it is: TorchScript compiles its source.
         for owner, methods in (
             (torch.set_grad_enabled, ("__init__", "__call__", "__exit__")),
@@ -40,24 +38,28 @@ class GradModeHooks:
                 patches.wrap(owner, method, self._watcher(leaving=method in ("__exit__", "__call__")))
 
     def _watcher(self, leaving: bool) -> Callable[[Any], Any]:
-        journal, is_on = self._journal, torch.is_grad_enabled
+        cell, is_on = self._cell, torch.is_grad_enabled
 
         def make(original: Any) -> Any:
             def switch(context: Any, *args: Any, **kwargs: Any) -> Any:
-                if self.muted:
-                    return original(context, *args, **kwargs)
+                if self.in_optimizer:
+                    if sys.exception() is self.handled:
+                        return original(context, *args, **kwargs)
+                    # A step that raises skips its hooks, but restores grad mode on its way out.
+                    self.in_optimizer, self.handled = False, None
+                    self._tracing.resume("optimizer step")
                 was_on = is_on()
                 try:
                     result = original(context, *args, **kwargs)
                 except BaseException as error:
                     hide_our_frames(error)
                     raise
-                if is_on() != was_on and journal.open and journal.on_own_thread():
+                if is_on() != was_on and cell.open and cell.on_own_thread():
                     try:
                         with internals.unobserved():
                             self._flip(context, was_on, leaving, sys._getframe(1))
                     except Exception as error:
-                        journal.fault("grad mode", error)
+                        cell.gaps.fault("observe grad mode", error)
                 return result
 
             return switch
@@ -66,12 +68,12 @@ class GradModeHooks:
 
     def _flip(self, context: Any, was_on: bool, leaving: bool, frame: FrameType) -> None:
         if not was_on:
-            vars(context)[_OUTER], self.current = self.current, None
+            vars(context)[_OUTER], self._shared.grad_mode_off = self._shared.grad_mode_off, None
         elif leaving:
-            self.current = vars(context).pop(_OUTER, None)
+            self._shared.grad_mode_off = vars(context).pop(_OUTER, None)
         else:
-            self.current = self._describe(context, frame)
-            self.recent.append(self.current)
+            self._shared.grad_mode_off = self._describe(context, frame)
+            self._shared.grad_mode_changes.append(self._shared.grad_mode_off)
 
     def _describe(self, context: Any, frame: FrameType) -> GradModeChange:
         kind: Any = "inference_mode" if isinstance(context, torch.inference_mode) else "set_grad_enabled"
@@ -80,5 +82,5 @@ class GradModeHooks:
             frame = frame.f_back
         decorated = definition_of(frame.f_locals.get("func")) if internals.is_decorator(frame) else None
         if decorated:
-            self._places.files.add(decorated.file)
-        return GradModeChange(kind, self._places.here(frame), decorated, internals.next_seq())
+            self._shared.code.files.add(decorated.file)
+        return GradModeChange(kind, self._cell.places.here(frame), decorated, internals.next_seq())

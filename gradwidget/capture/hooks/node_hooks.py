@@ -13,7 +13,7 @@ from torch import Tensor
 
 from gradwidget.capture import internals
 from gradwidget.capture.internals import Node
-from gradwidget.capture.journal import Journal
+from gradwidget.capture.state import CellState
 from gradwidget.capture.tensors import graphs, measure
 from gradwidget.capture.tensors.measure import Meter
 from gradwidget.data.operations import can_make_nan
@@ -28,10 +28,8 @@ ROUNDING = 1e-5
 class NodeHooks:
     """Lives for one pass."""
 
-    def __init__(
-        self, journal: Journal, meter: Meter, record: BackwardPass, live: graphs.LiveGraph, every_node: bool
-    ) -> None:
-        self._journal, self._meter, self._record, self._every_node = journal, meter, record, every_node
+    def __init__(self, cell: CellState, record: BackwardPass, live: graphs.LiveGraph, every_node: bool) -> None:
+        self._gaps, self._meter, self._record, self._every_node = cell.gaps, cell.meter, record, every_node
         self._nodes = live.nodes
         names = live.graph.names[: min(MOST_HOOKED, len(live.nodes))]
         hooked = itertools.compress(
@@ -50,7 +48,7 @@ class NodeHooks:
             with internals.unobserved():
                 self._measure(number, sent, arrived)
         except Exception as error:
-            self._journal.fault("gradients in the graph", error)
+            self._gaps.fault("measure gradients in the graph", error)
 
     def _measure(self, number: int, sent: Sequence[Tensor | None], arrived: Sequence[Tensor | None]) -> None:
         outgoing = {slot: each for slot, each in enumerate(sent) if each is not None}
@@ -103,8 +101,10 @@ def describe_gradients(meter: Meter, tensors: dict[int, Tensor], leaves: dict[in
         meter.fetch(measure.decades(gradient), partial(_set_decades, leaves[key]))
         weight = measure.plain(tensor)
         if weight is not None and weight.shape == gradient.shape and weight.dim() > 1 and len(weight) > 1:
-            apart = torch.maximum(measure.rows_differ(weight), measure.rows_differ(gradient))
-            meter.fetch(apart, partial(_note_equal_rows, record, key))
+            apart = measure.rows_differ(weight[:2])  # nearly always enough to rule it out
+            if not measure.is_at_hand(apart) or apart < ROUNDING:
+                apart = torch.maximum(measure.rows_differ(weight), measure.rows_differ(gradient))
+                meter.fetch(apart, partial(_note_equal_rows, record, key))
 
 
 def _copy_weight_norms(norms: dict[int, float], leaves: dict[int, Leaf]) -> None:

@@ -12,17 +12,12 @@ from torch import Tensor
 from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
 
 from gradwidget.capture import internals
-from gradwidget.capture.hooks.backward import BackwardHooks
 from gradwidget.capture.hooks.grad_mode import GradModeHooks
-from gradwidget.capture.hooks.mode import Mode
 from gradwidget.capture.hooks.node_hooks import MOST_DETAILED
 from gradwidget.capture.hooks.patches import Patches, hide_our_frames
-from gradwidget.capture.journal import Journal
-from gradwidget.capture.names.inventory import Inventory
-from gradwidget.capture.names.places import Places
-from gradwidget.capture.schedule import Schedule
+from gradwidget.capture.hooks.tracing import Tracing
+from gradwidget.capture.state import CellState
 from gradwidget.capture.tensors import measure
-from gradwidget.capture.tensors.measure import Meter
 from gradwidget.data.trace import Leaf, OptimizerStep
 
 _is_compiling = torch.compiler.is_dynamo_compiling
@@ -31,20 +26,8 @@ _is_compiling = torch.compiler.is_dynamo_compiling
 class OptimizerHooks:
     """One cell's optimizer steps."""
 
-    def __init__(
-        self,
-        journal: Journal,
-        schedule: Schedule,
-        places: Places,
-        inventory: Inventory,
-        switches: GradModeHooks,
-        mode: Mode,
-        passes: BackwardHooks,
-        meter: Meter,
-    ) -> None:
-        self._journal, self._schedule, self._places, self._inventory = journal, schedule, places, inventory
-        self._grad_mode, self._mode, self._passes, self._meter = switches, mode, passes, meter
-        self.records: list[OptimizerStep] = []
+    def __init__(self, cell: CellState, tracing: Tracing, grad_mode: GradModeHooks) -> None:
+        self._cell, self._tracing, self._grad_mode, self._schedule = cell, tracing, grad_mode, cell.schedule
         self._handles: list[Any] = []
         self._samples: dict[int, Tensor] = {}
         self._paused_for = 0  # id of the optimizer whose own operations the mode is sitting out
@@ -64,8 +47,10 @@ class OptimizerHooks:
     def _around_construction(self, original: Any) -> Any:
         def __init__(*args: Any, **kwargs: Any) -> None:
             try:
-                if not _is_compiling() and self._journal.open and not self._schedule.detailed:
-                    self._begin_phase()
+                if not _is_compiling() and self._cell.open and not self._schedule.detailed:
+                    with self._cell.gaps.guard("observe a new optimizer"):
+                        self._schedule.begin_phase()
+                        self._tracing.follow_schedule()
                 original(*args, **kwargs)
             except BaseException as error:
                 hide_our_frames(error)
@@ -73,37 +58,31 @@ class OptimizerHooks:
 
         return __init__
 
-    def _begin_phase(self) -> None:
-        try:
-            self._schedule.begin_phase()
-            self._mode.follow(self._schedule.detailed)
-        except Exception as error:
-            self._journal.fault("a new optimizer", error)
-
     def _before(self, optimizer: torch.optim.Optimizer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         if _is_compiling():
             return
-        if not self._schedule.detailed or not self._journal.open:
-            self._grad_mode.muted = len(args) == 1 and not kwargs
+        self._grad_mode.handled = sys.exception()
+        if not self._schedule.detailed or not self._cell.open:
+            self._grad_mode.in_optimizer = len(args) == 1 and not kwargs
             return
         try:
             has_closure = (len(args) > 1 and callable(args[1])) or kwargs.get("closure") is not None
-            # A closure and a step of the user's own are the user's code, which must stay in view.
-            if not has_closure and type(optimizer).__module__[:6] == "torch." and self._journal.on_own_thread():
-                self._grad_mode.muted = True
-                if self._mode.recording and not self._paused_for:
+            # A closure, a hook and a step of the user's own are the user's code, which must stay in view.
+            is_torch_alone = type(optimizer).__module__[:6] == "torch." and not internals.has_step_hooks(optimizer)
+            if not has_closure and is_torch_alone and self._cell.on_own_thread():
+                self._grad_mode.in_optimizer = True
+                if self._tracing.pause("optimizer step"):
                     self._paused_for = id(optimizer)
-                    self._mode.pause()
-            if has_closure or self._passes.probed_step == self._schedule.step:
+            if has_closure or self._cell.probed_iteration == self._schedule.iteration:
                 with internals.unobserved():
                     self._take_samples(optimizer)
         except Exception as error:
-            self._journal.fault("an optimizer step", error)
+            self._cell.gaps.fault("observe an optimizer step", error)
 
     def _after(self, optimizer: torch.optim.Optimizer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        if _is_compiling() or not self._journal.open:
+        if _is_compiling() or not self._cell.open:
             return
-        schedule, counter = self._schedule, self._passes.counter
+        schedule, counter = self._schedule, self._cell.counter
         try:
             with internals.unobserved():
                 groups = optimizer.param_groups
@@ -114,6 +93,7 @@ class OptimizerHooks:
                             without_grad += 1
                 pattern = (id(optimizer), without_grad, counter.count - counter.count_at_update)
                 counter.count_at_update = counter.count
+                counter.count_update(id(optimizer))
                 if pattern != self._pattern:
                     self._pattern = pattern
                     schedule.observe(pattern)
@@ -122,46 +102,47 @@ class OptimizerHooks:
                 if schedule.detailed:
                     self._record(optimizer, without_grad)
         except Exception as error:
-            self._journal.fault("an optimizer step", error)
+            self._cell.gaps.fault("observe an optimizer step", error)
         finally:
-            self._grad_mode.muted = False
+            self._grad_mode.in_optimizer, self._grad_mode.handled = False, None
             if self._paused_for == id(optimizer):
                 self._paused_for = 0
-                self._mode.resume(schedule.detailed)
-            elif schedule.detailed and not self._mode.recording:
-                self._mode.follow(True)
+                self._tracing.resume("optimizer step")
+            elif schedule.detailed:
+                self._tracing.follow_schedule()
 
     def _record(self, optimizer: torch.optim.Optimizer, without_grad: int) -> None:
-        inventory = self._inventory
+        cell, inventory = self._cell, self._cell.inventory
         tensors, key = inventory.held_by(optimizer), inventory.optimizer(optimizer)
-        record = inventory.optimizers[key]
-        if not record.steps:
-            for leaf in tensors:
-                inventory.leaves[leaf].used = True
-        record.steps += 1
-        fed = (
-            frozenset(leaf for leaf, tensor in tensors.items() if tensor.grad is not None)
-            if without_grad
-            else record.held
-        )
-        place = self._places.here(sys._getframe(2))
-        self.records.append(
-            OptimizerStep(self._journal.tick(), place, self._schedule.step, key, record.held, fed, internals.next_seq())
-        )
+        held = had_grad = inventory.optimizers[key].held
+        if without_grad:
+            had_grad = frozenset(leaf for leaf, tensor in tensors.items() if tensor.grad is not None)
+        cell.used_leaves |= held
+        place, rates = cell.places.here(sys._getframe(2)), tuple(map(_rate_of, optimizer.param_groups))
+        cell.optimizer_steps.append(OptimizerStep(
+            cell.tick(), place, cell.schedule.iteration, key, held, had_grad, internals.next_seq(), cell.counter.steps,
+            rates,
+        ))  # fmt: skip
         self._schedule.spent += 1 + len(tensors) / 8
         self._schedule.end_update()
         samples, self._samples = self._samples, {}
         for leaf, old in samples.items():
-            if leaf in fed and (weight := measure.plain(tensors[leaf])) is not None:
+            if leaf in had_grad and (weight := measure.plain(tensors[leaf])) is not None:
                 sizes = torch.stack([(measure.sample(weight) - old).norm(), old.norm()])
-                self._meter.fetch(sizes, partial(_set_update_ratio, inventory.leaves[leaf]))
+                self._cell.meter.fetch(sizes, partial(_set_update_ratio, inventory.leaves[leaf]))
 
     def _take_samples(self, optimizer: torch.optim.Optimizer) -> None:
-        tensors = self._inventory.held_by(optimizer)
+        tensors = self._cell.inventory.held_by(optimizer)
         if len(tensors) <= MOST_DETAILED:
             weights = {leaf: measure.plain(tensor) for leaf, tensor in tensors.items() if tensor.requires_grad}
             self._samples = {leaf: measure.sample(weight) for leaf, weight in weights.items() if weight is not None}
             self._schedule.spent += len(self._samples)
+
+
+def _rate_of(group: dict[str, Any]) -> float | None:
+    rate = group.get("lr")
+    is_at_hand = isinstance(rate, Tensor) and rate.numel() == 1 and measure.is_at_hand(rate)
+    return float(rate) if rate is not None and (is_at_hand or isinstance(rate, (int, float))) else None
 
 
 def _set_update_ratio(leaf: Leaf, sizes: list[float]) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import weakref
 from collections import deque
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import cache
 from typing import Any
 
@@ -13,7 +13,6 @@ import torch
 from torch import Tensor, nn
 
 from gradwidget.capture import internals
-from gradwidget.capture.journal import Journal
 from gradwidget.capture.names.places import TORCH, is_library
 from gradwidget.capture.tensors.storages import Storage, Storages
 from gradwidget.data.trace import Leaf, Module, Optimizer, Place
@@ -29,8 +28,10 @@ class _Handle:
 
 
 class Inventory:
-    def __init__(self, journal: Journal, storages: Storages) -> None:
-        self._journal, self._storages = journal, storages
+    def __init__(self, tick: Callable[[], int], storages: Storages) -> None:
+        self._tick, self._storages = tick, storages
+        self.used: set[int] = set()
+        self.called: set[int] = set()
         self.leaves: dict[int, Leaf] = {}
         self.modules: dict[int, Module] = {}
         self.optimizers: dict[int, Optimizer] = {}
@@ -42,14 +43,10 @@ class Inventory:
         self._held: dict[int, tuple[object, list[int]]] = {}  # optimizer -> (which tensors, their leaves)
         self._sharding: set[int] = set()  # modules under FSDP2
 
-    def begin_cell(self) -> None:
+    def report_to(self, used: set[int], called: set[int]) -> None:
+        """From now on, note in these which leaves are used and which modules are called."""
+        self.used, self.called = used, called
         self._held.clear()
-        for leaf in self.leaves.values():
-            leaf.used = False
-        for module in self.modules.values():
-            module.called = False
-        for optimizer in self.optimizers.values():
-            optimizer.steps = 0
 
     def known_leaf(self, tensor: Tensor) -> int | None:
         handle = self._handles.get(id(tensor))
@@ -107,12 +104,11 @@ class Inventory:
         disposable = not internals.own_parameters(module) and not internals.own_children(module)
         # `nn.ReLU()(x)` makes a module at every step; one record serves them all.
         if not (disposable and key in self.modules and self.modules[key].kind == kind.__name__):
-            key = self._journal.tick()
+            key = self._tick()
             home = getattr(sys.modules.get(kind.__module__), "__file__", None) or ""
             self.modules[key] = Module(kind.__name__, key, is_library(home) and not home.startswith(TORCH))
         assert key is not None
         self._keys[id(module)], self._refs[key] = key, weakref.ref(module)
-        self.modules[key].training = bool(vars(module).get("training", True))
         if hasattr(kind, "_get_fsdp_state"):
             self._sharding.add(key)
         return key
@@ -120,12 +116,10 @@ class Inventory:
     def note_calls(self, called: list[nn.Module]) -> None:
         """These modules are being called, innermost first."""
         for module in reversed(called):
-            record = self.modules[self.module(module)]
-            if not record.called:
-                record.called = True
-                if record.parent is None:
+            if (key := self.module(module)) not in self.called:
+                self.called.add(key)
+                if self.modules[key].parent is None:
                     self._adopt_family(module)
-            record.training = bool(vars(module).get("training", True))
 
     def adopt(self, tensor: Tensor, owner: nn.Module, attribute: str, registered: bool) -> int:
         key = self.leaf(tensor)
@@ -137,7 +131,7 @@ class Inventory:
     def optimizer(self, optimizer: torch.optim.Optimizer) -> int:
         key = self._keys.get(id(optimizer))
         if key not in self.optimizers or self._refs[key]() is not optimizer:
-            key = self._keys[id(optimizer)] = self._journal.tick()
+            key = self._keys[id(optimizer)] = self._tick()
             self._refs[key] = weakref.ref(optimizer)
             self.optimizers[key] = Optimizer(type(optimizer).__name__)
         assert key is not None
@@ -145,8 +139,6 @@ class Inventory:
 
     def held_by(self, optimizer: torch.optim.Optimizer) -> dict[int, Tensor]:
         tensors, key = parameters_of(optimizer), self.optimizer(optimizer)
-        rates = [rate for group in optimizer.param_groups if isinstance(rate := group.get("lr"), (int, float))]
-        self.optimizers[key].rate = max(rates) if rates else None
         return dict(zip(self.note_held(key, tensors), tensors, strict=True))
 
     def note_held(self, optimizer: int, tensors: list[Tensor]) -> list[int]:
@@ -200,7 +192,7 @@ class Inventory:
         return None
 
     def _new_leaf(self, tensor: Tensor, made: Place | None) -> int:
-        key = born = self._journal.tick()
+        key = born = self._tick()
         earlier = self._generations.setdefault((made, _shape(tensor)), deque(maxlen=GENERATIONS))
         if len(earlier) == GENERATIONS and earlier[0].storage.ref() is None:
             key = earlier[0].key

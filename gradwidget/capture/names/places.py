@@ -8,6 +8,7 @@ import linecache
 import sys
 import sysconfig
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from types import CodeType, FrameType, FunctionType, TracebackType
@@ -81,19 +82,25 @@ def caller_of_dispatch(frame: FrameType) -> FrameType:
     return (function and function.f_back) or frame
 
 
+@dataclass
+class SeenCode:
+    files: set[str] = field(default_factory=set)  # the user's
+    has_checkpoint: bool = False
+
+
 class Places:
     """Turns frames into interned Places."""
 
-    def __init__(self, module_key: Callable[[Any], int], note_calls: Callable[[list[Any]], None]) -> None:
-        self._module_key, self._note_calls = module_key, note_calls
+    def __init__(
+        self, module_key: Callable[[Any], int], note_calls: Callable[[list[Any]], None], seen: SeenCode
+    ) -> None:
+        self._module_key, self._note_calls, self._seen = module_key, note_calls, seen
         self._kinds: dict[int, int] = {}
         self._codes: list[CodeType] = []  # keeps the ids above from being reused
         self._forwards: set[int] = set()  # of custom Functions
         self._places: dict[tuple[Any, ...], Place] = {}
         self._stacks: dict[tuple[int, ...], tuple[Site, ...]] = {}  # the layers that one line calls share theirs
         self._stand_ins: dict[tuple[int, int], Callable[..., Any]] = {}
-        self.files: set[str] = set()
-        self.saw_scaler = self.saw_checkpoint = False
         self.applying: FrameType | None = None  # set by `at`: the outermost Function's `forward`. Take it at once.
 
     def stop_at(self, frame: FrameType | None) -> None:
@@ -103,18 +110,13 @@ class Places:
             if not is_ours(code) and not code.co_filename.startswith(TORCH):
                 self._kinds[id(code)] = STOP
 
-    def forget(self) -> None:
-        """Meet every place anew, so that a later cell notes again which modules it calls."""
-        self._places.clear()
-        self._stacks.clear()
-
     def release(self) -> None:
         self._stand_ins.clear()
 
     def at(self, start: FrameType | None) -> Place:
         kinds, forwards, frame = self._kinds, self._forwards, start
         key: list[int] = []
-        module = via = applying = None
+        call = via = applying = None
         while frame is not None:
             code = id(frame.f_code)
             try:
@@ -128,21 +130,22 @@ class Places:
                     if not key:
                         via = frame
                 elif kind == MODULE:
-                    if module is None:
-                        module = self._module_key(frame.f_locals["self"])
+                    call = call or self._call_of(frame.f_locals["self"])
                 elif kind == USER:
                     key += code, frame.f_lasti
                 else:
                     break
             frame = frame.f_back
-        whole_key = (module, via and id(via.f_code), *key)
+        whole_key = (call, via and id(via.f_code), *key)
         place = self._places.get(whole_key)
         if place is None:
             frames = list(self._frames(start))
-            self._note_calls([each.f_locals["self"] for each in frames if self._kind(each) == MODULE])
+            modules = [each.f_locals["self"] for each in frames if self._kind(each) == MODULE]
+            self._note_calls(modules)
             if (lines := tuple(key)) not in self._stacks:
                 self._stacks[lines] = self._stack((each, each.f_lasti) for each in frames)
-            place = self._places[whole_key] = Place(self._stacks[lines], module, via.f_code.co_qualname if via else "")
+            library, calls = via.f_code.co_qualname if via else "", tuple(map(self._call_of, modules))
+            place = self._places[whole_key] = Place(self._stacks[lines], call[0] if call else None, library, calls)
         self.applying = applying
         return place
 
@@ -195,6 +198,9 @@ class Places:
             call = self._stand_ins[key] = FunctionType(code, frame.f_globals)
         return call
 
+    def _call_of(self, module: Any) -> tuple[int, bool]:
+        return self._module_key(module), bool(vars(module).get("training", True))
+
     def _frames(self, frame: FrameType | None) -> Iterator[FrameType]:
         while frame is not None and self._kind(frame) != STOP:
             yield frame
@@ -202,15 +208,14 @@ class Places:
 
     def _stack(self, entries: Iterable[tuple[FrameType, int]]) -> tuple[Site, ...]:
         stack = tuple(site_of(frame.f_code, at) for frame, at in entries if self._kind(frame) == USER)
-        self.files.update(site.file for site in stack)
+        self._seen.files.update(site.file for site in stack)
         return stack
 
     def _kind(self, frame: FrameType) -> int:
         code = frame.f_code
         if id(code) not in self._kinds:
             self._codes.append(code)
-            self.saw_scaler |= code.co_qualname == "GradScaler.scale"
-            self.saw_checkpoint |= code.co_name == "checkpoint"
+            self._seen.has_checkpoint |= code.co_name == "checkpoint"
             self._kinds[id(code)] = _classify(frame)
             if function_of(code):
                 self._forwards.add(id(code))

@@ -72,14 +72,12 @@ class VariableNames:
         return leaves
 
     def _is_called(self, module: nn.Module) -> bool:
-        key = self._inventory.known_module(module)
-        return key is not None and self._inventory.modules[key].called
+        return self._inventory.known_module(module) in self._inventory.called
 
     def _is_used(self, found: Found) -> bool:
         if _is_module(found):
             return self._is_called(found.value)
-        key = self._inventory.known_leaf(found.value) if isinstance(found.value, Tensor) else None
-        return key is not None and self._inventory.leaves[key].used
+        return isinstance(found.value, Tensor) and self._inventory.known_leaf(found.value) in self._inventory.used
 
     def _name_module(self, found: Found) -> None:
         inventory = self._inventory
@@ -100,7 +98,8 @@ class VariableNames:
             key = inventory.leaf(tensor)
         if key is not None:
             leaf = inventory.leaves[key]
-            leaf.used |= everything
+            if everything:
+                inventory.used.add(key)
             if leaf.module is None or found.owner is not None:
                 leaf.name = found.path
         return key

@@ -72,7 +72,8 @@ def walk(roots: Iterable[Any], inventory: Inventory, most: int = 1_000_000) -> L
     for number in itertools.compress(itertools.count(), map(ACCUMULATE.__eq__, names)):
         tensor = nodes[number].variable if number < len(nodes) else lone_leaves[number - len(nodes)]
         leaf_nodes[number] = key = inventory.leaf(tensor)
-        leaves[key], seqs[number], inventory.leaves[key].used = tensor, -1, True
+        leaves[key], seqs[number] = tensor, -1
+    inventory.used.update(leaves)
     graph = BackwardGraph(names, tuple(seqs), tuple(edges), leaf_nodes)
     deep_graph_free.attach(nodes, graph)
     return LiveGraph(graph, nodes, leaves)

@@ -14,7 +14,7 @@ from gradwidget.capture import internals
 from gradwidget.data.trace import LOWEST_DECADE
 
 BATCH = 4096  # results that may wait on a device before one transfer fetches them all
-SAMPLE = 4096  # entries of a tensor that a histogram or an update ratio looks at
+SAMPLE = 4096  # entries of a tensor that a statistic, a histogram or an update ratio looks at
 DECADES = 24
 _CHUNK = 1 << 20
 _MOST_AT_ONCE = 1024  # tensors; each needs a kilobyte while its norm is taken
@@ -62,6 +62,12 @@ def sample(tensor: Tensor) -> Tensor:
     return tensor.to(torch.float32 if tensor.dtype in _HALVES else tensor.dtype, copy=True).flatten()
 
 
+def summary(tensor: Tensor) -> Tensor:
+    """The fields of `Statistics`, from a sample."""
+    entries = sample(tensor)
+    return torch.stack([*entries.aminmax(), entries.mean(), entries.norm() / math.sqrt(len(entries))])
+
+
 def first_non_finite(tensor: Tensor) -> tuple[float, tuple[int, ...]] | None:
     """The first NaN, else the first infinity, and its index."""
     for test in (torch.isnan, torch.isinf):
@@ -93,9 +99,9 @@ def decades(gradient: Tensor) -> Tensor:
 
 
 def rows_differ(matrix: Tensor) -> Tensor:
-    """How far the first rows are apart, relative to their size. Adding up in another order leaves about 1e-7."""
-    rows = matrix[:8].flatten(1)[:, :SAMPLE].float()
-    return (rows - rows[0]).abs().max() / rows.abs().max().clamp(min=1e-30)
+    """How far the rows are apart, relative to their size. Adding up in another order leaves about 1e-7."""
+    low, high = matrix.amin(0).float(), matrix.amax(0).float()
+    return (high - low).max() / torch.maximum(high, -low).max().clamp(min=1e-30)
 
 
 class Meter:

@@ -5,16 +5,15 @@ from __future__ import annotations
 import contextlib
 import io
 import math
-import random
 import warnings
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from gradwidget.capture.journal import Journal
+from gradwidget.capture.random_state import random_state_kept
+from gradwidget.data.gaps import Gaps
 from gradwidget.data.trace import FunctionCall, Mismatch
 
 MOST_COPIED = 200_000  # entries kept whole, for a Function that rejects a smaller input
@@ -25,8 +24,8 @@ TOLERANCE = 1e-3
 
 
 class NumericCheck:
-    def __init__(self, journal: Journal) -> None:
-        self._journal = journal
+    def __init__(self, gaps: Gaps) -> None:
+        self._gaps = gaps
         self._samples: dict[Any, tuple[FunctionCall, list[Any]]] = {}
 
     def remember(self, function: Any, arguments: tuple[Any, ...], call: FunctionCall) -> None:
@@ -43,14 +42,14 @@ class NumericCheck:
             problem: Exception | None = None
             for candidate in [*candidates, arguments]:
                 try:
-                    with _leaving_no_trace():
+                    with _leaving_no_trace(candidate):
                         found += _compare(function, candidate, call)
                     break
                 except Exception as error:  # the user's Function may reject these copies in any way
                     problem = error
             else:
                 reason = f"{type(problem).__name__}: {str(problem).partition(chr(10))[0][:160]}"
-                self._journal.gap(f"`--numeric` could not run `{call.name}` on double-precision copies ({reason}).")
+                self._gaps.add(f"`--numeric` could not run `{call.name}` on double-precision copies ({reason}).")
         return found
 
 
@@ -100,20 +99,10 @@ def _explain(apply: Any, arguments: list[Any], number: int, call: FunctionCall) 
 
 
 @contextlib.contextmanager
-def _leaving_no_trace() -> Iterator[None]:
-    python_state, numpy_state = random.getstate(), np.random.get_state()
-    devices = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
-    try:
-        with (
-            torch.random.fork_rng(devices),
-            torch.enable_grad(),
-            warnings.catch_warnings(action="ignore"),
-            contextlib.redirect_stdout(io.StringIO()),
-        ):
-            yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)
+def _leaving_no_trace(arguments: list[Any]) -> Iterator[None]:
+    kept = random_state_kept(each for each in arguments if isinstance(each, Tensor))
+    with kept, torch.enable_grad(), warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
+        yield
 
 
 def _entries(arguments: Any) -> int:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from functools import cache, lru_cache, partial
 from typing import Any
 
@@ -10,12 +11,11 @@ import torch
 from torch import Tensor, nn
 
 from gradwidget.capture import internals
-from gradwidget.capture.journal import Journal
 from gradwidget.capture.names.inventory import Inventory
 from gradwidget.capture.tensors import graphs, measure
 from gradwidget.capture.tensors.measure import Meter
 from gradwidget.capture.tensors.storages import FEWEST_SWEPT, Storage, Storages
-from gradwidget.data.trace import GradModeChange, NonFiniteValue, Op, Place, ValueKind
+from gradwidget.data.trace import Arguments, GradModeChange, NonFiniteValue, Op, Place, Statistics, ValueKind
 
 MOST_UNSEEN_NODES = 2000  # walked to learn which leaves lie behind a graph that was built unseen
 _UNKNOWN: tuple[Any, Any] = (None, None)
@@ -24,10 +24,11 @@ _new_op = partial(tuple.__new__, Op)  # a NamedTuple's own constructor is a Pyth
 
 
 class Values:
-    def __init__(self, journal: Journal, storages: Storages, inventory: Inventory, meter: Meter) -> None:
-        self._tick, self._storages, self._inventory, self._meter = journal.tick, storages, inventory, meter
+    def __init__(self, tick: Callable[[], int], storages: Storages, inventory: Inventory, meter: Meter) -> None:
+        self._tick, self._storages, self._inventory, self._meter = tick, storages, inventory, meter
         self.ops: dict[int, Op] = {}
         self.non_finite: dict[int, NonFiniteValue] = {}
+        self.statistics: dict[int, Statistics] = {}
         self.untraced_starts: list[int] = []
         self.write_through_data = 0  # the latest write through `.data`, which autograd does not notice
         self._live: dict[int, tuple[Op, Storage]] = {}
@@ -74,6 +75,8 @@ class Values:
         inputs: tuple[int, ...],
         tensor: Tensor,
         seqs: tuple[int, int] = (0, 0),
+        *,
+        arguments: Arguments = (),
         writes: bool = False,
         switch: GradModeChange | None = None,
         in_custom_function: bool = False,
@@ -89,14 +92,12 @@ class Values:
         if is_parameter or (requires_grad and internals.is_leaf(tensor)):
             leaf = self._inventory.leaf(tensor, None if name in ("input", "alias") else place)
         elif switch and requires_grad and not writes and internals.is_view(tensor):
-            requires_grad, detached_view = (
-                False,
-                True,
-            )  # made with grad off, it says that it requires grad but has no way back
+            # Made with grad off, it says that it requires grad but has no way back.
+            requires_grad, detached_view = False, True
         key, shape = self._tick(), () if tensor.is_nested else _shared_tuple(tensor.shape)
         op = self.ops[key] = _new_op((
-            key, name, place, inputs, requires_grad, _value_kind(tensor.dtype), shape, storage.key,
-            leaf, seqs, writes, switch, in_custom_function, from_python, unseen_leaves, through_data,
+            key, name, place, inputs, requires_grad, *_kind_and_name(tensor.dtype), shape, storage.key,
+            leaf, seqs, writes, switch, in_custom_function, from_python, unseen_leaves, through_data, arguments,
         ))  # fmt: skip
         self._live[id(tensor)] = (op._replace(requires_grad=True) if detached_view else op, storage)
         if len(self._live) > self._sweep_at:
@@ -111,7 +112,7 @@ class Values:
 
     def add_other(self, name: str, place: Place, inputs: tuple[int, ...], value_kind: ValueKind, **more: Any) -> Op:
         """Log a result that is no tensor."""
-        op = Op(self._tick(), name, place, inputs, False, value_kind, (), 0, **more)
+        op = Op(self._tick(), name, place, inputs, False, value_kind, "", (), 0, **more)
         self.ops[op.id] = op
         return op
 
@@ -135,11 +136,15 @@ class Values:
                 value, measure.entries_at(index, dense.shape, operands[:2]), on_purpose
             )
 
+    def summarise(self, op: Op, tensor: Tensor) -> None:
+        if (dense := measure.plain(tensor)) is not None and (size := dense.numel()):
+            self._meter.fetch(measure.summary(dense), partial(self._note_statistics, op.id, size <= measure.SAMPLE))
+
     def drop(self, start: int, end: int) -> None:
         """Forget the values with ids in this range."""
         if end <= start:
             return
-        for log in (self.ops, self.non_finite):
+        for log in (self.ops, self.non_finite, self.statistics):
             keys = range(start, end)
             for key in keys if len(keys) < len(log) else [key for key in log if key in keys]:
                 log.pop(key, None)
@@ -159,6 +164,9 @@ class Values:
             if not math.isfinite(value):
                 self.non_finite[op] = NonFiniteValue(value, (), on_purpose)
 
+    def _note_statistics(self, op: int, is_exact: bool, values: list[float]) -> None:
+        self.statistics[op] = Statistics._make((*values, is_exact))
+
     def _unseen(
         self, name: str, inputs: tuple[int, ...], tensor: Tensor, place: Place, from_python: bool = False
     ) -> Op:
@@ -171,7 +179,8 @@ class Values:
 
 
 @cache
-def _value_kind(dtype: torch.dtype) -> ValueKind:
+def _kind_and_name(dtype: torch.dtype) -> tuple[ValueKind, str]:
+    name = str(dtype).removeprefix("torch.")
     if dtype.is_floating_point:
-        return "float"
-    return "complex" if dtype.is_complex else "bool" if dtype is torch.bool else "int"
+        return "float", name
+    return "complex" if dtype.is_complex else "bool" if dtype is torch.bool else "int", name

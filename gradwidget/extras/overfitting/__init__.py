@@ -8,7 +8,8 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from gradwidget.capture import journal
+from gradwidget.capture import state
+from gradwidget.capture.random_state import random_state_kept
 from gradwidget.extras.overfitting import isolation, suspects
 from gradwidget.extras.overfitting.result import OverfitResult
 from gradwidget.extras.overfitting.samples import Samples
@@ -48,7 +49,7 @@ def overfit(
         raise ValueError("the model has nothing to train: it has no parameters, or all of them are frozen")
 
     # In a checked cell, the report is about the user's own training and not about the copies'.
-    with journal.all_closed(), isolation.gradients_on(), isolation.random_state_kept(model):
+    with state.all_closed(), isolation.gradients_on(), random_state_kept(model.parameters()):
         task = Task(model, Samples.pick(batch, samples), loss_fn, loss_below)
         trials = tuple(train(task, rate, steps, progress) for rate in rates)
         memorised = any(each.memorised for each in trials)

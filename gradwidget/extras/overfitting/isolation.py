@@ -1,13 +1,11 @@
-"""Keeps the overfit test from leaving a mark on the user's model, random state or report."""
+"""Keeps the overfit test from leaving a mark on the user's model."""
 
 from __future__ import annotations
 
 import copy
-import random
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
-import numpy as np
 import torch
 from torch import nn
 
@@ -34,19 +32,6 @@ def copy_for_training(model: nn.Module) -> nn.Module:
         elif isinstance(module, nn.MultiheadAttention | nn.RNNBase):
             module.dropout = 0.0
     return clone
-
-
-@contextmanager
-def random_state_kept(model: nn.Module) -> Iterator[None]:
-    devices = {each.device for each in model.parameters() if each.device.type not in ("cpu", "meta")}
-    with ExitStack() as stack:
-        stack.callback(random.setstate, random.getstate())
-        stack.callback(np.random.set_state, np.random.get_state())
-        stack.callback(torch.set_rng_state, torch.get_rng_state())
-        for device in devices:
-            backend = getattr(torch, device.type)
-            stack.callback(backend.set_rng_state, backend.get_rng_state(device), device)
-        yield
 
 
 @contextmanager

@@ -19,15 +19,14 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
         facts.failed_pass,
         "Put the forward pass and the backward in one `%%gradcheck` cell, and run it again.",
     )
-    if facts.trace.watched and backward and not backward.traced and backward.step > 1:
-        rerun = f"Step {backward.step:,} was not traced. Run the cell again with `%%gradcheck --trace all`."
+    if facts.trace.watched and backward and not backward.traced and backward.iteration > 1:
+        rerun = f"Step {facts.step(backward):,} was not traced. Run the cell again with `%%gradcheck --trace all`."
     yield Diagnosis(
         title=facts.error.meaning,
         details=f"The cause was out of view. The usual ones are these. {' '.join(causes)}",
         fix=rerun,
         related=[raised_at(facts)],
         severity="error",
-        step=backward.step if backward and facts.trace.watched else None,
         spot=Spot(backward),
     )
 

@@ -64,7 +64,7 @@ def _refused(facts: Facts, message: str, backward: BackwardPass | None) -> Diagn
     site = facts.trace.backwards.get(graph.names[nodes[0]]) if nodes else None
     diagnosis = _about(facts, call, title, what, fix, site)
     diagnosis.severity, diagnosis.related = "error", [*diagnosis.related, raised_at(facts)]
-    diagnosis.step, diagnosis.spot = backward.step if backward else None, Spot(backward, nodes[:1])
+    diagnosis.spot = Spot(backward, nodes[:1])
     return diagnosis
 
 
@@ -85,7 +85,7 @@ def _raised(facts: Facts, failure: Failure, kind: str) -> Iterator[Diagnosis]:
     diagnosis = _about(facts, facts.calls.get(backward.graph.seqs[node]), title, what, fix, site)
     if any(each.function == site.function for each in failure.place.stack):
         diagnosis.site, diagnosis.label = failure.place.site, "raised here"
-    diagnosis.severity, diagnosis.step, diagnosis.spot = "error", backward.step, Spot(backward, [node])
+    diagnosis.severity, diagnosis.spot = "error", Spot(backward, [node])
     yield diagnosis
 
 

@@ -38,7 +38,9 @@ class Total(NamedTuple):
 
 def _running_totals(facts: Facts) -> Iterator[Diagnosis]:
     for site, (rounds, first, last) in _longest_totals(facts).items():
-        in_one_forward = last.place.module is not None and facts.flow.step_of(first.id) == facts.flow.step_of(last.id)
+        in_one_forward = last.place.module is not None and facts.flow.iteration_of(first.id) == facts.flow.iteration_of(
+            last.id
+        )
         if rounds >= FEWEST and not in_one_forward and _are_separate(facts, last):
             name = facts.names.value(last) if last.name != "__setitem__" else facts.code.operand(site)
             is_shown = any(op.value_kind not in TENSORS for op in facts.flow.within_two(last.id))
@@ -83,7 +85,7 @@ def _are_separate(facts: Facts, total: Op) -> bool:
     """Whether each round brings a forward pass of its own, and not another piece of one computation."""
     flow = facts.flow
     parts = flow.in_graph([total.id])
-    if len({flow.step_of(op.id) for op in parts}) >= FEWEST:
+    if len({flow.iteration_of(op.id) for op in parts}) >= FEWEST:
         return True
     uses = [
         (op.place.stack, key)
@@ -117,14 +119,13 @@ def _container(facts: Facts, container: GraphContainer) -> Iterator[Diagnosis]:
 
 def _are_evaluations(facts: Facts, makers: list[Op]) -> bool:
     """Whether these are results of separate forward passes in eval mode, which no backward has used."""
-    flow, modules = facts.flow, facts.trace.modules
+    flow = facts.flow
     used = {seq for each in facts.trace.passes for seq in each.graph.seqs}
     results = [op for op in makers if used.isdisjoint(range(*op.seqs))]
     if len(results) < FEWEST or results[0].place != results[-1].place:
         return False
     first, last = (flow.in_graph([op.id]) for op in (results[0], results[-1]))
-    in_eval_mode = any(op.place.module is not None and not modules[op.place.module].training for op in last)
-    return in_eval_mode and set(first).isdisjoint(last)
+    return any(op.place.in_eval_mode for op in last) and set(first).isdisjoint(last)
 
 
 def _stored_at(facts: Facts, container: GraphContainer, maker: Op | None) -> Site | None:

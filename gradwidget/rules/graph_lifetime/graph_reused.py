@@ -56,7 +56,6 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
         ],
         severity="error",
         not_a_fix=not_a_fix,
-        step=backward.step if facts.trace.watched else None,
         spot=Spot(backward, found.nodes, mark="overwritten" if is_stale else "freed"),
     )
 

@@ -36,7 +36,6 @@ def _raised(facts: Facts, backward: BackwardPass) -> Diagnosis:
         ],
         severity="error",
         not_a_fix=_DATA,
-        step=backward.step if facts.trace.watched else None,
         spot=Spot(backward, [] if node is None else [node], mark="overwritten"),
     )
     storages = {storage} if storage else _guess_storages(facts, backward, node, saver)
@@ -69,8 +68,8 @@ def _raised(facts: Facts, backward: BackwardPass) -> Diagnosis:
         diagnosis.related = [*diagnosis.related, *call_sites(write.place.stack)]
     elif facts.timeline.has_holes and not backward.traced and (site := late_writes.line(facts, backward, owners)):
         diagnosis.details = (
-            f"The backward of {needs} needs a tensor as it was in the forward pass. Step {backward.step:,} was not "
-            "traced, but this is the one in-place change on its way that no traced step ran."
+            f"The backward of {needs} needs a tensor as it was in the forward pass. Step {facts.step(backward):,} was "
+            "not traced, but this is the one in-place change on its way that no traced step ran."
         )
         diagnosis.fix = f"Make this change after backward, or make a new tensor: {facts.code.out_of_place(site)}."
         diagnosis.site, diagnosis.label = site, "changes a tensor in place"

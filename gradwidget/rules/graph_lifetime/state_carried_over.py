@@ -47,10 +47,12 @@ def _growing(facts: Facts) -> Iterator[Diagnosis]:
             found = facts.second_backwards.of(last, [node for node, seq in enumerate(last.graph.seqs) if seq in before])
             if found.carried:
                 diagnosis = _diagnose(facts, found)
-                sizes = f"{len(first.graph.names):,} nodes in step {first.step} to {len(group[-1].graph.names):,}"
+                sizes = (
+                    f"{len(first.graph.names):,} nodes in step {facts.step(first)} to {len(group[-1].graph.names):,}"
+                )
                 diagnosis.title = f"`{found.name}` carries every step's graph into the next"
                 diagnosis.details += (
-                    f" The graph grew from {sizes} in step {group[-1].step}; time and memory grow with it."
+                    f" The graph grew from {sizes} in step {facts.step(group[-1])}; time and memory grow with it."
                 )
                 diagnosis.symptom = "Each step is slower than the one before, and memory keeps growing."
                 diagnosis.fix += " Then drop `retain_graph=True`." * first.retains
@@ -60,9 +62,10 @@ def _growing(facts: Facts) -> Iterator[Diagnosis]:
 
 
 def _diagnose(facts: Facts, found: SecondBackward) -> Diagnosis:
-    name, step = found.name, found.backward.step
+    name, step = found.name, facts.step(found.backward)
+    before = facts.step(found.backward.iteration - 1)
     subject = f"`{name}`" if name else "A kept tensor"
-    steps = f"step {step - 1}'s graph into step {step}" if step > 1 else "an earlier step's graph into the next"
+    steps = f"step {before}'s graph into step {step}" if 0 < before < step else "one forward pass's graph into the next"
     op, user = found.op, found.user
     feeds_itself = op is not None and user is not None and op.place.site == user.place.site
     fix = f"Cut it loose between steps: `{name or 'state'} = {name or 'state'}.detach()`. The result must be assigned."
@@ -83,7 +86,6 @@ def _diagnose(facts: Facts, found: SecondBackward) -> Diagnosis:
         related=[(user.place.site if user else None, "the next step takes it up here")],
         not_a_fix="`retain_graph=True`, which PyTorch suggests. The graph would grow with every step, "
         "or fail with an in-place error once the weights change.",
-        step=step if facts.trace.watched else None,
         spot=Spot(found.backward, found.nodes, mark="overwritten" if facts.error is errors.OVERWRITTEN else "freed"),
     )
 

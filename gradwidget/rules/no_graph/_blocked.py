@@ -61,7 +61,7 @@ def diagnose(
         spans.append((found.term.place.site, f"this term never reaches {group}"))
     else:
         title = f"{cause} keeps the gradient from {group}"
-        since = f"From step {found.step} on, no" if found.step else "No"
+        since = f"From step {facts.step(found.iteration)} on, no" if found.iteration else "No"
         effect = f"The loss depends on {group} only by that route. {since} gradient gets there, so nothing is learnt."
         spans.append((backward.place.site if backward else None, f"runs without error, and never reaches {group}"))
     if found.forced and not found.intended and _is_set_by_hand(facts, found.forced):
@@ -86,7 +86,7 @@ def diagnose(
         severity="error" if found.effect == "fatal" else "note" if found.intended else "warning",
         symptom=symptom,
         not_a_fix=not_a_fix,
-        step=found.step or (backward.step if backward and found.effect == "fatal" else None),
+        step=facts.step(found.iteration) if found.iteration else None,
         leaves=found.leaves,
         reason="" if found.term else f"cut at {code.line(cut.site)}" if cut.site else "cut: grad mode was off",
         spot=Spot(backward, ops=cut.ops[-200:], leaves=found.leaves, mark="cut"),

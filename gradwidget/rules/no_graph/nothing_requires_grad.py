@@ -28,7 +28,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
                     (found.forced.place.site, "hides the error, and mends nothing"),
                 ]
             if found is facts.no_graph:
-                diagnosis.severity, diagnosis.step = "error", found.backward.step if found.backward else None
+                diagnosis.severity = "error"
                 diagnosis.related = [*diagnosis.related, raised_at(facts, "so backward has no graph to follow")]
             yield diagnosis
     for each in _blocked.of_kind(facts, "update"):
@@ -68,7 +68,7 @@ def _never_asked(facts: Facts, found: NoGradInputs) -> Diagnosis:
     made = [site for _, site in origins if site]
     sure = bool(meant) or len(found.sources) == 1
     is_a_number = [math.prod(op.shape) for op in found.sources] == [1]
-    if is_a_number and made and found.backward and found.backward.step > 1 and not meant:
+    if is_a_number and made and found.backward and found.backward.iteration > 1 and not meant:
         return _constant_loss(facts, made[0], found.backward)
     return Diagnosis(
         title=f"{listed(names)} never asked for a gradient"
@@ -86,7 +86,7 @@ def _never_asked(facts: Facts, found: NoGradInputs) -> Diagnosis:
 def _constant_loss(facts: Facts, site: Site, backward: BackwardPass) -> Diagnosis:
     made = f"`{facts.code.expression(site)}`"
     return Diagnosis(
-        title=f"In step {backward.step:,} the loss is the constant {made}",
+        title=f"In step {facts.step(backward):,} the loss is the constant {made}",
         details=f"Earlier steps had a graph. This one took another branch, and {made} is a new tensor with nothing "
         "behind it.",
         fix="Skip backward and the step when there is nothing to learn from, or make the zero from the model's output, "
@@ -141,7 +141,6 @@ def _replaced_by_update(facts: Facts, found: BlockedGradient) -> Diagnosis:
         label="makes a new tensor, with `requires_grad=False`",
         related=[raised_at(facts, "so the next backward has no graph to follow")],
         severity="error",
-        step=found.backward.step if found.backward else None,
         spot=Spot(found.backward, ops=found.cut.ops, mark="cut"),
     )
 

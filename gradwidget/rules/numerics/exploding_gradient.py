@@ -3,62 +3,73 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.names import counted, number
+from gradwidget.analysis.names import counted, listed, number
 from gradwidget.data.trace import BackwardPass
 from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage
 from gradwidget.rules.numerics import _depth
 
 GROWTH = 1e3  # of the norm over steps; noise between batches stays far below this
-LOSS_GROWTH = 1e2
-DECADES = 3  # through the layers
+LOSS_GROWTH = 1e2  # a gradient may grow as the loss falls, so the loss must grow too
+DECADES = 3  # the same growth as `GROWTH`, through the layers
+_TREND = 3  # passes in a row: the fewest that show a direction and not one jump
+
+
+class Point(NamedTuple):
+    """A backward pass, with any GradScaler's factor taken out."""
+
+    backward: BackwardPass
+    norm: float
+    loss: float
 
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
-    if facts.trace.scaled:
-        return
     through_layers = (_through_layers(facts, group) for group in _depth.probed(facts))
     over_steps = (_over_steps(facts, group) for group in facts.timeline.by_line)
-    yield from itertools.islice(filter(None, itertools.chain(through_layers, over_steps)), 1)
+    yield from filter(None, itertools.chain(through_layers, over_steps))
 
 
 def _over_steps(facts: Facts, group: list[BackwardPass]) -> Diagnosis | None:
-    measured = [(each, math.hypot(*each.norms.values())) for each in group if each.norms and each.loss is not None]
-    finite = list(itertools.takewhile(lambda pair: math.isfinite(pair[1]), measured))
+    measured = [
+        Point(each, math.hypot(*each.norms.values()) / (each.scale or 1), each.loss / (each.scale or 1))
+        for each in group
+        if each.norms and each.loss is not None
+    ]
+    # A scaler provokes overflows, and skips those steps.
+    measured = [each for each in measured if math.isfinite(each.norm) or each.backward.scale is None]
+    finite = list(itertools.takewhile(lambda point: math.isfinite(point.norm), measured))
     if len(finite) < 2 or not facts.timeline.updates:
         return None
     # From the lowest point that the run does not come back to: a late blow-up counts, a spike that passes does not.
-    last, high = finite[-1]
-    start = finite[0] if not facts.timeline.has_holes else max(finite[:3], key=lambda pair: pair[1])
-    (first, low), tail = start, finite[-3:]
-    rising = all(a[1] < b[1] for a, b in itertools.pairwise(tail)) or all(norm > GROWTH * low for _, norm in tail)
-    loss_before, loss_after = abs(first.loss or 0.0), abs(last.loss or 0.0)
-    if not (low and high > GROWTH * low and rising and loss_after > LOSS_GROWTH * loss_before):
+    first = max(finite[:_TREND], key=lambda point: point.norm) if facts.timeline.has_holes else finite[0]
+    last, tail, low = finite[-1], [point.norm for point in finite[-_TREND:]], first.norm
+    rising = all(a < b for a, b in itertools.pairwise(tail)) or min(tail) > GROWTH * low
+    if not (low and last.norm > GROWTH * low and rising and abs(last.loss) > LOSS_GROWTH * abs(first.loss)):
         return None
-    optimizer = next(
-        (facts.trace.optimizers[each.optimizer] for each in facts.trace.optimizer_steps if each.optimizer), None
+    onset = next(point.backward for point in finite if point.norm > 10 * low)
+    own = [each for each in facts.timeline.updates if not each.held.isdisjoint(last.backward.norms)]
+    update = next((each for each in own if each.id > onset.id), own[-1] if own else None)
+    rates = listed([number(rate) for rate in dict.fromkeys(update.rates if update else ()) if rate])
+    rate = f" of `{facts.names.optimizer(update.optimizer)}` (now {rates})" if update and rates else ""
+    ending = "".join(
+        f" From step {facts.step(point.backward)} they overflow to NaN or infinity."
+        for point in measured[len(finite) :][:1]
     )
-    rate = f" (now {number(optimizer.rate)})" if optimizer and optimizer.rate else ""
-    onset = next(each for each, norm in finite if norm > 10 * low)
-    ending = (
-        f" From step {measured[len(finite)][0].step} they overflow to NaN or infinity."
-        if len(finite) < len(measured)
-        else ""
-    )
-    update = next((each for each in facts.timeline.updates if each.id > onset.id), None)
     return Diagnosis(
-        title=f"Training diverges: the gradient norm grows from {number(low)} to {number(high)}",
-        details=f"Between steps {first.step} and {last.step} the loss went from {number(first.loss or 0)} to "
-        f"{number(last.loss or 0)}. Each update overshoots, and the next gradient is larger still.{ending}",
+        title=f"Training diverges: the gradient norm grows from {number(low)} to {number(last.norm)}",
+        details=f"Between steps {facts.step(first.backward)} and {facts.step(last.backward)} the loss went from "
+        f"{number(first.loss)} to {number(last.loss)}. Each update overshoots, and the next gradient is larger "
+        f"still.{ending}",
         fix=f"Lower the learning rate{rate} tenfold, and scale inputs and targets to about 1. Check the sign of the "
         "loss. `nn.utils.clip_grad_norm_` helps with rare spikes.",
         related=[(update.place.site if update else None, "each update makes it worse")],
         symptom="The loss grows instead of falling.",
-        step=onset.step,
-        leaves=list(last.norms),
+        step=facts.step(onset),
+        leaves=list(last.backward.norms),
         reason="overflowed as training diverged",
-        spot=Spot(last),
+        spot=Spot(last.backward),
     )
 
 
@@ -69,9 +80,13 @@ def _through_layers(facts: Facts, group: list[BackwardPass]) -> Diagnosis | None
     path = max(paths, key=lambda each: each.decades, default=None)
     if path is None or path.decades < DECADES or not path.is_gradual:
         return None
-    norm, weight = backward.norms.get(path.leaf, 0.0), backward.weights.get(path.leaf, 0.0)
+    norm, weight = backward.norms.get(path.leaf, 0.0) / (backward.scale or 1), backward.weights.get(path.leaf, 0.0)
     clipped = any("clip_grad" in read.place.via for read, _ in facts.timeline.reads)
-    if norm < GROWTH * weight or (clipped and _depth.is_learning(facts, backward)):
+    if (
+        norm < GROWTH * weight
+        or (backward.scale and not math.isfinite(norm))
+        or (clipped and _depth.is_learning(facts, backward))
+    ):
         return None
     return Diagnosis(
         title=f"The gradient grows {10**path.decades:.0e} times on its way back to `{facts.names.leaf(path.leaf)}`",
@@ -81,7 +96,7 @@ def _through_layers(facts: Facts, group: list[BackwardPass]) -> Diagnosis | None
         "For a long recurrence, use an LSTM or a GRU and clip the gradient.",
         related=[(facts.node_place(backward, path.node).site, "the largest single rise")],
         symptom="The gradients are enormous.",
-        step=backward.step,
+        step=facts.step(backward),
         leaves=[path.leaf],
         spot=Spot(backward, [path.node]),
     )

@@ -37,7 +37,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
     trace = facts.trace
     leaves = [key for key, norm in backward.norms.items() if not math.isfinite(norm)]
     diagnosis = _find_origin(facts, backward)
-    diagnosis.step = diagnosis.step or backward.step
+    diagnosis.step = diagnosis.step or facts.step(backward)
     diagnosis.leaves, diagnosis.reason = leaves, f"NaN or infinite since step {diagnosis.step}"
     diagnosis.symptom = f"The gradients turn NaN or infinite in step {diagnosis.step}."
     diagnosis.details += f" It reaches the gradient of {facts.names.group(leaves)}." if leaves else ""
@@ -55,12 +55,12 @@ def _is_non_finite(facts: Facts, backward: BackwardPass) -> bool:
         return facts.error is errors.ANOMALY and backward is facts.failed_pass
     if math.isfinite(sum(backward.norms.values()) + sum(backward.returned)):
         return False
-    if not facts.trace.scaled:
+    if backward.scale is None:
         return True
     # A scaler halves its factor until the overflow stops; it cannot cure a NaN that is there before scaling.
     later = (each for each in facts.timeline.completed if each.id > backward.id and each.place == backward.place)
     recovers = any(math.isfinite(sum(each.norms.values())) for each in later)
-    never_ends = not recovers and facts.timeline.completed[-1].step - backward.step >= LASTING
+    never_ends = not recovers and facts.timeline.completed[-1].iteration - backward.iteration >= LASTING
     first = _forward_origin(facts, backward.roots)
     return never_ends or (first is not None and "GradScaler" not in first.place.via)
 
@@ -104,7 +104,7 @@ def _find_origin(facts: Facts, backward: BackwardPass) -> Diagnosis:
     at = f" at {number(bad_grad.operands[0])}" if bad_grad.operands else ""
     if backward.loss is not None and not math.isfinite(backward.loss) and not backward.traced:
         return Diagnosis(
-            title=f"The loss turns {number(backward.loss)} in step {backward.step:,}",
+            title=f"The loss turns {number(backward.loss)} in step {facts.step(backward):,}",
             details="That step was not traced. Going back from the loss, the first gradient to spoil is that of "
             f"`{name}`{at}.",
             fix="Check that step's data, then the inputs of this operation. `--trace all` finds the first bad value.",
@@ -113,8 +113,8 @@ def _find_origin(facts: Facts, backward: BackwardPass) -> Diagnosis:
         )
     return Diagnosis(
         title=f"`{name}` has no finite derivative{at or ' here'}",
-        details=f"In step {backward.step:,} the forward pass is finite here. In backward, `{name}` turns a finite "
-        f"gradient into {number(bad_grad.value)}.",
+        details=f"In step {facts.step(backward):,} the forward pass is finite here. In backward, `{name}` turns a "
+        f"finite gradient into {number(bad_grad.value)}.",
         fix=_fix(name),
         site=place.site,
         label=f"finite going forward, {number(bad_grad.value)} going back",
@@ -148,7 +148,7 @@ def _forward(facts: Facts, backward: BackwardPass, op: Op) -> Diagnosis:
     on_data = not facts.flow.depends(op.id) and op.place.module is None
     return Diagnosis(
         title=f"`{name}` makes {number(found.value)}{given}" + (" in the input data" if on_data else ""),
-        details=f"This is the first bad value, in the forward pass of step {backward.step:,}."
+        details=f"This is the first bad value, in the forward pass of step {facts.step(backward):,}."
         + (" No parameter is involved yet: the fault is in how the data is prepared." if on_data else ""),
         fix=_fix(name),
         site=op.place.site,
@@ -164,7 +164,7 @@ def _from_saved_tensors(facts: Facts, backward: BackwardPass, origin: late_nan.O
     loss, spot = number(backward.loss or 0), Spot(backward, [origin.node])
     if origin.is_data:
         return Diagnosis(
-            title=f"The input data of step {backward.step:,} holds NaN or infinity",
+            title=f"The input data of step {facts.step(backward):,} holds NaN or infinity",
             details=f"That step was not traced, but `{name}` saved such a tensor, which no parameter went into.",
             fix="Check that step's batch with `torch.isfinite`. `--trace all` finds the line that made the value.",
             related=[(place.site, "computes with it")],
@@ -173,7 +173,7 @@ def _from_saved_tensors(facts: Facts, backward: BackwardPass, origin: late_nan.O
     nodes = facts.novelty.nodes_before(backward)
     new = None if place.site else facts.novelty.only(node for node in nodes if called_name(node) == name)
     return Diagnosis(
-        title=f"`{name}` turns the loss {loss} in step {backward.step:,}",
+        title=f"`{name}` turns the loss {loss} in step {facts.step(backward):,}",
         details=f"That step was not traced. Of the tensors that its graph saved, those before `{name}` are finite, and "
         "those after it are not.",
         fix=_fix(name),
@@ -190,8 +190,8 @@ def _bad_data(facts: Facts, backward: BackwardPass, op: Op) -> Diagnosis:
     meets = next((each for each in facts.flow.in_graph(backward.roots) if each.id in facts.trace.non_finite), op)
     return Diagnosis(
         title=f"The input data holds {value}",
-        details=f"A tensor of shape {list(op.shape)} already holds {value} when it arrives, and step {backward.step:,} "
-        "computes with it. The model's maths is not at fault.",
+        details=f"A tensor of shape {list(op.shape)} already holds {value} when it arrives, and step "
+        f"{facts.step(backward):,} computes with it. The model's maths is not at fault.",
         fix="Find the bad entries with `torch.isfinite`, and drop or fill them before they meet the model or the loss.",
         site=meets.place.site if op.name == "input" else op.place.site,
         label=f"computes with the {value}" if op.name == "input" else f"made with {value} in it",
@@ -203,7 +203,7 @@ def _bad_data(facts: Facts, backward: BackwardPass, op: Op) -> Diagnosis:
 
 def _non_finite_weights(facts: Facts, backward: BackwardPass) -> Diagnosis:
     step = facts.trace.first_bad_loss
-    untraced = step is not None and step > 1 and not any(each.step == step - 1 for each in facts.trace.passes)
+    untraced = step is not None and step > 1 and not any(each.iteration == step - 1 for each in facts.trace.passes)
     suspects = {
         facts.node_place(backward, node).site: plain_name(name)
         for node, name in enumerate(backward.graph.names)
@@ -211,16 +211,16 @@ def _non_finite_weights(facts: Facts, backward: BackwardPass) -> Diagnosis:
     }
     if untraced and step:
         return Diagnosis(
-            title=f"The weights turn NaN or infinite in step {step - 1:,}",
-            details=f"The loss of step {step - 1:,} is finite, and after its update the weights are not. "
+            title=f"The weights turn NaN or infinite in step {facts.step(step - 1):,}",
+            details=f"The loss of step {facts.step(step - 1):,} is finite, and after its update the weights are not. "
             "That step was not traced.",
             fix="Run again with `--trace all` to get the line. The operations listed here have points with no "
             "derivative.",
             related=[(site, f"`{name}` can do this") for site, name in list(suspects.items())[:4]],
-            step=step - 1,
+            step=facts.step(step - 1),
         )
     return Diagnosis(
-        title=f"The gradients are NaN or infinite in step {backward.step:,}",
+        title=f"The gradients are NaN or infinite in step {facts.step(backward):,}",
         details="The weights or the old gradients were spoiled before this forward pass began, by an earlier run or "
         "update.",
         fix="Create the model and the optimizer afresh, and run the checked cell again to see the first bad step.",

@@ -37,8 +37,9 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
             fix = "Scale the inputs and the initial weights down, so that this function works on its steep part."
         yield Diagnosis(
             title=f"The gradient fades to {10**path.decades:.0e} of its size before it reaches `{name}`",
-            details=f"{how} In step {backward.step} `{name}` gets the norm {number(backward.norms.get(path.leaf, 0))}, "
-            f"and the largest gradient in the model is {number(max(backward.norms.values()))}.",
+            details=f"{how} In step {facts.step(backward)} `{name}` gets the norm "
+            f"{number(backward.norms.get(path.leaf, 0))}, and the largest gradient in the model is "
+            f"{number(max(backward.norms.values()))}.",
             fix=fix,
             site=facts.node_place(backward, path.node).site,
             label="the largest single drop",

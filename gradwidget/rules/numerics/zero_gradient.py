@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph import backward_graph
+from gradwidget.analysis.names import number
 from gradwidget.analysis.source import unwatched
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import LASTING, BackwardPass, Site
@@ -122,7 +123,7 @@ def _zero_since(facts: Facts, key: int) -> BackwardPass | None:
     if series[-1][1] != 0 or not (key in timeline.trained or not timeline.updates):
         return None
     start = max((at + 1 for at, (_, norm) in enumerate(series) if norm != 0), default=0)
-    lasts = len(series) - start >= FEWEST_STEPS and series[-1][0].step - series[start][0].step >= FEWEST_STEPS
+    lasts = len(series) - start >= FEWEST_STEPS and series[-1][0].iteration - series[start][0].iteration >= FEWEST_STEPS
     had_pauses = any(norm == 0 for _, norm in series[max(start - 20, 1) : start])
     return series[start][0] if start == 0 or (lasts and not had_pauses) else None
 
@@ -161,13 +162,14 @@ def _diagnose(facts: Facts, backward: BackwardPass, stop: Stop, leaves: list[int
     diagnosis = Diagnosis(
         title=f"`{name}` passes exactly zero gradient back to {group}",
         details=f"A gradient arrives at this `{name}`, and zeros leave it"
-        f"{f', from step {since.step} on' if began_later else ''}. {account}",
+        f"{f', from step {facts.step(since)} on' if began_later else ''}. {account}"
+        + ("" if began_later else _range_of_input(facts, backward, stop)),
         fix=fix,
         site=place.site,
         label="the gradient turns to zero here",
         related=call_sites(place.stack),
         symptom=f"The gradient of {group} is exactly zero.",
-        step=since.step if began_later else None,
+        step=facts.step(since) if began_later else None,
         leaves=leaves,
         reason=f"zeroed by `{name}` at {facts.code.line(place.site)}",
         spot=Spot(backward, [stop.node]),
@@ -185,11 +187,19 @@ def _diagnose(facts: Facts, backward: BackwardPass, stop: Stop, leaves: list[int
     return diagnosis
 
 
+def _range_of_input(facts: Facts, backward: BackwardPass, stop: Stop) -> str:
+    op = facts.node_op(backward, stop.node)
+    if not (found := facts.statistics(op) if op else None):
+        return ""
+    entries = "its input" if found.is_exact else "a sample of its input"
+    return f" At its first call, {entries} lay between {number(found.minimum)} and {number(found.maximum)}."
+
+
 def _is_stall(facts: Facts, since: BackwardPass) -> bool:
     """No gradient at all for a long time, at a loss that is worse than it has been: that is no minimum."""
     later = [each for each in facts.timeline.completed if each.id >= since.id]
-    before = [loss for step, loss in facts.trace.losses if step < since.step]
-    if not before or later[-1].step - since.step < LASTING or any(any(each.norms.values()) for each in later):
+    before = [loss for iteration, loss in facts.trace.losses if iteration < since.iteration]
+    if not before or later[-1].iteration - since.iteration < LASTING or any(any(each.norms.values()) for each in later):
         return False
     usual = statistics.median(before[-LASTING:])
     return all(each.loss is not None and each.loss > usual for each in later)
@@ -234,6 +244,7 @@ RULE = Rule(
     why="The chain rule multiplies the slopes along the way. One slope of zero, from a dead ReLU, a saturated clamp or "
     "a factor of zero, makes the whole product zero, and the parameters behind it can never move out of that state.",
     rule_of_thumb="None means no path; zero means a flat spot on the path.",
+    measures=["relu", "clamp", "hardtanh", "hardsigmoid", "sigmoid", "tanh", "exp"],
     explains=["vanishing-gradient", "symmetric-init"],
     broken="""
         net = nn.Linear(3, 1)

@@ -19,7 +19,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
             continue  # it never gets a gradient at all, and another rule says why
         if not raised and (leaf in served or _only_tests_for_none(facts, site)):
             continue
-        is_repeated = clear or (gets_one and facts.trace.steps > 1 and len(reads) > 1)
+        is_repeated = clear or (gets_one and facts.trace.iterations > 1 and len(reads) > 1)
         name = facts.code.expression(site) or f"{facts.names.leaf(leaf)}.grad"
         later = facts.flow.pass_after(read.id)
         finds = "None" if read.value_kind == "nothing" else "zeros"

@@ -43,9 +43,9 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
         clear = f"`{facts.names.leaf(key)}.grad = None`" + " (and likewise for the others)" * (len(reused) > 1)
     yield Diagnosis(
         title=f"The gradients of {group} pile up from step to step",
-        details=f"When backward ran in step {backward.step}, `{facts.names.leaf(key)}.grad` still held the gradient "
-        f"that the last update had used (norm {number(backward.before[key])}). The new one was added on top, and the "
-        "sum was used.",
+        details=f"When backward ran in step {facts.step(backward)}, `{facts.names.leaf(key)}.grad` still held the "
+        f"gradient that the last update had used (norm {number(backward.before[key])}). The new one was added on top, "
+        "and the sum was used.",
         fix=f"Run {clear} once in every step, before backward.",
         site=backward.place.site,
         label="adds to gradients that were already used",
@@ -54,7 +54,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
             (zero_grads[-1].place.site if zero_grads else None, "does not clear them in time"),
         ],
         symptom="The loss overshoots and swings, whatever the learning rate.",
-        step=backward.step,
+        step=facts.step(backward),
         leaves=list(reused),
     )
 

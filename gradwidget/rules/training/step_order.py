@@ -55,20 +55,22 @@ def _no_more_backward(facts: Facts) -> Iterator[Diagnosis]:
     if not last or facts.failure or any(clear.replaced for clear in trace.zero_grads):
         return
     idle = [
-        each for each in _idle_at_the_end(trace.optimizer_steps) if each.id > last[0].id and each.step == trace.steps
+        each
+        for each in _idle_at_the_end(trace.optimizer_steps)
+        if each.id > last[0].id and each.iteration == trace.iterations
     ]
     forward = (op for key in (idle[0].held if idle else ()) for op in facts.missing_grads.uses.get(key, [])[-1:])
     if len(idle) >= _FEWEST_LATE and any(op.requires_grad and op.id > idle[0].id for op in forward):
         yield Diagnosis(
-            title=f"After step {trace.steps:,}, `{facts.names.optimizer(idle[0].optimizer)}.step()` runs without a "
-            "backward",
+            title=f"After step {facts.step.total:,}, `{facts.names.optimizer(idle[0].optimizer)}.step()` runs without "
+            "a backward",
             details="The forward pass and the optimizer go on, but nothing fills in `.grad` any more.",
             fix=f"See which branch skips `backward()` from there on. {_ORDER}",
             site=idle[0].place.site,
             label="steps with no gradients",
             related=[(last[0].place.site, "no longer runs")],
             symptom=_SYMPTOM,
-            step=trace.steps + 1,
+            step=facts.step.total + 1,
         )
 
 
@@ -88,7 +90,7 @@ def _never_stepped(facts: Facts) -> Iterator[Diagnosis]:
         computed_in_vain = len(dedicated) > 1 and (is_tended or len(zero_grads) > (0 if timeline.updates else 1))
         # Two optimizers for one loss: this one is cleared with the other, and its gradients are then left lying.
         forgotten = is_tended and bool(timeline.updates) and own_zero_grads >= len(own) - 1
-        if optimizer.steps or len(own) < 2 or not (computed_in_vain or forgotten):
+        if timeline.stepped[key] or len(own) < 2 or not (computed_in_vain or forgotten):
             continue
         name, leaves = facts.names.optimizer(key), sorted(idle & timeline.reached)
         last = (dedicated or own)[-1]
@@ -146,7 +148,9 @@ def _thrown_away(facts: Facts) -> Iterator[Diagnosis]:
             label="wipes gradients that no step has used",
             related=[(backward.place.site, "computes them"), (following.place.site, "steps without them")],
             symptom=_SYMPTOM,
-            step=min([backward.step, *(each.step for each in _idle_at_the_end(updates))]) or backward.step,
+            step=facts.step(
+                min([backward.iteration, *(each.iteration for each in _idle_at_the_end(updates))]) or backward
+            ),
             leaves=leaves,
         )
         if updates[0].id < passes[0].id and not updates[0].had_grad:
@@ -170,8 +174,12 @@ def _thrown_away(facts: Facts) -> Iterator[Diagnosis]:
 
 def _first_without_update(facts: Facts, wasted: BackwardPass, last: OptimizerStep) -> int:
     before = facts.flow.pass_before(wasted.id)
-    step = before.step if before and before.step == wasted.step - 1 and before.id > last.id else wasted.step
-    return step - (step in facts.trace.unusual_steps)  # the cheap tier misses an update only at the next backward
+    step = (
+        before.iteration
+        if before and before.iteration == wasted.iteration - 1 and before.id > last.id
+        else wasted.iteration
+    )
+    return facts.step(step - (step in facts.trace.unusual_iterations))
 
 
 def _wiped_by(facts: Facts, backward: BackwardPass) -> ZeroGrad | None:

@@ -27,7 +27,8 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
 
 def _retired(facts: Facts) -> Iterator[Diagnosis]:
     """Only a note: a schedule that retires a branch looks the same."""
-    for step, leaves in list(facts.missing_grads.retired.items())[:1]:
+    for iteration, leaves in list(facts.missing_grads.retired.items())[:1]:
+        step = facts.step(iteration)
         group, last = facts.names.group(leaves), facts.timeline.completed[-1]
         if facts.names.leaf(leaves[0]) in map(facts.names.leaf, last.reached):
             continue  # a new layer has taken its place
@@ -35,7 +36,7 @@ def _retired(facts: Facts) -> Iterator[Diagnosis]:
             op
             for key in leaves
             for op in facts.missing_grads.uses.get(key, [])[-1:]
-            if facts.flow.step_of(op.id) >= step
+            if facts.flow.iteration_of(op.id) >= iteration
         )
         use = next(uses, None)
         yield Diagnosis(

@@ -1,0 +1,68 @@
+"""Reads what a cell left behind: its exception, its variables and its gradients."""
+
+from __future__ import annotations
+
+from types import FrameType
+from typing import Any
+
+import torch
+
+from gradwidget.capture import internals
+from gradwidget.capture.hooks.backward import asked_about, shape_of
+from gradwidget.capture.hooks.node_hooks import describe_gradients
+from gradwidget.capture.names.places import definition_of
+from gradwidget.capture.state import CellState
+from gradwidget.capture.tensors import graphs
+from gradwidget.data.trace import BackwardPass, Failure, Place
+
+
+def examine_error(cell: CellState, error: BaseException) -> tuple[Failure, list[FrameType]]:
+    place, frames = cell.places.of_traceback(error.__traceback__)
+    op = cell.failed_op[1] if cell.failed_op and cell.failed_op[0] == id(error) else None
+    message = str(error) if len(str(error)) < 5000 else str(error)[:5000] + "…"
+    return Failure(type(error).__name__, message, place, op, _failed_pass(cell, error, place)), frames
+
+
+def _failed_pass(cell: CellState, error: BaseException, place: Place) -> BackwardPass | None:
+    found = internals.failed_backward(error.__traceback__)
+    if found is None:
+        return None
+    (roots, accumulates, inputs), counter = found, cell.counter
+    live = graphs.walk(roots, cell.inventory)
+    if cell.failed_pass and cell.failed_pass[0] == id(error):
+        record = cell.failed_pass[1]
+    else:  # it was not being recorded, or was refused before it reached the engine
+        known = [cell.values.known(root) for root in roots if isinstance(root, torch.Tensor)]
+        in_engine = internals.reached_engine(error.__traceback__)
+        record = BackwardPass(
+            cell.tick(), place, cell.schedule.iteration + (not in_engine), internals.next_seq(),
+            counter.previous_seq if in_engine else counter.seq, counter.repeats,
+            cell.schedule.unbroken and None not in known, accumulates,
+            roots=tuple(op for op in known if op is not None), shape=shape_of(roots), graph=live.graph,
+            reached=frozenset(live.leaves), asked=asked_about(inputs, live, cell.values), failed=True,
+        )  # fmt: skip
+        cell.passes.append(record)
+    record.saved = graphs.saved_by(live.nodes, cell.storages, record.traced and not cell.shared.code.has_checkpoint)
+    for name, node in zip(live.graph.names, live.nodes, strict=False):
+        if site := definition_of(getattr(internals.custom_function(node), "backward", None)):
+            cell.custom_backwards[name] = site
+            cell.shared.code.files.add(site.file)
+    return record
+
+
+def measure_gradients(cell: CellState, scopes: list[dict[str, Any]]) -> dict[int, float]:
+    inventory, values, meter = cell.inventory, cell.values, cell.meter
+    everything = not cell.watched and not any(record.reached for record in cell.passes)
+    tensors = cell.variable_names.take(scopes, everything) | inventory.living_leaves()
+    inventory.note_freed()
+    for key, tensor in tensors.items():
+        leaf = inventory.leaves[key]
+        leaf.trainable = tensor.requires_grad
+        made = values.ops.get(values.known(tensor) or 0)
+        if made and not leaf.made and not leaf.is_parameter and made.name != "input":
+            leaf.made = made.place
+    final: dict[int, float] = {}
+    meter.norms({key: each.grad for key, each in tensors.items() if each.is_leaf and each.grad is not None}, final)
+    describe_gradients(meter, tensors, inventory.leaves, BackwardPass(0, Place(), 0, 0))
+    meter.flush()
+    return final

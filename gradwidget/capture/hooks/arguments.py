@@ -1,0 +1,48 @@
+"""Sorts the arguments of a torch call."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from gradwidget.data.trace import Arguments
+
+_SCALARS = {bool, int, float, str}
+_LONGEST_SHAPE = 8
+_MOST_ITEMS = 10_000  # of a list of data
+
+
+def sort(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[list[torch.Tensor], list[Any], Arguments]:
+    """The tensors; the floats and arrays, which may have come from tensors; and the arguments that the trace keeps."""
+    tensors: list[torch.Tensor] = []
+    numbers: list[Any] = []
+    _collect((*args, *kwargs.values()), tensors, numbers)
+    given: list[tuple[Any, Any]] = [*enumerate(args), *kwargs.items()]
+    kept = [(key, _plain(each)) for key, each in given if each is not None]
+    return tensors, numbers, (*[pair for pair in kept if pair[1] is not None],)
+
+
+def _collect(arguments: Sequence[Any], tensors: list[torch.Tensor], numbers: list[Any], depth: int = 3) -> None:
+    for argument in arguments:
+        kind = type(argument)
+        if issubclass(kind, torch.Tensor):
+            tensors.append(argument)
+        elif kind is list or kind is tuple:
+            if depth and len(numbers) < _MOST_ITEMS:
+                _collect(argument[:_MOST_ITEMS], tensors, numbers, depth - 1)
+        elif kind is float or issubclass(kind, (np.ndarray, np.floating)):
+            numbers.append(argument)
+
+
+def _plain(argument: Any) -> Any:
+    """A scalar, a dtype's name, or a shape or list of dimensions; None for anything else."""
+    kind = type(argument)
+    if kind in _SCALARS:
+        return argument
+    if kind is torch.dtype:
+        return str(argument).removeprefix("torch.")
+    is_short = (kind is tuple or kind is list or kind is torch.Size) and len(argument) <= _LONGEST_SHAPE
+    return tuple(argument) if is_short and all(type(each) is int for each in argument) else None

@@ -1,0 +1,97 @@
+"""All that the recorder knows: what lasts from cell to cell, and what is made anew for each."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import threading
+import weakref
+from collections import OrderedDict, deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from gradwidget.capture import internals
+from gradwidget.capture.names.inventory import Inventory
+from gradwidget.capture.names.places import Places, SeenCode
+from gradwidget.capture.names.variable_names import VariableNames
+from gradwidget.capture.retention import Retention
+from gradwidget.capture.schedule import Schedule
+from gradwidget.capture.step_counter import StepCounter
+from gradwidget.capture.tensors.measure import Meter
+from gradwidget.capture.tensors.storages import Storages
+from gradwidget.capture.tensors.values import Values
+from gradwidget.data.gaps import Gaps
+from gradwidget.data.options import Options
+from gradwidget.data.trace import BackwardPass, FunctionCall, GradModeChange, OptimizerStep, Site, ZeroGrad
+
+_cells: weakref.WeakSet[CellState] = weakref.WeakSet()
+
+
+class SharedState:
+    """Tensors, graphs and grad mode outlive a cell, so under `%gradcheck on` what is known of them does too."""
+
+    def __init__(self) -> None:
+        self.tick = itertools.count(1).__next__
+        self.storages, self.meter, self.code = Storages(), Meter(), SeenCode()
+        self.inventory = Inventory(self.tick, self.storages)
+        self.values = Values(self.tick, self.storages, self.inventory, self.meter)
+        self.numbers: OrderedDict[int, tuple[float, int]] = OrderedDict()  # floats that left a tensor, by identity
+        self.function_calls: list[FunctionCall] = []
+        self.grad_mode_changes: deque[GradModeChange] = deque(maxlen=16)
+        self.grad_mode_off: GradModeChange | None = None
+
+
+class CellState:
+    """One cell's. The hooks refer to it and it refers to none of them, so it is freed as soon as they are."""
+
+    def __init__(self, shared: SharedState, options: Options) -> None:
+        self.shared, self.options = shared, options
+        self.tick, self.storages, self.meter = shared.tick, shared.storages, shared.meter
+        self.inventory, self.values = shared.inventory, shared.values
+        self.since, self.first_seq, self.thread = self.tick(), internals.next_seq(), threading.get_ident()
+        self.open = self.watched = self.saw_compiled_code = False
+        self.gaps = Gaps()
+        self.used_leaves: set[int] = set()
+        self.called_modules: set[int] = set()
+        self.inventory.report_to(self.used_leaves, self.called_modules)
+        self.places = Places(self.inventory.module, self.inventory.note_calls, shared.code)
+        self.variable_names = VariableNames(self.inventory, self.values.known)
+        self.schedule = Schedule(options.trace_all)
+        self.counter = StepCounter(self.schedule, self.places, self.meter)
+        self.passes: list[BackwardPass] = []
+        self.optimizer_steps: list[OptimizerStep] = []
+        self.zero_grads: list[ZeroGrad] = []
+        events = (self.optimizer_steps, self.zero_grads, shared.function_calls)
+        self.retention = Retention(self.since, self.tick, self.gaps, self.values, self.passes, events)
+        self.probed_iteration = 0  # the latest in which every node's gradient was measured
+        self.refused: int | None = None
+        self.failed_op: tuple[int, int] | None = None  # id of the latest exception, and what raised it
+        self.failed_pass: tuple[int, BackwardPass] | None = None
+        self.custom_backwards: dict[str, Site] = {}
+        _cells.add(self)
+
+    def on_own_thread(self) -> bool:
+        return threading.get_ident() == self.thread
+
+
+@contextmanager
+def all_closed() -> Iterator[None]:
+    """Nothing in this block is recorded."""
+    closed = _close_all()
+    try:
+        yield
+    finally:
+        for cell in closed:
+            cell.open = True
+
+
+def _close_all() -> list[CellState]:
+    closed = [cell for cell in _cells if cell.open]
+    for cell in closed:
+        cell.open = False
+    return closed
+
+
+if hasattr(os, "register_at_fork"):
+    # A DataLoader worker inherits the mode and the wrappers; there they only pass calls on.
+    os.register_at_fork(after_in_child=_close_all)
