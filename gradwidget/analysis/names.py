@@ -10,6 +10,7 @@ from functools import cached_property
 from gradwidget.analysis.source.code import Code
 from gradwidget.data.operations import plain_name
 from gradwidget.data.trace import BackwardPass, Op, Trace
+from gradwidget.data.wording import listed
 
 _INDEXING = {"__getitem__": "indexing", "__setitem__": "assignment by index"}
 
@@ -34,7 +35,7 @@ class Names:
         site = leaf.made.site if leaf.made else None
         name = leaf.name or (self._code.assigned(site) if leaf.made and leaf.made.direct else "")
         if not name and site and not leaf.is_parameter:
-            flagged = "requires_grad" in self._code.expression(site).rpartition(".")[2][:14]
+            flagged = self._code.expression(site).rpartition(".")[2].startswith("requires_grad")
             name = self._code.operand(site) if flagged else ""
         if name:
             return name
@@ -124,17 +125,3 @@ class Names:
     def _sizes(self) -> Counter[int]:
         trainable = (leaf for leaf in self._trace.leaves.values() if leaf.trainable)
         return Counter(key for leaf in trainable for key in self.lineage(leaf.module))
-
-
-def listed(parts: list[str], most: int = 3) -> str:
-    if len(parts) > most:
-        parts = [*parts[: most - 1], f"{len(parts) - most + 1} more"]
-    return " and ".join([", ".join(parts[:-1]), parts[-1]]) if len(parts) > 1 else "".join(parts)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
-
-
-def number(value: float) -> str:
-    return "NaN" if value != value else f"{value + 0.0:.3g}"

@@ -16,9 +16,11 @@ class Location:
     line: int  # as the cell's gutter shows it
     source: str
     function: str = ""  # empty at the top level of a cell
+    guessed: bool = False  # picked from the source text, because the line did not run in view
 
     def __str__(self) -> str:
-        return f"{self.file}, line {self.line}" + (f", in {self.function}" if self.function else "")
+        inside = f", in {self.function}" if self.function else ""
+        return f"{self.file}, line {self.line}{inside}" + " (a guess from the source)" * self.guessed
 
 
 @dataclass(frozen=True)

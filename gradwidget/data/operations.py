@@ -22,6 +22,7 @@ Trait = Literal[
     "draw",  # a random sample
     "constant",  # its values depend on no tensor
     "constructor",  # a tensor from Python numbers or an array
+    "in place only",  # torch has no form of it that makes a new tensor; nor has it for one that overwrites
     "layer",  # users know it by this name, and not by those of its graph nodes
     # What it does to gradients.
     "cut",  # the same numbers without their history
@@ -35,7 +36,7 @@ Trait = Literal[
     "unchecked",  # its values are always finite, or are not set yet
     "reads none",  # it takes only the shape, dtype or device of its tensors
     "reads first",  # the same, of all but the first
-    "overwrites",  # it ignores the values of its first tensor, and has no form that makes a new one
+    "overwrites",  # it ignores the values of its first tensor
     "handle",  # it hands on or marks a tensor, and computes nothing from it
     "sets flag",
     "to python",
@@ -108,11 +109,13 @@ _ROWS: list[tuple[str, set[Trait], str]] = [
     ("rand randn", {"unchecked"}, "*size"),
     ("zeros_like ones_like rand_like randn_like new_zeros new_ones", {"constant", "reads none", "unchecked"}, ""),
     ("full_like new_full randint_like", {"constant", "reads none"}, ""),
-    ("empty empty_like new_empty empty_strided resize_ resize_as_", {"reads none", "unchecked"}, ""),
+    ("empty empty_like new_empty empty_strided", {"reads none", "unchecked"}, ""),
+    ("resize_ resize_as_", {"reads none", "unchecked", "in place only"}, ""),
+    ("fill_diagonal_ set_ apply_ map_ map2_ share_memory_ clip_grad_norm_ clip_grad_value_", {"in place only"}, ""),
     ("fill_", {"constant", "overwrites"}, "value"),
     ("zero_ uniform_ random_ bernoulli_ geometric_", {"overwrites", "unchecked"}, ""),
     ("copy_ normal_ exponential_ cauchy_ log_normal_", {"overwrites"}, ""),
-    ("requires_grad_ set_requires_grad", {"handle", "sets flag"}, ""),
+    ("requires_grad_ set_requires_grad", {"handle", "sets flag", "in place only"}, ""),
     ("detach_", {"cut", "handle", "sets flag"}, ""),
     ("grad set_grad grad_fn", {"handle"}, ""),
     ("item tolist __float__ __int__ __index__ __complex__ __bool__", {"to python"}, ""),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Collection
 from importlib.metadata import PackageNotFoundError, version
@@ -17,6 +18,7 @@ from gradwidget.diagnose.ranking import Cause, root_causes
 from gradwidget.diagnose.table import Table
 from gradwidget.diagnose.verdict import verdict
 from gradwidget.report import Report
+from gradwidget.rules._base import Diagnosis
 
 MOST_FINDINGS = 20  # nobody reads more, and each adds to the graph
 
@@ -95,7 +97,7 @@ def _finding(facts: Facts, cause: Cause, nodes: tuple[int, ...]) -> Finding:
         tuple(spans.values()),
         symptom,
         rule.summary,
-        _brief(diagnosis.details),
+        _brief(diagnosis.details) + _way_to_the_line(facts, diagnosis),
         rule.why,
         diagnosis.fix,  # whole, since its code is there to be typed
         diagnosis.not_a_fix,
@@ -104,6 +106,16 @@ def _finding(facts: Facts, cause: Cause, nodes: tuple[int, ...]) -> Finding:
         tuple(dict.fromkeys(map(facts.names.leaf, diagnosis.leaves))),
         nodes,
     )
+
+
+def _way_to_the_line(facts: Facts, diagnosis: Diagnosis) -> str:
+    """What would show a line that is missing, or only a guess."""
+    trace, site, backward = facts.trace, diagnosis.site, diagnosis.spot.backward
+    if (site and not site.guessed) or "--trace all" in diagnosis.details + diagnosis.fix or not trace.watched:
+        return ""
+    if backward and not backward.traced and backward.iteration >= (trace.first_untraced or math.inf):
+        return f" Step {facts.step(backward):,} was not traced; `--trace all` would show the line."
+    return " That line did not run in view; `%gradcheck on` watches every cell, and would confirm it." if site else ""
 
 
 def _brief(prose: str) -> str:

@@ -74,7 +74,7 @@ class Table:
 
     @cached_property
     def _order(self) -> dict[int, int]:
-        uses = {leaf: rank for rank, leaf in enumerate(self._facts.missing_grads.uses)}
+        uses = {leaf: rank for rank, leaf in enumerate(self._facts.timeline.uses)}
         for group in self._timeline.by_line:
             for leaf, _ in sorted(backward_graph.first_uses(group[-1].graph).items(), key=lambda item: item[1]):
                 uses.setdefault(leaf, len(uses))
@@ -91,7 +91,7 @@ class Table:
         timeline, names = self._timeline, self._facts.names
         key = max(keys, key=lambda each: (timeline.norms[each][-1][0].id if each in timeline.norms else 0, each))
         leaf = self._trace.leaves[key]
-        norm = self._latest_norm(key)
+        norm = None if self._is_stale(key) else self._latest_norm(key)
         status = _status(leaf, norm)
         by_step: dict[int, float | None] = {
             self._pass_steps[each]: value for k in keys for each, value in timeline.norms.get(k, ())
@@ -120,6 +120,15 @@ class Table:
             else (),
             _histogram(leaf.decades) if status == "ok" else None,
         )
+
+    def _is_stale(self, key: int) -> bool:
+        """Whether it is frozen, and what `.grad` holds is from before that. A GAN's critic is frozen in turns."""
+        passes, measured = self._timeline.completed, self._timeline.norms.get(key)
+        if self._trace.leaves[key].trainable or not measured:
+            return not self._trace.leaves[key].trainable
+        latest, last = measured[-1][0], passes[-1]
+        takes_turns = any(each.place == last.place and key not in each.norms for each in passes if each.id < latest.id)
+        return latest is not last and not (takes_turns and latest.iteration >= last.iteration - 1)
 
     def _latest_norm(self, key: int) -> float | None:
         """The norm of `.grad` after the latest measured pass."""

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.names import counted, listed
 from gradwidget.data.finding import Finding
 from gradwidget.data.gaps import Gaps
 from gradwidget.data.schema import Parameter, Verdict
+from gradwidget.data.wording import counted, listed
 
 
 def verdict(facts: Facts, findings: Sequence[Finding], parameters: Sequence[Parameter], gaps: Gaps) -> Verdict:
@@ -40,7 +40,7 @@ def _doubt_of_the_run(facts: Facts, parameters: Sequence[Parameter]) -> str:
         return f"Interrupted after {counted(facts.step.total, 'step')}; no gradient problem until then."
     if failure and errors.is_autograd(facts.error):
         return f"The code raised {failure.kind}; its cause was silenced."
-    if failure and facts.none_gradient:
+    if failure and facts.guess.none_gradient():
         return f"The code raised {failure.kind} on a `.grad` that is None; what left it None was out of view."
     if failure:
         return f"The code raised {failure.kind}, which is not about gradients; no gradient problem showed before it."

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from IPython.core.getipython import get_ipython
 
 from gradwidget.data.schema import Parameter
+from gradwidget.data.wording import counted, number
 from gradwidget.report import Report
 from gradwidget.session import last_report
 from gradwidget.views import callout
-from gradwidget.views.formatting import count, number
 
 # These can get rid of an error and leave a report that looks healthy, so they are looked for in the cell's code.
 _SHORTCUTS = {
@@ -156,7 +156,7 @@ def _too_little_training(report: Report, steps: int, loss_below: float | None) -
     history = report.history
     last = history.losses[-1] if history.losses else None
     if max(history.total_steps, 1) < steps:
-        yield f"Only {count(history.total_steps, 'step')} ran; the exercise needs {steps:,}."
+        yield f"Only {counted(history.total_steps, 'step')} ran; the exercise needs {steps:,}."
     elif loss_below is not None and not (isinstance(last, int | float) and last < loss_below):
         yield f"The last loss is {number(last) or 'unknown'}; it should be below {number(loss_below)}."
 

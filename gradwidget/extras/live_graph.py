@@ -12,7 +12,7 @@ from typing import Any
 import graphviz
 import torch
 
-from gradwidget.views.formatting import number
+from gradwidget.data.wording import number
 from gradwidget.views.graph import render
 
 _MAX_DRAWN_NODES = 1000  # Graphviz takes seconds beyond this, and nobody could read the result

@@ -15,14 +15,6 @@ LEVEL_SIGNS = {"healthy": "✓", "unknown": "?", "note": "i", "warning": "!", "e
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def number(value: Reading) -> str:
-    if value is None:
-        return ""
-    if isinstance(value, str) or not math.isfinite(value):
-        return "NaN" if str(value) == "nan" else "Inf"
-    return f"{value:.3g}"
-
-
 def rounded(value: Reading, digits: int = 3) -> Reading:
     """Only the digits that a view shows, as strict JSON."""
     if value is None or isinstance(value, str):
@@ -36,10 +28,6 @@ def shape(sizes: Sequence[int] | None) -> str:
     if sizes is None:
         return ""
     return "×".join(map(str, sizes)) or "scalar"
-
-
-def count(amount: int, noun: str) -> str:
-    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
 
 
 def clip(text: str, limit: int) -> str:

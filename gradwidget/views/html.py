@@ -9,6 +9,7 @@ import jinja2
 from markupsafe import Markup, escape
 
 from gradwidget.collector import collector_paused
+from gradwidget.data import wording
 from gradwidget.data.schema import ReportData
 from gradwidget.views import assets, formatting, payload, source
 from gradwidget.views.payload import ALL_VIEWS, Limits, View
@@ -69,9 +70,9 @@ def _environment() -> jinja2.Environment:
         highlight=source.highlight,
         excerpt=source.excerpt,
         spans=source.spans,
-        number=formatting.number,
+        number=wording.number,
         shape=formatting.shape,
-        counted=formatting.count,
+        counted=wording.counted,
         clip=formatting.clip,
         clip_name=formatting.clip_name,
     )

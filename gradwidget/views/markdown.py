@@ -7,8 +7,9 @@ from collections.abc import Iterator
 
 from gradwidget.data.finding import Finding
 from gradwidget.data.schema import ReportData
+from gradwidget.data.wording import counted, number
 from gradwidget.views import source
-from gradwidget.views.formatting import STATUS_WORDS, clip, count, listed_parameters, number, prose_pieces, shape
+from gradwidget.views.formatting import STATUS_WORDS, clip, listed_parameters, prose_pieces, shape
 
 _MAX_ROWS = 40
 _SPECIAL = re.compile(r"([\\`*_\[\]<>&|~$#@])")
@@ -26,7 +27,7 @@ def render(report: ReportData) -> str:
     blocks += [f"**Not observed:** {_prose(gap)}" for gap in report.gaps]
     if report.silenced:
         codes = ", ".join(map(_code, dict.fromkeys(report.silenced)))
-        blocks.append(f"{count(len(report.silenced), 'finding')} silenced: {codes}")
+        blocks.append(f"{counted(len(report.silenced), 'finding')} silenced: {codes}")
     if report.versions:
         blocks.append("Versions: " + _plain(", ".join(f"{name} {each}" for name, each in report.versions.items())))
     return "\n\n".join(blocks) + "\n"
@@ -60,7 +61,7 @@ def _table(report: ReportData) -> Iterator[str]:
         rows.append("| " + " | ".join(re.sub(r"(?<!\\)\|", r"\\|", cell) for cell in cells) + " |")
     yield "\n".join(rows)
     if left_out := len(report.parameters) - len(listed):
-        yield f"{count(left_out, 'more parameter')} left out; those with a problem were listed first."
+        yield f"{counted(left_out, 'more parameter')} left out; those with a problem were listed first."
 
 
 def _prose(text: str) -> str:

@@ -16,8 +16,9 @@ from typing import Any
 
 from gradwidget.data.finding import Finding
 from gradwidget.data.schema import Progress
+from gradwidget.data.wording import counted, number
 from gradwidget.views import assets
-from gradwidget.views.formatting import clip, count, number, prose_pieces
+from gradwidget.views.formatting import clip, prose_pieces
 
 _FINDINGS_LISTED = 3
 _STOP_TIMEOUT = 1.0
@@ -91,7 +92,7 @@ def _markup(progress: Progress) -> str:
         step=f"{progress.step:,}",
         loss=number(progress.loss) or "–",
         grad_norm=number(progress.grad_norm) or "–",
-        tally=count(len(progress.findings), "finding"),
+        tally=counted(len(progress.findings), "finding"),
         findings="".join(map(_finding_line, progress.findings[:_FINDINGS_LISTED])),
     )
 

@@ -16,7 +16,8 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from gradwidget.data.schema import History, Parameter, Reading, ReportData
-from gradwidget.views.formatting import clip_name, number
+from gradwidget.data.wording import number
+from gradwidget.views.formatting import clip_name
 from gradwidget.views.layers import Flow, gradient_flow
 
 _BLUE, _RED, _AMBER, _GREY = "#2b7de9", "#e5283c", "#d98a00", "#dddddd"

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
+from gradwidget.analysis.graph.walk import walk
 from gradwidget.data.trace import BackwardGraph
 
 
@@ -18,11 +19,11 @@ def parents(graph: BackwardGraph) -> list[list[int]]:
 
 def above(graph: BackwardGraph, nodes: Iterable[int]) -> set[int]:
     """These nodes and all between them and the loss."""
-    return _closure(nodes, parents(graph).__getitem__)
+    return set(walk(nodes, parents(graph).__getitem__))
 
 
 def below(graph: BackwardGraph, nodes: Iterable[int]) -> set[int]:
-    return _closure(nodes, graph.edges.__getitem__)
+    return set(walk(nodes, lambda node: graph.edges[node] if node >= 0 else ())) - {-1}
 
 
 def leaves_below(graph: BackwardGraph, nodes: Iterable[int]) -> set[int]:
@@ -36,15 +37,4 @@ def first_uses(graph: BackwardGraph) -> dict[int, int]:
         for target in targets:
             if (leaf := graph.leaves.get(target)) is not None:
                 found[leaf] = min(found.get(leaf, graph.seqs[node]), graph.seqs[node])
-    return found
-
-
-def _closure(nodes: Iterable[int], neighbours: Callable[[int], Iterable[int]]) -> set[int]:
-    found = {node for node in nodes if node >= 0}
-    waiting = list(found)
-    while waiting:
-        for other in neighbours(waiting.pop()):
-            if other >= 0 and other not in found:
-                found.add(other)
-                waiting.append(other)
     return found

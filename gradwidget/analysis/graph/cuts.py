@@ -8,9 +8,10 @@ from typing import Literal
 
 from gradwidget.analysis.graph.dataflow import Dataflow
 from gradwidget.analysis.source.code import Code, called_name
+from gradwidget.analysis.source.guesses import Guesses
 from gradwidget.analysis.source.routes import Routes
 from gradwidget.data.operations import is_a
-from gradwidget.data.trace import BackwardPass, GradModeChange, Op, Site, Trace
+from gradwidget.data.trace import BackwardPass, GradModeChange, Op, Site
 
 # "constant": a gradient that was made with create_graph and still has no graph. "update": `w = w - lr * w.grad`.
 Kind = Literal["grad-mode", "detached", "discrete", "gradient", "constant", "update"]
@@ -46,8 +47,8 @@ class BlockedGradient:
 
 
 class Cuts:
-    def __init__(self, trace: Trace, code: Code, routes: Routes, flow: Dataflow) -> None:
-        self._trace, self._code, self._routes, self._flow = trace, code, routes, flow
+    def __init__(self, code: Code, routes: Routes, flow: Dataflow, guess: Guesses) -> None:
+        self._code, self._routes, self._flow, self._guess = code, routes, flow, guess
 
     def between(self, roots: Iterable[int], mask: int, nearest_only: bool = False) -> list[Cut]:
         """The cuts that keep the gradient of `roots` from the leaves in `mask`, likeliest culprit first."""
@@ -74,6 +75,9 @@ class Cuts:
             op for op in path if op.leaf is not None and op.requires_grad and not op.writes and op.name != "alias"
         )
         return max((op for op in flagged if self._flow.lost[op.id] & cut.mask), default=None)
+
+    def site_of(self, switch: GradModeChange) -> Site | None:
+        return self._code.decorator(switch.decorated) if switch.decorated else switch.place.site
 
     def _search(self, roots: list[int], mask: int, nearest_only: bool, values_only: bool) -> list[Op]:
         flow = self._flow
@@ -112,7 +116,7 @@ class Cuts:
         if switch and op.value_kind not in ("int", "bool"):
             if op.id in self._flow.from_gradient and not op.writes:
                 return "update", site
-            return "grad-mode", self._code.decorator(switch.decorated) if switch.decorated else switch.place.site
+            return "grad-mode", self.site_of(switch)
         if is_a(op.name, "step function") or op.value_kind in ("int", "bool"):
             return "discrete", site
         return "detached" if is_a(op.name, "cut") or op.name == "alias" or op.value_kind in (
@@ -131,11 +135,4 @@ class Cuts:
         made = self._code.node_at(source) if source else None
         if made and called_name(around := self._code.parent(made) or made) in _WRAPPERS:
             return self._code.site(around)
-        if made:  # the wrapper is then the first one after the line that made the tensor
-            scope = self._routes.stores_in(self._code.scope(made))
-            later = [
-                each for each in scope if called_name(each.value) in _WRAPPERS and each.statement.lineno >= made.lineno
-            ]
-            if later:
-                return self._code.site(later[0].statement)
-        return op.place.site
+        return (self._guess.call_after(made, _WRAPPERS) if made else None) or op.place.site

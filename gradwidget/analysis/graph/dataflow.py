@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import ast
 import bisect
+import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
+from gradwidget.analysis.graph.walk import walk
 from gradwidget.analysis.source.code import Code, called_name
 from gradwidget.analysis.source.routes import Routes, Stack
 from gradwidget.data.operations import is_a
@@ -14,6 +16,7 @@ from gradwidget.data.trace import BackwardPass, Op, Trace
 
 TENSORS = ("float", "complex", "int", "bool")
 MOST_ROUTES = 3000  # pairs of an exit from torch and a way back in that are tried
+MOST_EXITS = 8  # of one line: a loop's exits all come from the same leaves, so the latest few speak for the rest
 
 
 class Dataflow:
@@ -25,6 +28,7 @@ class Dataflow:
         self.lost: dict[int, int] = {}  # leaves that it depends on across a cut
         self.cut: dict[int, int] = {}  # the leaves that this operation cut off
         self.from_gradient: set[int] = set()
+        self.inferred: set[int] = set()  # operations with an input that only the source text suggests
         self.inputs: dict[int, tuple[int, ...]] = {}
         self._masks: dict[int, int] = {}  # every step has the same ones
         self._exits: dict[Stack, list[int]] = {}
@@ -45,27 +49,21 @@ class Dataflow:
 
     def upstream(self, starts: Iterable[int], enter: Callable[[Op], bool] = lambda op: True) -> Iterator[Op]:
         """The starts and their ancestors, going only through those that `enter` accepts."""
-        waiting = [key for key in starts if key in self.ops]
-        visited = set(waiting)
-        while waiting:
-            op = self.ops[waiting.pop()]
-            yield op
-            for key in self.inputs[op.id]:
-                if key not in visited and enter(self.ops[key]):
-                    visited.add(key)
-                    waiting.append(key)
+        ops, inputs = self.ops, self.inputs
+        found = walk((key for key in starts if key in ops), lambda at: [key for key in inputs[at] if enter(ops[key])])
+        return map(ops.__getitem__, found)
 
-    def downstream(self, starts: Iterable[int], before: int, leave: Callable[[Op], bool]) -> Iterator[Op]:
+    def downstream(self, starts: Iterable[int], leave: Callable[[Op], bool], before: float = math.inf) -> Iterator[Op]:
         """What is made from the starts before a moment, going on only from those that `leave` accepts."""
-        waiting = list(starts)
-        visited = set(waiting)
-        while waiting:
-            for key in self.users.get(waiting.pop(), ()):
-                if key not in visited and key < before:
-                    visited.add(key)
-                    yield self.ops[key]
-                    if leave(self.ops[key]):
-                        waiting.append(key)
+        first = set(starts)
+
+        def users(at: int) -> list[int]:
+            return [key for key in self.users.get(at, ()) if key < before] if at in first or leave(self.ops[at]) else []
+
+        return (self.ops[key] for key in walk(first, users) if key not in first)
+
+    def operands(self, op: Op | None) -> list[Op]:
+        return [self.ops[key] for key in op.inputs if key in self.ops] if op else []
 
     def in_graph(self, starts: Iterable[int]) -> list[Op]:
         """The values that the graph of these is made of, in forward order."""
@@ -83,6 +81,13 @@ class Dataflow:
     def asked_by(self, backward: BackwardPass) -> list[Op]:
         """The `inputs` of `autograd.grad`, as far as they are in the log."""
         return [self.ops[each.op] for each in backward.asked if each.op is not None and each.op in self.ops]
+
+    def is_second_derivative(self, backward: BackwardPass) -> bool:
+        """Whether `autograd.grad` differentiates a gradient by the tensor that it was first taken by."""
+        sources = self.upstream(backward.roots, lambda op: op.leaf is None)
+        earlier = (self.pass_before(op.id) for op in sources if op.name == "gradient")
+        asked = {each.op for each in backward.asked}
+        return any(each and each.creates_graph and asked & {other.op for other in each.asked} for each in earlier)
 
     def within_two(self, op: int) -> list[Op]:
         """What is made from a value, directly or with one operation between."""
@@ -119,8 +124,9 @@ class Dataflow:
     def _follow(self, op: Op) -> None:
         live, lost = self.live, self.lost
         inputs = tuple([key for key in op.inputs if key in live])
-        if self._exits and (op.from_python or op.name == "input"):
-            inputs += self._reentries(op)
+        if self._exits and (op.from_python or op.name == "input") and (reentries := self._reentries(op)):
+            inputs += reentries
+            self.inferred.add(op.id)
         if op.name == "grad":  # it is the last loss that a `.grad` depends on, not the tensor that it sits on
             earlier = self.pass_before(op.id) if op.value_kind != "nothing" else None
             inputs = tuple(key for key in earlier.roots if key in live) if earlier else ()
@@ -166,7 +172,7 @@ class Dataflow:
             if pair not in self._connected and len(self._connected) < MOST_ROUTES:
                 self._connected[pair] = self._routes.between(*pair, self._is_tensor) is not None
             if self._connected.get(pair):
-                found += [key for key in exits[-8:] if self.iteration_of(key) == self.iteration_of(exits[-1])]
+                found += [key for key in exits[-MOST_EXITS:] if self.iteration_of(key) == self.iteration_of(exits[-1])]
         return tuple(key for key in found if key not in op.inputs)
 
     def _find_constructor(self, source: Stack, sink: Stack) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+from gradwidget.analysis.graph.walk import walk
 from gradwidget.data.operations import can_make_nan
 from gradwidget.data.trace import BackwardPass
 
@@ -32,10 +33,5 @@ def origin(backward: BackwardPass) -> Origin | None:
 
 def _unproven(backward: BackwardPass, start: int) -> set[int]:
     """This node and those that feed it, as far back as values that are known to be finite."""
-    found, waiting = {start}, [start]
-    while waiting:
-        for node in backward.graph.edges[waiting.pop()]:
-            if node >= 0 and node not in found and not backward.finite.get(node):
-                found.add(node)
-                waiting.append(node)
-    return found
+    edges, finite = backward.graph.edges, backward.finite
+    return set(walk([start], lambda at: [node for node in edges[at] if node >= 0 and not finite.get(node)]))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from gradwidget.analysis.graph.cuts import BlockedGradient, Cut, Cuts
 from gradwidget.analysis.graph.dataflow import Dataflow
 from gradwidget.analysis.training.timeline import Timeline
-from gradwidget.data.trace import BackwardPass, Op, Trace
+from gradwidget.data.trace import BackwardPass, Op, Place, Trace
 
 
 @dataclass
@@ -40,14 +40,27 @@ def explain(
     if found:
         recent = [cut for cut in found if flow.iteration_of(cut.op.id) == flow.iteration_of(root)] or found
         first, *others = recent
-        return BlockedGradient(first, "fatal", flow.leaves(first.mask), backward, others[:3], forced)
+        return BlockedGradient(first, "fatal", flow.leaves(first.mask), backward, others, forced)
     sources = [op for op in sorted(cause) if not flow.inputs[op.id] and op.leaf is None and op.value_kind == "float"]
     if not frozen and trace.ops[root].name == "input":
         return None
     came_back = any(op.from_python and (op.name == "input" or not frozen) for op in sources)
     if came_back and (escaped := _last_exit(flow, cuts, root)):
-        return BlockedGradient(escaped[0], "fatal", flow.leaves(escaped[0].mask), backward, escaped[1:4], forced)
+        return BlockedGradient(escaped[0], "fatal", flow.leaves(escaped[0].mask), backward, escaped[1:], forced)
     return NoGradInputs(frozen, sources, backward, forced)
+
+
+def explain_untraced(trace: Trace, cuts: Cuts, backward: BackwardPass) -> BlockedGradient | NoGradInputs | None:
+    """Without the forward pass, only what still holds at the end can be the answer."""
+    earlier = [each for each in trace.passes if each.place.stack == backward.place.stack and each.reached]
+    leaves = sorted(earlier[-1].reached if earlier else trace.used_leaves)
+    trainable = [key for key in leaves if trace.leaves[key].trainable]
+    if switch := trace.still_off:
+        unseen = Op(0, "", Place(), (), False, "float", "", (), 0)
+        return BlockedGradient(
+            Cut("grad-mode", cuts.site_of(switch), unseen, switch=switch), "fatal", trainable, backward
+        )
+    return NoGradInputs(leaves, [], backward) if leaves and not trainable else None
 
 
 def _unflagged(trace: Trace, op: Op) -> int | None:
@@ -78,5 +91,5 @@ def _last_exit(flow: Dataflow, cuts: Cuts, root: int) -> list[Cut]:
     exits = [
         op.id for op in flow.ops.values() if op.id < root and op.value_kind in ("number", "array") and flow.lost[op.id]
     ]
-    exits = [key for key in exits[-200:] if flow.iteration_of(key) == iteration and flow.ops[key].name != "__bool__"]
+    exits = [key for key in exits if flow.iteration_of(key) == iteration and flow.ops[key].name != "__bool__"]
     return cuts.between(exits, -1, nearest_only=True)

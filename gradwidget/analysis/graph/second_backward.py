@@ -6,13 +6,16 @@ import ast
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from gradwidget.analysis import errors, failure
 from gradwidget.analysis.graph import backward_graph
 from gradwidget.analysis.graph.dataflow import Dataflow
 from gradwidget.analysis.names import Names
 from gradwidget.analysis.source.code import Code, text
-from gradwidget.analysis.source.novelty import Novelty
-from gradwidget.analysis.source.routes import Routes, Stack, Store
+from gradwidget.analysis.source.guesses import Guesses
+from gradwidget.analysis.source.routes import Routes, Store
 from gradwidget.data.trace import BackwardPass, Op, Site, Trace
+
+MOST_EARLIER = 200  # passes that are searched for the same nodes; each search reads a whole graph
 
 
 @dataclass
@@ -24,23 +27,41 @@ class SecondBackward:
     site: Site | None  # where it is assigned or computed
     op: Op | None = None
     user: Op | None = None  # the first operation that took it up again
-    nodes: tuple[int, ...] = ()  # the spoiled nodes of the old graph
+    nodes: tuple[int, ...] = ()  # the freed or stale nodes of the old graph
     on_object: bool = False
 
 
 class SecondBackwards:
-    def __init__(
-        self, trace: Trace, code: Code, routes: Routes, flow: Dataflow, names: Names, novelty: Novelty
-    ) -> None:
-        self._novelty = novelty
+    def __init__(self, trace: Trace, code: Code, routes: Routes, flow: Dataflow, names: Names, guess: Guesses) -> None:
         self._trace, self._code, self._routes, self._flow, self._names = trace, code, routes, flow, names
+        self._guess = guess
 
-    def of(self, backward: BackwardPass, non_finite: Iterable[int]) -> SecondBackward:
-        """`spoiled` are the nodes that could not run, or any that an earlier pass went through."""
+    def behind_error(self, error: errors.Message | None, backward: BackwardPass) -> SecondBackward | None:
+        """The failed pass ran into an earlier pass's graph: freed, or retained and gone stale since."""
+        if error is errors.SECOND_BACKWARD:
+            freed = [node for node, slots in backward.saved.items() if any(each.state == "freed" for each in slots)]
+            return self.of(backward, freed or [node for node, seq in enumerate(backward.graph.seqs) if seq >= 0])
+        if stale := failure.overwritten_node(self._trace):
+            found = self.of(backward, [stale[0]])
+            in_a_loop = found.earlier.iteration < backward.iteration if found.earlier else backward.repeats
+            if backward.graph.seqs[stale[0]] < backward.previous_seq and in_a_loop and found.carried is not None:
+                return found if found.carried or not self._is_anothers_turn(backward) else None
+        return None
+
+    def _is_anothers_turn(self, backward: BackwardPass) -> bool:
+        """Several optimizers that take turns on one forward pass: the fault is the step between, not the sharing."""
+        updates = [each for each in self._trace.optimizer_steps if each.id < backward.id]
+        zero_grads = [each for each in self._trace.zero_grads if updates and updates[-1].id < each.id < backward.id]
+        return bool(zero_grads) and all(each.leaves.isdisjoint(updates[-1].held) for each in zero_grads)
+
+    def of(self, backward: BackwardPass, suspect_nodes: Iterable[int]) -> SecondBackward:
+        """`suspect_nodes` are the nodes that could not run, or any that an earlier pass went through."""
         graph = backward.graph
-        suspects = {graph.seqs[node]: node for node in non_finite}
+        suspects = {graph.seqs[node]: node for node in suspect_nodes}
         earlier, shared = None, set()
-        for each in [each for each in self._trace.passes if each.id < backward.id and not each.failed][-200:][::-1]:
+        for each in [each for each in self._trace.passes if each.id < backward.id and not each.failed][::-1][
+            :MOST_EARLIER
+        ]:
             if not suspects.keys().isdisjoint(each.graph.seqs) and (earlier is None or earlier.retains):
                 earlier, shared = each, set(each.graph.seqs) - {-1}
         if earlier is None:  # a failed pass frees nodes too, but only the older ones can be at fault
@@ -99,7 +120,7 @@ class SecondBackwards:
         route = self._routes.between(op.place.stack, user.place.stack) if user else None
         keeper = next((store for store in route or () if store.outlives), None)
         if keeper is None and user:  # the nearest route is this round's value, used beside the last round's
-            feeding = self._keepers(user.place.stack)
+            feeding = self._routes.keepers(user.place.stack)
             keeper = next((each for each in feeding if self._routes.feeds(op.place.stack, each.value)), None)
         keeper = keeper or next((store for store in route or () if not store.replaces), None)
         if keeper is None or isinstance(keeper.statement, ast.For):
@@ -109,17 +130,9 @@ class SecondBackwards:
 
     def _carried_unseen(self, backward: BackwardPass, earlier: BackwardPass | None, user: Op) -> SecondBackward:
         """It was made in an earlier round of the loop, which was not traced."""
-        keepers = [each for each in self._keepers(user.place.stack) if not _detaches(each)]
-        if len({each.statement for each in keepers}) != 1:
+        if (keeper := self._guess.only_keeper(user.place.stack)) is None:
             return SecondBackward(backward, earlier, True, "", None, user=user)
-        site = self._code.site(keepers[0].statement)
-        return SecondBackward(backward, earlier, True, _target(keepers[0]), site, user=user)
-
-    def _keepers(self, stack: Stack) -> list[Store]:
-        """The stores that can hand a value from an earlier round to the expression at the top of this stack."""
-        start = self._code.node_at(stack[0]) if stack else None
-        walk = self._routes.walk(start, stack) if start else ()
-        return list(dict.fromkeys(route[-1] for _, route in walk if route and route[-1].outlives))
+        return SecondBackward(backward, earlier, True, _target(keeper), self._guess.site(keeper.statement), user=user)
 
     def _from_variables(self, backward: BackwardPass, earlier: BackwardPass | None, seqs: set[int]) -> SecondBackward:
         """With no log to go by: variables that point into the graph, and the statements that assign them."""
@@ -127,21 +140,15 @@ class SecondBackwards:
         variables = sorted(
             (each for each in trace.variables if each.seq >= 0 and each.seq in seqs), key=lambda each: each.seq
         )
-        keepers = self._keepers(backward.place.stack)
         old = [each for each in variables if each.seq < (backward.previous_seq or trace.first_seq)]
         from_before = [each for each in old if each.seq < trace.first_seq]
-        if not from_before:
-            for variable in variables:
-                for store in self._routes.stores_to(variable.name):
-                    is_kept = any(store.statement is keeper.statement for keeper in keepers) or _feeds_itself(store)
-                    if is_kept and not _detaches(store):
-                        site = self._code.site(store.statement)
-                        return SecondBackward(
-                            backward, earlier, True, variable.name, site, on_object=store.name[0] == "."
-                        )
+        for variable in variables if not from_before else ():
+            if store := self._guess.keeper_of(variable.name, backward.place.stack):
+                site = self._guess.site(store.statement)
+                return SecondBackward(backward, earlier, True, variable.name, site, on_object=store.name[0] == ".")
         if old:
             variable = (from_before or old)[-1]
-            return SecondBackward(backward, earlier, False, variable.name, self.unseen_assignment(variable.name))
+            return SecondBackward(backward, earlier, False, variable.name, self._guess.assignment(variable.name))
         known = bool(backward.previous_seq) and trace.watched
         recurs = (
             known
@@ -150,19 +157,6 @@ class SecondBackwards:
             and not any(seq < trace.first_seq for seq in seqs if seq >= 0)
         )
         return SecondBackward(backward, earlier, recurs if known else None, "", None)
-
-    def unseen_assignment(self, name: str) -> Site | None:
-        """Of a variable whose tensor is not in the log: its only assignment, or the only one that was never traced."""
-        statements = (each.statement for each in self._routes.stores_to(name) if self._trace.untraced_starts)
-        new = self._novelty.only(filter(self._novelty.is_new, statements))
-        return self.only_assignment(name) or (self._code.site(new) if new else None)
-
-    def only_assignment(self, name: str) -> Site | None:
-        """A cell that ran twice counts once."""
-        stores = [each for each in self._routes.stores_to(name) if not isinstance(each.value, ast.Constant)]
-        stores = stores if len(stores) == 1 else [each for each in stores if each.replaces or not name.endswith("]")]
-        is_one = len({ast.dump(each.statement) for each in stores}) == 1
-        return self._code.site(stores[-1].statement) if is_one else None
 
 
 def _seqs(op: Op) -> range:
@@ -174,11 +168,3 @@ def _target(store: Store) -> str:
         if isinstance(node, ast.Attribute) and f".{node.attr}" == store.name:
             return text(node)
     return store.name if store.key is None else f"{store.name}[{store.key!r}]"
-
-
-def _feeds_itself(store: Store) -> bool:
-    return store.name[0] == "." and any(f".{getattr(node, 'attr', '')}" == store.name for node in ast.walk(store.value))
-
-
-def _detaches(store: Store) -> bool:
-    return any(getattr(node, "attr", "") in ("detach", "data", "item") for node in ast.walk(store.value))

@@ -7,20 +7,22 @@ from collections.abc import Iterator
 
 from gradwidget.analysis.graph.cuts import BlockedGradient, Cuts
 from gradwidget.analysis.graph.dataflow import Dataflow
+from gradwidget.analysis.graph.walk import walk
+from gradwidget.analysis.training.grad_history import GradHistory
 from gradwidget.analysis.training.timeline import Timeline
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, Op
 
 
-def dead_terms(flow: Dataflow, timeline: Timeline, cuts: Cuts) -> list[BlockedGradient]:
+def dead_terms(flow: Dataflow, timeline: Timeline, grads: GradHistory, cuts: Cuts) -> list[BlockedGradient]:
     """A term counts if it is dead in the latest passes of its line: one that is weighted in late counts too."""
     found: dict[object, BlockedGradient] = {}
     for group in timeline.by_line:
         passes = [each for each in group if each.roots and each.accumulates and not each.failed]
         # The last pass may have been cut short before its update.
-        passes = [each for each in passes if timeline.grad_uses[each].updated] or passes[-1:] * (not timeline.updates)
+        passes = [each for each in passes if grads.uses[each].updated] or passes[-1:] * (not timeline.updates)
         for backward in passes[-1:] + passes[:1]:
-            learners = timeline.grad_uses[backward].updated or backward.reached
+            learners = grads.uses[backward].updated or backward.reached
             following = next((update for update in timeline.updates if update.id > backward.id), None)
             mask = flow.mask({*learners, *(following.held if following else ())})
             for each in (*dead_in(flow, cuts, backward, mask), *_severed_by_a_draw(flow, cuts, backward, mask)):
@@ -48,7 +50,7 @@ def dead_in(flow: Dataflow, cuts: Cuts, backward: BackwardPass, mask: int) -> It
         if recent and not stored:
             cut, *others = recent
             forced = cuts.forced_flag(cut, [term.id])
-            yield BlockedGradient(cut, "term", flow.leaves(cut.mask), backward, others[:3], forced, term)
+            yield BlockedGradient(cut, "term", flow.leaves(cut.mask), backward, others, forced, term)
 
 
 def _severed_by_a_draw(flow: Dataflow, cuts: Cuts, backward: BackwardPass, mask: int) -> Iterator[BlockedGradient]:
@@ -59,28 +61,22 @@ def _severed_by_a_draw(flow: Dataflow, cuts: Cuts, backward: BackwardPass, mask:
             is_draw = cut.op.name == "normal" or cut.op.place.via.endswith(".sample")
             if is_draw and cut.carries_values and flow.iteration_of(cut.op.id) == backward.iteration:
                 # Set against the distribution that it came from, as in REINFORCE, a draw does teach.
-                made = flow.downstream(cut.ops, backward.id, lambda op: not flow.live[op.id])
+                made = flow.downstream(cut.ops, lambda op: not flow.live[op.id], backward.id)
                 if not any(flow.live[op.id] & cut.mask for op in made):
                     yield BlockedGradient(cut, "part", flow.leaves(cut.mask), backward, term=term)
 
 
 def _terms(flow: Dataflow, root: int, mask: int) -> Iterator[Op]:
-    waiting, visited = [root], set()
-    while waiting:
-        op = flow.ops.get(waiting.pop())
-        if op is None or op.id in visited:
-            continue
-        visited.add(op.id)
-        inputs = [flow.ops[key] for key in flow.inputs[op.id]]
+    def parts(key: int) -> list[int]:
+        name, inputs = flow.ops[key].name, [flow.ops[each] for each in flow.inputs[key]]
         alive = [each for each in inputs if flow.live[each.id] & mask]
         scalars = all(map(_is_scalar, inputs))
-        passes_on = is_a(op.name, "scale", "view", "cast") or op.name in ("sum", "mean")
-        if alive and scalars and is_a(op.name, "sum", "join"):
-            waiting += [each.id for each in inputs]
-        elif len(alive) == 1 and passes_on and (scalars or is_a(alive[0].name, "join")):
-            waiting.append(alive[0].id)
-        else:
-            yield op
+        if alive and scalars and is_a(name, "sum", "join"):
+            return [each.id for each in inputs]
+        passes_on = len(alive) == 1 and (is_a(name, "scale", "view", "cast") or name in ("sum", "mean"))
+        return [alive[0].id] if passes_on and (scalars or is_a(alive[0].name, "join")) else []
+
+    return (flow.ops[key] for key in walk([root] if root in flow.ops else [], parts) if not parts(key))
 
 
 def _is_scalar(op: Op) -> bool:

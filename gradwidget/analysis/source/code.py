@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 
 from gradwidget.data.finding import Location, Span
+from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Site, Source
 
 CONTEXT = 2
@@ -33,7 +34,7 @@ class Code:
             return Location(site.file, site.line, "", site.function)
         line = site.line + source.offset
         text = source.shown[line - 1] if 0 < line <= len(source.shown) else ""
-        return Location(source.label, line, text[:LONGEST_LINE], site.function)
+        return Location(source.label, line, text[:LONGEST_LINE], site.function, site.guessed)
 
     def span(self, site: Site, label: str) -> Span:
         location, source = self.location(site), self._sources.get(site.file)
@@ -110,7 +111,12 @@ class Code:
         node = self.node_at(site) if site else None
         if isinstance(node, ast.AugAssign) and not isinstance(node.target, ast.Subscript):
             return f"`{text(node.target)} = {text(ast.BinOp(node.target, node.op, node.value))}`"
-        if (name := called_name(node) if node else "").endswith("_") and name not in ("copy_", "zero_", "fill_"):
+        name = called_name(node) if node else ""
+        if (
+            name.endswith("_")
+            and not is_a(name, "overwrites", "in place only")
+            and ".init." not in f".{text(node or ast.Pass())}"
+        ):
             return f"use `{name[:-1]}` in place of `{name}`, and keep its result"
         return "work on a `.clone()`"
 

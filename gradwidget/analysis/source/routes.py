@@ -27,9 +27,10 @@ class Store(NamedTuple):
 
     statement: ast.stmt
     value: ast.AST
-    name: str  # "h", or ".hidden" for an attribute of anything
+    name: str  # "h", or ".hidden" for an attribute
     key: object = None  # the constant subscript, as in `log["loss"]`
     replaces: bool = False
+    owner: ast.expr | None = None  # the `net` of `net.hidden`
     outlives: bool = False  # set on a route: the value was stored in an earlier round of a loop, or on an object
 
 
@@ -39,7 +40,7 @@ Route = tuple[Store, ...]
 class Routes:
     def __init__(self, code: Code) -> None:
         self._code = code
-        self.stores_in = cache(self._stores_in)
+        self.stores_in, self._makers = cache(self._stores_in), cache(self._makers_of)
 
     def walk(
         self, start: ast.AST, stack: Stack, stop: Callable[[ast.AST], bool] = lambda node: False
@@ -64,6 +65,7 @@ class Routes:
             elif called_name(node) != "len":
                 if isinstance(node, ast.Attribute):
                     stores = self._matching(self.attribute_stores.get(f".{node.attr}", []), node)
+                    stores = [store for store in stores if store.owner and self._may_be_one(store.owner, node.value)]
                     queue.extend((store.value, (*route, store._replace(outlives=True))) for store in stores)
                 queue.extend((child, route) for child in ast.iter_child_nodes(node))
 
@@ -76,6 +78,12 @@ class Routes:
 
     def feeds(self, source: Stack, expression: ast.AST) -> bool:
         return self._search([expression], (), source, lambda node: called_name(node) in ("item", "detach")) is not None
+
+    def keepers(self, stack: Stack) -> list[Store]:
+        """The stores that can hand a value from an earlier round to the expression at the top of this stack."""
+        start = self._code.node_at(stack[0]) if stack else None
+        walk = self.walk(start, stack) if start else ()
+        return list(dict.fromkeys(route[-1] for _, route in walk if route and route[-1].outlives))
 
     def stores_to(self, name: str) -> list[Store]:
         """Every statement in view that stores under the last part of a name such as `net.state[0]`."""
@@ -162,6 +170,34 @@ class Routes:
             ]
         return found, last_certain is None
 
+    def _may_be_one(self, first: ast.expr, second: ast.expr) -> bool:
+        """Whether two expressions can stand for the same object. Where their makers are unknown, names decide."""
+        ones, others = self._makers(first), self._makers(second)
+        if not ones or not others:
+            return ast.unparse(first).rpartition(".")[2] == ast.unparse(second).rpartition(".")[2]
+        return any(
+            one is other or _is_kind_of(one, other) or _is_kind_of(other, one) for one in ones for other in others
+        )
+
+    def _makers_of(self, owner: ast.AST) -> set[ast.AST]:
+        """The calls that can have made an object; for `self`, its class."""
+        found: set[ast.AST] = set()
+        waiting = [owner]
+        for node in itertools.islice(waiting, MOST_VISITED):  # it grows as it goes
+            sources: list[ast.AST] = []
+            if isinstance(node, ast.Call):
+                found.add(node)
+            elif isinstance(node, ast.Name) and node.id in ("self", "cls", "ctx"):
+                found.update([each for each in self._code.ancestors(node) if isinstance(each, ast.ClassDef)][:1])
+            elif isinstance(node, ast.Name):
+                sources = [*(store.value for store in self._reaching(node)[0]), *self._arguments(node, ())]
+            elif isinstance(node, ast.Attribute):
+                sources = [store.value for store in self.attribute_stores.get(f".{node.attr}", [])]
+            else:
+                sources = list(ast.iter_child_nodes(node))
+            waiting += [each for each in sources if each not in waiting]
+        return found
+
     def _matching(self, stores: list[Store], use: ast.AST) -> list[Store]:
         key = _constant_key(self._code.parent(use))
         return [store for store in stores if key is None or store.key in (None, key)]
@@ -196,6 +232,15 @@ class Routes:
         return sorted(stores, key=lambda store: (store.statement.lineno, store.statement.col_offset))
 
 
+def _is_kind_of(maker: ast.AST, kind: ast.AST) -> bool:
+    if not isinstance(kind, ast.ClassDef):
+        return False
+    if isinstance(maker, ast.ClassDef):
+        return kind.name in (maker.name, *map(ast.unparse, maker.bases))
+    # A function, whose name starts with a small letter, can return an object of any class.
+    return called_name(maker) == kind.name or not called_name(maker)[:1].isupper()
+
+
 def _unpack(statement: ast.stmt, target: ast.AST, value: ast.AST) -> list[Store]:
     if isinstance(target, (ast.Tuple, ast.List)):
         paired = isinstance(value, (ast.Tuple, ast.List)) and len(value.elts) == len(target.elts)
@@ -205,7 +250,7 @@ def _unpack(statement: ast.stmt, target: ast.AST, value: ast.AST) -> list[Store]
     while isinstance(target, (ast.Subscript, ast.Starred)):
         key, whole, target = _constant_key(target), False, target.value
     if isinstance(target, ast.Attribute):
-        return [Store(statement, value, f".{target.attr}", key, whole)]
+        return [Store(statement, value, f".{target.attr}", key, whole, target.value)]
     return [Store(statement, value, target.id, key, whole)] if isinstance(target, ast.Name) else []
 
 

@@ -9,11 +9,13 @@ from functools import cached_property
 from gradwidget.analysis.graph.cuts import BlockedGradient, Cut, Cuts
 from gradwidget.analysis.graph.dataflow import Dataflow
 from gradwidget.analysis.names import Names
+from gradwidget.analysis.training.roles import Role, Roles
 from gradwidget.analysis.training.timeline import Timeline
-from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, Op, OptimizerStep, Trace
 
-FEWEST_IDLE_STEPS = 3
+FEWEST_IDLE_STEPS = 3  # one or two steps with no gradient can be the work of an odd batch
+PAUSE_FACTOR = 2  # an expert rests now and then, so a rest counts as the end only if it is far longer than any before
+LIBRARY_DEPTH = 3  # a layer, its block and the head that holds it; what is further out may only wrap the user's model
 
 
 @dataclass
@@ -25,9 +27,9 @@ class Unused:
 
 
 class MissingGrads:
-    def __init__(self, trace: Trace, flow: Dataflow, timeline: Timeline, cuts: Cuts, names: Names) -> None:
+    def __init__(self, trace: Trace, flow: Dataflow, timeline: Timeline, cuts: Cuts, names: Names, role: Roles) -> None:
         self._trace, self._flow, self._timeline, self._cuts, self._names = trace, flow, timeline, cuts, names
-        self._passes = [each for each in timeline.samples if each.accumulates]
+        self._role, self._passes = role, [each for each in timeline.samples if each.accumulates]
 
     @cached_property
     def in_view(self) -> list[int]:
@@ -40,20 +42,10 @@ class MissingGrads:
             key
             for key, leaf in trace.leaves.items()
             if key in trace.used_leaves or (leaf.module and names.root(key) in roots)
-            if not leaf.gone or key in held or key in self.uses  # not a layer that was replaced before any use
+            if not leaf.gone
+            or key in held
+            or key in self._timeline.uses  # not a layer that was replaced before any use
         ]
-
-    @cached_property
-    def uses(self) -> dict[int, list[Op]]:
-        """For each leaf, the operations that computed something from it."""
-        found: dict[int, list[Op]] = {}
-        ops = self._flow.ops
-        for op in self._timeline.ops:
-            if op.leaf is None and not is_a(op.name, "handle") and not (op.writes and not op.requires_grad):
-                for source in op.inputs:
-                    if source in ops and (key := ops[source].leaf) is not None:
-                        found.setdefault(key, []).append(op)
-        return found
 
     @cached_property
     def without_grad(self) -> list[int]:
@@ -100,7 +92,7 @@ class MissingGrads:
         leaves = [key for key in leaves if self._trace.leaves[key].is_parameter or key in self._timeline.trained]
         groups: dict[object, Unused] = {}
         for key, (first_use, dropped) in self._dead_ends(leaves).items():
-            intended = not self._is_wanted(key) or self._may_idle(key, first_use)
+            intended = self._role(key) is not Role.LEARNER or self._may_idle(key, first_use)
             place = dropped.place.site if dropped else self._names.root(key)
             groups.setdefault((place, intended), Unused([], first_use, dropped, intended)).leaves.append(key)
         return sorted(groups.values(), key=lambda each: (each.intended, each.dropped is None))
@@ -118,7 +110,7 @@ class MissingGrads:
 
     def _explain(self, leaves: list[int], passes: list[BackwardPass]) -> list[BlockedGradient]:
         flow, found = self._flow, []
-        wanted = [key for key in leaves if self._is_wanted(key)]
+        wanted = [key for key in leaves if self._role(key) is Role.LEARNER]
         for group, intended in ((wanted, False), (list(set(leaves) - set(wanted)), True)):
             left = flow.mask(group)
             for backward in sorted(passes, key=lambda each: (not self._precedes_update(each, group), not each.flows)):
@@ -140,7 +132,7 @@ class MissingGrads:
         others = [other for other in others if other.carries_values or not cut.carries_values]
         forced = self._cuts.forced_flag(cut, backward.roots)
         harmless = intended or self._is_deliberate(cut, backward, mask)
-        return BlockedGradient(cut, "silent", flow.leaves(mask), backward, others[:3], forced, intended=harmless)
+        return BlockedGradient(cut, "silent", flow.leaves(mask), backward, others, forced, intended=harmless)
 
     def _precedes_update(self, backward: BackwardPass, leaves: list[int]) -> bool:
         """Of a GAN's two passes, the one that the generator's optimizer follows is the generator's."""
@@ -163,12 +155,12 @@ class MissingGrads:
                     idle[key] = idle.get(key, 0) + 1
         found: dict[OptimizerStep, list[int]] = {}
         for key, update in since.items():
-            had_one = any(each.id < update.id and norm for each, norm in self._timeline.norms.get(key, ())[:50])
+            had_one = any(each.id < update.id and norm for each, norm in self._timeline.norms.get(key, ()))
             had_one = had_one and not self._trace.final.get(key)  # else it came back in a step that was not traced
             if (
                 had_one
                 and self._trace.leaves[key].trainable
-                and idle[key] >= FEWEST_IDLE_STEPS + 2 * longest.get(key, 0)
+                and idle[key] >= FEWEST_IDLE_STEPS + PAUSE_FACTOR * longest.get(key, 0)
             ):
                 found.setdefault(update, []).append(key)
         return found
@@ -183,28 +175,6 @@ class MissingGrads:
             if is_for_good and key in self._timeline.trained:
                 found.setdefault(zeros[-1][0], []).append(key)
         return found
-
-    def _is_wanted(self, key: int) -> bool:
-        """Whether the run shows that this leaf was meant to learn."""
-        timeline = self._timeline
-        if key in timeline.moving_averages:
-            return False
-        if key in timeline.trained or key in self._looked_at:
-            return True
-        if self._trace.optimizer_steps:
-            return False
-        if timeline.updates:
-            return self._names.root(key) in {self._names.root(each) for each in timeline.trained} - {None}
-        if timeline.held & timeline.reached:
-            return key in timeline.held
-        # A cell that reads the gradients of its inputs alone is explaining a model, not training it.
-        return not self._looked_at or any(self._trace.leaves[each].is_parameter for each in self._looked_at)
-
-    @cached_property
-    def _looked_at(self) -> set[int]:
-        """Leaves whose `.grad` the user asked for, where nothing better shows what is meant to learn."""
-        reads = () if self._trace.optimizer_steps else self._timeline.reads
-        return {source.leaf for op, source in reads if source.leaf is not None and op.place.direct}
 
     def _is_deliberate(self, cut: Cut, backward: BackwardPass, mask: int) -> bool:
         """With no optimizer to go by: a copy of weights, or a whole other model that only supplies targets."""
@@ -229,7 +199,9 @@ class MissingGrads:
         ends: dict[int, tuple[Op | None, Op | None]] = dict.fromkeys(leaves, (None, None))
         mask = flow.mask(leaves)
         last_pass = max((each.id for each in self._passes if each.flows), default=0)  # it makes the better picture
-        if any(self.uses[key][0].id > last_pass for key in leaves if key in self.uses):  # it joined late
+        if any(
+            self._timeline.uses[key][0].id > last_pass for key in leaves if key in self._timeline.uses
+        ):  # it joined late
             last_pass = max((each.id for each in self._passes), default=0)
         for op in self._timeline.ops if mask else ():
             if op.id < last_pass and op.leaf is None and op.requires_grad and flow.live[op.id] & mask:
@@ -245,11 +217,11 @@ class MissingGrads:
     def _may_idle(self, key: int, first_use: Op | None) -> bool:
         trace, names = self._trace, self._names
         lineage = names.lineage(trace.leaves[key].module)
-        if any(trace.modules[module].from_library for module in lineage[:3]):
+        if any(trace.modules[module].from_library for module in lineage[:LIBRARY_DEPTH]):
             return True  # a library model's spare head
         if first_use is not None:
             return False
-        if key not in self._timeline.held and key not in self._looked_at:
+        if key not in self._timeline.held and key not in self._role.inspected:
             # With no optimizer, using one part of a model says nothing about its other parts.
             owners = {trace.leaves[each].module for each in self._timeline.reached}
             if not any(module in trace.called_modules or module in owners for module in lineage):

@@ -1,23 +1,18 @@
-"""What became of each pass's gradients: used by an update, read, or wiped."""
+"""The events of a cell, sorted and grouped: its operations, backward passes and updates."""
 
 from __future__ import annotations
 
 import bisect
 from collections import Counter
-from dataclasses import dataclass, field
 from functools import cached_property
 
 from gradwidget.analysis.graph.dataflow import Dataflow
-from gradwidget.data.trace import BackwardPass, Op, OptimizerStep, Trace, ZeroGrad
+from gradwidget.data.operations import is_a
+from gradwidget.data.trace import BackwardPass, Op, OptimizerStep, Trace
 
-Event = BackwardPass | OptimizerStep | ZeroGrad | Op | int  # an Op reads a `.grad`; an int is a break in the log
-
-
-@dataclass
-class GradUse:
-    updated: set[int] = field(default_factory=set)
-    read: set[int] = field(default_factory=set)
-    wiped: dict[int, ZeroGrad] = field(default_factory=dict)  # before any update
+# The first pass often differs from the second, and a loop may rotate through a few kinds of step.
+FIRST_SAMPLES, LAST_SAMPLES = 2, 4
+MOST_SAMPLES = 60  # each costs a search of its graph
 
 
 class Timeline:
@@ -45,6 +40,17 @@ class Timeline:
     def ops(self) -> list[Op]:
         """This cell's operations."""
         return [op for op in self._trace.ops.values() if op.id >= self._trace.since]
+
+    @cached_property
+    def uses(self) -> dict[int, list[Op]]:
+        """For each leaf, the operations that computed something from it."""
+        found: dict[int, list[Op]] = {}
+        for op in self.ops:
+            if op.leaf is None and not is_a(op.name, "handle") and not (op.writes and not op.requires_grad):
+                for source in self._flow.operands(op):
+                    if source.leaf is not None:
+                        found.setdefault(source.leaf, []).append(op)
+        return found
 
     @cached_property
     def reads(self) -> list[tuple[Op, Op]]:
@@ -104,81 +110,9 @@ class Timeline:
         return self.trained.union(*(optimizer.held for optimizer in self._trace.optimizers.values()))
 
     @cached_property
-    def moving_averages(self) -> set[int]:
-        """Leaves that are kept up to date from other values, as a moving average is."""
-        first, flow = self.completed[0].id if self.completed else 0, self._flow
-        return {
-            leaf
-            for op, leaf in self.leaf_writes
-            if op.id > first and op.id not in flow.from_gradient and flow.lost[op.id] & ~flow.mask([leaf])
-        }
-
-    @cached_property
-    def events(self) -> list[Event]:
-        reads = [op for op, source in self.reads if source.leaf is not None]
-        events: list[Event] = [
-            *self.completed,
-            *self.updates,
-            *self._trace.zero_grads,
-            *reads,
-            *self._trace.untraced_starts,
-        ]
-        return sorted(events, key=lambda event: event if isinstance(event, int) else event.id)
-
-    @cached_property
-    def grad_uses(self) -> dict[BackwardPass, GradUse]:
-        grad_uses = {each: GradUse() for each in self.completed}
-        pending: dict[int, list[GradUse]] = {}
-        for event in self.events:
-            if isinstance(event, int):
-                pending.clear()
-            elif isinstance(event, BackwardPass):
-                for leaf in event.reached:
-                    pending[leaf] = [*pending.get(leaf, ())[-63:], grad_uses[event]]
-            elif isinstance(event, OptimizerStep):
-                for leaf in event.held:
-                    for use in pending.pop(leaf, ()):
-                        use.updated.add(leaf)
-            elif isinstance(event, ZeroGrad):
-                for leaf in event.leaves:
-                    for use in pending.pop(leaf, ()):
-                        if event.replaced:
-                            use.read.add(leaf)
-                        else:
-                            use.wiped[leaf] = event
-            elif event.value_kind != "nothing" and "clip_grad" not in event.place.via:
-                leaf = self._trace.ops[event.inputs[0]].leaf or 0
-                if not self.only_clears(event):
-                    for use in pending.get(leaf, ()):
-                        use.read.add(leaf)
-        return grad_uses
-
-    @cached_property
-    def ever_updated(self) -> set[int]:
-        return set().union(*(use.updated for use in self.grad_uses.values()))
-
-    @cached_property
     def hooked_values(self) -> set[int]:
         """Values whose gradient the user takes by a hook or by `retain_grad`."""
         return {key for op in self.ops if op.name in ("register_hook", "retain_grad") for key in op.inputs}
-
-    @cached_property
-    def grad_sources(self) -> set[int]:
-        """Leaves whose `.grad` goes into another tensor's gradient or values, as a snapshot's does in SVRG."""
-        ops = self._trace.ops
-        gradients = {op.storage for op, _ in self.reads}
-        sinks = [op.id for op in self.ops if op.writes and op.storage in gradients]
-        sinks += [op.id for op, _ in self.leaf_writes] + [clear.replaced for clear in self._trace.zero_grads]
-        starts = [
-            key for sink in sinks if sink in ops for key in (ops[sink].inputs[1:] if ops[sink].writes else [sink])
-        ]
-        sources = self._flow.upstream(starts, lambda op: op.id in self._flow.from_gradient and not op.requires_grad)
-        used = {op.id for op in sources}
-        return {source.leaf for op, source in self.reads if op.id in used and op.place.direct and source.leaf}
-
-    def only_clears(self, read: Op) -> bool:
-        users = [self._trace.ops[key] for key in self._flow.users.get(read.id, ())]
-        return any(user.name in ("zero_", "data", "detach_") and not self._flow.users.get(user.id) for user in users)
 
     @cached_property
     def by_line(self) -> list[list[BackwardPass]]:
@@ -194,8 +128,8 @@ class Timeline:
         chosen: list[BackwardPass] = []
         for group in self.by_line:
             traced = [each for each in group if each.roots and not each.failed]
-            chosen += {*traced[:2], *traced[-4:], *[each for each in traced if each.flows][-1:]}
-        return sorted(chosen, key=lambda each: -each.id)[:60]
+            chosen += {*traced[:FIRST_SAMPLES], *traced[-LAST_SAMPLES:], *[each for each in traced if each.flows][-1:]}
+        return sorted(chosen, key=lambda each: -each.id)[:MOST_SAMPLES]
 
     @cached_property
     def norms(self) -> dict[int, list[tuple[BackwardPass, float]]]:

@@ -9,8 +9,8 @@ import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from gradwidget.data.wording import counted, number
 from gradwidget.views import callout
-from gradwidget.views.formatting import count, number
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,7 +28,9 @@ class Trial:
     memorised: bool
 
     def __str__(self) -> str:
-        course = f"loss {number(self.losses[0])} to {number(self.losses[-1])} in {count(len(self.losses) - 1, 'step')}"
+        course = (
+            f"loss {number(self.losses[0])} to {number(self.losses[-1])} in {counted(len(self.losses) - 1, 'step')}"
+        )
         return f"learning rate {self.learning_rate:g}: {course}" + ", memorised" * self.memorised
 
 
@@ -80,7 +82,7 @@ class OverfitResult:
         if not self.memorised:
             return f"The model did not memorise {self.samples} samples."
         best = min((each for each in self.trials if each.memorised), key=lambda each: len(each.losses))
-        steps = count(len(best.losses) - 1, "step")
+        steps = counted(len(best.losses) - 1, "step")
         return f"The model memorised {self.samples} samples, in {steps} at learning rate {best.learning_rate:g}."
 
     @property

@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 import torch
 from torch import Tensor
 
+from gradwidget.data.wording import number
 from gradwidget.extras.overfitting.result import Trial
 from gradwidget.extras.overfitting.samples import are_same, tensors_in
 from gradwidget.extras.overfitting.training import Task
-from gradwidget.views.formatting import number
 
 _LARGE = 50  # typical size of a value, above which default initialisation and these learning rates do not suit it
 _ASK_GRADCHECK = "Run one training step under `%%gradcheck` for the line."

@@ -11,10 +11,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from gradwidget.data.wording import number
 from gradwidget.extras.overfitting import isolation
 from gradwidget.extras.overfitting.result import Trial
 from gradwidget.extras.overfitting.samples import Samples
-from gradwidget.views.formatting import number
 
 REMAINING_SHARE = 0.01  # of the loss that can be trained away, at most this much is left in a model that memorised
 _STEPS_PER_UPDATE = 10

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
+from gradwidget.analysis.graph import no_graph
 from gradwidget.analysis.graph.cuts import BlockedGradient
 from gradwidget.rules._base import Diagnosis, Rule, Stage
 
@@ -11,9 +12,13 @@ from gradwidget.rules._base import Diagnosis, Rule, Stage
 def check(facts: Facts) -> Iterator[Diagnosis]:
     if facts.error is not errors.NO_HOOK or facts.failure is None:
         return
-    site, operands = facts.failure.place.site, facts.operands(facts.failed_op)
+    site, operands = facts.failure.place.site, facts.flow.operands(facts.failed_op)
     name = facts.code.operand(site) or "the tensor"
-    cause = facts.why_untracked(operands[0].id) if operands else None
+    cause = (
+        no_graph.explain(facts.trace, facts.flow, facts.timeline, facts.cuts, operands[0].id, None)
+        if operands
+        else None
+    )
     because, origin = "Nothing that it was made from requires grad", None
     fix = f"Make the input require grad before the forward pass, or guard the line with `if {name}.requires_grad:`."
     if isinstance(cause, BlockedGradient):

@@ -11,7 +11,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
     failure = facts.failure
     if failure is None or facts.error not in (errors.LEAF_IN_PLACE, errors.VIEW_IN_PLACE):
         return
-    operands, site = facts.operands(facts.failed_op), failure.place.site
+    operands, site = facts.flow.operands(facts.failed_op), failure.place.site
     name = facts.code.operand(site) or "the tensor"
     same_memory = [op for op in facts.trace.ops.values() if operands and op.storage == operands[0].storage]
     if facts.error is errors.LEAF_IN_PLACE:

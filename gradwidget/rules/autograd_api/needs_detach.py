@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.names import listed
+from gradwidget.data.wording import listed
 from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, call_sites
 
 
@@ -12,7 +12,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
     failure = facts.failure
     if facts.error is not errors.STILL_IN_GRAPH or failure is None:
         return
-    tensor = next((op for op in facts.operands(facts.failed_op) if op.requires_grad), None)
+    tensor = next((op for op in facts.flow.operands(facts.failed_op) if op.requires_grad), None)
     name = f"`{facts.names.value(tensor)}`" if tensor else "A tensor"
     taker, fix = "NumPy", "Call `.detach()` on it first (and `.cpu()` on a GPU), or compute it under `torch.no_grad()`."
     not_a_fix = "`.detach()`, if the result goes on into a loss. Then do that computation in torch."

@@ -1,10 +1,9 @@
 from __future__ import annotations
 
-import ast
 import re
 from collections.abc import Iterator
 
-from gradwidget.analysis import errors
+from gradwidget.analysis import errors, failure
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph import backward_graph
 from gradwidget.data.operations import is_a
@@ -32,22 +31,24 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
                 f"`{name}` is computed anew from `{source}` at every call, as after pruning or a weight norm."
             )
             diagnosis.fix = f"Read `{source}.grad`."
-        if facts.raised_on(read):
+        if failure.raised_on(facts.trace, facts.routes, read):
             diagnosis.severity = "error"
         yield diagnosis
-    if not any(facts.raised_on(read) for read, _ in facts.timeline.reads[-10:]):
+    if not any(
+        failure.raised_on(facts.trace, facts.routes, read) for read, _ in facts.timeline.reads[-failure.RECENT :]
+    ):
         yield from _read_unseen(facts)
     yield from _converted_parameters(facts)
 
 
 def _read_unseen(facts: Facts) -> Iterator[Diagnosis]:
     """The code failed on a `.grad` outside the log, and that variable still holds a computed tensor."""
-    name = ast.unparse(facts.none_gradient) if facts.none_gradient else ""
+    name = facts.guess.none_gradient()
     for variable in facts.trace.variables:
         if variable.seq >= 0 and variable.name in (name, re.sub(r"\[(\d+)\]", r".\1", name)):
             read = raised_at(facts, "reads `.grad`, and gets None")
             diagnosis = _diagnose(facts, None, name, "its `.grad` stays None", [read])
-            diagnosis.severity, diagnosis.site = "error", facts.second_backwards.unseen_assignment(variable.name)
+            diagnosis.severity, diagnosis.site = "error", facts.guess.assignment(variable.name)
             if diagnosis.site is None:
                 diagnosis.site, diagnosis.label = read
             yield diagnosis
@@ -66,7 +67,7 @@ def _refused(facts: Facts, message: str) -> Diagnosis:
         tensor, effect = facts.trace.ops.get(facts.trace.refused or 0), "an optimizer refuses it"
     else:
         tensor, effect = (
-            next(iter(facts.operands(facts.failed_op)), None),
+            next(iter(facts.flow.operands(facts.failed_op)), None),
             "its `requires_grad` cannot be set" if "flags" in message else "it cannot take this hook",
         )
     site = facts.failure.place.site if facts.failure else None
@@ -120,13 +121,14 @@ def _diagnose(facts: Facts, tensor: Op | None, name: str, effect: str, related: 
         label="makes a new tensor, which is not a leaf",
         related=related,
         symptom=f"`{name}.grad` is None.",
+        concerns=facts.flow.leaves(facts.flow.live[tensor.id]) if tensor else (),
         spot=Spot(backward, ops=[tensor.id] if tensor and tensor.name != "input" else []),
     )
 
 
 def _hides_its_leaf(facts: Facts, tensor: Op, site: Site | None) -> bool:
     """As in `torch.ones(3, requires_grad=True) * 0.1`, where the one line makes the leaf and covers it up."""
-    made = [op.place.site for op in facts.operands(tensor) if op.leaf is not None and op.name != "input"]
+    made = [op.place.site for op in facts.flow.operands(tensor) if op.leaf is not None and op.name != "input"]
     return site is not None and (tensor.name == "input" or any(each and each[:2] == site[:2] for each in made))
 
 
@@ -135,8 +137,8 @@ def _made_at(facts: Facts, tensor: Op | None) -> Site | None:
         return None
     if tensor.name == "input":
         variable = next((each for each in facts.trace.variables if each.op == tensor.id), None)
-        return facts.second_backwards.unseen_assignment(variable.name) if variable else None
-    if tensor.name in ("alias", "apply") and (sources := facts.operands(tensor)):
+        return facts.guess.assignment(variable.name) if variable else None
+    if tensor.name in ("alias", "apply") and (sources := facts.flow.operands(tensor)):
         return sources[-1].place.site
     return tensor.place.site
 

@@ -5,17 +5,22 @@ from collections.abc import Iterator
 
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
+from gradwidget.analysis.failure import custom_backward
 from gradwidget.analysis.graph import backward_graph
-from gradwidget.analysis.names import number
 from gradwidget.data.trace import BackwardGraph, BackwardPass, Failure, FunctionCall, Site
+from gradwidget.data.wording import number
 from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, raised_at
 
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
     if facts.error is errors.BAD_BACKWARD and facts.failure:
         yield _refused(facts, facts.failure.message, facts.failed_pass)
-    elif facts.failing_backward and facts.failure and facts.error in (None, errors.NO_GRAPH, errors.NONE_USED):
-        yield from _raised(facts, facts.failure, facts.failing_backward)
+    elif (
+        (node := custom_backward(facts.trace))
+        and facts.failure
+        and facts.error in (None, errors.NO_GRAPH, errors.NONE_USED)
+    ):
+        yield from _raised(facts, facts.failure, node)
     yield from _returns_none(facts)
     for call, argument, numeric, analytic, surrogate in facts.trace.mismatches:
         diagnosis = _about(
@@ -131,8 +136,14 @@ def _about(
         site=facts.code.definition(backward) if backward else applied,
         label="does not match its `forward`",
         related=[(applied, "applied here")],
+        concerns=_leaves_behind(facts, call) if call else (),
         symptom="There is no error, but the model does not train as it should.",
     )
+
+
+def _leaves_behind(facts: Facts, call: FunctionCall) -> set[int]:
+    graph = next((each.graph for each in facts.trace.passes if call.seq in each.graph.seqs), None)
+    return backward_graph.leaves_below(graph, [graph.seqs.index(call.seq)]) if graph else set()
 
 
 RULE = Rule(

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph.dataflow import TENSORS
-from gradwidget.analysis.names import counted
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import GraphContainer, Op, Site
+from gradwidget.data.wording import counted
 from gradwidget.rules._base import Diagnosis, Rule, Stage, call_sites
 
 FEWEST = 5  # graphs, before keeping them is a habit and not a handful of results
@@ -56,6 +56,7 @@ def _running_totals(facts: Facts) -> Iterator[Diagnosis]:
                 if facts.trace.passes or is_shown
                 else "note",  # else a later cell may call backward on it
                 symptom=_SYMPTOM,
+                concerns=facts.flow.leaves(facts.flow.live[last.id]),
             )
 
 
@@ -114,6 +115,7 @@ def _container(facts: Facts, container: GraphContainer) -> Iterator[Diagnosis]:
         label="stores the value with its whole graph",
         related=[(maker.place.site if maker else None, "made here")],
         symptom=_SYMPTOM,
+        concerns=facts.flow.leaves(facts.flow.live[maker.id]) if maker else (),
     )
 
 
@@ -137,10 +139,10 @@ def _stored_at(facts: Facts, container: GraphContainer, maker: Op | None) -> Sit
     ]
     fed = [each for each in stores if maker and routes.feeds(maker.place.stack, each.value)]
     adding = [each for each in stores if not each.replaces]
-    chosen = [each for each in fed if not each.replaces] or (adding if len(adding) == 1 else fed)
-    if chosen:
+    if chosen := [each for each in fed if not each.replaces] or (fed if len(adding) != 1 else []):
         return code.site(chosen[-1].statement)
-    return code.site(stores[0].statement) if len(stores) == 1 else None
+    candidates = adding if len(adding) == 1 else stores
+    return facts.guess.site(candidates[0].statement) if len(candidates) == 1 else None
 
 
 RULE = Rule(

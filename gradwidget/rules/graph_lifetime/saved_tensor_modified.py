@@ -2,10 +2,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from gradwidget.analysis import errors
+from gradwidget.analysis import errors, failure
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph import backward_graph
-from gradwidget.analysis.source import late_writes
 from gradwidget.data.trace import BackwardPass, Op, OptimizerStep
 from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, call_sites, raised_at
 
@@ -20,7 +19,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
 
 
 def _raised(facts: Facts, backward: BackwardPass) -> Diagnosis:
-    node, storage = facts.overwritten_node or (None, 0)
+    node, storage = failure.overwritten_node(facts.trace) or (None, 0)
     saver = None if node is None else facts.node_op(backward, node)
     seq = 0 if node is None else backward.graph.seqs[node]
     needs = "an operation" if node is None else f"`{facts.node_name(backward, node)}`"
@@ -66,13 +65,6 @@ def _raised(facts: Facts, backward: BackwardPass) -> Diagnosis:
         diagnosis.fix = _fix(facts, write, name)
         diagnosis.site, diagnosis.label = write.place.site, "overwrites it"
         diagnosis.related = [*diagnosis.related, *call_sites(write.place.stack)]
-    elif facts.timeline.has_holes and not backward.traced and (site := late_writes.line(facts, backward, owners)):
-        diagnosis.details = (
-            f"The backward of {needs} needs a tensor as it was in the forward pass. Step {facts.step(backward):,} was "
-            "not traced, but this is the one in-place change on its way that no traced step ran."
-        )
-        diagnosis.fix = f"Make this change after backward, or make a new tensor: {facts.code.out_of_place(site)}."
-        diagnosis.site, diagnosis.label = site, "changes a tensor in place"
     return diagnosis
 
 
@@ -84,7 +76,7 @@ def _guess_storages(facts: Facts, backward: BackwardPass, node: int | None, save
     if (saver := saver or next(met, None)) is None:
         return set()
     is_result = any(each.slot.startswith("result") for each in backward.saved[node] if each.state == "overwritten")
-    return {op.storage for op in ([saver] if is_result else facts.operands(saver))} - {0}
+    return {op.storage for op in ([saver] if is_result else facts.flow.operands(saver))} - {0}
 
 
 def _update_between(

@@ -86,6 +86,7 @@ def _diagnose(facts: Facts, found: SecondBackward) -> Diagnosis:
         related=[(user.place.site if user else None, "the next step takes it up here")],
         not_a_fix="`retain_graph=True`, which PyTorch suggests. The graph would grow with every step, "
         "or fail with an in-place error once the weights change.",
+        concerns=found.backward.reached,
         spot=Spot(found.backward, found.nodes, mark="overwritten" if facts.error is errors.OVERWRITTEN else "freed"),
     )
 

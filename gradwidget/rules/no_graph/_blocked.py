@@ -25,6 +25,12 @@ def _is_set_by_hand(facts: Facts, flagged: Op) -> bool:
     return flagged.name != "__deepcopy__" and not facts.trace.leaves[flagged.leaf or 0].is_parameter
 
 
+def _is_inferred(facts: Facts, found: BlockedGradient) -> bool:
+    flow, roots = facts.flow, found.backward.roots if found.backward and facts.flow.inferred else ()
+    path = flow.upstream(roots, lambda op: op.id >= found.cut.op.id and bool(flow.lost[op.id] & found.cut.mask))
+    return any(op.id in flow.inferred for op in path)
+
+
 def diagnose(
     facts: Facts,
     found: BlockedGradient,
@@ -72,7 +78,9 @@ def diagnose(
         fix += " Then drop the `requires_grad` that hid it."
     if found.others and not found.intended:
         effect += " There are further cuts on the same way, listed here; one of them may be the real slip."
-        spans += [(other.site, "another cut between the same parameters and the loss") for other in found.others]
+        spans += [(other.site, "another cut between the same parameters and the loss") for other in found.others[:3]]
+    if _is_inferred(facts, found):
+        effect += " How the value gets from there to the loss was read from the source, since it travels outside torch."
     if found.intended:
         effect = f"Nothing in this run trains {group}, so that is probably intended."
         fix = f"Nothing, if {group} should stay fixed. Otherwise: {fix[0].lower()}{fix[1:]}"

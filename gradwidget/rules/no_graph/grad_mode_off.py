@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.source import unwatched
 from gradwidget.data.trace import GradModeChange
 from gradwidget.rules._base import Diagnosis, Rule, Stage, raised_at
 from gradwidget.rules.no_graph import _blocked
@@ -21,7 +20,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
         related = ((op.place.site if op.id else None, "runs with grad mode off"),)
         diagnosis = _blocked.diagnose(facts, found, cause, happened, label, fix, related)
         if switch.kind == "earlier":
-            diagnosis.site = unwatched.grad_mode_line(facts)
+            diagnosis.site = facts.guess.grad_mode_switch()
         yield diagnosis
     if facts.error is errors.INFERENCE:
         yield _inference_tensor(facts)
@@ -59,12 +58,14 @@ def _describe(facts: Facts, switch: GradModeChange) -> tuple[str, str, str, str]
 
 
 def _inference_tensor(facts: Facts) -> Diagnosis:
-    made = [op for op in facts.operands(facts.failed_op) if op.switch and op.switch.kind == "inference_mode"]
-    sources = facts.flow.upstream([op.id for op in facts.operands(facts.failed_op)], lambda op: not op.requires_grad)
+    made = [op for op in facts.flow.operands(facts.failed_op) if op.switch and op.switch.kind == "inference_mode"]
+    sources = facts.flow.upstream(
+        [op.id for op in facts.flow.operands(facts.failed_op)], lambda op: not op.requires_grad
+    )
     made = made or sorted((op for op in sources if op.switch and op.switch.kind == "inference_mode"), reverse=True)
     switch = made[0].switch if made else next((s for s in facts.trace.switches if s.kind == "inference_mode"), None)
     name = f"`{facts.names.value(made[0])}`" if made else "A tensor"
-    site = None if switch is None else facts.code.decorator(switch.decorated) if switch.decorated else switch.place.site
+    site = facts.cuts.site_of(switch) if switch else None
     return Diagnosis(
         title=f"{name} was made under `torch.inference_mode` and then used for training",
         details="Tensors made under `inference_mode` carry no version counter, so autograd refuses to save or change "

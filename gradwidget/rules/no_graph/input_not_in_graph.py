@@ -13,7 +13,7 @@ _ALLOWING = "`allow_unused=True`, which PyTorch suggests. It returns None in pla
 def check(facts: Facts) -> Iterator[Diagnosis]:
     backward = facts.failed_pass
     was_refused = facts.error in (errors.UNUSED_INPUT, errors.UNTRACKED_INPUT)
-    if backward and was_refused and not facts.no_graph and not facts.is_second_derivative(backward):
+    if backward and was_refused and not facts.no_graph and not facts.flow.is_second_derivative(backward):
         diagnosis = _diagnose(facts, backward)
         diagnosis.severity = "error"
         yield diagnosis
@@ -21,7 +21,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
         first = group[0]
         finds_nothing = all(each.asked and not any(asked.in_graph for asked in each.asked) for each in group)
         is_users_call = first.place.via in ("grad", "Tensor.backward")
-        if finds_nothing and is_users_call and not first.failed and not facts.is_second_derivative(first):
+        if finds_nothing and is_users_call and not first.failed and not facts.flow.is_second_derivative(first):
             diagnosis = _diagnose(facts, first)
             diagnosis.symptom = "The gradient comes back as None."
             yield diagnosis

@@ -1,22 +1,20 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Iterator
 
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph.cuts import BlockedGradient
 from gradwidget.analysis.graph.no_graph import NoGradInputs
-from gradwidget.analysis.names import listed
-from gradwidget.analysis.source import unwatched
 from gradwidget.data.trace import BackwardPass, Op, Site
+from gradwidget.data.wording import listed
 from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, call_sites, raised_at
 from gradwidget.rules.no_graph import _blocked
 
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
-    for found in (facts.no_graph, *facts.forced_roots):
+    for found in (facts.no_graph, facts.forced_loss):
         if isinstance(found, NoGradInputs):
             diagnosis = _frozen(facts, found) if found.frozen else _never_asked(facts, found)
             diagnosis.not_a_fix = _blocked.FORCING
@@ -54,7 +52,7 @@ def _frozen(facts: Facts, found: NoGradInputs) -> Diagnosis:
         title=f"Everything behind the loss is frozen: {group}",
         details=f"The loss was computed from {group}, where `requires_grad` is False, and from plain data.{when}",
         fix=fix,
-        site=place.site if place else unwatched.freezing_line(facts, found.frozen),
+        site=place.site if place else facts.guess.freezing(found.frozen),
         label="frozen here",
         related=call_sites(place.stack) if place else [],
         leaves=found.frozen,
@@ -100,7 +98,7 @@ def _origin(facts: Facts, op: Op, is_meant: bool) -> tuple[str, Site | None] | N
     if op.name != "input":
         return facts.code.assigned(op.place.site), op.place.site
     name = facts.names.variable(op) if is_meant else ""
-    return (name, facts.second_backwards.only_assignment(name)) if name else None
+    return (name, facts.guess.assignment(name)) if name else None
 
 
 def _meant_to_learn(facts: Facts, found: NoGradInputs) -> list[Op]:
@@ -115,10 +113,8 @@ def _meant_to_learn(facts: Facts, found: NoGradInputs) -> list[Op]:
     ]
     if chosen or not backward or not backward.place.site:
         return chosen
-    source = trace.sources.get(backward.place.site.file)
-    rest = "\n".join(source.lines[backward.place.site.line :]) if source else ""
     named = ((op, origin[0]) for op in found.sources if (origin := _origin(facts, op, True)))
-    return [op for op, name in named if name and re.search(rf"\b{re.escape(name)}\.grad\b", rest)]
+    return [op for op, name in named if name and facts.guess.is_grad_read_after(name, backward.place.site)]
 
 
 def _with_successors(facts: Facts, op: Op) -> list[Op]:

@@ -13,7 +13,7 @@ from gradwidget.rules.no_graph import _blocked
 def check(facts: Facts) -> Iterator[Diagnosis]:
     failed = facts.failed_pass
     is_constant = any(each.effect == "fatal" for each in _blocked.of_kind(facts, "constant"))
-    if failed and (is_constant or (facts.error is errors.UNUSED_INPUT and facts.is_second_derivative(failed))):
+    if failed and (is_constant or (facts.error is errors.UNUSED_INPUT and facts.flow.is_second_derivative(failed))):
         diagnosis = _diagnose(facts, failed)
         diagnosis.severity = "error"
         diagnosis.details += " The first derivative does not depend on the input, so autograd has nothing to follow."
@@ -22,7 +22,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
     for group in facts.timeline.by_line:
         last = group[-1]
         is_own = last.place.via == "grad" and not last.failed and not last.accumulates
-        if is_own and not any(any(each.returned) for each in group) and facts.is_second_derivative(last):
+        if is_own and not any(any(each.returned) for each in group) and facts.flow.is_second_derivative(last):
             diagnosis = _diagnose(facts, last)
             trains = any(each.id > last.id for each in facts.timeline.completed)
             diagnosis.severity = "warning" if trains or diagnosis.site != last.place.site else "note"
@@ -40,6 +40,7 @@ def _diagnose(facts: Facts, backward: BackwardPass) -> Diagnosis:
         label="differentiates a constant slope",
         related=[(first.place.site if first else None, "the first derivative")],
         symptom="A second derivative comes out as exactly zero.",
+        concerns=first.reached if first else (),
         spot=Spot(first, kinks),
     )
     if first and kinks:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from gradwidget.analysis.facts import Facts
 from gradwidget.data.trace import BackwardPass
 
-FEWEST_LAYERS = 4
+FEWEST_LAYERS = 4  # with fewer, it is one bad operation and not a matter of depth
+_TENTH = math.log10(1.1)  # a smaller change is what any layer makes, and does not count as a stage
 
 
 class Path(NamedTuple):
@@ -43,7 +44,7 @@ def paths(backward: BackwardPass) -> list[Path]:
             node = parent
         if changes and math.isfinite(total := sum(change for change, _ in changes)):
             steepest, at = max(changes, key=lambda each: each[0] * math.copysign(1, total))
-            stages = sum(change * math.copysign(1, total) > 0.04 for change, _ in changes)
+            stages = sum(change * math.copysign(1, total) > _TENTH for change, _ in changes)
             found.append(Path(leaf, total, steepest, at, stages))
     return found
 

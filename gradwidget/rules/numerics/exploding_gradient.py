@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.names import counted, listed, number
 from gradwidget.data.trace import BackwardPass
+from gradwidget.data.wording import counted, listed, number
 from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage
 from gradwidget.rules.numerics import _depth
 

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph import backward_graph, late_nan
-from gradwidget.analysis.names import listed, number
-from gradwidget.analysis.source.code import called_name
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import LASTING, BackwardPass, Op
+from gradwidget.data.wording import listed, number
 from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, call_sites
 
 _ROOTS = ("sqrt", "rsqrt", "pow", "std", "norm", "linalg_vector_norm", "hypot", "cdist")
@@ -31,12 +30,32 @@ _HIDING = (
 
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
-    backward = next((each for each in facts.trace.passes if _is_non_finite(facts, each)), None)
-    if backward is None:
-        return
-    trace = facts.trace
+    affected: set[int] = set()
+    for backward in facts.trace.passes:
+        if _is_apart(facts, backward, affected) and _is_non_finite(facts, backward):
+            # Data or weights that are bad on arrival may have come from the other model by a way out of view.
+            if not affected or _starts_here(facts, backward):
+                yield _diagnose(facts, backward)
+            affected |= backward.reached
+
+
+def _is_apart(facts: Facts, backward: BackwardPass, leaves: set[int]) -> bool:
+    """Whether the loss has nothing to do with these leaves, not even across a cut."""
+    if not leaves or not leaves.isdisjoint(backward.reached):
+        return not leaves
+    roots = (key for each in facts.timeline.samples if each.place.stack == backward.place.stack for key in each.roots)
+    return not any(facts.flow.lost.get(key, 0) & facts.flow.mask(leaves) for key in (*roots, *backward.roots))
+
+
+def _starts_here(facts: Facts, backward: BackwardPass) -> bool:
+    origin = _forward_origin(facts, backward.roots)
+    return bool(facts.flow.inputs[origin.id]) if origin else math.isfinite(backward.loss or 0)
+
+
+def _diagnose(facts: Facts, backward: BackwardPass) -> Diagnosis:
     leaves = [key for key, norm in backward.norms.items() if not math.isfinite(norm)]
     diagnosis = _find_origin(facts, backward)
+    diagnosis.concerns = backward.reached
     diagnosis.step = diagnosis.step or facts.step(backward)
     diagnosis.leaves, diagnosis.reason = leaves, f"NaN or infinite since step {diagnosis.step}"
     diagnosis.symptom = f"The gradients turn NaN or infinite in step {diagnosis.step}."
@@ -44,10 +63,10 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
     later = [each for each in facts.timeline.completed if each.id > backward.id and each.norms.keys() & leaves]
     if backward.failed:
         diagnosis.severity = "error"
-    elif trace.optimizer_steps and later and _is_handled(facts, backward, leaves, later):
+    elif facts.trace.optimizer_steps and later and _is_handled(facts, backward, leaves, later):
         diagnosis.severity = "note"
         diagnosis.details += " The weights stayed finite, so the code seems to deal with it."
-    yield diagnosis
+    return diagnosis
 
 
 def _is_non_finite(facts: Facts, backward: BackwardPass) -> bool:
@@ -170,14 +189,12 @@ def _from_saved_tensors(facts: Facts, backward: BackwardPass, origin: late_nan.O
             related=[(place.site, "computes with it")],
             spot=spot,
         )
-    nodes = facts.novelty.nodes_before(backward)
-    new = None if place.site else facts.novelty.only(node for node in nodes if called_name(node) == name)
     return Diagnosis(
         title=f"`{name}` turns the loss {loss} in step {facts.step(backward):,}",
         details=f"That step was not traced. Of the tensors that its graph saved, those before `{name}` are finite, and "
         "those after it are not.",
         fix=_fix(name),
-        site=facts.code.site(new) if new else place.site,
+        site=place.site,
         label="the first value to spoil",
         related=call_sites(place.stack),
         not_a_fix=_HIDING,

@@ -3,9 +3,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.names import counted, number
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import BackwardPass
+from gradwidget.data.wording import counted, number
 from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage
 from gradwidget.rules.numerics import _depth
 

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph import backward_graph
-from gradwidget.analysis.names import number
-from gradwidget.analysis.source import unwatched
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import LASTING, BackwardPass, Site
+from gradwidget.data.wording import number
 from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, call_sites
 
 FEWEST_STEPS = 3  # before a zero that one batch can cause by chance counts
+MOST_PASSES = 8  # the latest measured ones: enough to meet each backward line of a loop
 _ACCOUNTS = {
     ("relu", "threshold"): (
         "Its input is negative for every sample and every unit, where the slope is 0: the layer is dead.",
@@ -59,7 +59,7 @@ class Stop(NamedTuple):
 def check(facts: Facts) -> Iterator[Diagnosis]:
     timeline = facts.timeline
     zero = {key: since for key in timeline.norms if (since := _zero_since(facts, key)) is not None}
-    for backward in [each for each in timeline.completed[::-1] if each.flows][:8]:
+    for backward in [each for each in timeline.completed[::-1] if each.flows][:MOST_PASSES]:
         here = {key for key, since in zero.items() if backward.norms.get(key) == 0 and backward.id >= since.id}
         stops = _stops(backward, here) if here else []
         if backward.loss == 0 and not _never_had_a_loss(facts):  # a minimum, unless the loss cannot be anything else
@@ -93,13 +93,13 @@ def _lost_on_arrival(backward: BackwardPass) -> set[int]:
 def _by_a_hook(facts: Facts, backward: BackwardPass, leaves: list[int]) -> Diagnosis:
     group = facts.names.group(leaves)
     hooks = (op for op in facts.timeline.ops if op.name == "register_hook")
-    hook = next((op for op in hooks if any(each.leaf in leaves for each in facts.operands(op))), None)
+    hook = next((op for op in hooks if any(each.leaf in leaves for each in facts.flow.operands(op))), None)
     return Diagnosis(
         title=f"A hook turns the whole gradient of {group} to zero",
         details="The graph delivers a gradient, and `.grad` ends up as zeros. Only a hook on the tensor comes in "
         "between.",
         fix="Check the hook's mask. If it should not learn at all, say so with `.requires_grad_(False)`.",
-        site=hook.place.site if hook else unwatched.hooking_line(facts, leaves),
+        site=hook.place.site if hook else None,
         label="this hook returns zeros",
         symptom=f"The gradient of {group} is exactly zero.",
         leaves=leaves,
@@ -124,7 +124,7 @@ def _zero_since(facts: Facts, key: int) -> BackwardPass | None:
         return None
     start = max((at + 1 for at, (_, norm) in enumerate(series) if norm != 0), default=0)
     lasts = len(series) - start >= FEWEST_STEPS and series[-1][0].iteration - series[start][0].iteration >= FEWEST_STEPS
-    had_pauses = any(norm == 0 for _, norm in series[max(start - 20, 1) : start])
+    had_pauses = any(norm == 0 for _, norm in series[max(start - LASTING, 1) : start])
     return series[start][0] if start == 0 or (lasts and not had_pauses) else None
 
 
@@ -208,12 +208,12 @@ def _is_stall(facts: Facts, since: BackwardPass) -> bool:
 def _zeroing_line(facts: Facts, backward: BackwardPass, leaves: list[int]) -> Site | None:
     empty = {key for key in leaves if backward.weights.get(key) == 0 and len(facts.trace.leaves[key].shape) > 1}
     writes = [op for op, key in facts.timeline.leaf_writes if key in empty and op.id < facts.timeline.completed[0].id]
-    return writes[-1].place.site if writes else unwatched.zeroing_line(facts, empty) if empty else None
+    return writes[-1].place.site if writes else None
 
 
 def _may_be_chance(facts: Facts, backward: BackwardPass, stop: Stop, leaves: list[int], began_later: bool) -> bool:
     op = facts.node_op(backward, stop.node)
-    if op and any(0 in each.shape for each in (op, *facts.operands(op))):
+    if op and any(0 in each.shape for each in (op, *facts.flow.operands(op))):
         return True  # an expert that was routed no samples
     if began_later and facts.node_name(backward, stop.node) == "dropout":
         return False

@@ -3,17 +3,25 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from gradwidget.analysis import errors
+from gradwidget.analysis import errors, failure
 from gradwidget.analysis.facts import Facts
-from gradwidget.data.trace import BackwardPass, Op, Site, ZeroGrad
+from gradwidget.analysis.training.grad_history import GradRead
+from gradwidget.data.trace import Site
 from gradwidget.rules._base import Diagnosis, Rule, Stage
 
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
-    empty, served = _sort_reads(facts)
+    own = [
+        each for each in facts.grads.reads if each.op.place.direct and facts.trace.ops[each.op.inputs[0]].requires_grad
+    ]
+    served = {each.leaf for each in own if not each.is_empty and each.op.value_kind != "nothing"}
+    empty: dict[Site | None, list[GradRead]] = {}
+    for each in own:
+        if each.is_empty:
+            empty.setdefault(each.op.place.site, []).append(each)
     for site, reads in empty.items():
-        read, leaf, clear = reads[-1]
-        raised = facts.raised_on(read)
+        read, leaf, _, clear = reads[-1]
+        raised = failure.raised_on(facts.trace, facts.routes, read)
         gets_one = any(norm for _, norm in facts.timeline.norms.get(leaf, ()))
         if facts.timeline.completed and not gets_one:
             continue  # it never gets a gradient at all, and another rule says why
@@ -36,32 +44,8 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
             ],
             severity="error" if raised else "warning" if is_repeated else "note",
             symptom=f"`{name}` is {finds}.",
+            concerns=[each.leaf for each in reads],
         )
-
-
-def _sort_reads(facts: Facts) -> tuple[dict[Site | None, list[tuple[Op, int, ZeroGrad | None]]], set[int]]:
-    """The user's reads that found no gradient, by line; and the leaves for which some read found one."""
-    empty: dict[Site | None, list[tuple[Op, int, ZeroGrad | None]]] = {}
-    served: set[int] = set()
-    cleared: dict[int, ZeroGrad] = {}
-    filled: set[int] = set()
-    for event in facts.timeline.events:
-        if isinstance(event, ZeroGrad) and not event.replaced:
-            cleared |= dict.fromkeys(event.leaves & filled, event)
-        elif isinstance(event, BackwardPass):
-            filled |= event.norms.keys()
-            cleared = {key: each for key, each in cleared.items() if key not in event.reached}
-        elif isinstance(event, int):
-            cleared = {}
-        elif isinstance(event, Op) and event.place.direct:
-            source = facts.trace.ops[event.inputs[0]]
-            if source.leaf is None or not source.requires_grad or facts.timeline.only_clears(event):
-                continue
-            if source.leaf in cleared or (event.value_kind == "nothing" and source.leaf not in filled):
-                empty.setdefault(event.place.site, []).append((event, source.leaf, cleared.get(source.leaf)))
-            elif event.value_kind != "nothing":
-                served.add(source.leaf)
-    return empty, served
 
 
 def _only_tests_for_none(facts: Facts, site: Site | None) -> bool:

@@ -3,36 +3,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.names import number
-from gradwidget.data.trace import BackwardPass, OptimizerStep, ZeroGrad
+from gradwidget.data.wording import number
 from gradwidget.rules._base import Diagnosis, Rule, Stage
 
 
 def check(facts: Facts) -> Iterator[Diagnosis]:
-    spent: set[int] = set()  # an update has used their present `.grad`
-    piled: dict[int, BackwardPass] = {}
-    reused: dict[int, tuple[BackwardPass, OptimizerStep]] = {}
-    read = {source.leaf for _, source in facts.timeline.reads}
-    for event in facts.timeline.events:
-        if isinstance(event, int):
-            spent, piled = set(), {}
-        elif isinstance(event, ZeroGrad):
-            spent -= event.leaves
-            piled = {key: each for key, each in piled.items() if key not in event.leaves} if piled else piled
-        elif isinstance(event, BackwardPass):
-            for key in spent & event.reached:
-                if event.before.get(key):
-                    piled[key] = event
-                else:
-                    spent.discard(key)
-        elif isinstance(event, OptimizerStep):
-            used = event.had_grad if event.optimizer else event.had_grad & read  # by hand, it may go by other gradients
-            for key in used & piled.keys():
-                reused.setdefault(key, (piled.pop(key), event))
-            spent |= used
-    if not reused:
+    if not (reused := facts.grads.used_twice):
         return
-    key, (backward, update) = next(iter(reused.items()))
+    # The first pass to show it, and the largest of the gradients that it added to.
+    key = min(reused, key=lambda key: (reused[key][0].id, -reused[key][0].before[key]))
+    backward, update = reused[key]
     before = facts.flow.pass_before(backward.id)
     if before and not before.traced and before.before.get(key):  # it was this pass that brought tracing back
         backward = before

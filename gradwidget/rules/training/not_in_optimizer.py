@@ -3,7 +3,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.source import unwatched
 from gradwidget.analysis.training import unoptimized_params
 from gradwidget.analysis.training.unoptimized_params import Why
 from gradwidget.data.trace import Site
@@ -30,9 +29,9 @@ def _diagnose(facts: Facts, why: Why, leaves: list[int], stale: list[int]) -> Di
     assert update.optimizer is not None
     optimizer, made = f"`{names.optimizer(update.optimizer)}`", trace.optimizers[update.optimizer].made
     group, born, built = names.group(leaves), _born_at(facts, leaves[0]), made.site if made else None
-    built = built or facts.second_backwards.only_assignment(names.optimizer(update.optimizer))
+    built = built or facts.guess.assignment(names.optimizer(update.optimizer))
     if why in ("container", "unwrapped"):
-        born = unwatched.defining_line(facts, leaves[0])
+        born = facts.guess.definition(leaves[0])
     if why == "replaced" and built and trace.leaves[leaves[0]].born < update.optimizer:
         born = None  # they were there to be had, and the optimizer was given others
     if why == "rebuilt":

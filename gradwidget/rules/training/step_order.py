@@ -3,6 +3,8 @@ from __future__ import annotations
 import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 from gradwidget.analysis.facts import Facts
 from gradwidget.data.trace import BackwardPass, OptimizerStep, ZeroGrad
@@ -10,6 +12,7 @@ from gradwidget.rules._base import Diagnosis, Rule, Stage
 
 _ORDER = "Keep the order `zero_grad()`, `backward()`, `step()`."
 _SYMPTOM = "The loop runs without error, and the weights do not learn as they should."
+_REPEATED = 2  # what happens once may be a trial or a check; twice, it is part of a loop
 _FEWEST_LATE = 3  # steps wasted at the end of a run, after which the sound ones before them do not count
 
 
@@ -26,7 +29,7 @@ def _no_backward(facts: Facts) -> Iterator[Diagnosis]:
         return
     for key, optimizer in trace.optimizers.items():
         updates = [each for each in trace.optimizer_steps if each.optimizer == key]
-        used = [leaf for leaf in optimizer.held if leaf in facts.missing_grads.uses and trace.leaves[leaf].trainable]
+        used = [leaf for leaf in optimizer.held if leaf in facts.timeline.uses and trace.leaves[leaf].trainable]
         if not updates or not used or any(each.accumulates for each in trace.passes if each.id < updates[-1].id):
             continue
         # A single step on gradients that an earlier cell left, or a loop that merely starts with an idle step.
@@ -59,7 +62,7 @@ def _no_more_backward(facts: Facts) -> Iterator[Diagnosis]:
         for each in _idle_at_the_end(trace.optimizer_steps)
         if each.id > last[0].id and each.iteration == trace.iterations
     ]
-    forward = (op for key in (idle[0].held if idle else ()) for op in facts.missing_grads.uses.get(key, [])[-1:])
+    forward = (op for key in (idle[0].held if idle else ()) for op in facts.timeline.uses.get(key, [])[-1:])
     if len(idle) >= _FEWEST_LATE and any(op.requires_grad and op.id > idle[0].id for op in forward):
         yield Diagnosis(
             title=f"After step {facts.step.total:,}, `{facts.names.optimizer(idle[0].optimizer)}.step()` runs without "
@@ -83,14 +86,18 @@ def _never_stepped(facts: Facts) -> Iterator[Diagnosis]:
     for key, optimizer in trace.optimizers.items() if not facts.failure else ():
         idle = optimizer.held - timeline.trained
         own = [each for each in timeline.completed if not idle.isdisjoint(each.reached)]
+        if timeline.stepped[key] or len(own) < _REPEATED:
+            continue
         zero_grads = [each for each in trace.zero_grads if not idle.isdisjoint(each.leaves)]
+        by_itself = sum(each.optimizer == key for each in zero_grads)
+        is_cleared_in_a_loop = len(zero_grads) >= _REPEATED
+        # It has a part in this loop, and is not left over from an earlier cell.
+        is_in_use = by_itself >= _REPEATED or bool(optimizer.made and (is_cleared_in_a_loop or len(own) > _REPEATED))
         dedicated = [each for each in own if _serves_no_one_else(facts, each)]
-        own_zero_grads = sum(each.optimizer == key for each in zero_grads)
-        is_tended = own_zero_grads > 1 or bool(optimizer.made and (len(zero_grads) > 1 or len(own) > 2))
-        computed_in_vain = len(dedicated) > 1 and (is_tended or len(zero_grads) > (0 if timeline.updates else 1))
-        # Two optimizers for one loss: this one is cleared with the other, and its gradients are then left lying.
-        forgotten = is_tended and bool(timeline.updates) and own_zero_grads >= len(own) - 1
-        if timeline.stepped[key] or len(own) < 2 or not (computed_in_vain or forgotten):
+        is_training = is_in_use or is_cleared_in_a_loop or bool(zero_grads and timeline.updates)
+        # Two optimizers for one loss: this one is cleared at every pass but perhaps the last, and only the other steps.
+        is_forgotten = is_in_use and bool(timeline.updates) and by_itself >= len(own) - 1
+        if not (is_forgotten or (is_training and len(dedicated) >= _REPEATED)):
             continue
         name, leaves = facts.names.optimizer(key), sorted(idle & timeline.reached)
         last = (dedicated or own)[-1]
@@ -109,82 +116,102 @@ def _never_stepped(facts: Facts) -> Iterator[Diagnosis]:
 
 def _serves_no_one_else(facts: Facts, backward: BackwardPass) -> bool:
     """A critic that only passes gradients on has no such pass."""
-    use = facts.timeline.grad_uses[backward]
+    use = facts.grads.uses[backward]
     return not (use.updated or use.read) and bool(use.wiped or facts.timeline.trained.isdisjoint(backward.reached))
 
 
+class Waste(NamedTuple):
+    """A backward line whose gradients are cleared before a step can use them."""
+
+    backward: BackwardPass
+    zero_grad: ZeroGrad
+    leaves: list[int]
+    updates: list[OptimizerStep]  # of those leaves
+    wasted: int  # passes
+    used: int
+
+
 def _thrown_away(facts: Facts) -> Iterator[Diagnosis]:
-    timeline = facts.timeline
-    for group in timeline.by_line:
-        passes = [each for each in group if each in timeline.grad_uses and each.traced]
-        wasted = {each: clear for each in passes if (clear := _wiped_by(facts, each))}
-        settled = [
-            each
-            for each in passes
-            if each in wasted or timeline.grad_uses[each].updated or timeline.grad_uses[each].read
-        ]
-        if len({wasted.get(each) for each in settled[-_FEWEST_LATE:]} - {None}) == _FEWEST_LATE:
-            settled = [each for each in settled if each.id >= next(iter(wasted)).id]  # it may have begun late
-        starved = any(
-            each.held.isdisjoint(timeline.ever_updated) or not each.had_grad for each in facts.trace.optimizer_steps
-        )
-        if not wasted or 2 * len(wasted) < len(settled) or (len(wasted) < 2 and not starved):
-            continue
-        site, _ = Counter(clear.place.site for clear in wasted.values()).most_common(1)[0]
-        backward, clear = next(pair for pair in wasted.items() if pair[1].place.site == site)
-        leaves = [
-            key for key, each in timeline.grad_uses[backward].wiped.items() if each is clear and key in timeline.trained
-        ]
-        updates = [each for each in timeline.updates if not each.held.isdisjoint(leaves)]
-        if not updates:
-            continue
-        following = next((each for each in updates if each.id > backward.id), updates[0])
-        diagnosis = Diagnosis(
-            title="`zero_grad` wipes the gradients before the step can use them",
-            details=f"Backward computes gradients for {facts.names.group(leaves)}, and they are cleared before any "
-            "step.",
-            fix=f"Move `zero_grad()` above backward, or below the step. {_ORDER}",
-            site=site,
-            label="wipes gradients that no step has used",
-            related=[(backward.place.site, "computes them"), (following.place.site, "steps without them")],
-            symptom=_SYMPTOM,
-            step=facts.step(
-                min([backward.iteration, *(each.iteration for each in _idle_at_the_end(updates))]) or backward
-            ),
-            leaves=leaves,
-        )
-        if updates[0].id < passes[0].id and not updates[0].had_grad:
-            diagnosis.title = "The optimizer steps before backward, so it never sees a gradient"
-            diagnosis.fix = f"Move the step below backward. {_ORDER}"
-            diagnosis.site, diagnosis.label = updates[0].place.site, "steps with no gradients"
-            diagnosis.related = [(backward.place.site, "comes too late"), (site, "wipes them before the next step")]
-        elif updates[-1].id < backward.id:
-            name = facts.names.optimizer(following.optimizer)
-            diagnosis.step = _first_without_update(facts, backward, updates[-1])
-            diagnosis.title = f"From step {diagnosis.step:,} on, `{name}` no longer steps"
-            diagnosis.fix = "See which branch skips the step from there on. If training is over, leave the loop."
-            diagnosis.site, diagnosis.label = updates[-1].place.site, "no longer runs"
-            diagnosis.related = [(backward.place.site, "still computes gradients"), (site, "wipes them unused")]
-        elif len(wasted) < len(settled):
-            diagnosis.details += f" Only {len(settled) - len(wasted)} of {len(settled)} passes count."
-            diagnosis.fix = "To add up several batches, call `zero_grad()` once for each step, not once for each batch."
-        yield diagnosis
-        return
+    for group in facts.timeline.by_line:
+        passes = [each for each in group if each in facts.grads.uses and each.traced]
+        if waste := _waste_in(facts, passes):
+            first, last = waste.updates[0], waste.updates[-1]
+            is_early = first.id < passes[0].id and not first.had_grad
+            describe = _step_too_early if is_early else _steps_end if last.id < waste.backward.id else _wiped_too_early
+            yield replace(describe(facts, waste), leaves=waste.leaves, symptom=_SYMPTOM)
+            return
 
 
-def _first_without_update(facts: Facts, wasted: BackwardPass, last: OptimizerStep) -> int:
-    before = facts.flow.pass_before(wasted.id)
-    step = (
-        before.iteration
-        if before and before.iteration == wasted.iteration - 1 and before.id > last.id
-        else wasted.iteration
+def _waste_in(facts: Facts, passes: list[BackwardPass]) -> Waste | None:
+    uses, timeline = facts.grads.uses, facts.timeline
+    wasted = {each: clear for each in passes if (clear := _wiped_by(facts, each))}
+    settled = [each for each in passes if each in wasted or uses[each].updated or uses[each].read]
+    if len({wasted.get(each) for each in settled[-_FEWEST_LATE:]} - {None}) == _FEWEST_LATE:
+        settled = [each for each in settled if each.id >= next(iter(wasted)).id]  # it may have begun late
+    steps = facts.trace.optimizer_steps
+    is_starved = any(each.held.isdisjoint(facts.grads.ever_updated) or not each.had_grad for each in steps)
+    # A loop that skips a bad batch now and then wastes a few passes on purpose, but not half of them.
+    if not wasted or 2 * len(wasted) < len(settled) or (len(wasted) < _REPEATED and not is_starved):
+        return None
+    site, _ = Counter(clear.place.site for clear in wasted.values()).most_common(1)[0]
+    backward, clear = next(pair for pair in wasted.items() if pair[1].place.site == site)
+    leaves = [key for key, each in uses[backward].wiped.items() if each is clear and key in timeline.trained]
+    updates = [each for each in timeline.updates if not each.held.isdisjoint(leaves)]
+    return Waste(backward, clear, leaves, updates, len(wasted), len(settled) - len(wasted)) if updates else None
+
+
+def _wiped_too_early(facts: Facts, waste: Waste) -> Diagnosis:
+    following = next(each for each in waste.updates if each.id > waste.backward.id)
+    first = min([waste.backward.iteration, *(each.iteration for each in _idle_at_the_end(waste.updates))])
+    return Diagnosis(
+        title="`zero_grad` wipes the gradients before the step can use them",
+        details=_account(facts, waste)
+        + f" Only {waste.used} of {waste.used + waste.wasted} passes count." * (waste.used > 0),
+        fix="To add up several batches, call `zero_grad()` once for each step, not once for each batch."
+        if waste.used > 0
+        else f"Move `zero_grad()` above backward, or below the step. {_ORDER}",
+        site=waste.zero_grad.place.site,
+        label="wipes gradients that no step has used",
+        related=[(waste.backward.place.site, "computes them"), (following.place.site, "steps without them")],
+        step=facts.step(first or waste.backward),
     )
-    return facts.step(step - (step in facts.trace.unusual_iterations))
+
+
+def _step_too_early(facts: Facts, waste: Waste) -> Diagnosis:
+    return Diagnosis(
+        title="The optimizer steps before backward, so it never sees a gradient",
+        details=_account(facts, waste),
+        fix=f"Move the step below backward. {_ORDER}",
+        site=waste.updates[0].place.site,
+        label="steps with no gradients",
+        related=[(waste.backward.place.site, "comes too late"), (waste.zero_grad.place.site, "wipes them unused")],
+        step=facts.step(waste.backward),
+    )
+
+
+def _steps_end(facts: Facts, waste: Waste) -> Diagnosis:
+    last = waste.updates[-1]
+    start, before = waste.backward.iteration, facts.flow.pass_before(waste.backward.id)
+    start -= bool(before and before.iteration == start - 1 and before.id > last.id)
+    step = facts.step(start - (start in facts.trace.unusual_iterations))  # it is missed only at the next backward
+    return Diagnosis(
+        title=f"From step {step:,} on, `{facts.names.optimizer(last.optimizer)}` no longer steps",
+        details=_account(facts, waste),
+        fix="See which branch skips the step from there on. If training is over, leave the loop.",
+        site=last.place.site,
+        label="no longer runs",
+        related=[(waste.backward.place.site, "still computes gradients"), (waste.zero_grad.place.site, "wipes them")],
+        step=step,
+    )
+
+
+def _account(facts: Facts, waste: Waste) -> str:
+    return f"Backward computes gradients for {facts.names.group(waste.leaves)}, and they are cleared before any step."
 
 
 def _wiped_by(facts: Facts, backward: BackwardPass) -> ZeroGrad | None:
     """The clear that threw away all that a pass computed for an optimizer, with nothing else made of the pass."""
-    use, trained = facts.timeline.grad_uses[backward], facts.timeline.trained
+    use, trained = facts.grads.uses[backward], facts.timeline.trained
     wiped = [clear for key, clear in use.wiped.items() if key in trained]
     if not wiped:
         return None
@@ -197,7 +224,7 @@ def _wiped_by(facts: Facts, backward: BackwardPass) -> ZeroGrad | None:
     if not use.updated:
         return wiped[0]
     # One of several optimizers: wasted only if no other pass ever feeds it, unlike a GAN's critic.
-    return wiped[0] if facts.timeline.ever_updated.isdisjoint(use.wiped) else None
+    return wiped[0] if facts.grads.ever_updated.isdisjoint(use.wiped) else None
 
 
 def _has_other_reader(facts: Facts, backward: BackwardPass) -> bool:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.source import unwatched
 from gradwidget.analysis.training.missing_grads import Unused
 from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, stalls_ddp
 
@@ -35,7 +34,7 @@ def _retired(facts: Facts) -> Iterator[Diagnosis]:
         uses = (
             op
             for key in leaves
-            for op in facts.missing_grads.uses.get(key, [])[-1:]
+            for op in facts.timeline.uses.get(key, [])[-1:]
             if facts.flow.iteration_of(op.id) >= iteration
         )
         use = next(uses, None)
@@ -80,7 +79,7 @@ def _diagnose(facts: Facts, found: Unused) -> Diagnosis:
         title=f"The forward pass never uses {group}",
         details=f"No operation on the way to the loss uses {group}, so `.grad` stays None and nothing there is learnt.",
         fix=f"Call {group} in the forward pass. If it is left over, delete it or freeze it.",
-        site=unwatched.defining_line(facts, found.leaves[0]),
+        site=facts.guess.definition(found.leaves[0]),
         label="made here, and never used",
         related=[(backward.place.site, f"never reaches {group}")],
         symptom=f"{group} did not get a gradient.",

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from gradwidget.data.schema import Node, Reading
-from gradwidget.views.formatting import clip, clip_name, count, rounded, shape
+from gradwidget.data.wording import counted
+from gradwidget.views.formatting import clip, clip_name, rounded, shape
 from gradwidget.views.graph.fold import Part
 from gradwidget.views.graph.wiring import Wiring
 
@@ -115,8 +116,8 @@ def _describe(part: Part, wiring: Wiring) -> tuple[str, str]:
     body = part.insides[0]
     if part.kind == "stretch":
         if all(node.kind in ("parameter", "input") for node in part.nodes):
-            return count(len(part.nodes), "tensor"), ""
-        return _summary(body), f"{count(len(part.nodes), 'op')} {_lines(part.nodes, wiring)}".strip()
+            return counted(len(part.nodes), "tensor"), ""
+        return _summary(body), f"{counted(len(part.nodes), 'op')} {_lines(part.nodes, wiring)}".strip()
     first = [each.module for each in body if each.module]
     last = [each.module for each in part.insides[-1] if each.module]
     if first and last and first != last:

@@ -7,7 +7,7 @@ from itertools import islice
 
 from gradwidget.data.finding import Finding
 from gradwidget.data.schema import Graph, ReportData
-from gradwidget.views.formatting import count, number
+from gradwidget.data.wording import counted, number
 from gradwidget.views.graph import render
 from gradwidget.views.graph.boxes import Box, edge_flow, node_box
 from gradwidget.views.graph.scenes import Scene, scenes
@@ -62,7 +62,7 @@ def _readable(graph: Graph, findings: Sequence[Finding]) -> Iterator[Scene]:
 
 
 def _title(graph: Graph) -> str:
-    return graph.title + (f" ({count(graph.omitted, 'node')} left out)" if graph.omitted else "")
+    return graph.title + (f" ({counted(graph.omitted, 'node')} left out)" if graph.omitted else "")
 
 
 def _document(report: ReportData, panels: Sequence[Scene]) -> str:

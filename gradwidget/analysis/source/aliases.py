@@ -1,4 +1,4 @@
-"""Whether an expression in an unwatched cell can stand for certain leaves, going by the names in it."""
+"""For `guesses`: whether an expression in an unwatched cell can stand for certain leaves, going by the names in it."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from gradwidget.analysis.facts import Facts
+from gradwidget.analysis.names import Names
 from gradwidget.analysis.source.code import Code, called_name
+from gradwidget.data.trace import Trace
 
 
 class _Way(NamedTuple):
@@ -19,11 +20,11 @@ class _Way(NamedTuple):
     origin: ast.AST | None  # what made the last variable; None where that cannot be told, as for an argument
 
 
-def may_stand_for(facts: Facts, subject: ast.AST, leaves: Iterable[int]) -> bool:
-    code, way = facts.code, _way_of(facts.code, subject)
-    known = {each.attribute for each in facts.trace.modules.values()} | {"weight", "bias", "grad"}
-    parts = way.attributes & (known | {each.attribute for each in facts.trace.leaves.values()})
-    paths = (re.split(r"[.\[]", facts.names.leaf(key)) for key in leaves)
+def may_stand_for(trace: Trace, code: Code, names: Names, subject: ast.AST, leaves: Iterable[int]) -> bool:
+    way = _way_of(code, subject)
+    known = {each.attribute for each in trace.modules.values()} | {"weight", "bias", "grad"}
+    parts = way.attributes & (known | {each.attribute for each in trace.leaves.values()})
+    paths = (re.split(r"[.\[]", names.leaf(key)) for key in leaves)
     roots = {path[0] for path in paths if parts.issubset(path)}
     if not roots or way.origin is None or not roots <= {name for name, _ in _bindings(code)}:
         return bool(roots)

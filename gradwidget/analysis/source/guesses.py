@@ -1,0 +1,126 @@
+"""Every guess that is made from source text alone, where the run shows a state but not the line that made it.
+
+A guess only locates a finding: it is never the reason for one. Its site is marked, and most guesses name a line only
+where it is the one candidate, since no line is better than a wrong one.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Callable, Collection
+
+from gradwidget.analysis import errors
+from gradwidget.analysis.names import Names
+from gradwidget.analysis.source import aliases
+from gradwidget.analysis.source.code import Code, called_name
+from gradwidget.analysis.source.routes import Routes, Stack, Store
+from gradwidget.analysis.training.timeline import Timeline
+from gradwidget.data.operations import is_a
+from gradwidget.data.trace import Site, Trace
+
+
+class Guesses:
+    def __init__(self, trace: Trace, code: Code, routes: Routes, names: Names, timeline: Timeline) -> None:
+        self._trace, self._code, self._routes, self._names, self._timeline = trace, code, routes, names, timeline
+
+    def site(self, node: ast.AST) -> Site:
+        return self._code.site(node)._replace(guessed=True)
+
+    def assignment(self, name: str) -> Site | None:
+        """The only one to this variable. A cell that ran twice counts once."""
+        stores = [each for each in self._routes.stores_to(name) if not isinstance(each.value, ast.Constant)]
+        stores = stores if len(stores) == 1 else [each for each in stores if each.replaces or not name.endswith("]")]
+        return self.site(stores[-1].statement) if len({ast.dump(each.statement) for each in stores}) == 1 else None
+
+    def definition(self, leaf: int) -> Site | None:
+        """Where a leaf, or the layer or the list that it is part of, was made. Only a guess if that was not traced."""
+        made, name = self._trace.leaves[leaf].made, self._names.leaf(leaf)
+        site = made.site if made else None
+        while name and not site:
+            site, name = self.assignment(name), name.rpartition(".")[0] if name.count(".") > 1 else ""
+        return site
+
+    def freezing(self, leaves: Collection[int]) -> Site | None:
+        def freezes(node: ast.AST) -> bool:
+            if isinstance(node, ast.Assign):
+                target, flags = node.targets[0], [node.value]
+            elif isinstance(node, ast.Call):
+                target, flags = node.func, _arguments(node)
+            else:
+                return False
+            if not isinstance(target, ast.Attribute) or target.attr.rstrip("_") != "requires_grad" or _are_true(flags):
+                return False
+            return aliases.may_stand_for(self._trace, self._code, self._names, target.value, leaves)
+
+        return self._only_untraced(freezes, may_have_run=self._timeline.has_holes)
+
+    def grad_mode_switch(self) -> Site | None:
+        """`set_grad_enabled` as a statement of its own, which unlike a `with` block has no end."""
+
+        def switches_off(node: ast.AST) -> bool:
+            is_statement = called_name(node) == "set_grad_enabled" and isinstance(self._code.parent(node), ast.Expr)
+            return is_statement and isinstance(node, ast.Call) and not _are_true(_arguments(node))
+
+        return self._only_untraced(switches_off)
+
+    def call_after(self, node: ast.AST, functions: Collection[str]) -> Site | None:
+        """The first assignment of such a call's result, from this node's line on."""
+        stores = (
+            each for each in self._routes.stores_in(self._code.scope(node)) if called_name(each.value) in functions
+        )
+        line = self._code.site(node).line
+        return next((self.site(each.statement) for each in stores if each.statement.lineno >= line), None)
+
+    def only_keeper(self, stack: Stack) -> Store | None:
+        """The one statement that can hand a graph from an earlier round of a loop to this place."""
+        keepers = {each.statement: each for each in self._routes.keepers(stack)[::-1] if not _detaches(each)}
+        return keepers.popitem()[1] if len(keepers) == 1 else None
+
+    def keeper_of(self, name: str, stack: Stack) -> Store | None:
+        """A statement that can keep a graph in this variable for the next round."""
+        statements = {each.statement for each in self._routes.keepers(stack)}
+        stores = (each for each in self._routes.stores_to(name) if each.statement in statements or _feeds_itself(each))
+        return next((each for each in stores if not _detaches(each)), None)
+
+    def is_grad_read_after(self, name: str, site: Site) -> bool:
+        """Whether the lines that never ran go on to ask for this variable's gradient."""
+        source = self._trace.sources.get(site.file)
+        return bool(source and re.search(rf"\b{re.escape(name)}\.grad\b", "\n".join(source.lines[site.line :])))
+
+    def none_gradient(self) -> str:
+        """The `x` of an `x.grad` in the expression that failed on a None."""
+        failure = self._trace.failure
+        site = failure.place.site if failure and errors.recognise(failure.message) is errors.NONE_USED else None
+        node = self._code.node_at(site) if site else None
+        node = node.func if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) else node
+        parts = (each for each in ast.iter_child_nodes(node or ast.Pass()) if isinstance(each, ast.Attribute))
+        return next((ast.unparse(each.value) for each in parts if each.attr == "grad"), "")
+
+    def _only_untraced(self, matches: Callable[[ast.AST], bool], may_have_run: bool = False) -> Site | None:
+        """`may_have_run`: a line of the checked cell counts too, since it may have run while nothing was traced."""
+        code, failure = self._code, self._trace.failure
+        traced = {op.place.site[:2] for op in self._timeline.ops if op.place.site}
+        checked = failure.place.stack[-1].file if failure and failure.place.stack else ""
+        found: dict[str, Site] = {}  # by text, so that a cell that ran twice counts once
+        for node in (node for tree in code.trees() for node in ast.walk(tree) if matches(node)):
+            site, outer = self.site(node), code.parent(code.statement(node))
+            if may_have_run or (site[:2] not in traced and site.file != checked):
+                found[ast.unparse(outer if isinstance(outer, ast.For) else node)] = site
+        return found.popitem()[1] if len(found) == 1 else None
+
+
+def _arguments(call: ast.Call) -> list[ast.expr]:
+    return [*call.args, *(each.value for each in call.keywords)]
+
+
+def _are_true(flags: list[ast.expr]) -> bool:
+    return all(isinstance(each, ast.Constant) and each.value is True for each in flags)
+
+
+def _feeds_itself(store: Store) -> bool:
+    return store.name[0] == "." and any(f".{getattr(node, 'attr', '')}" == store.name for node in ast.walk(store.value))
+
+
+def _detaches(store: Store) -> bool:
+    return any(is_a(getattr(node, "attr", ""), "cut", "to python") for node in ast.walk(store.value))
