@@ -1,7 +1,5 @@
 """Reads the source of the files and cells that a trace points into."""
 
-from __future__ import annotations
-
 import itertools
 import linecache
 import os

@@ -1,7 +1,5 @@
 """PyTorch's autograd error messages, and what each means."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 

@@ -1,7 +1,5 @@
 """Everything that rules and views ask of a trace, each worked out once."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 from gradwidget.analysis import errors

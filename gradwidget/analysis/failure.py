@@ -1,7 +1,5 @@
 """What the exception that ended a cell says about the run."""
 
-from __future__ import annotations
-
 import re
 
 from gradwidget.analysis import errors

@@ -1,7 +1,5 @@
 """What to call things, in the user's own words where there are any."""
 
-from __future__ import annotations
-
 import itertools
 from collections import Counter
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """Reads what a cell left behind: its exception, its variables and its gradients."""
 
-from __future__ import annotations
-
 from types import FrameType
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Every private torch API that we use. One that is missing turns off its feature, and `missing()` says which."""
 
-from __future__ import annotations
-
 import contextlib
 import gc
 import os

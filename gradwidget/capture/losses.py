@@ -1,7 +1,5 @@
 """The loss at every iteration, thinned to a bounded series."""
 
-from __future__ import annotations
-
 import math
 
 MOST_POINTS = 1000

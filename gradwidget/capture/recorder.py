@@ -1,7 +1,5 @@
 """Switches observation on and off around a cell, and hands over the Trace."""
 
-from __future__ import annotations
-
 import copy
 import platform
 from collections.abc import Callable, Iterable

@@ -1,7 +1,5 @@
 """Keeps the log bounded. Under `--trace all` it keeps its start, its end, and the steps in which NaN appeared."""
 
-from __future__ import annotations
-
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Sequence

@@ -1,7 +1,5 @@
 """Decides which iterations are traced. It counts work, never time, so the same cell gives the same report."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Hashable
 

@@ -3,8 +3,6 @@
 This runs at every step of the tightest loop, where each call of a function shows in the benchmark.
 """
 
-from __future__ import annotations
-
 import math
 import sys
 from collections.abc import Callable

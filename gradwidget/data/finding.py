@@ -1,7 +1,5 @@
 """One diagnosis and the lines that it points at. In all prose here, `backticks` mark code."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal
 

@@ -1,7 +1,5 @@
 """What a run did not show, and the one guard that turns a fault of our own into such a gap."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """What each operation is. One table serves torch's functions, their in-place forms and their graph nodes."""
 
-from __future__ import annotations
-
 import re
 from functools import cache
 from typing import Literal, NamedTuple

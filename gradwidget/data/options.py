@@ -1,7 +1,5 @@
 """What the user and the rules ask of one run."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 

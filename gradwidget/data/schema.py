@@ -1,7 +1,5 @@
 """Everything that a report holds, as plain data. This is the saved format: add fields with defaults, change none."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Literal
 

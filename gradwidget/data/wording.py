@@ -1,7 +1,5 @@
 """Numbers and lists, written the same way by the rules and the views."""
 
-from __future__ import annotations
-
 import math
 
 

@@ -1,7 +1,5 @@
 """Puts a report together from a trace: the findings with their source, the table, the graphs and the verdict."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Collection

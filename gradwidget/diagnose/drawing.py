@@ -1,7 +1,5 @@
 """The graphs that a report shows: autograd's own nodes, and the operations on the part that fell off."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterable
@@ -120,18 +118,10 @@ class _Drawing:
                 key = self._leaf(leaf, state)
             else:
                 op = facts.node_op(backward, node)
-                saved = (
-                    f"{each.slot} {each.shape}" if each.shape is not None else each.slot
-                    for each in backward.saved.get(node, ())
-                )
-                key = self._new(
-                    facts.node_place(backward, node),
-                    op.id if op else 0,
-                    kind="op",
-                    op=graph.names[node],
-                    flow=state,
-                    saved=tuple(saved)[:6],
-                )
+                slots = backward.saved.get(node, ())[:6]
+                saved = tuple(each.slot if each.shape is None else f"{each.slot} {each.shape}" for each in slots)
+                place, name = facts.node_place(backward, node), graph.names[node]
+                key = self._new(place, op.id if op else 0, kind="op", op=name, flow=state, saved=saved)
                 if op:
                     self._entries.setdefault(op.id, key)
                     self._of_op[op.id] = key

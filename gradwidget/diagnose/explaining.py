@@ -1,9 +1,5 @@
 """The long form of each code, made from its rule. The same Markdown serves `%gradcheck explain` and the docs."""
 
-from __future__ import annotations
-
-from textwrap import dedent
-
 from gradwidget.analysis import errors
 from gradwidget.rules import all_rules, known_codes
 
@@ -17,8 +13,8 @@ def explanation(code: str) -> str:
         f"## {code}",
         f"{rule.summary} {rule.why}",
         f"PyTorch may say: {raised}." if raised else "",
-        f"Broken{option}:\n\n```python\n{dedent(rule.broken).strip()}\n```",
-        f"Repaired:\n\n```python\n{dedent(rule.repaired).strip()}\n```",
+        f"Broken{option}:\n\n```python\n{rule.program(repaired=False)}\n```",
+        f"Repaired:\n\n```python\n{rule.program(repaired=True)}\n```",
         f"Rule of thumb: {rule.rule_of_thumb}",
     ]
     return "\n\n".join(part for part in parts if part)
@@ -34,12 +30,8 @@ def index(link: bool = False) -> str:
     for message in errors.ALL:
         causes = ", ".join(name(rule.code) for rule in rules if message in rule.messages)
         messages.append(f"| {message.text} | {message.meaning}. | {causes} |")
-    return "\n".join(
-        [
-            *("| code | cause |", "| --- | --- |", *codes, ""),
-            *("| PyTorch's message holds | meaning | codes behind it |", "| --- | --- | --- |", *messages),
-        ]
-    )
+    heading = "| PyTorch's message holds | meaning | codes behind it |"
+    return "\n".join(["| code | cause |", "| --- | --- |", *codes, "", heading, "| --- | --- | --- |", *messages])
 
 
 def manual() -> str:

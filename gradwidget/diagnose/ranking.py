@@ -1,7 +1,5 @@
 """Runs the rules, and keeps the root causes: one cause gives one finding."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 from typing import NamedTuple
@@ -70,8 +68,6 @@ def _follows_from(cause: Cause, earlier: list[Cause]) -> bool:
 
 
 def _is_silenced(facts: Facts, cause: Cause, ignore: Collection[str]) -> bool:
-    code, comments = (
-        cause.rule.code,
-        (_IGNORE.search(facts.code.location(site).source) for site in cause.diagnosis.sites),
-    )
+    code = cause.rule.code
+    comments = (_IGNORE.search(facts.code.location(site).source) for site in cause.diagnosis.sites)
     return code in ignore or any(code in re.split(r"[,\s]+", each[1]) for each in comments if each)

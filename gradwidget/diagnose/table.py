@@ -1,7 +1,5 @@
 """The table of parameters, and the run's history."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The one line on top of a report. What was not observed never reads as healthy."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 
@@ -76,12 +74,8 @@ def _with_gradient(facts: Facts, parameters: Sequence[Parameter]) -> set[str]:
     reached = set(map(name, timeline.reached))
     # A hook that steps during backward clears the gradient before it can be measured.
     unmeasured = set(map(name, timeline.had_grad - timeline.norms.keys())) & reached
-    return {
-        each.name
-        for each in parameters
-        if each.status != "frozen"
-        if any(each.history) or each.name in unmeasured or (each.status == "ok" and each.name in reached)
-    }
+    measured = {each.name for each in parameters if any(each.history) or (each.status == "ok" and each.name in reached)}
+    return (measured | unmeasured) & {each.name for each in parameters if each.status != "frozen"}
 
 
 def _trainable(parameters: Sequence[Parameter]) -> int:

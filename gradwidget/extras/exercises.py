@@ -1,7 +1,5 @@
 """Tells a learner whether an exercise is solved. It reads the cell's report, and imports no torch."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping

@@ -1,7 +1,5 @@
 """torchviz's graph of a live tensor, in the notebook's own names and coloured by gradient status."""
 
-from __future__ import annotations
-
 import gc
 import sys
 import warnings

@@ -1,7 +1,5 @@
 """One file for each code. A file that defines `RULE` is found by itself; files that start with `_` are shared parts."""
 
-from __future__ import annotations
-
 import difflib
 import pkgutil
 from collections.abc import Iterable

@@ -1,15 +1,14 @@
-"""What a rule is, and what it returns."""
+"""What a rule is, what it is given, and what it returns."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from textwrap import dedent
 from typing import NamedTuple
 
-from gradwidget.analysis import errors
+from gradwidget.analysis import errors as errors
 from gradwidget.analysis.errors import Message
-from gradwidget.analysis.facts import Facts
+from gradwidget.analysis.facts import Facts as Facts
 from gradwidget.data.finding import Severity
 from gradwidget.data.schema import Mark
 from gradwidget.data.trace import BackwardPass, Site
@@ -50,7 +49,7 @@ class Diagnosis:
     fix: str
     site: Site | None = None
     label: str = ""
-    related: Sequence[Related] = ()
+    related: list[Related] = field(default_factory=list)
     severity: Severity = "warning"
     symptom: str = ""  # for a warning; an error's symptom is the exception
     not_a_fix: str = ""
@@ -65,20 +64,26 @@ class Diagnosis:
         return [site for site in (self.site, *(site for site, _ in self.related)) if site]
 
 
+Diagnoses = Iterator[Diagnosis]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Rule:
     code: str
     stage: Stage
-    check: Callable[[Facts], Iterable[Diagnosis]]
+    check: Callable[[Facts], Diagnoses]
     summary: str  # the cause in one general sentence
     why: str
     rule_of_thumb: str
-    broken: str  # run by the tests, after `import torch` and `from torch import nn`
-    repaired: str
+    example: str  # a diff from a broken program to the repaired one, which the tests run with `torch` and `nn`
     messages: Sequence[Message] = ()  # PyTorch's errors that it can be the cause of
     explains: Sequence[str] = ()  # codes that it makes redundant, where they concern the same leaves or lines
     measures: Sequence[str] = ()  # operations whose operands get `Statistics`, in the first calls of each line
-    arguments: str = ""  # for `%%gradcheck`, in the examples
+    arguments: str = ""  # for `%%gradcheck`, in the example
+
+    def program(self, repaired: bool) -> str:
+        lines = dedent(self.example).strip("\n").split("\n")
+        return "\n".join(line[2:] for line in lines if not line.startswith("-" if repaired else "+"))
 
 
 def raised_at(facts: Facts, label: str = "raised here") -> Related:
@@ -91,7 +96,7 @@ def stalls_ddp(facts: Facts, diagnosis: Diagnosis) -> bool:
         return False
     diagnosis.severity = "error"
     diagnosis.details += " DistributedDataParallel waits for every parameter's gradient, so the next step fails."
-    diagnosis.related = [*diagnosis.related, raised_at(facts)]
+    diagnosis.related.append(raised_at(facts))
     return True
 
 

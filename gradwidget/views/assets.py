@@ -1,7 +1,5 @@
 """The front end's files, joined into the one script and the one stylesheet that an output carries."""
 
-from __future__ import annotations
-
 import re
 from functools import cache
 from importlib.resources import files

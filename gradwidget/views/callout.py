@@ -1,7 +1,5 @@
 """A short verdict with a few lines under it, as HTML that needs no stylesheet."""
 
-from __future__ import annotations
-
 import html
 from collections.abc import Iterable
 

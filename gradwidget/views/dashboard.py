@@ -1,7 +1,5 @@
 """The whole report as a widget, with the controls that need a kernel."""
 
-from __future__ import annotations
-
 import base64
 import io
 from typing import Any

@@ -1,7 +1,5 @@
 """The formats that `Report.save` writes, by file ending."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from gradwidget.data.schema import ReportData

@@ -1,7 +1,5 @@
 """Numbers, shapes and names, written the same way in every view."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterator, Sequence

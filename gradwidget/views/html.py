@@ -1,7 +1,5 @@
 """The report as HTML: content that reads well as it is, and a script that turns it into tabs."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cache
 

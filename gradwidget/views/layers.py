@@ -1,7 +1,5 @@
 """Gradient norms by layer, in forward order: what the flow tab and `Report.plot` both draw."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

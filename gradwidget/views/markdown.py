@@ -1,7 +1,5 @@
 """The report as Markdown, to paste into a forum or an issue."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

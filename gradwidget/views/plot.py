@@ -1,7 +1,5 @@
 """Matplotlib figures of a report. They are built without pyplot, and change none of its state."""
 
-from __future__ import annotations
-
 import io
 import math
 from collections.abc import Sequence

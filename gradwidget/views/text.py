@@ -1,7 +1,5 @@
 """The report as plain text, for terminals and logs."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 

@@ -1,7 +1,5 @@
 """The front end of the HTML output, as an ipywidget."""
 
-from __future__ import annotations
-
 from typing import Any, ClassVar
 
 import anywidget

@@ -1,7 +1,6 @@
 """Each rule's own examples, which also make its page in the docs."""
 
 from pathlib import Path
-from textwrap import dedent
 
 import pytest
 from shell import alarms
@@ -15,13 +14,13 @@ RULES = [pytest.param(rule, id=code) for code, rule in all_rules().items()]
 
 @pytest.mark.parametrize("rule", RULES)
 def test_broken_example_shows_its_code_and_nothing_else(shell, rule):
-    report = shell.check(dedent(rule.broken), rule.arguments)
+    report = shell.check(rule.program(repaired=False), rule.arguments)
     assert [each.code for each in alarms(report)] == [rule.code], report
 
 
 @pytest.mark.parametrize("rule", RULES)
 def test_repaired_example_is_quiet(shell, rule):
-    report = shell.check(dedent(rule.repaired), rule.arguments)
+    report = shell.check(rule.program(repaired=True), rule.arguments)
     assert report.error is None
     assert not report.findings, report
 

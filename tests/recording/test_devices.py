@@ -1,7 +1,5 @@
 """On an accelerator, numbers wait on the device and arrive in batches. Without one, the CPU plays its part."""
 
-from textwrap import dedent
-
 import pytest
 import torch
 from shell import blamed
@@ -36,8 +34,8 @@ def far_shell(request, shell, monkeypatch):
 @pytest.mark.parametrize("code", NEED_NUMBERS)
 def test_rules_that_need_numbers_still_get_them(far_shell, code):
     rule = all_rules()[code]
-    assert [found for found, _ in blamed(far_shell.check(dedent(rule.broken)))] == [code]
-    assert blamed(far_shell.check(dedent(rule.repaired))) == []
+    assert [found for found, _ in blamed(far_shell.check(rule.program(repaired=False)))] == [code]
+    assert blamed(far_shell.check(rule.program(repaired=True))) == []
 
 
 def test_numbers_arrive_in_a_few_transfers(far_shell, monkeypatch):

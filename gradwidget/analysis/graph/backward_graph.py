@@ -1,7 +1,5 @@
 """Walks over a recorded backward graph."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from gradwidget.analysis.graph.walk import walk

@@ -1,7 +1,5 @@
 """Gathers the cuts that are bugs, whether backward raised, a parameter went without, or a term had no effect."""
 
-from __future__ import annotations
-
 import math
 
 from gradwidget.analysis import errors, failure

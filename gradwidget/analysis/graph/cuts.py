@@ -1,7 +1,5 @@
 """Finds where the way from a loss back to its leaves is broken, and picks the break that matters."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
@@ -119,10 +117,8 @@ class Cuts:
             return "grad-mode", self.site_of(switch)
         if is_a(op.name, "step function") or op.value_kind in ("int", "bool"):
             return "discrete", site
-        return "detached" if is_a(op.name, "cut") or op.name == "alias" or op.value_kind in (
-            "number",
-            "array",
-        ) else "discrete", site
+        keeps_numbers = is_a(op.name, "cut") or op.name == "alias" or op.value_kind in ("number", "array")
+        return "detached" if keeps_numbers else "discrete", site
 
     def _wrapping_site(self, op: Op) -> Site | None:
         """`nn.Parameter(t)` and `Variable(t)` run unseen: we meet their result only at its first use."""

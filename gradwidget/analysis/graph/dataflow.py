@@ -1,7 +1,5 @@
 """Which leaves each value depends on, through the graph and across its cuts. Sets of leaves are bit masks."""
 
-from __future__ import annotations
-
 import ast
 import bisect
 import math

@@ -1,7 +1,5 @@
 """Where a loss turned NaN or infinite in a step that was not traced, going by what its graph had saved."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Why a tensor that was asked for a gradient has no graph."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from gradwidget.analysis.graph.cuts import BlockedGradient, Cut, Cuts

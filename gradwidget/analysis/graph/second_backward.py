@@ -1,7 +1,5 @@
 """A backward pass that runs into the graph of an earlier one: which tensor leads there, carried or shared."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -150,12 +148,8 @@ class SecondBackwards:
             variable = (from_before or old)[-1]
             return SecondBackward(backward, earlier, False, variable.name, self._guess.assignment(variable.name))
         known = bool(backward.previous_seq) and trace.watched
-        recurs = (
-            known
-            and backward.repeats
-            and earlier is None
-            and not any(seq < trace.first_seq for seq in seqs if seq >= 0)
-        )
+        is_older = any(0 <= seq < trace.first_seq for seq in seqs)
+        recurs = backward.repeats and earlier is None and not is_older
         return SecondBackward(backward, earlier, recurs if known else None, "", None)
 
 

@@ -1,7 +1,5 @@
 """Terms that are added to a loss and send no gradient to anything that learns from it."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 

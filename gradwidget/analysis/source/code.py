@@ -1,7 +1,5 @@
 """The user's source: from sites to lines, syntax and names. Source only ever locates and names what the run showed."""
 
-from __future__ import annotations
-
 import ast
 import warnings
 from collections.abc import Iterator, Mapping

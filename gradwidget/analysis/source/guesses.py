@@ -4,15 +4,12 @@ A guess only locates a finding: it is never the reason for one. Its site is mark
 where it is the one candidate, since no line is better than a wrong one.
 """
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Callable, Collection
 
 from gradwidget.analysis import errors
 from gradwidget.analysis.names import Names
-from gradwidget.analysis.source import aliases
 from gradwidget.analysis.source.code import Code, called_name
 from gradwidget.analysis.source.routes import Routes, Stack, Store
 from gradwidget.analysis.training.timeline import Timeline
@@ -51,7 +48,7 @@ class Guesses:
                 return False
             if not isinstance(target, ast.Attribute) or target.attr.rstrip("_") != "requires_grad" or _are_true(flags):
                 return False
-            return aliases.may_stand_for(self._trace, self._code, self._names, target.value, leaves)
+            return self._may_stand_for(target.value, leaves)
 
         return self._only_untraced(freezes, may_have_run=self._timeline.has_holes)
 
@@ -96,6 +93,20 @@ class Guesses:
         node = node.func if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) else node
         parts = (each for each in ast.iter_child_nodes(node or ast.Pass()) if isinstance(each, ast.Attribute))
         return next((ast.unparse(each.value) for each in parts if each.attr == "grad"), "")
+
+    def _may_stand_for(self, subject: ast.expr, leaves: Collection[int]) -> bool:
+        """Whether it is taken from a variable that holds these leaves, or from one that went into such a variable."""
+        routes, holders = self._routes, {re.split(r"[.\[]", self._names.leaf(key))[0] for key in leaves}
+        if not all(map(routes.stores_to, holders)):
+            return True
+        sources = [each.value for name in holders for each in routes.stores_to(name)]
+        called = {called_name(node) for source in sources for node, _ in routes.walk(source, ())}
+        sources += [node for tree in self._code.trees() for node in tree.body if getattr(node, "name", None) in called]
+        holders |= {node.id for each in sources for node, _ in routes.walk(each, ()) if isinstance(node, ast.Name)}
+        taken = [node for node, _ in routes.walk(subject, (), lambda node: called_name(node) == "deepcopy")]
+        taken += getattr(self._code.statement(subject), "targets", [])  # as in `net = Net().requires_grad_(False)`
+        names = {node.id for node in taken if isinstance(node, ast.Name)}
+        return "self" in names or any(map(routes.stores_to, names & holders))  # an object's variable is not known here
 
     def _only_untraced(self, matches: Callable[[ast.AST], bool], may_have_run: bool = False) -> Site | None:
         """`may_have_run`: a line of the checked cell counts too, since it may have run while nothing was traced."""

@@ -3,8 +3,6 @@
 Both ends of a route are events that the run showed. The source only says whether one can have led to the other.
 """
 
-from __future__ import annotations
-
 import ast
 import itertools
 from collections import deque
@@ -162,12 +160,8 @@ class Routes:
             found += [store for each in outer for store in self.stores_in(each) if store.name == use.id]
             if not isinstance(scope, ast.Module):
                 found = [store._replace(outlives=True) if store in stores else store for store in found + stores]
-            found += [
-                store
-                for each in self._scopes
-                for store in self.stores_in(each)
-                if store.name == use.id and not store.replaces and each is not scope
-            ]
+            elsewhere = (store for each in self._scopes if each is not scope for store in self.stores_in(each))
+            found += [store for store in elsewhere if store.name == use.id and not store.replaces]
         return found, last_certain is None
 
     def _may_be_one(self, first: ast.expr, second: ast.expr) -> bool:

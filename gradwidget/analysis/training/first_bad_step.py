@@ -1,7 +1,5 @@
 """The step at which a fault began, for findings whose rule does not say."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterable
 

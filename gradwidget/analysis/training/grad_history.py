@@ -1,7 +1,5 @@
 """Replays what each `.grad` held over the run: who filled it, who used or read it, and who cleared it."""
 
-from __future__ import annotations
-
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
 from typing import NamedTuple

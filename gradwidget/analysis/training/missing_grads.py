@@ -1,7 +1,5 @@
 """Trainable leaves that get no gradient, and why: cut off, dropped, or never used."""
 
-from __future__ import annotations
-
 import itertools
 from dataclasses import dataclass
 from functools import cached_property

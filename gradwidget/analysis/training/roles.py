@@ -1,7 +1,5 @@
 """What each leaf is for, going by what the run does with it. This is where gradwidget judges intent."""
 
-from __future__ import annotations
-
 from enum import Enum, auto
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """The step numbers that users see. A step is an update; in a run that makes none, it is an iteration."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import statistics

@@ -1,7 +1,5 @@
 """The events of a cell, sorted and grouped: its operations, backward passes and updates."""
 
-from __future__ import annotations
-
 import bisect
 from collections import Counter
 from functools import cached_property
@@ -78,9 +76,7 @@ class Timeline:
             if op.id in self._flow.from_gradient:
                 by_hand.setdefault(self._flow.pass_before(op.id), (op, set()))[1].add(leaf)
         found = [
-            OptimizerStep(
-                op.id, op.place, earlier.iteration if earlier else 0, None, frozenset(leaves), frozenset(leaves)
-            )
+            OptimizerStep(op.id, op.place, earlier.iteration if earlier else 0, None, held := frozenset(leaves), held)
             for earlier, (op, leaves) in by_hand.items()
         ]
         return sorted([*self._trace.optimizer_steps, *found], key=lambda update: update.id)

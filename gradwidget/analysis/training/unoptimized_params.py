@@ -1,7 +1,5 @@
 """Leaves that get gradients which no optimizer uses, and how they came to be left out."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 from gradwidget.analysis.facts import Facts

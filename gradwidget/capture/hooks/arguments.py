@@ -1,7 +1,5 @@
 """Sorts the arguments of a torch call."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

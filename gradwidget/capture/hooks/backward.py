@@ -254,7 +254,5 @@ def shape_of(roots: Any) -> Shape:
 
 
 def asked_about(inputs: tuple[Any, ...], live: graphs.LiveGraph, values: Values) -> tuple[Asked, ...]:
-    return tuple(
-        Asked(values.known(each) if isinstance(each, Tensor) else None, graphs.contains(live, each))
-        for each in inputs[:256]
-    )
+    ops = (values.known(each) if isinstance(each, Tensor) else None for each in inputs[:256])
+    return tuple(Asked(op, graphs.contains(live, each)) for op, each in zip(ops, inputs, strict=False))

@@ -1,7 +1,5 @@
 """Notices custom autograd Functions from the frame of their `forward`; `apply` itself runs unseen."""
 
-from __future__ import annotations
-
 import inspect
 from types import FrameType
 from typing import Any

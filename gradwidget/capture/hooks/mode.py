@@ -1,7 +1,5 @@
 """The TorchFunctionMode through which every traced operation passes."""
 
-from __future__ import annotations
-
 import inspect
 import sys
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Hooks on graph nodes that watch gradients go by during one pass, and the statistics of a probed pass."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Callable, Sequence

@@ -1,7 +1,5 @@
 """Turns each torch call that the mode sees into entries of the value log."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections import Counter
@@ -87,14 +85,9 @@ class Operations:
         )
         self._schedule.spent += 1
         now = internals.versions(tensors)
-        is_new = type(result) is Tensor and id(result) not in map(id, tensors)
-        if (
-            is_new
-            and now == call.versions
-            and inputs
-            and _UNUSUAL.isdisjoint(operation(name).traits)
-            and not (call.numbers or inputs[0].through_data)
-        ):
+        is_new = type(result) is Tensor and id(result) not in map(id, tensors) and now == call.versions
+        is_usual = inputs and _UNUSUAL.isdisjoint(operation(name).traits)
+        if is_new and is_usual and not (call.numbers or inputs[0].through_data):
             # By far the most common: it read all of its tensors, changed none, and made one.
             self._mark_used(inputs)
             self._log_result(call, (*map(_ID, inputs),), result, seqs)

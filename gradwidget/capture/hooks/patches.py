@@ -1,7 +1,5 @@
 """Replace attributes for a while and put them back; keep our frames out of tracebacks."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The leaves, modules and optimizers that a cell touched. It holds none of them alive."""
 
-from __future__ import annotations
-
 import sys
 import weakref
 from collections import deque

@@ -1,7 +1,5 @@
 """Finds modules, optimizers and tensors under the user's variables, without running any of the user's code."""
 
-from __future__ import annotations
-
 import itertools
 import sys
 from collections import deque

@@ -1,7 +1,5 @@
 """From Python frames to the user's own lines."""
 
-from __future__ import annotations
-
 import inspect
 import itertools
 import linecache

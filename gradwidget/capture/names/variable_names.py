@@ -1,7 +1,5 @@
 """Gives the user's own names to what the inventory holds, and notes which variables keep graphs."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable
 from typing import Any

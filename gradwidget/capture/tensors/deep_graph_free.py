@@ -4,8 +4,6 @@ torch frees a graph in a loop, but recent versions recurse through every node th
 and then a node gets a second hold on its successors, and those holds are let go one after another.
 """
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Reads a live backward graph into plain data. Nothing here recurses, and nothing keeps a node."""
 
-from __future__ import annotations
-
 import itertools
 import sys
 from collections.abc import Iterable

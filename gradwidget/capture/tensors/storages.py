@@ -4,8 +4,6 @@
 A weak reference to its storage does no harm, so a tensor is known by its id together with its storage.
 """
 
-from __future__ import annotations
-
 import itertools
 import weakref
 from collections.abc import Callable

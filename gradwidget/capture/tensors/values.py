@@ -1,7 +1,5 @@
 """The log of values: which operation last made each live tensor."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from functools import cache, lru_cache, partial
@@ -85,10 +83,8 @@ class Values:
         through_data: bool = False,
     ) -> Op:
         storage, leaf, detached_view = self._storages.of(tensor), None, False
-        requires_grad, is_parameter = (
-            tensor.requires_grad,
-            type(tensor) is not Tensor and isinstance(tensor, nn.Parameter),
-        )
+        requires_grad = tensor.requires_grad
+        is_parameter = type(tensor) is not Tensor and isinstance(tensor, nn.Parameter)
         if is_parameter or (requires_grad and internals.is_leaf(tensor)):
             leaf = self._inventory.leaf(tensor, None if name in ("input", "alias") else place)
         elif switch and requires_grad and not writes and internals.is_view(tensor):

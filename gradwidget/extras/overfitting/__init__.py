@@ -1,7 +1,5 @@
 """The overfit test: can a copy of the model memorise a handful of samples?"""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable
 from typing import Any

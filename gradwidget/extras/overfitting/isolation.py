@@ -1,7 +1,5 @@
 """Keeps the overfit test from leaving a mark on the user's model."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Iterator
 from contextlib import contextmanager

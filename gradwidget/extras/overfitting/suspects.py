@@ -1,7 +1,5 @@
 """What to suspect after an overfit test, each from something seen in it."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Trains one copy at one learning rate, and decides when it has memorised the samples."""
 
-from __future__ import annotations
-
 import math
 import sys
 from collections.abc import Callable

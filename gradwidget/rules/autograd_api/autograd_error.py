@@ -1,24 +1,16 @@
-from __future__ import annotations
-
-from collections.abc import Iterator
-
-from gradwidget.analysis import errors
-from gradwidget.analysis.facts import Facts
 from gradwidget.rules import all_rules
-from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, raised_at
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, errors, raised_at
 
 
-def check(facts: Facts) -> Iterator[Diagnosis]:
+def check(facts: Facts) -> Diagnoses:
     """The last resort: any other rule that explains the exception takes its place."""
     if facts.error is None or not errors.is_autograd(facts.error):
         return
     causes = [
         f"{rule.summary.rstrip('.')} (`{rule.code}`)." for rule in all_rules().values() if facts.error in rule.messages
     ]
-    backward, rerun = (
-        facts.failed_pass,
-        "Put the forward pass and the backward in one `%%gradcheck` cell, and run it again.",
-    )
+    backward = facts.failed_pass
+    rerun = "Put the forward pass and the backward in one `%%gradcheck` cell, and run it again."
     if facts.trace.watched and backward and not backward.traced and backward.iteration > 1:
         rerun = f"Step {facts.step(backward):,} was not traced. Run the cell again with `%%gradcheck --trace all`."
     yield Diagnosis(
@@ -39,17 +31,13 @@ RULE = Rule(
     why="PyTorch reports a problem where it notices it, usually in `backward()`. The mistake is nearly always earlier, "
     "in the forward pass, and finding it takes a record of that pass.",
     rule_of_thumb="Check the cell that holds the forward pass, or use `%gradcheck on` to watch every cell.",
-    broken="""
-        from concurrent.futures import ThreadPoolExecutor
-
+    example="""
+      - from concurrent.futures import ThreadPoolExecutor
+      -
         net = nn.Linear(3, 1)
-        with ThreadPoolExecutor() as pool:  # operations in other threads are not traced
-            loss = pool.submit(lambda: net(torch.ones(3)).sum().detach()).result()
-        loss.backward()
-    """,
-    repaired="""
-        net = nn.Linear(3, 1)
-        loss = net(torch.ones(3)).sum()
+      - with ThreadPoolExecutor() as pool:  # operations in other threads are not traced
+      -     loss = pool.submit(lambda: net(torch.ones(3)).sum().detach()).result()
+      + loss = net(torch.ones(3)).sum()
         loss.backward()
     """,
 )

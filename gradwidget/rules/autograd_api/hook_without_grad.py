@@ -1,24 +1,15 @@
-from __future__ import annotations
-
-from collections.abc import Iterator
-
-from gradwidget.analysis import errors
-from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph import no_graph
 from gradwidget.analysis.graph.cuts import BlockedGradient
-from gradwidget.rules._base import Diagnosis, Rule, Stage
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage, errors
 
 
-def check(facts: Facts) -> Iterator[Diagnosis]:
+def check(facts: Facts) -> Diagnoses:
     if facts.error is not errors.NO_HOOK or facts.failure is None:
         return
     site, operands = facts.failure.place.site, facts.flow.operands(facts.failed_op)
     name = facts.code.operand(site) or "the tensor"
-    cause = (
-        no_graph.explain(facts.trace, facts.flow, facts.timeline, facts.cuts, operands[0].id, None)
-        if operands
-        else None
-    )
+    root = operands[0].id if operands else None
+    cause = no_graph.explain(facts.trace, facts.flow, facts.timeline, facts.cuts, root, None) if root else None
     because, origin = "Nothing that it was made from requires grad", None
     fix = f"Make the input require grad before the forward pass, or guard the line with `if {name}.requires_grad:`."
     if isinstance(cause, BlockedGradient):
@@ -27,10 +18,8 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
         fix = f"If this also runs in evaluation, guard it with `if {name}.requires_grad:`. Otherwise mend the cut."
     elif cause and cause.frozen:
         frozen = facts.trace.leaves[cause.frozen[0]].frozen
-        because, origin = (
-            f"It comes from {facts.names.frozen_group(cause.frozen)}, which is frozen",
-            frozen.site if frozen else None,
-        )
+        because = f"It comes from {facts.names.frozen_group(cause.frozen)}, which is frozen"
+        origin = frozen.site if frozen else None
     yield Diagnosis(
         title=f"`{name}` will never get a gradient, so there is nothing to hook",
         details=f"{because}, so backward will not pass through `{name}`.",
@@ -51,14 +40,10 @@ RULE = Rule(
     "happens, so PyTorch refuses the hook.",
     rule_of_thumb="Hook only what has `requires_grad=True`; forward hooks also run during evaluation.",
     messages=[errors.NO_HOOK],
-    broken="""
+    example="""
         net, x = nn.Linear(3, 1).requires_grad_(False), torch.randn(4, 3)
-        out = net(x)
-        out.register_hook(print)
-    """,
-    repaired="""
-        net, x = nn.Linear(3, 1).requires_grad_(False), torch.randn(4, 3)
-        out = net(x.requires_grad_())
+      - out = net(x)
+      + out = net(x.requires_grad_())
         out.register_hook(print)
     """,
 )

@@ -1,13 +1,7 @@
-from __future__ import annotations
-
-from collections.abc import Iterator
-
-from gradwidget.analysis import errors
-from gradwidget.analysis.facts import Facts
-from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, call_sites, raised_at
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, call_sites, errors, raised_at
 
 
-def check(facts: Facts) -> Iterator[Diagnosis]:
+def check(facts: Facts) -> Diagnoses:
     failure = facts.failure
     if failure is None or facts.error not in (errors.LEAF_IN_PLACE, errors.VIEW_IN_PLACE):
         return
@@ -61,15 +55,11 @@ RULE = Rule(
     "it is where gradients end. So PyTorch refuses the change.",
     rule_of_thumb="Change parameters under `torch.no_grad()`; in the forward pass, make new tensors.",
     messages=[errors.LEAF_IN_PLACE, errors.VIEW_IN_PLACE],
-    broken="""
+    example="""
         w = torch.ones(3, requires_grad=True)
         w.square().sum().backward()
-        w -= 0.1 * w.grad
-    """,
-    repaired="""
-        w = torch.ones(3, requires_grad=True)
-        w.square().sum().backward()
-        with torch.no_grad():
-            w -= 0.1 * w.grad
+      - w -= 0.1 * w.grad
+      + with torch.no_grad():
+      +     w -= 0.1 * w.grad
     """,
 )

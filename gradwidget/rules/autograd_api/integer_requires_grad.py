@@ -1,13 +1,7 @@
-from __future__ import annotations
-
-from collections.abc import Iterator
-
-from gradwidget.analysis import errors
-from gradwidget.analysis.facts import Facts
-from gradwidget.rules._base import Diagnosis, Rule, Stage, call_sites
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage, call_sites, errors
 
 
-def check(facts: Facts) -> Iterator[Diagnosis]:
+def check(facts: Facts) -> Diagnoses:
     if facts.error is errors.INTEGER and facts.failure:
         place = facts.failure.place
         name = facts.code.assigned(place.site) or facts.code.operand(place.site)
@@ -35,10 +29,8 @@ RULE = Rule(
     "`torch.tensor([1, 2])` is an integer tensor, because its entries have no decimal point.",
     rule_of_thumb="What learns is floating point; indices and masks are buffers.",
     messages=[errors.INTEGER],
-    broken="""
-        w = torch.tensor([1, 2, 3], requires_grad=True)
-    """,
-    repaired="""
-        w = torch.tensor([1.0, 2.0, 3.0], requires_grad=True)
+    example="""
+      - w = torch.tensor([1, 2, 3], requires_grad=True)
+      + w = torch.tensor([1.0, 2.0, 3.0], requires_grad=True)
     """,
 )

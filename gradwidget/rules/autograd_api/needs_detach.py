@@ -1,14 +1,8 @@
-from __future__ import annotations
-
-from collections.abc import Iterator
-
-from gradwidget.analysis import errors
-from gradwidget.analysis.facts import Facts
 from gradwidget.data.wording import listed
-from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, call_sites
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, call_sites, errors
 
 
-def check(facts: Facts) -> Iterator[Diagnosis]:
+def check(facts: Facts) -> Diagnoses:
     failure = facts.failure
     if facts.error is not errors.STILL_IN_GRAPH or failure is None:
         return
@@ -48,12 +42,9 @@ RULE = Rule(
     "and makes you say so with `.detach()`.",
     rule_of_thumb="Detach at the border: for plots, metrics, NumPy and copies.",
     messages=[errors.STILL_IN_GRAPH],
-    broken="""
+    example="""
         prediction = nn.Linear(3, 1)(torch.randn(4, 3))
-        values = prediction.numpy()
-    """,
-    repaired="""
-        prediction = nn.Linear(3, 1)(torch.randn(4, 3))
-        values = prediction.detach().numpy()
+      - values = prediction.numpy()
+      + values = prediction.detach().numpy()
     """,
 )

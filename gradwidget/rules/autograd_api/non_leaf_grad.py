@@ -1,17 +1,13 @@
-from __future__ import annotations
-
 import re
-from collections.abc import Iterator
 
 from gradwidget.analysis import errors, failure
-from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph import backward_graph
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Op, Site
-from gradwidget.rules._base import Diagnosis, Related, Rule, Spot, Stage, raised_at
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Related, Rule, Spot, Stage, raised_at
 
 
-def check(facts: Facts) -> Iterator[Diagnosis]:
+def check(facts: Facts) -> Diagnoses:
     if facts.error is errors.NON_LEAF and facts.failure:
         yield _refused(facts, facts.failure.message)
         return
@@ -41,7 +37,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
     yield from _converted_parameters(facts)
 
 
-def _read_unseen(facts: Facts) -> Iterator[Diagnosis]:
+def _read_unseen(facts: Facts) -> Diagnoses:
     """The code failed on a `.grad` outside the log, and that variable still holds a computed tensor."""
     name = facts.guess.none_gradient()
     for variable in facts.trace.variables:
@@ -66,10 +62,8 @@ def _refused(facts: Facts, message: str) -> Diagnosis:
     if "optimize" in message:
         tensor, effect = facts.trace.ops.get(facts.trace.refused or 0), "an optimizer refuses it"
     else:
-        tensor, effect = (
-            next(iter(facts.flow.operands(facts.failed_op)), None),
-            "its `requires_grad` cannot be set" if "flags" in message else "it cannot take this hook",
-        )
+        tensor = next(iter(facts.flow.operands(facts.failed_op)), None)
+        effect = "its `requires_grad` cannot be set" if "flags" in message else "it cannot take this hook"
     site = facts.failure.place.site if facts.failure else None
     name = facts.names.value(tensor) if tensor else facts.code.operand(site) or "tensor"
     if tensor and "optimize" not in message:
@@ -79,7 +73,7 @@ def _refused(facts: Facts, message: str) -> Diagnosis:
     return diagnosis
 
 
-def _converted_parameters(facts: Facts) -> Iterator[Diagnosis]:
+def _converted_parameters(facts: Facts) -> Diagnoses:
     """`self.w = nn.Parameter(...).to(...)`: the module holds the copy, and the parameter has no name at all."""
     trace, timeline = facts.trace, facts.timeline
     if not trace.optimizer_steps or not timeline.completed:
@@ -153,13 +147,9 @@ RULE = Rule(
     rule_of_thumb="Make `requires_grad` the last thing that you do to a tensor that should learn.",
     messages=[errors.NON_LEAF, errors.NON_LEAF_READ, errors.NONE_USED],
     explains=["grad-read-at-wrong-time", "state-carried-over"],
-    broken="""
-        w = torch.randn(3, requires_grad=True) * 0.01
-        w.square().sum().backward()
-        print(w.grad)
-    """,
-    repaired="""
-        w = (torch.randn(3) * 0.01).requires_grad_()
+    example="""
+      - w = torch.randn(3, requires_grad=True) * 0.01
+      + w = (torch.randn(3) * 0.01).requires_grad_()
         w.square().sum().backward()
         print(w.grad)
     """,

@@ -1,14 +1,9 @@
-from __future__ import annotations
-
 import math
-from collections.abc import Iterator
 
-from gradwidget.analysis import errors
-from gradwidget.analysis.facts import Facts
-from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, errors
 
 
-def check(facts: Facts) -> Iterator[Diagnosis]:
+def check(facts: Facts) -> Diagnoses:
     failure, backward = facts.failure, facts.failed_pass
     if facts.error is not errors.NON_SCALAR or failure is None or backward is None:
         return
@@ -18,10 +13,8 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
     what = f"`{name}` has the shape {list(backward.shape)}, so there is one gradient for each of its elements."
     fix = f"Reduce it first: `{name}.mean()` for a loss, or `{name}.sum()` for the derivative of each sample."
     if "real scalar" in failure.message:
-        title, what = (
-            f"`{name}` is complex, and backward needs a real number",
-            "A complex loss has no direction of descent.",
-        )
+        title = f"`{name}` is complex, and backward needs a real number"
+        what = "A complex loss has no direction of descent."
         fix = f"Make it real first, for example with `{name}.abs()`."
     elif "Mismatch" in failure.message:
         title = f"The gradient passed to backward does not have the shape of `{name}`"
@@ -47,14 +40,10 @@ RULE = Rule(
     "and it does not guess.",
     rule_of_thumb="A loss is one number: finish with `.mean()` or `.sum()`.",
     messages=[errors.NON_SCALAR],
-    broken="""
+    example="""
         net = nn.Linear(3, 1)
-        loss = net(torch.randn(4, 3)).square()
-        loss.backward()
-    """,
-    repaired="""
-        net = nn.Linear(3, 1)
-        loss = net(torch.randn(4, 3)).square().mean()
+      - loss = net(torch.randn(4, 3)).square()
+      + loss = net(torch.randn(4, 3)).square().mean()
         loss.backward()
     """,
 )

@@ -1,18 +1,13 @@
-from __future__ import annotations
-
 import re
-from collections.abc import Iterator
 
-from gradwidget.analysis import errors
-from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.failure import custom_backward
 from gradwidget.analysis.graph import backward_graph
 from gradwidget.data.trace import BackwardGraph, BackwardPass, Failure, FunctionCall, Site
 from gradwidget.data.wording import number
-from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, raised_at
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, errors, raised_at
 
 
-def check(facts: Facts) -> Iterator[Diagnosis]:
+def check(facts: Facts) -> Diagnoses:
     if facts.error is errors.BAD_BACKWARD and facts.failure:
         yield _refused(facts, facts.failure.message, facts.failed_pass)
     elif (
@@ -50,10 +45,8 @@ def _refused(facts: Facts, message: str, backward: BackwardPass | None) -> Diagn
     ]
     call = facts.calls.get(graph.seqs[nodes[0]]) if nodes else None
     name = named[1] if named else call.name if call else "The Function"
-    title, what = (
-        f"`{name}` has no usable `backward`",
-        "PyTorch could not use what it got from this Function's `backward`.",
-    )
+    title = f"`{name}` has no usable `backward`"
+    what = "PyTorch could not use what it got from this Function's `backward`."
     fix = (
         "Define a static `backward` that returns a tensor for each tensor argument, and None for every other argument."
     )
@@ -73,7 +66,7 @@ def _refused(facts: Facts, message: str, backward: BackwardPass | None) -> Diagn
     return diagnosis
 
 
-def _raised(facts: Facts, failure: Failure, kind: str) -> Iterator[Diagnosis]:
+def _raised(facts: Facts, failure: Failure, kind: str) -> Diagnoses:
     backward, site = facts.failed_pass, facts.trace.backwards[kind]
     if backward is None or failure.kind in ("KeyboardInterrupt", "BdbQuit"):
         return
@@ -94,7 +87,7 @@ def _raised(facts: Facts, failure: Failure, kind: str) -> Iterator[Diagnosis]:
     yield diagnosis
 
 
-def _returns_none(facts: Facts) -> Iterator[Diagnosis]:
+def _returns_none(facts: Facts) -> Diagnoses:
     timeline = facts.timeline
     starved = {
         key for key in timeline.reached - timeline.norms.keys() if key in timeline.trained or not timeline.updates
@@ -104,12 +97,8 @@ def _returns_none(facts: Facts) -> Iterator[Diagnosis]:
         for node, flow in backward.flows.items():
             call = facts.calls.get(backward.graph.seqs[node])
             edges = zip(backward.graph.edges[node], flow.sent, strict=False)
-            leaves = (
-                backward_graph.leaves_below(backward.graph, [target for target, norm in edges if norm is None])
-                & starved
-                if call
-                else set()
-            )
+            unserved = [target for target, norm in edges if norm is None and call]
+            leaves = backward_graph.leaves_below(backward.graph, unserved) & starved
             if call and call.backward and leaves:
                 group = facts.names.group(sorted(leaves))
                 diagnosis = _about(
@@ -157,7 +146,7 @@ RULE = Rule(
     messages=[errors.BAD_BACKWARD],
     explains=["zero-gradient"],
     arguments="--numeric",
-    broken="""
+    example="""
         class Cube(torch.autograd.Function):
             @staticmethod
             def forward(ctx, x):
@@ -166,20 +155,8 @@ RULE = Rule(
 
             @staticmethod
             def backward(ctx, incoming):
-                return incoming * 2 * ctx.saved_tensors[0] ** 2
-
-        Cube.apply(torch.rand(3, requires_grad=True) + 1).sum().backward()
-    """,
-    repaired="""
-        class Cube(torch.autograd.Function):
-            @staticmethod
-            def forward(ctx, x):
-                ctx.save_for_backward(x)
-                return x**3
-
-            @staticmethod
-            def backward(ctx, incoming):
-                return incoming * 3 * ctx.saved_tensors[0] ** 2
+      -         return incoming * 2 * ctx.saved_tensors[0] ** 2
+      +         return incoming * 3 * ctx.saved_tensors[0] ** 2
 
         Cube.apply(torch.rand(3, requires_grad=True) + 1).sum().backward()
     """,

@@ -1,23 +1,19 @@
-from __future__ import annotations
-
 import ast
 import bisect
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph.dataflow import TENSORS
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import GraphContainer, Op, Site
 from gradwidget.data.wording import counted
-from gradwidget.rules._base import Diagnosis, Rule, Stage, call_sites
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage, call_sites
 
 FEWEST = 5  # graphs, before keeping them is a habit and not a handful of results
 _SYMPTOM = "Memory grows with every step."
 
 
-def check(facts: Facts) -> Iterator[Diagnosis]:
+def check(facts: Facts) -> Diagnoses:
     seen: set[Site | None] = set()
     for diagnosis in (
         *_running_totals(facts),
@@ -36,7 +32,7 @@ class Total(NamedTuple):
     last: Op
 
 
-def _running_totals(facts: Facts) -> Iterator[Diagnosis]:
+def _running_totals(facts: Facts) -> Diagnoses:
     for site, (rounds, first, last) in _longest_totals(facts).items():
         in_one_forward = last.place.module is not None and facts.flow.iteration_of(first.id) == facts.flow.iteration_of(
             last.id
@@ -88,18 +84,13 @@ def _are_separate(facts: Facts, total: Op) -> bool:
     parts = flow.in_graph([total.id])
     if len({flow.iteration_of(op.id) for op in parts}) >= FEWEST:
         return True
-    uses = [
-        (op.place.stack, key)
-        for op in parts
-        if op.place.module is not None
-        for key in op.inputs
-        if key in flow.ops and flow.ops[key].leaf
-    ]
+    in_modules = (op for op in parts if op.place.module is not None)
+    uses = [(op.place.stack, each.id) for op in in_modules for each in flow.operands(op) if each.leaf]
     repeats = len(uses) >= FEWEST * len(set(uses)) > 0
     return repeats and (math.prod(total.shape) == 1 or total.name != "add")
 
 
-def _container(facts: Facts, container: GraphContainer) -> Iterator[Diagnosis]:
+def _container(facts: Facts, container: GraphContainer) -> Diagnoses:
     seqs = [seq for seq in container.seqs if seq >= facts.trace.first_seq]
     makers = [op for seq in seqs if (op := facts.flow.producer(seq))]
     marks = sorted(each.seq for each in facts.trace.passes if each.accumulates)
@@ -153,18 +144,12 @@ RULE = Rule(
     why="A loss is not just a number: through `grad_fn` it holds the whole graph that made it. Keep the tensor and you "
     "keep the graph, and where no backward has run, every activation that it saved too.",
     rule_of_thumb="Log numbers, not tensors: `loss.item()`.",
-    broken="""
+    example="""
         net, losses = nn.Linear(3, 1), []
         for x in torch.randn(20, 4, 3):
             loss = net(x).square().mean()
             loss.backward()
-            losses.append(loss)
-    """,
-    repaired="""
-        net, losses = nn.Linear(3, 1), []
-        for x in torch.randn(20, 4, 3):
-            loss = net(x).square().mean()
-            loss.backward()
-            losses.append(loss.item())
+      -     losses.append(loss)
+      +     losses.append(loss.item())
     """,
 )

@@ -1,13 +1,7 @@
-from __future__ import annotations
-
-from collections.abc import Iterator
-
-from gradwidget.analysis import errors
-from gradwidget.analysis.facts import Facts
-from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, raised_at
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, errors, raised_at
 
 
-def check(facts: Facts) -> Iterator[Diagnosis]:
+def check(facts: Facts) -> Diagnoses:
     found = facts.second_backward
     if found is None or found.carried is not False:
         return
@@ -69,16 +63,11 @@ RULE = Rule(
     "A second backward through the same part of the graph finds them gone.",
     rule_of_thumb="One forward pass, one backward pass.",
     messages=[errors.SECOND_BACKWARD, errors.OVERWRITTEN],
-    broken="""
+    example="""
         raw = torch.zeros(3, requires_grad=True)
-        scale = raw.exp()
+      - scale = raw.exp()
         for x in torch.randn(2, 3):
-            (scale * x).sum().backward()
-    """,
-    repaired="""
-        raw = torch.zeros(3, requires_grad=True)
-        for x in torch.randn(2, 3):
-            scale = raw.exp()
+      +     scale = raw.exp()
             (scale * x).sum().backward()
     """,
 )

@@ -1,17 +1,12 @@
-from __future__ import annotations
-
-from collections.abc import Iterator
-
 from gradwidget.analysis import errors, failure
-from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph import backward_graph
 from gradwidget.data.trace import BackwardPass, Op, OptimizerStep
-from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, call_sites, raised_at
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, call_sites, raised_at
 
 _DATA = "writing through `.data`. The error goes away, and backward silently computes with the wrong numbers."
 
 
-def check(facts: Facts) -> Iterator[Diagnosis]:
+def check(facts: Facts) -> Diagnoses:
     backward = facts.failed_pass
     if facts.error is errors.OVERWRITTEN and backward and not facts.second_backward:
         yield _raised(facts, backward)
@@ -99,7 +94,7 @@ def _fix(facts: Facts, write: Op, name: str) -> str:
     return f"Make a new tensor instead: {facts.code.out_of_place(write.place.site)}."
 
 
-def _silenced(facts: Facts) -> Iterator[Diagnosis]:
+def _silenced(facts: Facts) -> Diagnoses:
     writes = [op for op in facts.timeline.ops if op.writes and op.through_data and op.name != "set_data"]
     for backward in facts.timeline.samples if writes else ():
         savers = {
@@ -135,16 +130,11 @@ RULE = Rule(
     "counts its in-place changes, and backward refuses a saved tensor whose count has moved on.",
     rule_of_thumb="Between a forward pass and its backward, make new tensors and leave the old ones alone.",
     messages=[errors.OVERWRITTEN],
-    broken="""
+    example="""
         w = torch.ones(3, requires_grad=True)
         gate = w.sigmoid()
-        gate *= 2
-        gate.sum().backward()
-    """,
-    repaired="""
-        w = torch.ones(3, requires_grad=True)
-        gate = w.sigmoid()
-        gate = gate * 2
+      - gate *= 2
+      + gate = gate * 2
         gate.sum().backward()
     """,
 )

@@ -1,18 +1,13 @@
-from __future__ import annotations
-
 import itertools
-from collections.abc import Iterator
 
-from gradwidget.analysis import errors
-from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph.second_backward import SecondBackward
 from gradwidget.data.operations import is_a
-from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, raised_at
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, errors, raised_at
 
 FEWEST_GROWING = 4  # passes in a row
 
 
-def check(facts: Facts) -> Iterator[Diagnosis]:
+def check(facts: Facts) -> Diagnoses:
     found = facts.second_backward
     if found and found.carried:
         diagnosis = _diagnose(facts, found)
@@ -25,7 +20,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
             diagnosis.fix += " Then drop `retain_graph=True`."
         else:
             diagnosis.details += " The earlier backward had already freed it."
-        diagnosis.related = [*diagnosis.related, raised_at(facts, "goes back through the old graph again")]
+        diagnosis.related.append(raised_at(facts, "goes back through the old graph again"))
         if found.earlier and found.earlier.place.site != found.backward.place.site:
             diagnosis.related.append((found.earlier.place.site, "freed that graph"))
         yield diagnosis
@@ -33,7 +28,7 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
         yield from _growing(facts)
 
 
-def _growing(facts: Facts) -> Iterator[Diagnosis]:
+def _growing(facts: Facts) -> Diagnoses:
     """With `retain_graph=True`, or with nothing saved to free, carried state raises no error."""
     for group in facts.timeline.by_line:
         run = [each for each in group if each.accumulates and each.traced and not each.creates_graph][:FEWEST_GROWING]
@@ -56,7 +51,7 @@ def _growing(facts: Facts) -> Iterator[Diagnosis]:
                 )
                 diagnosis.symptom = "Each step is slower than the one before, and memory keeps growing."
                 diagnosis.fix += " Then drop `retain_graph=True`." * first.retains
-                diagnosis.related = [*diagnosis.related, (last.place.site, "goes back through all earlier steps")]
+                diagnosis.related.append((last.place.site, "goes back through all earlier steps"))
                 diagnosis.spot = Spot(last, found.nodes[:1])
                 yield diagnosis
 
@@ -101,16 +96,11 @@ RULE = Rule(
     rule_of_thumb="Whatever outlives a training step should be detached.",
     messages=[errors.SECOND_BACKWARD, errors.OVERWRITTEN],
     explains=["graph-kept-alive", "exploding-gradient", "missing-zero-grad"],
-    broken="""
+    example="""
         cell, state = nn.RNNCell(2, 4), torch.zeros(1, 4)
         for x in torch.randn(3, 1, 2):
-            state = cell(x, state)
-            state.square().mean().backward()
-    """,
-    repaired="""
-        cell, state = nn.RNNCell(2, 4), torch.zeros(1, 4)
-        for x in torch.randn(3, 1, 2):
-            state = cell(x, state.detach())
+      -     state = cell(x, state)
+      +     state = cell(x, state.detach())
             state.square().mean().backward()
     """,
 )

@@ -1,14 +1,10 @@
 """The part of the story that all kinds of cut share: what it did to the loss and to the parameters."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
-from gradwidget.analysis import errors
-from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph.cuts import BlockedGradient, Kind
 from gradwidget.data.trace import Op
-from gradwidget.rules._base import Diagnosis, Related, Spot, raised_at, stalls_ddp
+from gradwidget.rules._base import Diagnosis, Facts, Related, Spot, errors, raised_at, stalls_ddp
 
 FORCING = (
     "`loss.requires_grad = True` or `torch.tensor(loss, requires_grad=True)`. The error goes away, "

@@ -1,15 +1,9 @@
-from __future__ import annotations
-
-from collections.abc import Iterator
-
-from gradwidget.analysis import errors
-from gradwidget.analysis.facts import Facts
 from gradwidget.data.trace import GradModeChange
-from gradwidget.rules._base import Diagnosis, Rule, Stage, raised_at
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage, errors, raised_at
 from gradwidget.rules.no_graph import _blocked
 
 
-def check(facts: Facts) -> Iterator[Diagnosis]:
+def check(facts: Facts) -> Diagnoses:
     for found in _blocked.of_kind(facts, "grad-mode"):
         switch, op = found.cut.switch, found.cut.op
         assert switch is not None
@@ -87,16 +81,11 @@ RULE = Rule(
     "`inference_mode` or `set_grad_enabled(False)` results have no `grad_fn`, whatever the parameters ask for.",
     rule_of_thumb="`no_grad` goes around code that you never call backward through: evaluation and weight updates.",
     messages=[errors.NO_GRAPH, errors.INFERENCE],
-    broken="""
+    example="""
         net = nn.Linear(3, 1)
-        with torch.no_grad():
-            out = net(torch.randn(4, 3))
-        loss = out.square().mean()
-        loss.backward()
-    """,
-    repaired="""
-        net = nn.Linear(3, 1)
-        out = net(torch.randn(4, 3))
+      - with torch.no_grad():
+      -     out = net(torch.randn(4, 3))
+      + out = net(torch.randn(4, 3))
         loss = out.square().mean()
         loss.backward()
     """,

@@ -1,15 +1,9 @@
-from __future__ import annotations
-
-from collections.abc import Iterator
-
-from gradwidget.analysis import errors
-from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph.cuts import BlockedGradient
-from gradwidget.rules._base import Diagnosis, Rule, Stage
+from gradwidget.rules._base import Diagnoses, Facts, Rule, Stage, errors
 from gradwidget.rules.no_graph import _blocked
 
 
-def check(facts: Facts) -> Iterator[Diagnosis]:
+def check(facts: Facts) -> Diagnoses:
     for found in _blocked.of_kind(facts, "detached"):
         cause, happened, fix = _describe(facts, found)
         yield _blocked.diagnose(facts, found, cause, happened, "the value leaves the graph here", fix)
@@ -60,16 +54,11 @@ RULE = Rule(
     "`.item()`, `float()`, NumPy, `torch.tensor(t)` and `nn.Parameter(t)` keep the numbers and drop the link.",
     rule_of_thumb="From the parameters to the loss, stay in torch. Detach only what you log or treat as a target.",
     messages=[errors.NO_GRAPH, errors.UNUSED_INPUT, errors.UNFINISHED_REDUCTION],
-    broken="""
+    example="""
         net = nn.Linear(3, 1)
         errors = [net(x).square().sum() for x in torch.randn(4, 3)]
-        loss = torch.tensor([error.item() for error in errors]).mean()
-        loss.backward()
-    """,
-    repaired="""
-        net = nn.Linear(3, 1)
-        errors = [net(x).square().sum() for x in torch.randn(4, 3)]
-        loss = torch.stack(errors).mean()
+      - loss = torch.tensor([error.item() for error in errors]).mean()
+      + loss = torch.stack(errors).mean()
         loss.backward()
     """,
 )

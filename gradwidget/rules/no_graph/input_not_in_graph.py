@@ -1,16 +1,10 @@
-from __future__ import annotations
-
-from collections.abc import Iterator
-
-from gradwidget.analysis import errors
-from gradwidget.analysis.facts import Facts
 from gradwidget.data.trace import BackwardPass, Op
-from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, call_sites
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, call_sites, errors
 
 _ALLOWING = "`allow_unused=True`, which PyTorch suggests. It returns None in place of the gradient."
 
 
-def check(facts: Facts) -> Iterator[Diagnosis]:
+def check(facts: Facts) -> Diagnoses:
     backward = facts.failed_pass
     was_refused = facts.error in (errors.UNUSED_INPUT, errors.UNTRACKED_INPUT)
     if backward and was_refused and not facts.no_graph and not facts.flow.is_second_derivative(backward):
@@ -81,14 +75,10 @@ RULE = Rule(
     "on a side branch that backward never visits.",
     rule_of_thumb="Differentiate with respect to the very tensor that went into the forward pass.",
     messages=[errors.UNUSED_INPUT, errors.UNTRACKED_INPUT],
-    broken="""
+    example="""
         points = torch.rand(5, 2, requires_grad=True)
         height = points.square().sum()
-        (slope,) = torch.autograd.grad(height, points[:, 0])
-    """,
-    repaired="""
-        points = torch.rand(5, 2, requires_grad=True)
-        height = points.square().sum()
-        slope = torch.autograd.grad(height, points)[0][:, 0]
+      - (slope,) = torch.autograd.grad(height, points[:, 0])
+      + slope = torch.autograd.grad(height, points)[0][:, 0]
     """,
 )

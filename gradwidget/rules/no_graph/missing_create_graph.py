@@ -1,14 +1,8 @@
-from __future__ import annotations
-
-from collections.abc import Iterator
-
-from gradwidget.analysis import errors
-from gradwidget.analysis.facts import Facts
-from gradwidget.rules._base import Diagnosis, Rule, Stage
+from gradwidget.rules._base import Diagnoses, Facts, Rule, Stage, errors
 from gradwidget.rules.no_graph import _blocked
 
 
-def check(facts: Facts) -> Iterator[Diagnosis]:
+def check(facts: Facts) -> Diagnoses:
     for found in _blocked.of_kind(facts, "gradient"):
         if found.intended:
             continue
@@ -34,14 +28,10 @@ RULE = Rule(
     "the gradient has a `grad_fn` and can be part of a loss.",
     rule_of_thumb="If a gradient goes into a loss or into another `autograd.grad`, take it with `create_graph=True`.",
     messages=[errors.NO_GRAPH, errors.SECOND_BACKWARD],
-    broken="""
+    example="""
         x = torch.linspace(0, 1, 5, requires_grad=True)
-        (slope,) = torch.autograd.grad(x.sin().sum(), x)
-        (curvature,) = torch.autograd.grad(slope.sum(), x)
-    """,
-    repaired="""
-        x = torch.linspace(0, 1, 5, requires_grad=True)
-        (slope,) = torch.autograd.grad(x.sin().sum(), x, create_graph=True)
+      - (slope,) = torch.autograd.grad(x.sin().sum(), x)
+      + (slope,) = torch.autograd.grad(x.sin().sum(), x, create_graph=True)
         (curvature,) = torch.autograd.grad(slope.sum(), x)
     """,
 )

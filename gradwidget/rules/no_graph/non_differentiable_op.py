@@ -1,19 +1,14 @@
-from __future__ import annotations
-
 import re
-from collections.abc import Iterator
 
-from gradwidget.analysis import errors
-from gradwidget.analysis.facts import Facts
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import Op
-from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, raised_at
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, errors, raised_at
 from gradwidget.rules.no_graph import _blocked
 
 _STRAIGHT_THROUGH = "`x + (hard(x) - x).detach()`, which is hard going forward and passes the gradient straight back"
 
 
-def check(facts: Facts) -> Iterator[Diagnosis]:
+def check(facts: Facts) -> Diagnoses:
     for found in _blocked.of_kind(facts, "discrete"):
         call = f"`{facts.code.expression(found.cut.site) or found.cut.op.name}`"
         does, fix = _describe(found.cut.op)
@@ -79,15 +74,11 @@ RULE = Rule(
     "`round`, `sign` and random draws do not move at all under a small change, so nothing passes back through them.",
     rule_of_thumb="Train on soft scores; make hard decisions only for predictions and metrics.",
     messages=[errors.NO_GRAPH, errors.NO_FORMULA],
-    broken="""
+    example="""
         net, x, y = nn.Linear(3, 2), torch.randn(8, 3), torch.arange(8) % 2
-        guess = net(x).argmax(1)
-        loss = (guess - y).float().square().mean()
-        loss.backward()
-    """,
-    repaired="""
-        net, x, y = nn.Linear(3, 2), torch.randn(8, 3), torch.arange(8) % 2
-        loss = nn.functional.cross_entropy(net(x), y)
+      - guess = net(x).argmax(1)
+      - loss = (guess - y).float().square().mean()
+      + loss = nn.functional.cross_entropy(net(x), y)
         loss.backward()
     """,
 )

@@ -1,19 +1,14 @@
-from __future__ import annotations
-
 import math
-from collections.abc import Iterator
 
-from gradwidget.analysis import errors
-from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph.cuts import BlockedGradient
 from gradwidget.analysis.graph.no_graph import NoGradInputs
 from gradwidget.data.trace import BackwardPass, Op, Site
 from gradwidget.data.wording import listed
-from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, call_sites, raised_at
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, call_sites, errors, raised_at
 from gradwidget.rules.no_graph import _blocked
 
 
-def check(facts: Facts) -> Iterator[Diagnosis]:
+def check(facts: Facts) -> Diagnoses:
     for found in (facts.no_graph, facts.forced_loss):
         if isinstance(found, NoGradInputs):
             diagnosis = _frozen(facts, found) if found.frozen else _never_asked(facts, found)
@@ -21,13 +16,10 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
             diagnosis.spot = Spot(found.backward, leaves=found.frozen)
             diagnosis.symptom = "Backward runs, and no parameter gets a gradient."
             if found.forced:
-                diagnosis.related = [
-                    *diagnosis.related,
-                    (found.forced.place.site, "hides the error, and mends nothing"),
-                ]
+                diagnosis.related.append((found.forced.place.site, "hides the error, and mends nothing"))
             if found is facts.no_graph:
                 diagnosis.severity = "error"
-                diagnosis.related = [*diagnosis.related, raised_at(facts, "so backward has no graph to follow")]
+                diagnosis.related.append(raised_at(facts, "so backward has no graph to follow"))
             yield diagnosis
     for each in _blocked.of_kind(facts, "update"):
         yield _replaced_by_update(facts, each)
@@ -37,10 +29,7 @@ def _frozen(facts: Facts, found: NoGradInputs) -> Diagnosis:
     group = facts.names.frozen_group(found.frozen)
     leaves = [facts.trace.leaves[key] for key in found.frozen[::-1]]
     # A layer can be born frozen, as from `from_pretrained`.
-    places = [
-        *(leaf.frozen for leaf in leaves),
-        *(leaf.made for leaf in leaves if leaf.born_frozen and leaf.registered),
-    ]
+    places = [leaf.frozen for leaf in leaves] + [leaf.made for leaf in leaves if leaf.born_frozen and leaf.registered]
     place = next(filter(None, places), None)
     when = "" if place else " That was done before this cell, or in a step that was not traced."
     fix = (
@@ -106,11 +95,8 @@ def _meant_to_learn(facts: Facts, found: NoGradInputs) -> list[Op]:
     trace, backward = facts.trace, found.backward
     asked = {op.id for op in facts.flow.upstream([each.op or 0 for each in backward.asked] if backward else [])}
     held = {trace.leaves[key].storage for key in facts.timeline.held}
-    chosen = [
-        op
-        for op in found.sources
-        if any(each.id in asked or each.storage in held for each in _with_successors(facts, op))
-    ]
+    forms = {op: _with_successors(facts, op) for op in found.sources}
+    chosen = [op for op in forms if any(each.id in asked or each.storage in held for each in forms[op])]
     if chosen or not backward or not backward.place.site:
         return chosen
     named = ((op, origin[0]) for op in found.sources if (origin := _origin(facts, op, True)))
@@ -119,10 +105,8 @@ def _meant_to_learn(facts: Facts, found: NoGradInputs) -> list[Op]:
 
 def _with_successors(facts: Facts, op: Op) -> list[Op]:
     users = (facts.trace.ops[key] for key in facts.flow.users.get(op.id, ()))
-    return [
-        op,
-        *(user for user in users if user.place.site and op.place.site and user.place.site.line == op.place.site.line),
-    ]
+    site = op.place.site
+    return [op, *(user for user in users if user.place.site and site and user.place.site.line == site.line)]
 
 
 def _replaced_by_update(facts: Facts, found: BlockedGradient) -> Diagnosis:
@@ -150,14 +134,10 @@ RULE = Rule(
     "tensors and frozen parameters do not. With no such input there is no graph.",
     rule_of_thumb="Set `requires_grad` on what should learn, before the forward pass, and never on the loss.",
     messages=[errors.NO_GRAPH],
-    broken="""
+    example="""
         net = nn.Sequential(nn.Linear(3, 4), nn.Linear(4, 1))
-        net.requires_grad_(False)
-        net(torch.randn(4, 3)).square().mean().backward()
-    """,
-    repaired="""
-        net = nn.Sequential(nn.Linear(3, 4), nn.Linear(4, 1))
-        net[0].requires_grad_(False)
+      - net.requires_grad_(False)
+      + net[0].requires_grad_(False)
         net(torch.randn(4, 3)).square().mean().backward()
     """,
 )

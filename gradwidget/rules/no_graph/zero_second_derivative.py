@@ -1,16 +1,10 @@
-from __future__ import annotations
-
-from collections.abc import Iterator
-
-from gradwidget.analysis import errors
-from gradwidget.analysis.facts import Facts
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import BackwardPass
-from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, errors
 from gradwidget.rules.no_graph import _blocked
 
 
-def check(facts: Facts) -> Iterator[Diagnosis]:
+def check(facts: Facts) -> Diagnoses:
     failed = facts.failed_pass
     is_constant = any(each.effect == "fatal" for each in _blocked.of_kind(facts, "constant"))
     if failed and (is_constant or (facts.error is errors.UNUSED_INPUT and facts.flow.is_second_derivative(failed))):
@@ -65,14 +59,9 @@ RULE = Rule(
     rule_of_thumb="A loss with second derivatives needs smooth activations.",
     messages=[errors.NO_GRAPH, errors.UNUSED_INPUT],
     explains=["zero-gradient"],
-    broken="""
-        net = nn.Sequential(nn.Linear(1, 8), nn.ReLU(), nn.Linear(8, 1))
-        x = torch.rand(5, 1, requires_grad=True)
-        (slope,) = torch.autograd.grad(net(x).sum(), x, create_graph=True)
-        (curvature,) = torch.autograd.grad(slope.sum(), x, create_graph=True)
-    """,
-    repaired="""
-        net = nn.Sequential(nn.Linear(1, 8), nn.Tanh(), nn.Linear(8, 1))
+    example="""
+      - net = nn.Sequential(nn.Linear(1, 8), nn.ReLU(), nn.Linear(8, 1))
+      + net = nn.Sequential(nn.Linear(1, 8), nn.Tanh(), nn.Linear(8, 1))
         x = torch.rand(5, 1, requires_grad=True)
         (slope,) = torch.autograd.grad(net(x).sum(), x, create_graph=True)
         (curvature,) = torch.autograd.grad(slope.sum(), x, create_graph=True)

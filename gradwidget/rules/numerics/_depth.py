@@ -1,7 +1,5 @@
 """How the gradient's size changes on its way back through the graph."""
 
-from __future__ import annotations
-
 import math
 import statistics
 from typing import NamedTuple

@@ -1,14 +1,10 @@
-from __future__ import annotations
-
 import itertools
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from gradwidget.analysis.facts import Facts
 from gradwidget.data.trace import BackwardPass
 from gradwidget.data.wording import counted, listed, number
-from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage
 from gradwidget.rules.numerics import _depth
 
 GROWTH = 1e3  # of the norm over steps; noise between batches stays far below this
@@ -25,7 +21,7 @@ class Point(NamedTuple):
     loss: float
 
 
-def check(facts: Facts) -> Iterator[Diagnosis]:
+def check(facts: Facts) -> Diagnoses:
     through_layers = (_through_layers(facts, group) for group in _depth.probed(facts))
     over_steps = (_over_steps(facts, group) for group in facts.timeline.by_line)
     yield from filter(None, itertools.chain(through_layers, over_steps))
@@ -53,10 +49,8 @@ def _over_steps(facts: Facts, group: list[BackwardPass]) -> Diagnosis | None:
     update = next((each for each in own if each.id > onset.id), own[-1] if own else None)
     rates = listed([number(rate) for rate in dict.fromkeys(update.rates if update else ()) if rate])
     rate = f" of `{facts.names.optimizer(update.optimizer)}` (now {rates})" if update and rates else ""
-    ending = "".join(
-        f" From step {facts.step(point.backward)} they overflow to NaN or infinity."
-        for point in measured[len(finite) :][:1]
-    )
+    overflow = facts.step(measured[len(finite)].backward) if len(finite) < len(measured) else None
+    ending = f" From step {overflow} they overflow to NaN or infinity." if overflow else ""
     return Diagnosis(
         title=f"Training diverges: the gradient norm grows from {number(low)} to {number(last.norm)}",
         details=f"Between steps {facts.step(first.backward)} and {facts.step(last.backward)} the loss went from "
@@ -111,16 +105,9 @@ RULE = Rule(
     "factor is above 1, from large weights, unscaled data or a high learning rate, the product grows exponentially.",
     rule_of_thumb="If the loss rises, lower the learning rate and look at the scale of your data first.",
     explains=["nan-gradient", "zero-gradient", "vanishing-gradient"],
-    broken="""
-        net, x = nn.Linear(1, 1), torch.linspace(0, 100, 20)[:, None]
-        opt = torch.optim.SGD(net.parameters(), lr=0.01)
-        for _ in range(6):
-            opt.zero_grad()
-            (net(x) - 2 * x).square().mean().backward()
-            opt.step()
-    """,
-    repaired="""
-        net, x = nn.Linear(1, 1), torch.linspace(0, 100, 20)[:, None] / 100
+    example="""
+      - net, x = nn.Linear(1, 1), torch.linspace(0, 100, 20)[:, None]
+      + net, x = nn.Linear(1, 1), torch.linspace(0, 100, 20)[:, None] / 100
         opt = torch.optim.SGD(net.parameters(), lr=0.01)
         for _ in range(6):
             opt.zero_grad()

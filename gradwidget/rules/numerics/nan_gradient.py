@@ -1,15 +1,10 @@
-from __future__ import annotations
-
 import math
-from collections.abc import Iterator
 
-from gradwidget.analysis import errors
-from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph import backward_graph, late_nan
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import LASTING, BackwardPass, Op
 from gradwidget.data.wording import listed, number
-from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, call_sites
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, call_sites, errors
 
 _ROOTS = ("sqrt", "rsqrt", "pow", "std", "norm", "linalg_vector_norm", "hypot", "cdist")
 _FIXES = {
@@ -29,7 +24,7 @@ _HIDING = (
 )
 
 
-def check(facts: Facts) -> Iterator[Diagnosis]:
+def check(facts: Facts) -> Diagnoses:
     affected: set[int] = set()
     for backward in facts.trace.passes:
         if _is_apart(facts, backward, affected) and _is_non_finite(facts, backward):
@@ -108,11 +103,7 @@ def _find_origin(facts: Facts, backward: BackwardPass) -> Diagnosis:
     if origin and origin.leaf is not None and facts.trace.leaves[origin.leaf].is_parameter:
         return _non_finite_weights(facts, backward)
     if origin:
-        return (
-            _bad_data(facts, backward, origin)
-            if not facts.flow.inputs[origin.id]
-            else _forward(facts, backward, origin)
-        )
+        return (_forward if facts.flow.inputs[origin.id] else _bad_data)(facts, backward, origin)
     has_sound_weights = all(math.isfinite(norm) for norm in backward.weights.values())
     if has_sound_weights and backward.finite and (late := late_nan.origin(backward)):
         return _from_saved_tensors(facts, backward, late)
@@ -154,11 +145,8 @@ def _forward_origin(facts: Facts, ends: list[int] | tuple[int, ...], deliberate_
         if not (math.isinf(found.value) and given):
             return op
         masks.add(op.id)
-    return (
-        chain[0]
-        if chain and deliberate_too and any(flow.ops[key].shape == () for key in ends if key in masks)
-        else None
-    )
+    is_the_loss = any(flow.ops[key].shape == () for key in ends if key in masks)
+    return chain[0] if chain and deliberate_too and is_the_loss else None
 
 
 def _forward(facts: Facts, backward: BackwardPass, op: Op) -> Diagnosis:
@@ -221,11 +209,8 @@ def _bad_data(facts: Facts, backward: BackwardPass, op: Op) -> Diagnosis:
 def _non_finite_weights(facts: Facts, backward: BackwardPass) -> Diagnosis:
     step = facts.trace.first_bad_loss
     untraced = step is not None and step > 1 and not any(each.iteration == step - 1 for each in facts.trace.passes)
-    suspects = {
-        facts.node_place(backward, node).site: plain_name(name)
-        for node, name in enumerate(backward.graph.names)
-        if is_a(name, "singular")
-    }
+    singular = ((node, name) for node, name in enumerate(backward.graph.names) if is_a(name, "singular"))
+    suspects = {facts.node_place(backward, node).site: plain_name(name) for node, name in singular}
     if untraced and step:
         return Diagnosis(
             title=f"The weights turn NaN or infinite in step {facts.step(step - 1):,}",
@@ -260,14 +245,10 @@ RULE = Rule(
     rule_of_thumb="Guard the input of a risky function, not its output.",
     messages=[errors.ANOMALY],
     explains=["zero-gradient", "vanishing-gradient"],
-    broken="""
+    example="""
         w = torch.tensor([0.0, 1.0], requires_grad=True)
-        distance = w.square().sqrt()
-        distance.sum().backward()
-    """,
-    repaired="""
-        w = torch.tensor([0.0, 1.0], requires_grad=True)
-        distance = (w.square() + 1e-8).sqrt()
+      - distance = w.square().sqrt()
+      + distance = (w.square() + 1e-8).sqrt()
         distance.sum().backward()
     """,
 )

@@ -1,13 +1,8 @@
-from __future__ import annotations
-
-from collections.abc import Iterator
-
-from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph import backward_graph
-from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage
 
 
-def check(facts: Facts) -> Iterator[Diagnosis]:
+def check(facts: Facts) -> Diagnoses:
     probed = [each for each in facts.timeline.completed if each.weights]
     for backward in probed[-1:]:
         order, leaves = backward_graph.first_uses(backward.graph), facts.trace.leaves
@@ -44,16 +39,11 @@ RULE = Rule(
     why="Units with the same weights in and out compute the same value and get the same gradient. "
     "Nothing in gradient descent tells them apart; only a random start does.",
     rule_of_thumb="Biases may start constant; weights start random.",
-    broken="""
+    example="""
         net = nn.Sequential(nn.Linear(3, 8), nn.Tanh(), nn.Linear(8, 1))
         for weight in net.parameters():
-            nn.init.constant_(weight, 0.1)
-        net(torch.randn(16, 3)).square().mean().backward()
-    """,
-    repaired="""
-        net = nn.Sequential(nn.Linear(3, 8), nn.Tanh(), nn.Linear(8, 1))
-        for weight in net.parameters():
-            nn.init.normal_(weight, std=0.1)
+      -     nn.init.constant_(weight, 0.1)
+      +     nn.init.normal_(weight, std=0.1)
         net(torch.randn(16, 3)).square().mean().backward()
     """,
 )

@@ -1,28 +1,19 @@
-from __future__ import annotations
-
-from collections.abc import Iterator
-
-from gradwidget.analysis.facts import Facts
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import BackwardPass
 from gradwidget.data.wording import counted, number
-from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage
 from gradwidget.rules.numerics import _depth
 
 DECADES = -4  # at an ordinary learning rate, such a layer would need millions of steps to move
 
 
-def check(facts: Facts) -> Iterator[Diagnosis]:
+def check(facts: Facts) -> Diagnoses:
     for group in _depth.probed(facts):
         first, last = ({path.leaf: path for path in _faded(each)} for each in (group[0], group[-1]))
         backward, timeline = group[-1], facts.timeline
         others = [each for each in timeline.completed if each.place.stack != backward.place.stack]
         leaves = [key for key in last if key in first and not any(each.norms.get(key) for each in others[-4:])]
-        leaves = [
-            key
-            for key in leaves
-            if key in timeline.trained or (not timeline.updates and facts.trace.leaves[key].is_parameter)
-        ]
+        leaves = [key for key in leaves if (key in timeline.trained if timeline.updates else facts.is_a_weight(key))]
         if not leaves or _depth.is_learning(facts, backward):
             continue
         # The first step shows it best: later on the last layers may have settled, with small gradients of their own.
@@ -69,12 +60,9 @@ RULE = Rule(
     why="Backward multiplies one factor for each layer. A sigmoid's slope is at most 0.25 and small weights shrink "
     "the signal further, so after a dozen layers next to nothing is left.",
     rule_of_thumb="Deep stacks need ReLU-like activations, a matching initialisation, or skip connections.",
-    broken="""
-        net = nn.Sequential(*(nn.Sequential(nn.Linear(8, 8), nn.Sigmoid()) for _ in range(12)))
-        net(torch.randn(16, 8)).square().mean().backward()
-    """,
-    repaired="""
-        net = nn.Sequential(*(nn.Sequential(nn.Linear(8, 8), nn.LayerNorm(8), nn.GELU()) for _ in range(12)))
+    example="""
+      - net = nn.Sequential(*(nn.Sequential(nn.Linear(8, 8), nn.Sigmoid()) for _ in range(12)))
+      + net = nn.Sequential(*(nn.Sequential(nn.Linear(8, 8), nn.LayerNorm(8), nn.GELU()) for _ in range(12)))
         net(torch.randn(16, 8)).square().mean().backward()
     """,
 )

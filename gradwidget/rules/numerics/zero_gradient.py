@@ -1,16 +1,12 @@
-from __future__ import annotations
-
 import math
 import statistics
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph import backward_graph
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import LASTING, BackwardPass, Site
 from gradwidget.data.wording import number
-from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, call_sites
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, call_sites
 
 FEWEST_STEPS = 3  # before a zero that one batch can cause by chance counts
 MOST_PASSES = 8  # the latest measured ones: enough to meet each backward line of a loop
@@ -56,7 +52,7 @@ class Stop(NamedTuple):
     waits: bool  # for a factor that starts at zero and does get a gradient
 
 
-def check(facts: Facts) -> Iterator[Diagnosis]:
+def check(facts: Facts) -> Diagnoses:
     timeline = facts.timeline
     zero = {key: since for key in timeline.norms if (since := _zero_since(facts, key)) is not None}
     for backward in [each for each in timeline.completed[::-1] if each.flows][:MOST_PASSES]:
@@ -246,14 +242,10 @@ RULE = Rule(
     rule_of_thumb="None means no path; zero means a flat spot on the path.",
     measures=["relu", "clamp", "hardtanh", "hardsigmoid", "sigmoid", "tanh", "exp"],
     explains=["vanishing-gradient", "symmetric-init"],
-    broken="""
+    example="""
         net = nn.Linear(3, 1)
-        probability = net(torch.randn(8, 3)).softmax(dim=1)
-        (probability - 0.5).square().mean().backward()
-    """,
-    repaired="""
-        net = nn.Linear(3, 1)
-        probability = net(torch.randn(8, 3)).sigmoid()
+      - probability = net(torch.randn(8, 3)).softmax(dim=1)
+      + probability = net(torch.randn(8, 3)).sigmoid()
         (probability - 0.5).square().mean().backward()
     """,
 )

@@ -1,16 +1,12 @@
-from __future__ import annotations
-
 import ast
-from collections.abc import Iterator
 
 from gradwidget.analysis import errors, failure
-from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.training.grad_history import GradRead
 from gradwidget.data.trace import Site
-from gradwidget.rules._base import Diagnosis, Rule, Stage
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
 
 
-def check(facts: Facts) -> Iterator[Diagnosis]:
+def check(facts: Facts) -> Diagnoses:
     own = [
         each for each in facts.grads.reads if each.op.place.direct and facts.trace.ops[each.op.inputs[0]].requires_grad
     ]
@@ -53,11 +49,8 @@ def _only_tests_for_none(facts: Facts, site: Site | None) -> bool:
     node = facts.code.node_at(site) if site else None
     if node is None or not isinstance(facts.code.parent(node), ast.Compare):
         return False
-    uses = [
-        each
-        for each in ast.walk(facts.code.statement(node))
-        if getattr(each, "attr", "") == "grad" and each is not node
-    ]
+    around = ast.walk(facts.code.statement(node))
+    uses = [each for each in around if getattr(each, "attr", "") == "grad" and each is not node]
     parents = [facts.code.parent(each) for each in uses if isinstance(getattr(each, "ctx", None), ast.Load)]
     return all(
         isinstance(each, ast.Compare) or getattr(each, "attr", "") in ("zero_", "data", "detach_") for each in parents
@@ -73,16 +66,11 @@ RULE = Rule(
     "It holds a gradient only between the two.",
     rule_of_thumb="Look at gradients right after `backward()`.",
     messages=[errors.NONE_USED],
-    broken="""
+    example="""
         net = nn.Linear(3, 1)
         net(torch.randn(4, 3)).square().mean().backward()
+      + print(net.weight.grad)
         net.zero_grad()
-        print(net.weight.grad)
-    """,
-    repaired="""
-        net = nn.Linear(3, 1)
-        net(torch.randn(4, 3)).square().mean().backward()
-        print(net.weight.grad)
-        net.zero_grad()
+      - print(net.weight.grad)
     """,
 )

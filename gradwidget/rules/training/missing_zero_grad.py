@@ -1,13 +1,8 @@
-from __future__ import annotations
-
-from collections.abc import Iterator
-
-from gradwidget.analysis.facts import Facts
 from gradwidget.data.wording import number
-from gradwidget.rules._base import Diagnosis, Rule, Stage
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
 
 
-def check(facts: Facts) -> Iterator[Diagnosis]:
+def check(facts: Facts) -> Diagnoses:
     if not (reused := facts.grads.used_twice):
         return
     # The first pass to show it, and the largest of the gradients that it added to.
@@ -48,18 +43,11 @@ RULE = Rule(
     "`optimizer.step()` reads `.grad` and leaves it there. Clearing it is up to you.",
     rule_of_thumb="Every step: `zero_grad()`, `backward()`, `step()`.",
     explains=["exploding-gradient"],
-    broken="""
+    example="""
         net, x = nn.Linear(3, 1), torch.randn(8, 3)
         opt = torch.optim.SGD(net.parameters(), lr=0.1)
         for _ in range(3):
-            net(x).square().mean().backward()
-            opt.step()
-    """,
-    repaired="""
-        net, x = nn.Linear(3, 1), torch.randn(8, 3)
-        opt = torch.optim.SGD(net.parameters(), lr=0.1)
-        for _ in range(3):
-            opt.zero_grad()
+      +     opt.zero_grad()
             net(x).square().mean().backward()
             opt.step()
     """,

@@ -1,15 +1,10 @@
-from __future__ import annotations
-
-from collections.abc import Iterator
-
-from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.training import unoptimized_params
 from gradwidget.analysis.training.unoptimized_params import Why
 from gradwidget.data.trace import Site
-from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage
 
 
-def check(facts: Facts) -> Iterator[Diagnosis]:
+def check(facts: Facts) -> Diagnoses:
     reasons, stale = unoptimized_params.find(facts)
     groups: dict[tuple[Why, Site | None], list[int]] = {}
     for key, why in reasons.items():
@@ -101,17 +96,11 @@ RULE = Rule(
     why="An optimizer keeps the list of tensors that it was given, and `.parameters()` finds only `nn.Parameter`s and "
     "modules that are attributes or in torch's containers. Backward works for the rest too, so nothing looks wrong.",
     rule_of_thumb="Finish the model first, with torch's own containers, and build the optimizer last.",
-    broken="""
+    example="""
         net = nn.Sequential(nn.Linear(3, 3))
+      + net.append(nn.Linear(3, 1))
         opt = torch.optim.SGD(net.parameters(), lr=0.1)
-        net.append(nn.Linear(3, 1))
-        net(torch.randn(4, 3)).square().mean().backward()
-        opt.step()
-    """,
-    repaired="""
-        net = nn.Sequential(nn.Linear(3, 3))
-        net.append(nn.Linear(3, 1))
-        opt = torch.optim.SGD(net.parameters(), lr=0.1)
+      - net.append(nn.Linear(3, 1))
         net(torch.randn(4, 3)).square().mean().backward()
         opt.step()
     """,

@@ -1,14 +1,11 @@
-from __future__ import annotations
-
 import itertools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from gradwidget.analysis.facts import Facts
 from gradwidget.data.trace import BackwardPass, OptimizerStep, ZeroGrad
-from gradwidget.rules._base import Diagnosis, Rule, Stage
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
 
 _ORDER = "Keep the order `zero_grad()`, `backward()`, `step()`."
 _SYMPTOM = "The loop runs without error, and the weights do not learn as they should."
@@ -16,14 +13,14 @@ _REPEATED = 2  # what happens once may be a trial or a check; twice, it is part 
 _FEWEST_LATE = 3  # steps wasted at the end of a run, after which the sound ones before them do not count
 
 
-def check(facts: Facts) -> Iterator[Diagnosis]:
+def check(facts: Facts) -> Diagnoses:
     yield from _no_backward(facts)
     yield from _no_more_backward(facts)
     yield from _never_stepped(facts)
     yield from _thrown_away(facts)
 
 
-def _no_backward(facts: Facts) -> Iterator[Diagnosis]:
+def _no_backward(facts: Facts) -> Diagnoses:
     trace, timeline = facts.trace, facts.timeline
     if facts.failure or any(each.had_grad for each in timeline.updates if each.optimizer is None):
         return
@@ -53,15 +50,12 @@ def _no_backward(facts: Facts) -> Iterator[Diagnosis]:
         )
 
 
-def _no_more_backward(facts: Facts) -> Iterator[Diagnosis]:
+def _no_more_backward(facts: Facts) -> Diagnoses:
     trace, last = facts.trace, facts.timeline.completed[-1:]
     if not last or facts.failure or any(clear.replaced for clear in trace.zero_grads):
         return
-    idle = [
-        each
-        for each in _idle_at_the_end(trace.optimizer_steps)
-        if each.id > last[0].id and each.iteration == trace.iterations
-    ]
+    idle = _idle_at_the_end(trace.optimizer_steps)
+    idle = [each for each in idle if each.id > last[0].id and each.iteration == trace.iterations]
     forward = (op for key in (idle[0].held if idle else ()) for op in facts.timeline.uses.get(key, [])[-1:])
     if len(idle) >= _FEWEST_LATE and any(op.requires_grad and op.id > idle[0].id for op in forward):
         yield Diagnosis(
@@ -81,7 +75,7 @@ def _idle_at_the_end(updates: Sequence[OptimizerStep]) -> list[OptimizerStep]:
     return list(itertools.takewhile(lambda update: not update.had_grad, reversed(updates)))[::-1]
 
 
-def _never_stepped(facts: Facts) -> Iterator[Diagnosis]:
+def _never_stepped(facts: Facts) -> Diagnoses:
     trace, timeline = facts.trace, facts.timeline
     for key, optimizer in trace.optimizers.items() if not facts.failure else ():
         idle = optimizer.held - timeline.trained
@@ -131,7 +125,7 @@ class Waste(NamedTuple):
     used: int
 
 
-def _thrown_away(facts: Facts) -> Iterator[Diagnosis]:
+def _thrown_away(facts: Facts) -> Diagnoses:
     for group in facts.timeline.by_line:
         passes = [each for each in group if each in facts.grads.uses and each.traced]
         if waste := _waste_in(facts, passes):
@@ -242,20 +236,13 @@ RULE = Rule(
     "wipes it. A step that finds no gradient does nothing, and does not say so.",
     rule_of_thumb="Every step: `zero_grad()`, `backward()`, `step()`.",
     explains=["grad-read-at-wrong-time"],
-    broken="""
+    example="""
         net, x = nn.Linear(3, 1), torch.randn(8, 3)
         opt = torch.optim.SGD(net.parameters(), lr=0.1)
         for _ in range(3):
+      +     opt.zero_grad()
             net(x).square().mean().backward()
-            opt.zero_grad()
-            opt.step()
-    """,
-    repaired="""
-        net, x = nn.Linear(3, 1), torch.randn(8, 3)
-        opt = torch.optim.SGD(net.parameters(), lr=0.1)
-        for _ in range(3):
-            opt.zero_grad()
-            net(x).square().mean().backward()
+      -     opt.zero_grad()
             opt.step()
     """,
 )

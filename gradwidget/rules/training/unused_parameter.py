@@ -1,14 +1,8 @@
-from __future__ import annotations
-
-from collections.abc import Iterator
-
-from gradwidget.analysis import errors
-from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.training.missing_grads import Unused
-from gradwidget.rules._base import Diagnosis, Rule, Spot, Stage, stalls_ddp
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, errors, stalls_ddp
 
 
-def check(facts: Facts) -> Iterator[Diagnosis]:
+def check(facts: Facts) -> Diagnoses:
     active = {facts.names.root(key) for key in facts.timeline.reached}
     for found in facts.missing_grads.unused:
         if found.intended and facts.names.root(found.leaves[0]) not in active:
@@ -24,19 +18,15 @@ def check(facts: Facts) -> Iterator[Diagnosis]:
     yield from _retired(facts)
 
 
-def _retired(facts: Facts) -> Iterator[Diagnosis]:
+def _retired(facts: Facts) -> Diagnoses:
     """Only a note: a schedule that retires a branch looks the same."""
     for iteration, leaves in list(facts.missing_grads.retired.items())[:1]:
         step = facts.step(iteration)
         group, last = facts.names.group(leaves), facts.timeline.completed[-1]
         if facts.names.leaf(leaves[0]) in map(facts.names.leaf, last.reached):
             continue  # a new layer has taken its place
-        uses = (
-            op
-            for key in leaves
-            for op in facts.timeline.uses.get(key, [])[-1:]
-            if facts.flow.iteration_of(op.id) >= iteration
-        )
+        latest = (op for key in leaves for op in facts.timeline.uses.get(key, [])[-1:])
+        uses = (op for op in latest if facts.flow.iteration_of(op.id) >= iteration)
         use = next(uses, None)
         yield Diagnosis(
             title=f"From step {step:,} on, the loss no longer depends on {group}",
@@ -52,7 +42,7 @@ def _retired(facts: Facts) -> Iterator[Diagnosis]:
         )
 
 
-def _left_out_of_inputs(facts: Facts) -> Iterator[Diagnosis]:
+def _left_out_of_inputs(facts: Facts) -> Diagnoses:
     timeline = facts.timeline
     for backward in [each for each in timeline.completed if each.asked][-1:]:
         if leaves := sorted((backward.reached & timeline.trained) - timeline.had_grad - timeline.norms.keys()):
@@ -113,14 +103,10 @@ RULE = Rule(
     "dropped, is not in the graph. Its `.grad` stays None and the optimizer skips it, without a word.",
     rule_of_thumb="Defining a layer does not use it: follow each layer's result all the way to the loss.",
     messages=[errors.UNFINISHED_REDUCTION],
-    broken="""
+    example="""
         net, x = nn.Sequential(nn.Linear(3, 3), nn.Linear(3, 1)), torch.randn(4, 3)
         hidden = net[0](x)
-        net[1](x).square().mean().backward()
-    """,
-    repaired="""
-        net, x = nn.Sequential(nn.Linear(3, 3), nn.Linear(3, 1)), torch.randn(4, 3)
-        hidden = net[0](x)
-        net[1](hidden).square().mean().backward()
+      - net[1](x).square().mean().backward()
+      + net[1](hidden).square().mean().backward()
     """,
 )

@@ -1,7 +1,5 @@
 """Every picture of one graph that fits a budget, laid out for the browser."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What the box of a node, a module or a repeat says."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The graphs of a report as files: every node as DOT, and an SVG that stays readable."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import islice
 

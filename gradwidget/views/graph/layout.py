@@ -1,7 +1,5 @@
 """Places a scene's boxes and edges with the Graphviz inside pygraphviz."""
 
-from __future__ import annotations
-
 import math
 import unicodedata
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """DOT source to SVG, with no `dot` program installed."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager

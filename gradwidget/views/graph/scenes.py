@@ -1,7 +1,5 @@
 """The pictures of a folded graph: the whole, and the inside of everything that opens."""
 
-from __future__ import annotations
-
 import heapq
 from collections import defaultdict
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """A graph's nodes and edges, indexed for drawing and without the nodes that are only noise."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 
