@@ -2,8 +2,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+PYTEST := $(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo lab test test-frameworks test-versions lint bench docs screenshot binder-check
+.PHONY: demo lab test test-all test-frameworks test-versions lint bench docs snapshots screenshot binder-check
 
 demo: $(READY)
 	$(BIN)/python scripts/demo.py demo-report.html
@@ -12,7 +13,10 @@ lab: $(READY)
 	PATH="$(abspath $(BIN)):$$PATH" jupyter lab notebooks/00-start.ipynb --ServerApp.root_dir=. $(LAB_OPTIONS)
 
 test: $(READY)
-	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal
+	$(PYTEST) -m "not slow and not frameworks"
+
+test-all: $(READY)
+	$(PYTEST) -m "slow and not frameworks"
 
 test-frameworks: $(READY)
 	$(BIN)/python -m pip install -q -r requirements/dev.txt -r requirements/frameworks.txt
@@ -35,6 +39,9 @@ bench: $(READY)
 
 docs: $(READY)
 	$(BIN)/python -c "from gradwidget.diagnose.explaining import manual; open('docs/diagnoses.md', 'w', encoding='utf-8').write(manual())"
+
+snapshots: $(READY)
+	UPDATE_SNAPSHOTS=1 $(BIN)/python -m pytest -q tests/diagnoses/test_examples.py -k snapshot
 
 screenshot: $(READY)
 	$(BIN)/python scripts/screenshot.py

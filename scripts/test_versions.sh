@@ -45,5 +45,9 @@ for stack in "$@"; do
     "$prefix/bin/python" -c 'import sys, torch, IPython, ipywidgets
 print("Python", sys.version.split()[0], *(f"{m.__name__} {m.__version__}" for m in (torch, IPython, ipywidgets)))'
     # The browser and the packaging do not depend on these versions.
-    PATH="$prefix/bin:$PATH" "$prefix/bin/python" -m pytest -q -n auto --maxprocesses 4 --dist worksteal -m "not browser and not frameworks and not install"
+    chosen=(-m "not browser and not frameworks and not install")
+    if [ -n "${QUICK:-}" ]; then # what depends most on the versions of torch and IPython
+        chosen=(-m "not slow and not frameworks" tests/recording tests/magic tests/diagnoses/test_{examples,verdict,steps}.py)
+    fi
+    [ -n "${BUILD_ONLY:-}" ] || PATH="$prefix/bin:$PATH" "$prefix/bin/python" -m pytest -q -n auto --maxprocesses 4 --dist worksteal "${chosen[@]}"
 done

@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 
@@ -8,6 +9,15 @@ from gradwidget.data.gaps import STRICT
 os.environ[STRICT] = "1"  # a fault of ours raises, where users would get a gap in the report
 os.environ.setdefault("MPLBACKEND", "agg")
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run side by side, on small tensors
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _cheap_garbage_collection():
+    """Each full collection would walk all of torch, which takes longer than most tests."""
+    import torch._dynamo  # noqa: F401
+
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

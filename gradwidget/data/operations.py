@@ -109,6 +109,7 @@ _ROWS: list[tuple[str, set[Trait], str]] = [
     ("full_like new_full randint_like", {"constant", "reads none"}, ""),
     ("empty empty_like new_empty empty_strided", {"reads none", "unchecked"}, ""),
     ("resize_ resize_as_", {"reads none", "unchecked", "in place only"}, ""),
+    ("resize_as_sparse_ sparse_resize_ sparse_resize_and_clear_", {"in place only"}, ""),
     ("fill_diagonal_ set_ apply_ map_ map2_ share_memory_ clip_grad_norm_ clip_grad_value_", {"in place only"}, ""),
     ("fill_", {"constant", "overwrites"}, "value"),
     ("zero_ uniform_ random_ bernoulli_ geometric_", {"overwrites", "unchecked"}, ""),

@@ -111,8 +111,12 @@ def _way_to_the_line(facts: Facts, diagnosis: Diagnosis) -> str:
     trace, site, backward = facts.trace, diagnosis.site, diagnosis.spot.backward
     if (site and not site.guessed) or "--trace all" in diagnosis.details + diagnosis.fix or not trace.watched:
         return ""
-    if backward and not backward.traced and backward.iteration >= (trace.first_untraced or math.inf):
-        return f" Step {facts.step(backward):,} was not traced; `--trace all` would show the line."
+    backward = backward or facts.failed_pass
+    untraced = (
+        backward.iteration if backward and not backward.traced else trace.iterations * (diagnosis.severity == "error")
+    )
+    if untraced >= (trace.first_untraced or math.inf):
+        return " Not every step was traced; `--trace all` would show the line."
     return " That line did not run in view; `%gradcheck on` watches every cell, and would confirm it." if site else ""
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.install
+pytestmark = [pytest.mark.slow, pytest.mark.install]
 ROOT = Path(__file__).parents[2]
 USE = """
 import importlib.metadata, sys

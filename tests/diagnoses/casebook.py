@@ -4,7 +4,10 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+from gradwidget.analysis import errors
+
 FOLDER = Path(__file__).parents[1] / "cases"
+QUICK_LONG_CASES = sorted(FOLDER.glob("long/*.py"))[::16]
 _MARK = "  # <- cause"
 
 
@@ -20,6 +23,15 @@ class Case:
             elif field := re.fullmatch(r"# (\w+): (.*)", line):
                 self.header[field[1]] = field[2].strip()
         self.codes = set(re.findall(r"[\w-]+", self.header["expect"])) - {"none"}
+        self.folder = path.parent.name
+        self.is_slow = self.folder == "long" and path not in QUICK_LONG_CASES
+
+    def has_raised(self, error):
+        """Whether a report's error is the one in the header, as this version of torch words it."""
+        text = self.header.get("raises")
+        if not (text and error):
+            return not (text or error)
+        return text in error or errors.recognise(error) is errors.recognise(text) is not None
 
     def program(self, repaired=False):
         """(setup cells, checked cell, the magic's options)"""

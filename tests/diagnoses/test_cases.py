@@ -2,11 +2,9 @@ import pytest
 import torch
 from diagnoses import casebook
 from recording.long_loop import SHOWS_SAVED
-from sameness import checked_and_unchanged
+from sameness import checked_and_unchanged, run
 from shell import PRELUDE, alarms, fresh_shell
 
-BUGS = [pytest.param(case, id=case.name) for case in casebook.ALL if case.codes]
-HEALTHY = [pytest.param(case, id=case.name) for case in casebook.ALL if not case.codes]
 # Nothing in these runs points at the labelled line.
 WITHOUT_THEIR_LINE = {
     "late_binding_lambdas_share_the_last_head",
@@ -15,13 +13,22 @@ WITHOUT_THEIR_LINE = {
     "sonar_tower_returns_inside_its_loop",
     "zip_with_short_dropout_list_skips_a_layer",
 }
+# The line ran while nothing was traced, and the report says how to get it.
+NEED_TRACE_ALL = {
+    "late_dropout_overwrites_the_tanh_output",
+    "lookup_grid_upsampled_for_the_fine_stage",
+    "max_norm_guard_first_fires_between_forward_and_backward",
+    "resumed_stream_primes_its_state_with_grad_on",
+    "selective_backprop_reuses_its_screening_losses",
+    "triplet_miner_finally_finds_nothing_and_returns_a_constant",
+}
+NEED_EVERY_CELL_WATCHED = {"exam_pass_model_starts_with_all_zero_weights", "pruning_hook_mask_keeps_nothing"}
 # The run looks like that of a healthy program.
 ONLY_A_NOTE = {"global_pruning_threshold_wipes_out_a_layer", "refinement_block_dropped_when_its_fade_in_ends"}
 NEED_SAVED_TENSORS = {
     "cloudy_day_has_no_valid_pixels_to_average",
     "growing_pool_leaves_a_last_batch_of_one",
     "handwritten_softmax_overflows_as_the_scale_is_raised",
-    "max_norm_guard_first_fires_between_forward_and_backward",
     "raw_variance_drifts_below_zero",
 }
 NEED_INDEXING = {
@@ -38,6 +45,28 @@ NEED_INDEXING = {
     "tone_curve_applied_by_table_lookup",
     "trajectory_written_into_preallocated_tensor",
 }
+# Correct programs with no backward pass that ran to its end, so "healthy" would be a claim without evidence.
+WITHOUT_A_VERDICT = {
+    "healthy_evaluation_only",
+    "healthy_evolution_strategy_feeds_adam",
+    "healthy_exceptions_caught_by_the_cell",
+    "healthy_forward_mode_directional_derivative",
+    "healthy_forward_pass_only",
+    "healthy_no_torch_at_all",
+    "healthy_vmap_per_sample_gradients",
+    "pottery_codes_given_to_numpy_svd",
+}
+
+
+def cases(are_bugs, is_slow=lambda case: case.is_slow):
+    chosen = (case for case in casebook.ALL if bool(case.codes) == are_bugs)
+    return [pytest.param(case, id=case.name, marks=[pytest.mark.slow] * is_slow(case)) for case in chosen]
+
+
+def report_of(case, repaired=False):
+    """A long case takes seconds, so only the few quick ones among them are also compared with a plain run."""
+    program = case.program(repaired)
+    return run(*program)[1] if case.is_slow else checked_and_unchanged(*program)
 
 
 def shows(case):
@@ -53,9 +82,10 @@ def _in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("case", BUGS)
-def test_bug_gets_its_cause_and_line(case):
-    report = checked_and_unchanged(*case.program())
+@pytest.mark.parametrize("case", cases(are_bugs=True))
+def test_bug_gets_its_cause_and_line_and_no_other_alarm(case):
+    report = report_of(case)
+    assert case.has_raised(report.error), report.error
     if case.name in ONLY_A_NOTE:
         assert {(each.severity, each.code in case.codes) for each in report.findings} == {("note", True)}, report
         return
@@ -64,23 +94,25 @@ def test_bug_gets_its_cause_and_line(case):
     if case.name in NEED_INDEXING and torch.__version__ < (2, 4):
         assert any("hides indexing" in gap for gap in report.gaps)
         pytest.xfail("this version of torch hides indexing from function modes")
-    assert alarms(report), report
+    setup, cell, options = case.program()
+    if case.name in NEED_TRACE_ALL:
+        assert "--trace all" in report.findings[0].what + report.findings[0].fix, report
+        _, report = run(setup, cell, "--trace all")
+    elif case.name in NEED_EVERY_CELL_WATCHED:
+        assert "%gradcheck on" in report.findings[0].what, report
+        _, report = run(["%gradcheck on", *setup], cell, options)
+    assert len(alarms(report)) == 1, report
     first = report.findings[0]
     assert first.code in case.codes, report
     if case.guilty and case.name not in WITHOUT_THEIR_LINE and (SHOWS_SAVED or case.name not in NEED_SAVED_TENSORS):
         assert first.location, report
         assert (first.location.line, first.location.source.strip()) in case.guilty, report
-    assert first.what and first.fix
+    assert first.what and first.fix and "…" not in first.fix
     assert report.verdict.level == first.severity
 
 
-@pytest.mark.parametrize("case", BUGS)
-def test_repaired_twin_is_quiet(case):
-    report = checked_and_unchanged(*case.program(repaired=True))
-    assert not alarms(report), report
-
-
-@pytest.mark.parametrize("case", HEALTHY)
-def test_healthy_program_is_quiet(case):
-    report = checked_and_unchanged(*case.program())
-    assert not alarms(report), report
+@pytest.mark.parametrize("case", cases(True, lambda case: case.is_slow or case.folder == "fields") + cases(False))
+def test_repaired_twin_or_correct_program_is_healthy(case):
+    report = report_of(case, repaired=bool(case.codes))
+    assert (report.error, alarms(report)) == (None, []), report
+    assert report.verdict.level == ("unknown" if case.name in WITHOUT_A_VERDICT else "healthy"), report

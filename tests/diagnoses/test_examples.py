@@ -1,12 +1,15 @@
 """Each rule's own examples, which also make its page in the docs."""
 
+import os
 from pathlib import Path
 
 import pytest
+import torch
 from shell import alarms
 
 from gradwidget.analysis import errors
-from gradwidget.diagnose import explaining
+from gradwidget.data.trace import Trace
+from gradwidget.diagnose import assembly, explaining
 from gradwidget.rules import all_rules
 
 RULES = [pytest.param(rule, id=code) for code, rule in all_rules().items()]
@@ -23,6 +26,26 @@ def test_repaired_example_is_quiet(shell, rule):
     report = shell.check(rule.program(repaired=True), rule.arguments)
     assert report.error is None
     assert not report.findings, report
+
+
+@pytest.mark.skipif(not torch.__version__.startswith("2.13."), reason="the numbers depend on the version of torch")
+@pytest.mark.parametrize("rule", RULES)
+def test_text_report_equals_its_snapshot(shell, rule):
+    text = str(shell.check(rule.program(repaired=False), rule.arguments)) + "\n"
+    snapshot = Path(__file__).parent / "snapshots" / f"{rule.code}.txt"
+    if os.environ.get("UPDATE_SNAPSHOTS"):
+        snapshot.write_text(text, encoding="utf-8")
+    assert text == snapshot.read_text(encoding="utf-8"), "if the change is meant, run `make snapshots`"
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_stored_trace_gives_the_same_report(shell, rule, tmp_path, monkeypatch):
+    report = assembly.report
+    monkeypatch.setattr(
+        assembly, "report", lambda trace, *rest: trace.store(tmp_path / "trace") or report(trace, *rest)
+    )
+    live = shell.check(rule.program(repaired=False), rule.arguments)
+    assert report(Trace.read(tmp_path / "trace")) == live
 
 
 def test_every_error_message_leads_to_a_code():

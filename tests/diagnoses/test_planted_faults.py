@@ -17,6 +17,7 @@ def test_healthy_program_is_quiet_and_unchanged(seed):
     assert report.verdict.level == "healthy", f"{program.cell}\n{report}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", programs.CODES)
 @given(SEEDS)
 @settings(seeded, max_examples=6)

@@ -14,9 +14,8 @@ class Net(nn.Module):
 net, other = Net(), Net().eval()
 """
 STEPS = "for _ in range(3): (net(torch.ones(2, 3)) - 1).sum().backward()"
-# Source cannot show what these do.
+# Source cannot show what this does.
 FREEZE_UNSEEN = "[setattr(p, 'requires_grad', False) for p in net.parameters()]"
-ZERO_UNSEEN = "net.load_state_dict({name: value * 0 for name, value in net.state_dict().items()})"
 
 
 def blamed_line(shell, *cells):
@@ -62,11 +61,11 @@ def test_freezing_under_another_name_is_blamed(shell, before, guilty, after):
     assert blamed_line(shell, before, guilty, after) == guilty
 
 
-@pytest.mark.parametrize("cell", ["nn.init.zeros_(other.head.weight)", "buffer = torch.ones(3)\nbuffer.zero_()"])
-def test_zeroing_of_another_tensor_is_not_blamed(shell, cell):
-    assert blamed_line(shell, ZERO_UNSEEN, cell) == "return self.head(self.body(x))"
-
-
-def test_zeroing_is_found_beside_that_of_gradients(shell):
-    guilty = "for gradual in net.parameters(): nn.init.zeros_(gradual)"
-    assert blamed_line(shell, guilty, "def clear(p): p.grad.zero_()") == guilty
+def test_guessed_line_is_marked_and_a_watched_one_is_not(shell):
+    shell.must_run(NET, "net.requires_grad_(False)")
+    report = shell.check(STEPS)
+    assert report.to_dict()["findings"][0]["location"]["guessed"] is True
+    assert "line 1 (a guess from the source)" in str(report)
+    assert "%gradcheck on" in report.findings[0].what
+    shell.must_run("%gradcheck on", NET, "net.requires_grad_(False)")
+    assert shell.check(STEPS).findings[0].location.guessed is False

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import torch
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")]
 
 
 @pytest.fixture(scope="module", params=["ddp", "fsdp2"])

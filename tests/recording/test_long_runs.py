@@ -17,6 +17,7 @@ def _small_budget(monkeypatch):
     monkeypatch.setattr(schedule, "BUDGET", 300)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", [name for name in FAULTS if name != "no zero_grad"])
 def test_trace_all_gives_the_line_however_long_the_run(shell, monkeypatch, fault):
     monkeypatch.setattr(retention, "KEPT", 500)
@@ -37,6 +38,7 @@ def test_history_is_bounded_and_the_report_says_so(shell, monkeypatch, options):
     assert len(set(report.gaps) - {gap.text for gap in internals.missing()}) == 1
 
 
+@pytest.mark.slow
 def test_trace_all_stops_growing(shell, monkeypatch):
     monkeypatch.setattr(retention, "KEPT", 500)
     note = "if step % 600 == 0: sizes.append(tracemalloc.get_traced_memory()[0])"

@@ -29,6 +29,7 @@ print(json.dumps(watched.report.to_dict()))
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "verdict"),
     [

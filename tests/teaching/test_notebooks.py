@@ -5,7 +5,7 @@ import nbformat
 import pytest
 from teaching import course
 
-pytestmark = pytest.mark.parametrize("name", course.NAMES)
+pytestmark = [pytest.mark.slow, pytest.mark.parametrize("name", course.NAMES)]
 _INLINE = "module://matplotlib_inline.backend_inline"
 
 

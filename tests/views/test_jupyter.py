@@ -10,7 +10,7 @@ from views import jupyter, samples
 
 from gradwidget.views import html
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
 TABS = ["Findings", "Parameters", "Graph", "Gradient flow"]
 
 SETUP = """\

@@ -39,6 +39,7 @@ def test_carried_state_shows_the_freed_loop_before_the_new_one():
     assert loops == [(20, ["freed"]), (20, [])]
 
 
+@pytest.mark.slow
 @pytest.mark.browser
 @pytest.mark.parametrize("run", RUNS)
 def test_saved_report_opens_on_the_problem(run, show, serious_violations):

@@ -10,7 +10,7 @@ from gradwidget.data.schema import ReportData, Verdict
 from gradwidget.views import html
 from gradwidget.views.graph import layout
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
 TABS = ["Findings", "Parameters", "Graph", "Gradient flow"]
 
 

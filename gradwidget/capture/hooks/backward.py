@@ -5,8 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import sys
-import weakref
-from collections import Counter, deque
+from collections import Counter
 from functools import partial
 from operator import not_
 from types import FrameType
@@ -16,6 +15,7 @@ import torch
 from torch import Tensor
 
 from gradwidget.capture import internals
+from gradwidget.capture.hooks.grad_scaler import ScalerHooks
 from gradwidget.capture.hooks.node_hooks import MOST_HOOKED, NodeHooks, describe_gradients
 from gradwidget.capture.hooks.patches import Patches, hide_our_frames
 from gradwidget.capture.hooks.tracing import State, Tracing
@@ -43,9 +43,7 @@ class BackwardHooks:
 
     def __init__(self, cell: CellState, tracing: Tracing) -> None:
         self._cell, self._tracing, self._schedule = cell, tracing, cell.schedule
-        self._scalings: deque[tuple[int, weakref.ref[Any]]] = deque(
-            maxlen=16
-        )  # a node, and the GradScaler that made it
+        self._scalers = ScalerHooks(cell)
         self._accumulated = False
         self._visits: Counter[int] = Counter()
         self._zeros: set[frozenset[int]] = {frozenset()}
@@ -53,28 +51,9 @@ class BackwardHooks:
         self._running: Running | None = None
 
     def install(self, patches: Patches) -> None:
+        self._scalers.install(patches)
         if internals.HAS_ENGINE:
             patches.wrap(torch.autograd, internals.ENGINE, self._around_engine)
-        patches.wrap(torch.amp.GradScaler, "scale", self._around_scale)
-
-    def _around_scale(self, original: Any) -> Any:
-        def scale(scaler: Any, *args: Any, **kwargs: Any) -> Any:
-            try:
-                scaled = original(scaler, *args, **kwargs)
-            except BaseException as error:
-                hide_our_frames(error)
-                raise
-            if not torch.compiler.is_dynamo_compiling() and scaler.is_enabled():
-                self._scalings.append((internals.next_seq() - 1, weakref.ref(scaler)))
-            return scaled
-
-        return scale
-
-    def _note_scale(self, record: BackwardPass) -> None:
-        scaler = next((scaler() for seq, scaler in reversed(self._scalings) if seq in record.graph.seqs), None)
-        if (factor := internals.scale_of(scaler)) is not None:
-            record.scale = 1.0  # until the number arrives from its device
-            self._cell.meter.fetch_number(factor, partial(setattr, record, "scale"))
 
     def _around_engine(self, original: Any) -> Any:
         cell, is_routine = self._cell, self._cell.counter.is_routine
@@ -160,7 +139,7 @@ class BackwardHooks:
             record.graph = BackwardGraph(last.graph.names, record.graph.seqs, last.graph.edges, last.graph.leaves)
             record.reached = last.reached if last.reached == record.reached else record.reached
         cell.passes.append(record)
-        self._note_scale(record)
+        self._scalers.note_scale(record)
         if accumulates and (uncleared := self._gradients(live.leaves)):
             cell.meter.norms(uncleared, record.before)
         if probed or cell.values.write_through_data > (cell.passes[-2].id if len(cell.passes) > 1 else 0):

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 from gradwidget.analysis.graph import backward_graph
 from gradwidget.data.operations import is_a, plain_name
-from gradwidget.data.trace import LASTING, BackwardPass, Site
+from gradwidget.data.trace import LASTING, BackwardPass
 from gradwidget.data.wording import number
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, call_sites
 
 FEWEST_STEPS = 3  # before a zero that one batch can cause by chance counts
 MOST_PASSES = 8  # the latest measured ones: enough to meet each backward line of a loop
+_OUT_OF_VIEW = " That was set up out of view; `%gradcheck on` watches every cell, and would show the line."
 _ACCOUNTS = {
     ("relu", "threshold"): (
         "Its input is negative for every sample and every unit, where the slope is 0: the layer is dead.",
@@ -88,12 +89,12 @@ def _lost_on_arrival(backward: BackwardPass) -> set[int]:
 
 def _by_a_hook(facts: Facts, backward: BackwardPass, leaves: list[int]) -> Diagnosis:
     group = facts.names.group(leaves)
-    hooks = (op for op in facts.timeline.ops if op.name == "register_hook")
+    hooks = (op for op in facts.trace.ops.values() if op.name == "register_hook")
     hook = next((op for op in hooks if any(each.leaf in leaves for each in facts.flow.operands(op))), None)
     return Diagnosis(
         title=f"A hook turns the whole gradient of {group} to zero",
         details="The graph delivers a gradient, and `.grad` ends up as zeros. Only a hook on the tensor comes in "
-        "between.",
+        "between." + _OUT_OF_VIEW * (hook is None),
         fix="Check the hook's mask. If it should not learn at all, say so with `.requires_grad_(False)`.",
         site=hook.place.site if hook else None,
         label="this hook returns zeros",
@@ -170,9 +171,9 @@ def _diagnose(facts: Facts, backward: BackwardPass, stop: Stop, leaves: list[int
         reason=f"zeroed by `{name}` at {facts.code.line(place.site)}",
         spot=Spot(backward, [stop.node]),
     )
-    if is_a(stop.operation, "product") and not stop.waits and (site := _zeroing_line(facts, backward, leaves)):
-        diagnosis.related = [(diagnosis.site, diagnosis.label), *diagnosis.related]
-        diagnosis.site, diagnosis.label = site, "starts the weights at zero"
+    empty = {key for key in leaves if backward.weights.get(key) == 0 and len(facts.trace.leaves[key].shape) > 1}
+    if is_a(stop.operation, "product") and empty and not stop.waits:
+        _blame_initialisation(facts, diagnosis, empty)
     if stop.waits:
         diagnosis.details = (
             "It multiplies by a parameter that starts at zero. That one does get a gradient, as in LoRA."
@@ -201,10 +202,13 @@ def _is_stall(facts: Facts, since: BackwardPass) -> bool:
     return all(each.loss is not None and each.loss > usual for each in later)
 
 
-def _zeroing_line(facts: Facts, backward: BackwardPass, leaves: list[int]) -> Site | None:
-    empty = {key for key in leaves if backward.weights.get(key) == 0 and len(facts.trace.leaves[key].shape) > 1}
-    writes = [op for op, key in facts.timeline.leaf_writes if key in empty and op.id < facts.timeline.completed[0].id]
-    return writes[-1].place.site if writes else None
+def _blame_initialisation(facts: Facts, diagnosis: Diagnosis, empty: set[int]) -> None:
+    storages, start = {facts.trace.leaves[key].storage for key in empty}, facts.timeline.completed[0].id
+    if writes := [op for op in facts.trace.ops.values() if op.writes and op.storage in storages and op.id < start]:
+        diagnosis.related.insert(0, (diagnosis.site, diagnosis.label))
+        diagnosis.site, diagnosis.label = writes[-1].place.site, "starts the weights at zero"
+    elif all(facts.trace.leaves[key].made is None for key in empty):
+        diagnosis.details += _OUT_OF_VIEW
 
 
 def _may_be_chance(facts: Facts, backward: BackwardPass, stop: Stop, leaves: list[int], began_later: bool) -> bool:
