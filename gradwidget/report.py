@@ -33,6 +33,7 @@ class Report(ReportData):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file, whole or not at all. Its ending picks the format: .html, .json, .md, .txt, .svg or .dot."""
         target = Path(path).expanduser()
+        check_target(target)
         _write_atomically(target, self._render(target.suffix.lower()))
 
     def plot(self) -> Figure:
@@ -67,9 +68,6 @@ class Report(ReportData):
 
         if suffix == ".json":
             return json.dumps(self.to_dict(), allow_nan=False) + "\n"
-        if suffix not in export.FORMATS:
-            endings = ", ".join([".json", *export.FORMATS])
-            raise ValueError(f"cannot tell the format from {suffix or 'a name with no ending'!r}: use one of {endings}")
         return export.FORMATS[suffix](self)
 
     def __repr__(self) -> str:
@@ -98,9 +96,20 @@ def load(path: str | os.PathLike[str]) -> Report:
         raise ValueError(f"{path} is damaged: {error}") from None
 
 
-def _write_atomically(target: Path, content: str) -> None:
+def check_target(target: Path) -> None:
+    """Raise where a report cannot be saved under this name."""
+    from gradwidget.views import export
+
+    if (suffix := target.suffix.lower()) not in (endings := [".json", *export.FORMATS]):
+        ending = suffix or "a name with no ending"
+        raise ValueError(f"cannot tell the format from {ending!r}: use one of {', '.join(endings)}")
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot save {target}: the folder {target.parent} does not exist")
+    if target.is_dir():
+        raise IsADirectoryError(f"cannot save {target}: it is a folder")
+
+
+def _write_atomically(target: Path, content: str) -> None:
     draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}")
     try:
         draft.write_text(content, encoding="utf-8", errors="backslashreplace")

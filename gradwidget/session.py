@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import sys
 import threading
 import time
@@ -15,7 +16,7 @@ from gradwidget import sources
 from gradwidget.collector import collector_paused
 from gradwidget.data.finding import Finding
 from gradwidget.data.gaps import Gaps
-from gradwidget.data.options import Options
+from gradwidget.data.options import Options, StepsDone, library_folders, step_count
 from gradwidget.data.schema import Progress, Verdict
 from gradwidget.diagnose import assembly
 from gradwidget.report import Report
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from gradwidget.capture.state import SharedState
 
 Scope = dict[str, Any]
+Folder = str | os.PathLike[str]
 _last: Report | None = None
 
 
@@ -50,13 +52,17 @@ class Run:
     """One watched stretch of the user's code. Nothing in here raises: a fault of ours becomes part of the report."""
 
     def __init__(self, options: Options, shared: SharedState | None = None) -> None:
-        self._ignore, self.gaps = options.ignore, Gaps()
+        self._ignore, self._subject, self.gaps = options.ignore, options.subject, Gaps()
         self._recorder: Recorder | None = None
         self._findings: tuple[Finding, ...] = ()
         self._analysed, self._next_analysis = -1, 0.0
         self._analysing = threading.Lock()
         with self.gaps.guard("get ready"):
             self._recorder = new_recorder(options, shared)
+
+    def is_its_stop(self, error: BaseException | None) -> bool:
+        """Whether this run raised the exception to end the code after its steps. Runs can be nested."""
+        return isinstance(error, StepsDone) and self._recorder is not None and self._recorder.has_stopped_the_code
 
     def start(self, caller: FrameType | None) -> None:
         if self._recorder:
@@ -77,6 +83,7 @@ class Run:
             Verdict("unknown", "This run could not be observed, so there is no verdict. The code itself ran as usual."),
             gaps=tuple(gap.text for gap in self.gaps),
             error=None if error is None else _describe(error),
+            subject=self._subject,
         )
 
     def progress(self) -> Progress:
@@ -109,15 +116,29 @@ class watch:
         print(w.report)
 
     `w.report` is set when the block ends, also by an exception, which goes on its way unchanged.
-    `trace`, `numeric` and `ignore` are the magic's options of the same names.
+    `trace`, `numeric`, `ignore` and `steps` are the magic's options of the same names. After `steps` training steps
+    the block ends, and the code below it goes on. `library` names folders whose code is not yours.
     """
 
     def __init__(
-        self, *, trace: Literal["auto", "all"] = "auto", numeric: bool = False, ignore: Iterable[str] = ()
+        self,
+        *,
+        trace: Literal["auto", "all"] = "auto",
+        numeric: bool = False,
+        ignore: Iterable[str] = (),
+        steps: int | None = None,
+        library: Iterable[Folder] | Folder = (),
     ) -> None:
         if trace not in ("auto", "all"):
             raise ValueError(f"trace must be 'auto' or 'all', not {trace!r}")
-        self._options = Options(trace == "all", numeric, known_codes([ignore] if isinstance(ignore, str) else ignore))
+        self._options = Options(
+            trace == "all",
+            numeric,
+            known_codes([ignore] if isinstance(ignore, str) else ignore),
+            None if steps is None else step_count(steps),
+            library_folders([library] if isinstance(library, str | os.PathLike) else library),
+            "block",
+        )
         self._run: Run | None = None
         self._report: Report | None = None
 
@@ -134,15 +155,17 @@ class watch:
         self._run.start(sys._getframe(1).f_back)
         return self
 
-    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> bool:
         run, self._run = self._run, None
         assert run is not None
         run.stop()
         scopes: list[Scope] = []
         with run.gaps.guard("find the variables"):
             scopes = _scopes_of(sys._getframe(1))
+        is_stop = run.is_its_stop(error)
         self._report = run.finish(scopes, error)
         remember(self._report)
+        return is_stop
 
 
 def _scopes_of(frame: FrameType) -> list[Scope]:

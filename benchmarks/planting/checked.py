@@ -1,27 +1,15 @@
 """A run under gradwidget: the only part of the benchmark that knows it."""
 
-import runpy
-import sys
+import json
 from pathlib import Path
 from typing import Any
 
-import gradwidget
-from planting.plain import Limits, Stopper
+from gradwidget.cli import main
+from planting.plain import Limits
 
 
 def checked_run(script: Path, args: list[str], limits: Limits) -> dict[str, Any]:
     """The saved form of the report. This runs in a fork, and its working folder is thrown away."""
-    Stopper(limits)
-    sys.argv, sys.path[0] = [str(script), *args], str(script.parent)
-    alive: list[object] = []  # the script's variables, which the report looks at
-    try:
-        with gradwidget.watch() as watched:
-            try:
-                alive.append(runpy.run_path(str(script), run_name="__main__"))
-            except Exception:
-                raise
-            except BaseException as stop:
-                alive.append(stop)
-    except Exception:
-        pass  # it is in the report
-    return watched.report.to_dict()
+    saved = Path("gradwidget-report.json").absolute()
+    main(["--steps", str(limits.steps), "--quiet", "--save", str(saved), str(script), *args])
+    return json.loads(saved.read_text())

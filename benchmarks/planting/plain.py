@@ -63,8 +63,6 @@ class Stopper:
             backward(tensors, *args, **kwargs)
             self.after_backward()
 
-        for wrapper in (built, counted):  # or a report would take these frames for the user's code
-            wrapper.__code__ = wrapper.__code__.replace(co_filename=backward.__code__.co_filename)
         torch.optim.Optimizer.__init__, torch.autograd.backward = built, counted
         register_optimizer_step_post_hook(self._stepped)
 

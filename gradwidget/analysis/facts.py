@@ -19,11 +19,12 @@ from gradwidget.analysis.training.steps import Steps
 from gradwidget.analysis.training.timeline import Timeline
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import BackwardPass, Op, Place, Statistics, Trace
+from gradwidget.data.wording import WORDS
 
 
 class Facts:
     def __init__(self, trace: Trace) -> None:
-        self.trace = trace
+        self.trace, self.words = trace, WORDS[trace.subject]
         self.code = code = Code(trace.sources)
         self.routes = routes = Routes(code)
         self.names = names = Names(trace, code)

@@ -83,7 +83,7 @@ class Names:
         if op.leaf is not None:
             return self.leaf(op.leaf)
         if op.name == "input":
-            return self.variable(op) or "a tensor from before this cell"
+            return self.variable(op) or "a tensor that was made out of view"
         if op.name == "apply" and (name := self.variable(op)):  # its place is that of its first use
             return name
         name = self._code.assigned(op.place.site)

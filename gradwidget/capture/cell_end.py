@@ -8,14 +8,17 @@ import torch
 from gradwidget.capture import internals
 from gradwidget.capture.hooks.backward import asked_about, shape_of
 from gradwidget.capture.hooks.node_hooks import describe_gradients
-from gradwidget.capture.names.places import definition_of
 from gradwidget.capture.state import CellState
 from gradwidget.capture.tensors import graphs
+from gradwidget.data.options import StepsDone
 from gradwidget.data.trace import BackwardPass, Failure, Place
 
 
-def examine_error(cell: CellState, error: BaseException) -> tuple[Failure, list[FrameType]]:
+def examine_error(cell: CellState, error: BaseException) -> tuple[Failure | None, list[FrameType]]:
+    """The failure, unless the code ended on purpose; and the user's frames at that moment."""
     place, frames = cell.places.of_traceback(error.__traceback__)
+    if isinstance(error, StepsDone) or (isinstance(error, SystemExit) and error.code in (None, 0)):
+        return None, frames
     op = cell.failed_op[1] if cell.failed_op and cell.failed_op[0] == id(error) else None
     message = str(error) if len(str(error)) < 5000 else str(error)[:5000] + "…"
     return Failure(type(error).__name__, message, place, op, _failed_pass(cell, error, place)), frames
@@ -42,9 +45,8 @@ def _failed_pass(cell: CellState, error: BaseException, place: Place) -> Backwar
         cell.passes.append(record)
     record.saved = graphs.saved_by(live.nodes, cell.storages, record.traced and not cell.shared.code.has_checkpoint)
     for name, node in zip(live.graph.names, live.nodes, strict=False):
-        if site := definition_of(getattr(internals.custom_function(node), "backward", None)):
+        if site := cell.places.definition_of(getattr(internals.custom_function(node), "backward", None)):
             cell.custom_backwards[name] = site
-            cell.shared.code.files.add(site.file)
     return record
 
 

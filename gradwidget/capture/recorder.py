@@ -19,6 +19,7 @@ from gradwidget.capture.hooks.patches import Patches
 from gradwidget.capture.hooks.tracing import Tracing
 from gradwidget.capture.names.places import locals_of
 from gradwidget.capture.state import CellState, SharedState
+from gradwidget.capture.step_limit import StepLimit
 from gradwidget.capture.tensors.numeric import NumericCheck
 from gradwidget.data.options import Options
 from gradwidget.data.trace import Failure, Mismatch, Source, Trace
@@ -34,18 +35,23 @@ class Recorder:
         self._numeric = NumericCheck(self._cell.gaps) if options.numeric else None
         self._cleanup = ExitStack()
 
+    @property
+    def has_stopped_the_code(self) -> bool:
+        return self._cell.stopped
+
     def start(self, caller: FrameType | None) -> None:
         cell, patches = self._cell, Patches()
         cell.places.stop_at(caller)
         cell.watched = cell.open = True
         with cell.gaps.guard("start observing"):
+            limit = StepLimit(cell, cell.options.steps) if cell.options.steps else None
             operations = Operations(cell, self._numeric)
             tracing = Tracing(cell, operations.zero_grad)
             grad_mode = GradModeHooks(cell, tracing)
-            optimizers = OptimizerHooks(cell, tracing, grad_mode)
+            optimizers = OptimizerHooks(cell, tracing, grad_mode, limit)
             for undo in (cell.places.release, patches.undo, optimizers.remove, tracing.remove):
                 self._cleanup.callback(undo)
-            for hooks in (grad_mode, BackwardHooks(cell, tracing), optimizers):
+            for hooks in (grad_mode, BackwardHooks(cell, tracing, limit), optimizers):
                 hooks.install(patches)
             tracing.install(Mode(cell, tracing, operations))
 
@@ -81,6 +87,8 @@ class Recorder:
         return Trace(
             since=cell.since,
             first_seq=cell.first_seq,
+            subject=cell.options.subject,
+            stopped=cell.stopped,
             watched=cell.watched,
             passes=tuple(record for record in list(cell.passes) if record.norms or not cell.open),
             ops=dict(values.ops),

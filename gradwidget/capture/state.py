@@ -49,12 +49,12 @@ class CellState:
         self.tick, self.storages, self.meter = shared.tick, shared.storages, shared.meter
         self.inventory, self.values = shared.inventory, shared.values
         self.since, self.first_seq, self.thread = self.tick(), internals.next_seq(), threading.get_ident()
-        self.open = self.watched = self.saw_compiled_code = False
+        self.open = self.watched = self.stopped = self.saw_compiled_code = False
         self.gaps = Gaps()
         self.used_leaves: set[int] = set()
         self.called_modules: set[int] = set()
-        self.inventory.report_to(self.used_leaves, self.called_modules)
-        self.places = Places(self.inventory.module, self.inventory.note_calls, shared.code)
+        self.inventory.begin_cell(self.used_leaves, self.called_modules, options.libraries)
+        self.places = Places(self.inventory, shared.code)
         self.variable_names = VariableNames(self.inventory, self.values.known)
         self.schedule = Schedule(options.trace_all)
         self.counter = StepCounter(self.schedule, self.places, self.meter)

@@ -6,6 +6,7 @@ This runs at every step of the tightest loop, where each call of a function show
 import math
 import sys
 from collections.abc import Callable
+from types import FrameType
 from typing import Any
 
 from torch import Tensor
@@ -33,7 +34,8 @@ class StepCounter:
         self._settled = False  # the last two passes were alike, and each was an iteration with one loss
         self.steps = self.iteration_of_step = 0
         self._count_at_step: dict[int, int] = {}  # by optimizer
-        self._in_step: set[int] = set()  # the optimizers that have taken their turn in the latest step
+        self.in_step: set[int] = set()  # the optimizers that have taken their turn in the latest step
+        self.turns_before = 0  # how many did in the step before
         self._newcomer = 0  # one that joined that step, and had never stepped before
 
     def is_routine(self, roots: Any) -> bool:
@@ -85,17 +87,23 @@ class StepCounter:
             self._meter.fetch_number(root, lambda loss: self.losses.add(iteration, loss, is_first))
         return None
 
-    def count_update(self, optimizer: int) -> None:
+    def count_update(self, optimizer: int) -> bool:
         """A step is an update that follows a backward pass. Optimizers that take turns in one iteration share it."""
         previous, self._count_at_step[optimizer] = self._count_at_step.get(optimizer, 0), self.count
         if previous == self.count:
-            return
-        if optimizer in self._in_step or self._schedule.iteration != self.iteration_of_step:
+            return False
+        if optimizer in self.in_step or self._schedule.iteration != self.iteration_of_step:
             self.steps += 1 + (optimizer == self._newcomer)  # it was not taking turns, but starting a loop of its own
-            self._in_step, self._newcomer, self.iteration_of_step = {optimizer}, 0, self._schedule.iteration
+            self.turns_before = len(self.in_step)
+            self.in_step, self._newcomer, self.iteration_of_step = {optimizer}, 0, self._schedule.iteration
         else:
-            self._in_step.add(optimizer)
+            self.in_step.add(optimizer)
             self._newcomer = optimizer if not previous and self.steps > 1 else 0
+        return True
+
+    def comes_round_again(self, frame: FrameType) -> bool:
+        """Whether a backward pass from here would begin a new iteration."""
+        return self._places.line_key(frame) in self._lines_in_iteration
 
     def _count_iteration(self, line: int, accumulates: bool) -> bool:
         """One ends when a backward line comes round again. `autograd.grad` counts only where nothing else does."""

@@ -1,10 +1,40 @@
 """What the user and the rules ask of one run."""
 
+import os
+from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
+
+from gradwidget.data.wording import Subject
 
 
 class Options(NamedTuple):
     trace_all: bool = False
     numeric: bool = False
     ignore: frozenset[str] = frozenset()
+    steps: int | None = None  # after which the code is stopped
+    libraries: tuple[str, ...] = ()  # folders whose code is not the user's
+    subject: Subject = "cell"
     measured: frozenset[str] = frozenset()  # operations whose operands some rule wants statistics of
+
+
+class StepsDone(BaseException):
+    """Ends the user's code after `--steps`. It is no `Exception`, so that a training loop does not catch it."""
+
+    def _render_traceback_(self) -> list[str]:
+        """For `%run`, which shows whatever ends its script."""
+        return ["gradwidget stopped this code, because it had made its steps."]
+
+
+def step_count(value: str | int) -> int:
+    if isinstance(value, bool) or not str(value).isdecimal() or int(value) < 1:
+        raise ValueError(f"steps must be a whole number of at least 1, not {value!r}")
+    return int(value)
+
+
+def library_folders(paths: Iterable[str | os.PathLike[str]]) -> tuple[str, ...]:
+    folders = [Path(path).expanduser() for path in paths]
+    for folder in folders:
+        if not folder.is_dir():
+            raise ValueError(f"the library {folder} is not a folder")
+    return tuple(str(folder.resolve()) for folder in folders)

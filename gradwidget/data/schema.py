@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from gradwidget.data.finding import Finding, Location
+from gradwidget.data.wording import Subject
 
 SCHEMA = 1
 
@@ -104,6 +105,7 @@ class ReportData:
     silenced: tuple[str, ...] = ()  # the code of each finding that the user silenced
     changes: str | None = None  # what was fixed and what is new since this cell last ran
     versions: dict[str, str] = field(default_factory=dict)
+    subject: Subject = "cell"  # what was watched
 
 
 @dataclass(frozen=True)

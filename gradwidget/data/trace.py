@@ -17,6 +17,7 @@ from typing import Any, Literal, NamedTuple
 
 from gradwidget.data.gaps import Gap
 from gradwidget.data.operations import operation
+from gradwidget.data.wording import Subject
 
 LASTING = 24  # iterations after which a state is no passing one; a GradScaler would have got over an overflow
 
@@ -329,6 +330,8 @@ class Source(NamedTuple):
 class Trace:
     since: int = 0  # this cell's first id; older ones come from earlier watched cells
     first_seq: int = 0
+    subject: Subject = "cell"
+    stopped: bool = False  # by `--steps`
     watched: bool = True  # False where it was pieced together after the fact
     ops: Mapping[int, Op] = field(default_factory=dict)
     non_finite: Mapping[int, NonFiniteValue] = field(default_factory=dict)

@@ -1,6 +1,40 @@
-"""Numbers and lists, written the same way by the rules and the views."""
+"""Numbers, lists and the names of options, written the same way by the rules and the views."""
 
 import math
+from typing import Literal, NamedTuple
+
+Subject = Literal["cell", "block", "script"]
+
+
+class Words(NamedTuple):
+    """What to type, which depends on whether a magic, `watch()` or the command made the report."""
+
+    trace_all: str
+    numeric: str
+    explain: str
+    earlier_code: str
+    watch_earlier_code: str
+
+
+WORDS: dict[Subject, Words] = {
+    "cell": Words(
+        "`--trace all`", "`--numeric`", "%gradcheck explain", "an earlier cell", "`%gradcheck on` watches every cell"
+    ),
+    "block": Words(
+        '`trace="all"`',
+        "`numeric=True`",
+        "gradwidget --explain",
+        "code above the block",
+        "a `watch()` that starts earlier sees more",
+    ),
+    "script": Words(
+        "`--trace all`",
+        "`--numeric`",
+        "gradwidget --explain",
+        "code that was not traced",
+        "`--trace all` traces everything",
+    ),
+}
 
 
 def number(value: float | str | None) -> str:

@@ -51,6 +51,7 @@ def report(trace: Trace, ignore: Collection[str] = ()) -> Report:
         f"{failure.kind}: {failure.message[:1000]}".removesuffix(": ") if failure else None,
         tuple(each.rule.code for each in silenced),
         versions={"gradwidget": _own_version(), **trace.versions},
+        subject=trace.subject,
     )
 
 
@@ -66,8 +67,10 @@ def _note_limits(facts: Facts, gaps: Gaps, parameters: tuple[Parameter, ...]) ->
         gaps.add(
             f"Up to step {facts.step((trace.first_untraced or 0) - 1):,} of {facts.step.total:,}, every operation was "
             "traced. After that, a few steps were traced now and then, and whenever a step looked different. "
-            "`--trace all` traces every step."
+            f"{facts.words.trace_all} traces every step."
         )
+    if trace.stopped:
+        gaps.add(f"The {trace.subject} was stopped early, as asked, so the rest of its code did not run.")
     if trace.compiled:
         gaps.add("Code under `torch.compile` ran as one block: its own lines were not traced.")
     elif facts.timeline.has_blind_spots:
@@ -109,15 +112,15 @@ def _finding(facts: Facts, cause: Cause, nodes: tuple[int, ...]) -> Finding:
 def _way_to_the_line(facts: Facts, diagnosis: Diagnosis) -> str:
     """What would show a line that is missing, or only a guess."""
     trace, site, backward = facts.trace, diagnosis.site, diagnosis.spot.backward
-    if (site and not site.guessed) or "--trace all" in diagnosis.details + diagnosis.fix or not trace.watched:
+    if (site and not site.guessed) or facts.words.trace_all in diagnosis.details + diagnosis.fix or not trace.watched:
         return ""
     backward = backward or facts.failed_pass
     untraced = (
         backward.iteration if backward and not backward.traced else trace.iterations * (diagnosis.severity == "error")
     )
     if untraced >= (trace.first_untraced or math.inf):
-        return " Not every step was traced; `--trace all` would show the line."
-    return " That line did not run in view; `%gradcheck on` watches every cell, and would confirm it." if site else ""
+        return f" Not every step was traced; {facts.words.trace_all} would show the line."
+    return f" That line did not run in view; {facts.words.watch_earlier_code}, and would confirm it." if site else ""
 
 
 def _brief(prose: str) -> str:

@@ -34,14 +34,17 @@ def verdict(facts: Facts, findings: Sequence[Finding], parameters: Sequence[Para
 
 def _doubt_of_the_run(facts: Facts, parameters: Sequence[Parameter]) -> str:
     trace, failure = facts.trace, facts.failure
+    raised = f"The {trace.subject} raised {failure.kind}" if failure else ""
     if failure and failure.kind in ("KeyboardInterrupt", "CancelledError"):  # the second: a cell that awaits
         return f"Interrupted after {counted(facts.step.total, 'step')}; no gradient problem until then."
+    if failure and failure.kind == "SystemExit":
+        return f"The {trace.subject} exited with an error of its own; no gradient problem showed before it."
     if failure and errors.is_autograd(facts.error):
-        return f"The code raised {failure.kind}; its cause was silenced."
+        return f"{raised}; its cause was silenced."
     if failure and facts.guess.none_gradient():
-        return f"The code raised {failure.kind} on a `.grad` that is None; what left it None was out of view."
+        return f"{raised} on a `.grad` that is None; what left it None was out of view."
     if failure:
-        return f"The code raised {failure.kind}, which is not about gradients; no gradient problem showed before it."
+        return f"{raised}, which is not about gradients; no gradient problem showed before it."
     if not trace.watched and not parameters:
         return "No variable holds a model, or a tensor that requires grad."
     if not trace.watched:
@@ -52,7 +55,7 @@ def _doubt_of_the_run(facts: Facts, parameters: Sequence[Parameter]) -> str:
     if not trace.passes:
         return "No backward pass ran, so there are no gradients to check."
     if failed := sum(each.failed for each in trace.passes):
-        return f"The code caught the error of {counted(failed, 'backward pass')}; all else looks fine."
+        return f"The {trace.subject} caught the error of {counted(failed, 'backward pass')}; all else looks fine."
     return ""
 
 

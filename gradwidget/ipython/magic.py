@@ -22,6 +22,8 @@ from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_
 from IPython.core.magic_arguments import argument, magic_arguments, parse_argstring
 from traitlets import Bool, List, TraitError, Unicode, validate
 
+from gradwidget.data.options import StepsDone, library_folders, step_count
+
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult, InteractiveShell
 
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
 _MAGIC = re.compile(r"\s*%%gradcheck(?![^\s#])\s*(.*?)\s*", re.DOTALL)
 _ARM = "_gradcheck"
 _MISPLACED = "%gradcheck"  # the line magic that IPython looks for when `%%gradcheck` is not on the first line
+_WATCHING = "Watching every cell from the next one on; a report shows only for a problem."
 _QUOTES = "'\"`"
 
 
@@ -38,18 +41,27 @@ _QUOTES = "'\"`"
 class Gradcheck(Magics):
     widget = Bool(False, help="Show reports as ipywidgets, as --widget does.").tag(config=True)
     ignore = List(Unicode(), help="Codes to silence in every report, as --ignore does.").tag(config=True)
+    library = List(Unicode(), help="Folders whose code counts as an installed library's.").tag(config=True)
 
     def __init__(self, shell: InteractiveShell) -> None:
         super().__init__(shell)
         self._shell = shell
         self._notebook: Notebook | None = None
         self._failed: Cell | None = None  # the latest cell that raised
+        self.first_options = ""  # those of the command, where that runs the notebook
         self._mended = False  # that cell has since run to its end
 
     @validate("ignore")
     def _check_ignore(self, proposal: Any) -> list[str]:
         try:
             return sorted(_codes(proposal.value))
+        except ValueError as error:
+            raise TraitError(str(error)) from None
+
+    @validate("library")
+    def _check_library(self, proposal: Any) -> list[str]:
+        try:
+            return list(library_folders(proposal.value))
         except ValueError as error:
             raise TraitError(str(error)) from None
 
@@ -65,6 +77,7 @@ class Gradcheck(Magics):
     @argument("-o", "--output", metavar="NAME", help="also store the report in the variable NAME")
     @argument("--quiet", action="store_true", help="show nothing; `gradwidget.last_report()` has the report")
     @argument("--trace", choices=("auto", "all"), default="auto", help="all: trace every step of a long run")
+    @argument("--steps", metavar="N", help="stop the cell after N training steps, and report")
     @argument("--numeric", action="store_true", help="check custom autograd Functions against finite differences")
     @argument("--widget", action="store_true", help="show the report as ipywidgets, with more controls")
     @argument("--hints", action="store_true", help="hold the answer back, and reveal it click by click")
@@ -79,13 +92,17 @@ class Gradcheck(Magics):
         # Only `run_cell_magic` gets here: a typed cell has been rewritten before IPython looks for its magic.
         # Its caller expects a function call, which returns the value or raises the error without showing either.
         shell, raw = self._shell, f"%%gradcheck {line}\n{cell}"
-        options, raised = self._cell_options(line, _has_code(cell)), None
+        options = self._cell_options(line, _has_code(cell))
+        raised: BaseException | None = None
         try:
             compiled = _compile(shell, raw)
             self._begin(options, sys._getframe(), (None, raw))
             for code in compiled:
                 value = eval(code, shell.user_global_ns, shell.user_ns)
             return value
+        except StepsDone as stop:
+            raised = stop
+            return None
         except BaseException as error:
             raised = error.with_traceback(error.__traceback__ and error.__traceback__.tb_next)
             raise  # bare, so that this frame stays out of the traceback
@@ -109,6 +126,7 @@ class Gradcheck(Magics):
                 self._look_back()
             case ["on"] | ["off"] as words:
                 self.notebook.set_watching(words == ["on"])
+                print(_WATCHING if words == ["on"] else "No longer watching every cell.")
             case ["explain", *codes] if len(codes) < 2:
                 self.notebook.explain(*(code.strip(_QUOTES + "[]") for code in codes))
             case _:
@@ -182,9 +200,10 @@ class Gradcheck(Magics):
 
     def _options(self, line: str) -> argparse.Namespace:
         try:
-            words = re.sub(r",\s+(?!-)", ",", line.partition("#")[0])
+            words = re.sub(r",\s+(?!-)", ",", f"{self.first_options} {line}".partition("#")[0])
             options: argparse.Namespace = parse_argstring(Gradcheck.check_cell, words)
             options.ignore = _codes([*options.ignore, *self.ignore])
+            options.steps = None if options.steps is None else step_count(options.steps)
         except (UsageError, ValueError) as error:
             reason = str(error) if str(error).endswith((".", "?")) else f"{error}."
             raise UsageError(f"%%gradcheck: {reason} `%%gradcheck?` lists the options.") from None
@@ -193,6 +212,7 @@ class Gradcheck(Magics):
             if not options.output.isidentifier() or keyword.iskeyword(options.output):
                 raise UsageError(f"%%gradcheck: -o needs a variable name, and {options.output!r} is not one.")
         options.widget |= self.widget
+        options.library = tuple(self.library)
         return options
 
 

@@ -6,7 +6,8 @@ import dataclasses
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +16,7 @@ from IPython.display import display
 
 from gradwidget import session, sources
 from gradwidget.data.gaps import Gaps
-from gradwidget.data.options import Options
+from gradwidget.data.options import Options, StepsDone
 from gradwidget.diagnose import explaining
 from gradwidget.ipython.changes import Cell, Changes
 from gradwidget.report import Report
@@ -45,7 +46,8 @@ class _Checked:
     only_alarms: bool
     outputs: list[str]  # the variables that get its report
     monitor: Monitor | None = None
-    stop_naming: Callable[[], None] | None = None
+    cleanup: ExitStack = dataclasses.field(default_factory=ExitStack)
+    stop: list[BaseException] = dataclasses.field(default_factory=list)  # what ended it after `--steps`
     last_shown: int = dataclasses.field(default_factory=lambda: id(_last_error()))
 
 
@@ -55,6 +57,7 @@ class Notebook:
         self._cell: _Checked | None = None
         self._changes = Changes()
         self._shared: SharedState | None = None  # under `%gradcheck on`, it remembers earlier cells
+        self.listener: Callable[[Report, bool], None] | None = None  # gets each report, and whether `--steps` ended it
 
     @property
     def is_watching(self) -> bool:
@@ -66,11 +69,6 @@ class Notebook:
         self._shared = (self._shared or SharedState()) if on else None
         if self._cell and self._cell.only_alarms and not on:
             self.abandon()
-        print(
-            "Watching every cell from the next one on; a report shows only for a problem."
-            if on
-            else "No longer watching every cell."
-        )
 
     def begin(self, options: Namespace, caller: FrameType | None, typed: Cell, only_alarms: bool = False) -> None:
         cell_id, raw = typed
@@ -79,11 +77,13 @@ class Notebook:
             self._cell.outputs += outputs  # inside a checked cell, whose report covers this one too
             return
         self.abandon()
-        run = Run(Options(options.trace == "all", options.numeric, options.ignore), self._shared)
+        run = Run(_run_options(options), self._shared)
         self._cell = cell = _Checked(run, options, raw, cell_id, only_alarms, outputs)
         with run.gaps.guard("prepare the cell"):
             if _TIMED.search(raw):
-                cell.stop_naming = sources.name_timed_cell(self._shell)
+                cell.cleanup.callback(sources.name_timed_cell(self._shell))
+            if options.steps:
+                cell.cleanup.enter_context(_stopping_quietly(self._shell, cell.stop))
             if hasattr(self._shell, "kernel") and not (options.quiet or only_alarms or options.hints):
                 from gradwidget.views.monitor import Monitor
 
@@ -97,7 +97,9 @@ class Notebook:
         cell = self._cell
         if cell is None or raw not in (None, cell.raw):
             return
-        if error is None and id(_last_error()) != cell.last_shown and _OTHER_MAGIC.search(cell.raw):
+        if error is None and cell.stop:
+            error = cell.stop.pop()
+        elif error is None and id(_last_error()) != cell.last_shown and _OTHER_MAGIC.search(cell.raw):
             error = _last_error()  # `%run`, `%%capture` and IPython 7's `%%time` show an error and do not pass it on
         try:
             self._end(cell, error)
@@ -110,15 +112,14 @@ class Notebook:
             cell.run.stop()
             if cell.monitor:
                 cell.monitor.stop()
-            if cell.stop_naming:
-                cell.stop_naming()
+            cell.cleanup.close()
 
     def look_back(self, options: Namespace, with_error: bool) -> None:
         if self._cell and not self._cell.only_alarms:
             raise UsageError("%gradcheck looks back on unchecked code, and this cell has a report of its own coming.")
         self.abandon()
         error = _last_error() if with_error and not isinstance(_last_error(), UsageError) else None
-        report = Run(Options(ignore=options.ignore)).finish([self._shell.user_ns], error)
+        report = Run(_run_options(options)).finish([self._shell.user_ns], error)
         self._deliver(dataclasses.replace(report, gaps=(*report.gaps, _AFTER_THE_FACT)), options, [])
 
     def explain(self, code: str | None = None) -> None:
@@ -130,8 +131,12 @@ class Notebook:
 
     def _end(self, cell: _Checked, error: BaseException | None) -> None:
         self.abandon()
+        is_stop = cell.run.is_its_stop(error)
         report = cell.run.finish([self._shell.user_ns], error)
         report = dataclasses.replace(report, changes=self._changes.since_last_run(cell.cell_id, cell.raw, report))
+        if self.listener:
+            cell.options.quiet = True
+            self.listener(report, is_stop)
         if not cell.only_alarms or report.verdict.level in ("error", "warning"):
             self._deliver(report, cell.options, cell.outputs)
         elif report.parameters:
@@ -155,6 +160,31 @@ class Notebook:
                 bundle["text/html"] = html.fragment(report, hints=options.hints)
         bundle["text/plain"] += "".join(f"\n\n{gap.text}" for gap in gaps)
         display(bundle, raw=True)
+
+
+def _run_options(options: Namespace) -> Options:
+    return Options(options.trace == "all", options.numeric, options.ignore, options.steps, options.library)
+
+
+@contextmanager
+def _stopping_quietly(shell: Any, caught: list[BaseException]) -> Iterator[None]:
+    """A cell that has made its steps ends with no traceback, and counts as a success."""
+    kinds, handler = shell.custom_exceptions, shell.CustomTB
+
+    def handle(kind: Any, error: BaseException, *args: Any, **kwargs: Any) -> Any:
+        if not isinstance(error, StepsDone):
+            return handler(kind, error, *args, **kwargs)
+        caught.append(error)
+        if result := shell.displayhook.exec_result:
+            result.error_in_exec = None
+        return None
+
+    shell.custom_exceptions, shell.CustomTB = (*kinds, StepsDone), handle
+    try:
+        yield
+    finally:
+        if shell.CustomTB is handle:  # else the cell has set a handler of its own
+            shell.custom_exceptions, shell.CustomTB = kinds, handler
 
 
 def _last_error() -> BaseException | None:

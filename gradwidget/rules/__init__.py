@@ -22,6 +22,8 @@ def known_codes(codes: Iterable[str]) -> frozenset[str]:
     wanted = frozenset(codes)
     for code in sorted(wanted - all_rules().keys()):
         close = difflib.get_close_matches(code, all_rules(), n=1)
-        hint = f"Did you mean {close[0]}?" if close else "`%gradcheck explain` lists the codes."
+        hint = (
+            f"Did you mean {close[0]}?" if close else "`%gradcheck explain` or `gradwidget --explain` lists the codes."
+        )
         raise ValueError(f"{code!r} is not a gradwidget code. {hint}")
     return wanted

@@ -5,6 +5,7 @@ import textwrap
 
 from gradwidget.data.finding import Finding, Span
 from gradwidget.data.schema import Graph, Parameter, ReportData
+from gradwidget.data.wording import WORDS
 
 WIDTH = 100
 MOST_ROWS = 40
@@ -20,16 +21,17 @@ def render(report: ReportData, hints: bool = False) -> str:
     if report.silenced:
         foot.append(f"silenced: {len(report.silenced)} ({', '.join(dict.fromkeys(report.silenced))})")
     graphs = [_graph(graph) for graph in report.graphs]
-    parts = ["\n".join(head), *map(_finding, report.findings), _table(report.parameters), "\n".join(graphs + foot)]
+    findings = [_finding(each, WORDS[report.subject].explain) for each in report.findings]
+    parts = ["\n".join(head), *findings, _table(report.parameters), "\n".join(graphs + foot)]
     return _CONTROL.sub("\ufffd", "\n\n".join(part for part in parts if part))
 
 
-def _finding(finding: Finding) -> str:
+def _finding(finding: Finding, explain: str) -> str:
     lines = [f"{finding.severity}[{finding.code}]: {finding.title}"]
     for number, span in enumerate(finding.spans):
         lines += _span(span, "-->" if number == 0 and finding.location else ":::")
     fields = {"what": finding.what, "why": finding.why, "fix": finding.fix, "not a fix": finding.not_a_fix}
-    fields |= {"rule of thumb": finding.rule_of_thumb, "more": f"%gradcheck explain {finding.code}"}
+    fields |= {"rule of thumb": finding.rule_of_thumb, "more": f"{explain} {finding.code}"}
     if finding.severity == "note":
         fields = {"what": finding.what}
     return "\n".join(lines + [_paragraph(name, text, "  ") for name, text in fields.items() if text])

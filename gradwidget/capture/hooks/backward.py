@@ -22,6 +22,7 @@ from gradwidget.capture.hooks.tracing import State, Tracing
 from gradwidget.capture.names.places import locals_of
 from gradwidget.capture.schedule import ENTRIES_PER_UNIT
 from gradwidget.capture.state import CellState
+from gradwidget.capture.step_limit import StepLimit
 from gradwidget.capture.tensors import graphs
 from gradwidget.capture.tensors.values import Values
 from gradwidget.data.trace import Asked, BackwardGraph, BackwardPass, Shape
@@ -41,9 +42,9 @@ class Running:
 class BackwardHooks:
     """One cell's backward passes."""
 
-    def __init__(self, cell: CellState, tracing: Tracing) -> None:
+    def __init__(self, cell: CellState, tracing: Tracing, limit: StepLimit | None) -> None:
         self._cell, self._tracing, self._schedule = cell, tracing, cell.schedule
-        self._scalers = ScalerHooks(cell)
+        self._scalers, self._limit = ScalerHooks(cell, limit), limit
         self._accumulated = False
         self._visits: Counter[int] = Counter()
         self._zeros: set[frozenset[int]] = {frozenset()}
@@ -56,13 +57,15 @@ class BackwardHooks:
             patches.wrap(torch.autograd, internals.ENGINE, self._around_engine)
 
     def _around_engine(self, original: Any) -> Any:
-        cell, is_routine = self._cell, self._cell.counter.is_routine
+        cell, limit, is_routine = self._cell, self._limit, self._cell.counter.is_routine
 
         def run_backward(roots: Any, *args: Any, **kwargs: Any) -> Any:
             running = None
             try:
                 if cell.open:
                     try:
+                        if limit:
+                            limit.before_backward()
                         if not is_routine(roots):
                             with internals.unobserved():
                                 running = self._begin(roots, args, kwargs)

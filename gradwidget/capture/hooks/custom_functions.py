@@ -7,7 +7,7 @@ from typing import Any
 from torch import Tensor
 
 from gradwidget.capture import internals
-from gradwidget.capture.names.places import definition_of, function_of, locals_of
+from gradwidget.capture.names.places import function_of, locals_of
 from gradwidget.capture.state import CellState
 from gradwidget.capture.tensors.numeric import NumericCheck
 from gradwidget.data.trace import FunctionCall, GradModeChange
@@ -30,14 +30,12 @@ class CustomFunctions:
             place = self._cell.places.here(frame.f_back)
             recorded = outer is None and any(map(_requires_grad, arguments))
             self._state = (None, True) if recorded else (outer or GradModeChange("function", place), False)
-            backward = definition_of(function.backward)
+            backward = self._cell.places.definition_of(function.backward)
             if recorded:
                 call = FunctionCall(self._cell.tick(), function.__name__, place, identity[1] - 1, backward)
                 self._cell.shared.function_calls.append(call)
-                if backward:
-                    self._cell.shared.code.files.add(backward.file)
-                    if self._numeric:
-                        self._numeric.remember(function, arguments, call)
+                if backward and self._numeric:
+                    self._numeric.remember(function, arguments, call)
         return self._state
 
 

@@ -12,7 +12,6 @@ import torch
 from gradwidget.capture import internals
 from gradwidget.capture.hooks.patches import Patches, hide_our_frames, is_ours
 from gradwidget.capture.hooks.tracing import Tracing
-from gradwidget.capture.names.places import definition_of
 from gradwidget.capture.state import CellState
 from gradwidget.data.trace import GradModeChange
 
@@ -80,7 +79,7 @@ class GradModeHooks:
         while frame.f_back and (is_ours(frame.f_code) or frame.f_code.co_qualname.startswith("no_grad.")):
             kind = kind if is_ours(frame.f_code) else "no_grad"
             frame = frame.f_back
-        decorated = definition_of(frame.f_locals.get("func")) if internals.is_decorator(frame) else None
-        if decorated:
-            self._shared.code.files.add(decorated.file)
+        decorated = (
+            self._cell.places.definition_of(frame.f_locals.get("func")) if internals.is_decorator(frame) else None
+        )
         return GradModeChange(kind, self._cell.places.here(frame), decorated, internals.next_seq())

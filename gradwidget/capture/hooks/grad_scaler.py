@@ -11,12 +11,13 @@ import torch
 from gradwidget.capture import internals
 from gradwidget.capture.hooks.patches import Patches, hide_our_frames
 from gradwidget.capture.state import CellState
+from gradwidget.capture.step_limit import StepLimit
 from gradwidget.data.trace import BackwardPass
 
 
 class ScalerHooks:
-    def __init__(self, cell: CellState) -> None:
-        self._cell = cell
+    def __init__(self, cell: CellState, limit: StepLimit | None) -> None:
+        self._cell, self._limit = cell, limit
         self._scaled: deque[tuple[int, weakref.ref[Any]]] = deque(maxlen=16)  # a node, and the scaler that made it
 
     def install(self, patches: Patches) -> None:
@@ -33,7 +34,8 @@ class ScalerHooks:
         self._scaled.append((internals.next_seq() - 1, weakref.ref(scaler)))
 
     def _after_step(self, scaler: Any, optimizer: Any, *args: Any, **kwargs: Any) -> None:
-        self._cell.counter.count_update(id(optimizer))
+        if self._cell.counter.count_update(id(optimizer)) and self._limit:
+            self._limit.after_update(id(optimizer))
 
     def _followed_by(self, note: Callable[..., None], original: Any) -> Any:
         def method(*args: Any, **kwargs: Any) -> Any:

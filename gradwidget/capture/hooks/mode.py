@@ -18,6 +18,7 @@ from gradwidget.capture.names.places import DISPATCH, caller_of_dispatch
 from gradwidget.capture.schedule import IDLE_LIMIT, STEP_LIMIT
 from gradwidget.capture.state import CellState
 from gradwidget.data.operations import is_a
+from gradwidget.data.wording import WORDS
 
 _TASK = "observe an operation"
 _BACKWARD = "<backward>"
@@ -99,7 +100,8 @@ class Mode(TorchFunctionMode):
         if cell.schedule.trace_all:
             cell.retention.thin()
         else:
-            cell.gaps.add(f"Tracing stopped after {STEP_LIMIT:,} operations in one step; `--trace all` goes on.")
+            option = WORDS[cell.options.subject].trace_all
+            cell.gaps.add(f"Tracing stopped after {STEP_LIMIT:,} operations in one step; {option} goes on.")
             cell.schedule.give_up()
             self._tracing.follow_schedule()
 

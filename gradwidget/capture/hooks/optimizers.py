@@ -17,6 +17,7 @@ from gradwidget.capture.hooks.node_hooks import MOST_DETAILED
 from gradwidget.capture.hooks.patches import Patches, hide_our_frames
 from gradwidget.capture.hooks.tracing import Tracing
 from gradwidget.capture.state import CellState
+from gradwidget.capture.step_limit import StepLimit
 from gradwidget.capture.tensors import measure
 from gradwidget.data.trace import Leaf, OptimizerStep
 
@@ -26,7 +27,8 @@ _is_compiling = torch.compiler.is_dynamo_compiling
 class OptimizerHooks:
     """One cell's optimizer steps."""
 
-    def __init__(self, cell: CellState, tracing: Tracing, grad_mode: GradModeHooks) -> None:
+    def __init__(self, cell: CellState, tracing: Tracing, grad_mode: GradModeHooks, limit: StepLimit | None) -> None:
+        self._limit = limit
         self._cell, self._tracing, self._grad_mode, self._schedule = cell, tracing, grad_mode, cell.schedule
         self._handles: list[Any] = []
         self._samples: dict[int, Tensor] = {}
@@ -110,6 +112,8 @@ class OptimizerHooks:
                 self._tracing.resume("optimizer step")
             elif schedule.detailed:
                 self._tracing.follow_schedule()
+        if self._limit:
+            self._limit.after_update(id(optimizer))
 
     def _record(self, optimizer: torch.optim.Optimizer, without_grad: int) -> None:
         cell, inventory = self._cell, self._cell.inventory

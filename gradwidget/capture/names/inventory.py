@@ -4,14 +4,14 @@ import sys
 import weakref
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from gradwidget.capture import internals
-from gradwidget.capture.names.places import TORCH, is_library
+from gradwidget.capture.names.libraries import TORCH, is_library
 from gradwidget.capture.tensors.storages import Storage, Storages
 from gradwidget.data.trace import Leaf, Module, Optimizer, Place
 
@@ -41,9 +41,10 @@ class Inventory:
         self._held: dict[int, tuple[object, list[int]]] = {}  # optimizer -> (which tensors, their leaves)
         self._sharding: set[int] = set()  # modules under FSDP2
 
-    def report_to(self, used: set[int], called: set[int]) -> None:
+    def begin_cell(self, used: set[int], called: set[int], libraries: tuple[str, ...]) -> None:
         """From now on, note in these which leaves are used and which modules are called."""
         self.used, self.called = used, called
+        self.is_library = cache(partial(is_library, folders=libraries))
         self._held.clear()
 
     def known_leaf(self, tensor: Tensor) -> int | None:
@@ -104,7 +105,7 @@ class Inventory:
         if not (disposable and key in self.modules and self.modules[key].kind == kind.__name__):
             key = self._tick()
             home = getattr(sys.modules.get(kind.__module__), "__file__", None) or ""
-            self.modules[key] = Module(kind.__name__, key, is_library(home) and not home.startswith(TORCH))
+            self.modules[key] = Module(kind.__name__, key, self.is_library(home) and not home.startswith(TORCH))
         assert key is not None
         self._keys[id(module)], self._refs[key] = key, weakref.ref(module)
         if hasattr(kind, "_get_fsdp_state"):

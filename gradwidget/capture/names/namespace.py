@@ -3,14 +3,13 @@
 import itertools
 import sys
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 import torch
 
 from gradwidget.capture import internals
-from gradwidget.capture.names.places import is_library
 
 MOST_DEPTH = 4  # steps through plain objects and containers
 MOST_ITEMS = 256  # of one container
@@ -33,7 +32,7 @@ def variables(scope: dict[str, Any]) -> list[Found]:
     return [Found(name, value) for name, value in names if name[:1] not in "_.@" and name not in _SHELL_NAMES]
 
 
-def walk(roots: Iterable[Found], into_modules: bool) -> Iterator[Found]:
+def walk(roots: Iterable[Found], is_library: Callable[[str], bool], into_modules: bool) -> Iterator[Found]:
     """Breadth first, so that each thing comes under its shortest name. Registered names come before all others."""
     queue = deque((root, 0) for root in roots)
     visited: set[int] = set()
@@ -54,14 +53,15 @@ def walk(roots: Iterable[Found], into_modules: bool) -> Iterator[Found]:
                 queue.extend((Found(f"{path}.{name}", each, module), 1) for name, each in loose)
         elif depth < MOST_DEPTH and plain_objects < MOST_OBJECTS and not issubclass(kind, type):
             plain_objects += 1
-            queue.extend((child, depth + 1) for child in _children(found))
+            queue.extend((child, depth + 1) for child in _children(found, is_library))
 
 
-def _children(found: Found) -> Iterator[Found]:
+def _children(found: Found, is_library: Callable[[str], bool]) -> Iterator[Found]:
     path, value, kind = found.path, found.value, type(found.value)
     base: Any = next((each for each in (dict, list, tuple, deque) if issubclass(kind, each)), None)
     if base is None:
-        yield from (Found(f"{path}.{name}", each, found.owner, False, found.container) for name, each in _fields(value))
+        fields = _fields(value, is_library)
+        yield from (Found(f"{path}.{name}", each, found.owner, False, found.container) for name, each in fields)
         return
     size, container = base.__len__(value), found.container
     grows = base is not tuple and not (base is deque and value.maxlen)
@@ -74,7 +74,7 @@ def _children(found: Found) -> Iterator[Found]:
             yield Found(f"{path}[{label}]", each, found.owner, False, container)
 
 
-def _fields(value: Any) -> list[tuple[str, Any]]:
+def _fields(value: Any, is_library: Callable[[str], bool]) -> list[tuple[str, Any]]:
     try:
         fields = [(name, each) for name, each in list(object.__getattribute__(value, "__dict__").items())]
     except (AttributeError, TypeError):

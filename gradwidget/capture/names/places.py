@@ -4,11 +4,8 @@ import inspect
 import itertools
 import linecache
 import sys
-import sysconfig
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cache
-from pathlib import Path
 from types import CodeType, FrameType, FunctionType, TracebackType
 from typing import Any
 
@@ -16,36 +13,19 @@ import torch
 
 from gradwidget.capture import internals
 from gradwidget.capture.hooks.patches import STAND_IN, is_ours
+from gradwidget.capture.names.inventory import Inventory
+from gradwidget.capture.names.libraries import TORCH
 from gradwidget.data.trace import Place, Site
 
 PLUMBING, LIBRARY, USER, MODULE, STOP = range(5)  # the first is false, and so the quickest to pass over
-TORCH = str(Path(torch.__file__).parent / "_")[:-1]
 DISPATCH = torch.overrides.handle_torch_function.__code__
 _RELAYS = {"Module._wrapped_call_impl", "Function.apply"}
-_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
-
-
-@cache
-def is_library(filename: str) -> bool:
-    if filename.startswith((TORCH, _STANDARD_LIBRARY, "<frozen")):
-        return True
-    return bool({"site-packages", "dist-packages"} & set(Path(filename).parts))
 
 
 def site_of(code: CodeType, instruction: int) -> Site:
     line, end_line, column, end_column = next(itertools.islice(code.co_positions(), max(instruction, 0) // 2, None))
     line = line or code.co_firstlineno
     return Site(code.co_filename, line, end_line or line, column or 0, end_column or 0, _function_name(code))
-
-
-def definition_of(function: Any) -> Site | None:
-    """The first line of a function of the user's, decorators included."""
-    while hasattr(function, "__wrapped__"):
-        function = function.__wrapped__
-    code = getattr(function, "__code__", None)
-    if code is None or is_library(code.co_filename):
-        return None
-    return Site(code.co_filename, code.co_firstlineno, code.co_firstlineno, 0, 0, _function_name(code))
 
 
 def function_of(code: CodeType) -> type | None:
@@ -89,10 +69,9 @@ class SeenCode:
 class Places:
     """Turns frames into interned Places."""
 
-    def __init__(
-        self, module_key: Callable[[Any], int], note_calls: Callable[[list[Any]], None], seen: SeenCode
-    ) -> None:
-        self._module_key, self._note_calls, self._seen = module_key, note_calls, seen
+    def __init__(self, inventory: Inventory, seen: SeenCode) -> None:
+        self._module_key, self._note_calls = inventory.module, inventory.note_calls
+        self._is_library, self._seen = inventory.is_library, seen
         self._kinds: dict[int, int] = {}
         self._codes: list[CodeType] = []  # keeps the ids above from being reused
         self._forwards: set[int] = set()  # of custom Functions
@@ -107,6 +86,14 @@ class Places:
             code = frame.f_code
             if not is_ours(code) and not code.co_filename.startswith(TORCH):
                 self._kinds[id(code)] = STOP
+
+    def definition_of(self, function: Any) -> Site | None:
+        """The first line of a function of the user's, decorators included."""
+        code = getattr(inspect.unwrap(function), "__code__", None)
+        if code is None or self._is_library(code.co_filename):
+            return None
+        self._seen.files.add(code.co_filename)
+        return Site(code.co_filename, code.co_firstlineno, code.co_firstlineno, 0, 0, _function_name(code))
 
     def release(self) -> None:
         self._stand_ins.clear()
@@ -214,7 +201,7 @@ class Places:
         if id(code) not in self._kinds:
             self._codes.append(code)
             self._seen.has_checkpoint |= code.co_name == "checkpoint"
-            self._kinds[id(code)] = _classify(frame)
+            self._kinds[id(code)] = _classify(frame, self._is_library)
             if function_of(code):
                 self._forwards.add(id(code))
         return self._kinds[id(code)]
@@ -223,7 +210,7 @@ class Places:
 _CALL = (lambda function, args, kwargs: function(*args, **kwargs)).__code__
 
 
-def _classify(frame: FrameType) -> int:
+def _classify(frame: FrameType, is_library: Callable[[str], bool]) -> int:
     code, filename = frame.f_code, frame.f_code.co_filename
     if code is internals.MODULE_CALL:
         return MODULE

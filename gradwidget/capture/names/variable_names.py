@@ -11,6 +11,7 @@ from gradwidget.capture import internals
 from gradwidget.capture.names import namespace
 from gradwidget.capture.names.inventory import Inventory, parameters_of
 from gradwidget.capture.names.namespace import Found
+from gradwidget.capture.tensors import graphs
 from gradwidget.collector import collector_paused
 from gradwidget.data.trace import GraphContainer, Variable
 
@@ -30,8 +31,9 @@ class VariableNames:
         Models that the cell did not use stay out, unless `everything` is asked for.
         """
         roots = [found for scope in scopes for found in namespace.variables(scope)]
-        top = list(namespace.walk(roots, into_modules=False))
-        families = [list(namespace.walk([found], into_modules=True)) for found in top if _is_module(found)]
+        is_library = self._inventory.is_library
+        top = list(namespace.walk(roots, is_library, into_modules=False))
+        families = [list(namespace.walk([found], is_library, into_modules=True)) for found in top if _is_module(found)]
         families = [family for family in families if everything or any(map(self._is_used, family))]
         # A model that is called names its parts; else the older name wins, so not `layer.weight` after a loop.
         tops = {id(family[0].value) for family in families}
@@ -111,10 +113,9 @@ class VariableNames:
                 record.name = found.path
 
     def _note_graph(self, found: Found, contained: dict[tuple[str, int], dict[int, None]]) -> None:
-        try:
-            seq = internals.node_seq(found.value.grad_fn)
-        except RuntimeError:  # a view whose base was changed in a way that autograd forbids
+        if (node := graphs.node_of(found.value)) is None:
             return
+        seq = internals.node_seq(node)
         if found.container:
             contained.setdefault(found.container, {})[seq] = None
         self._note_variable(found, seq, self._op_of(found.value))

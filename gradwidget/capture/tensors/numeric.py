@@ -49,7 +49,7 @@ class NumericCheck:
                     problem = error
             else:
                 reason = f"{type(problem).__name__}: {str(problem).partition(chr(10))[0][:160]}"
-                self._gaps.add(f"`--numeric` could not run `{call.name}` on double-precision copies ({reason}).")
+                self._gaps.add(f"The numeric check could not run `{call.name}` on double-precision copies ({reason}).")
         return found
 
 

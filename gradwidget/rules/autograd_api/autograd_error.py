@@ -9,10 +9,10 @@ def check(facts: Facts) -> Diagnoses:
     causes = [
         f"{rule.summary.rstrip('.')} (`{rule.code}`)." for rule in all_rules().values() if facts.error in rule.messages
     ]
-    backward = facts.failed_pass
-    rerun = "Put the forward pass and the backward in one `%%gradcheck` cell, and run it again."
+    backward, subject = facts.failed_pass, facts.trace.subject
+    rerun = f"Run it again with the forward pass in view: in the same thread and the same {subject} as backward."
     if facts.trace.watched and backward and not backward.traced and backward.iteration > 1:
-        rerun = f"Step {facts.step(backward):,} was not traced. Run the cell again with `%%gradcheck --trace all`."
+        rerun = f"Step {facts.step(backward):,} was not traced. Run it again with {facts.words.trace_all}."
     yield Diagnosis(
         title=facts.error.meaning,
         details=f"The cause was out of view. The usual ones are these. {' '.join(causes)}",
@@ -30,7 +30,7 @@ RULE = Rule(
     summary="Autograd raised an error whose cause lies where gradwidget could not see.",
     why="PyTorch reports a problem where it notices it, usually in `backward()`. The mistake is nearly always earlier, "
     "in the forward pass, and finding it takes a record of that pass.",
-    rule_of_thumb="Check the cell that holds the forward pass, or use `%gradcheck on` to watch every cell.",
+    rule_of_thumb="Let gradwidget watch the forward pass as well as the backward.",
     example="""
       - from concurrent.futures import ThreadPoolExecutor
       -

@@ -141,7 +141,7 @@ RULE = Rule(
     check=check,
     summary="A custom `autograd.Function` returns the wrong number, shape or value of gradients.",
     why="Inside a custom Function autograd records nothing and trusts your `backward`. It checks the number and the "
-    "shapes of the results, but never their values; `%%gradcheck --numeric` does that.",
+    "shapes of the results, but never their values; gradwidget's option `numeric` does that.",
     rule_of_thumb="One result for each argument of `forward`, in the same order and shape; then check it numerically.",
     messages=[errors.BAD_BACKWARD],
     explains=["zero-gradient"],

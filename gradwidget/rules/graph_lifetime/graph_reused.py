@@ -32,7 +32,7 @@ def check(facts: Facts) -> Diagnoses:
         not_a_fix = "`retain_graph=True`. Every step would use the value from the initial weights."
     elif earlier is None and not backward.previous_seq:
         what = f"{subject} was computed before this backward call, and an earlier call has already freed its graph."
-        fix = "Run the forward pass again before each backward; in a notebook, keep the two in one cell."
+        fix = f"Run the forward pass again before each backward, and keep the two in one {facts.trace.subject}."
     if is_stale:
         what = (
             what.rpartition(". ")[0] + ". `retain_graph=True` kept its graph, but the update changed the weights in it."

@@ -23,10 +23,11 @@ def check(facts: Facts) -> Diagnoses:
 def _describe(facts: Facts, switch: GradModeChange) -> tuple[str, str, str, str]:
     if switch.kind == "earlier":
         return (
-            "Grad mode, off since before this cell,",
-            "with grad mode off, as an earlier cell had left it",
+            f"Grad mode, off since before this {facts.trace.subject},",
+            f"with grad mode off, as {facts.words.earlier_code} had left it",
             "turns grad mode off, and it stays off",
-            "Run `torch.set_grad_enabled(True)`. In that cell, use `with torch.no_grad():`, which ends by itself.",
+            "Run `torch.set_grad_enabled(True)`. Where it was turned off, use `with torch.no_grad():`, which ends by "
+            "itself.",
         )
     if switch.kind == "function":
         call = facts.code.expression(switch.place.site)

@@ -117,7 +117,8 @@ def _find_origin(facts: Facts, backward: BackwardPass) -> Diagnosis:
             title=f"The loss turns {number(backward.loss)} in step {facts.step(backward):,}",
             details="That step was not traced. Going back from the loss, the first gradient to spoil is that of "
             f"`{name}`{at}.",
-            fix="Check that step's data, then the inputs of this operation. `--trace all` finds the first bad value.",
+            fix=f"Check that step's data, then the inputs of this operation. {facts.words.trace_all} finds the first "
+            "bad value.",
             related=[(place.site, "the first gradient to spoil")],
             spot=Spot(backward, [bad_grad.node]),
         )
@@ -173,7 +174,8 @@ def _from_saved_tensors(facts: Facts, backward: BackwardPass, origin: late_nan.O
         return Diagnosis(
             title=f"The input data of step {facts.step(backward):,} holds NaN or infinity",
             details=f"That step was not traced, but `{name}` saved such a tensor, which no parameter went into.",
-            fix="Check that step's batch with `torch.isfinite`. `--trace all` finds the line that made the value.",
+            fix=f"Check that step's batch with `torch.isfinite`. {facts.words.trace_all} finds the line that made the "
+            "value.",
             related=[(place.site, "computes with it")],
             spot=spot,
         )
@@ -216,8 +218,8 @@ def _non_finite_weights(facts: Facts, backward: BackwardPass) -> Diagnosis:
             title=f"The weights turn NaN or infinite in step {facts.step(step - 1):,}",
             details=f"The loss of step {facts.step(step - 1):,} is finite, and after its update the weights are not. "
             "That step was not traced.",
-            fix="Run again with `--trace all` to get the line. The operations listed here have points with no "
-            "derivative.",
+            fix=f"Run again with {facts.words.trace_all} to get the line. The operations listed here have points with "
+            "no derivative.",
             related=[(site, f"`{name}` can do this") for site, name in list(suspects.items())[:4]],
             step=facts.step(step - 1),
         )
@@ -225,7 +227,8 @@ def _non_finite_weights(facts: Facts, backward: BackwardPass) -> Diagnosis:
         title=f"The gradients are NaN or infinite in step {facts.step(backward):,}",
         details="The weights or the old gradients were spoiled before this forward pass began, by an earlier run or "
         "update.",
-        fix="Create the model and the optimizer afresh, and run the checked cell again to see the first bad step.",
+        fix=f"Create the model and the optimizer afresh, and run the {facts.trace.subject} again to see the first bad "
+        "step.",
         spot=Spot(backward),
     )
 

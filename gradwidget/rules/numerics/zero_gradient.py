@@ -10,7 +10,7 @@ from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stag
 
 FEWEST_STEPS = 3  # before a zero that one batch can cause by chance counts
 MOST_PASSES = 8  # the latest measured ones: enough to meet each backward line of a loop
-_OUT_OF_VIEW = " That was set up out of view; `%gradcheck on` watches every cell, and would show the line."
+_OUT_OF_VIEW = " That was set up out of view; {}, and would show the line."
 _ACCOUNTS = {
     ("relu", "threshold"): (
         "Its input is negative for every sample and every unit, where the slope is 0: the layer is dead.",
@@ -94,7 +94,7 @@ def _by_a_hook(facts: Facts, backward: BackwardPass, leaves: list[int]) -> Diagn
     return Diagnosis(
         title=f"A hook turns the whole gradient of {group} to zero",
         details="The graph delivers a gradient, and `.grad` ends up as zeros. Only a hook on the tensor comes in "
-        "between." + _OUT_OF_VIEW * (hook is None),
+        "between." + _OUT_OF_VIEW.format(facts.words.watch_earlier_code) * (hook is None),
         fix="Check the hook's mask. If it should not learn at all, say so with `.requires_grad_(False)`.",
         site=hook.place.site if hook else None,
         label="this hook returns zeros",
@@ -208,7 +208,7 @@ def _blame_initialisation(facts: Facts, diagnosis: Diagnosis, empty: set[int]) -
         diagnosis.related.insert(0, (diagnosis.site, diagnosis.label))
         diagnosis.site, diagnosis.label = writes[-1].place.site, "starts the weights at zero"
     elif all(facts.trace.leaves[key].made is None for key in empty):
-        diagnosis.details += _OUT_OF_VIEW
+        diagnosis.details += _OUT_OF_VIEW.format(facts.words.watch_earlier_code)
 
 
 def _may_be_chance(facts: Facts, backward: BackwardPass, stop: Stop, leaves: list[int], began_later: bool) -> bool:

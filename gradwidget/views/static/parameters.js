@@ -62,7 +62,7 @@ function rowAtStep(row, column) {
 
 export function parametersView({ data, memory, show, step }) {
   const { steps, omitted } = data.table;
-  if (!data.table.rows.length) return { element: remark("The cell used no parameters.") };
+  if (!data.table.rows.length) return { element: remark("The code used no parameters.") };
   const column = step && steps.length && step !== steps.at(-1) ? nearest(steps, step) : null;
   const rows = column == null ? data.table.rows : data.table.rows.map((row) => rowAtStep(row, column));
   const scale = logScale(data.table.rows.flatMap((row) => (column == null ? row.norm : row.history)));
