@@ -60,3 +60,8 @@ def test_installed_package_is_whole_and_diagnoses_a_cell(repository, tmp_path, s
     printed = run(sys.executable, "-c", USE, target, cwd=tmp_path, PYTHONPATH=str(target), IPYTHONDIR=str(tmp_path))
     assert "error[graph-detached]" in printed
     assert "w.detach()" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+    (tmp_path / "train.py").write_text("import torch\ntorch.ones(2, requires_grad=True).sum().backward()")
+    command = (target / "bin" / "gradwidget", "--save", "script.txt", "train.py")
+    run(*command, cwd=tmp_path, PYTHONPATH=str(target))
+    assert "Healthy" in (tmp_path / "script.txt").read_text()

@@ -11,7 +11,7 @@ from gradwidget.rules import all_rules
 
 # Positional arguments in order, then after `*` those by keyword; `=` marks one that may be left out.
 CALLS = {
-    "watch": "* trace= numeric= ignore=",
+    "watch": "* trace= numeric= ignore= steps= library=",
     "last_report": "",
     "load": "path",
     "make_dot": "tensor params= * show_attrs= show_saved=",
@@ -31,7 +31,7 @@ FIELDS = {
     "report": "verdict findings parameters gaps error silenced changes versions",
     "verdict": "level text",
     "finding": "code severity title location what why fix step parameters",
-    "location": "file line source function",
+    "location": "file line source function guessed",
     "parameter": "name shape status reason grad_norm",
 }
 CODES = """
@@ -43,7 +43,7 @@ vanishing-gradient wrong-custom-backward zero-gradient zero-second-derivative
 """
 CELLS = [
     "%%gradcheck -o a --trace auto --numeric --widget --quiet --hints --ignore graph-reused\npass",
-    "%%gradcheck --output b --trace all\npass",
+    "%%gradcheck --output b --trace all --steps 2\npass",
     *("%gradcheck", "%gradcheck on", "%gradcheck off", "%gradcheck explain", "%gradcheck explain graph-reused"),
 ]
 
@@ -79,4 +79,6 @@ def test_codes():
 
 def test_magics_options_and_settings(shell):
     assert [shell.run(cell).error for cell in CELLS] == [None] * len(CELLS)
-    assert {"ignore", "widget"} <= set(shell.ipython.magics_manager.registry["Gradcheck"].trait_names(config=True))
+    assert {"ignore", "widget", "library"} <= set(
+        shell.ipython.magics_manager.registry["Gradcheck"].trait_names(config=True)
+    )
