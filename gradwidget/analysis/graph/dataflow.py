@@ -2,6 +2,7 @@
 
 import ast
 import bisect
+import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
@@ -13,7 +14,7 @@ from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, Op, Trace
 
 TENSORS = ("float", "complex", "int", "bool")
-MOST_ROUTES = 3000  # pairs of an exit from torch and a way back in that are tried
+MOST_ROUTES = 100  # lines at which values leave torch; each is tried against every line at which numbers come in
 MOST_EXITS = 8  # of one line: a loop's exits all come from the same leaves, so the latest few speak for the rest
 
 
@@ -30,8 +31,9 @@ class Dataflow:
         self.inputs: dict[int, tuple[int, ...]] = {}
         self._masks: dict[int, int] = {}  # every step has the same ones
         self._exits: dict[Stack, list[int]] = {}
-        self._connected: dict[tuple[Stack, Stack], bool] = {}
-        self._constructed: dict[tuple[Stack, Stack], bool] = {}
+        self._ways_in: dict[
+            tuple[Stack, bool], tuple[int, list[list[int]]]
+        ] = {}  # exits tried, and those that lead here
         self._pass_ids = [each.id for each in trace.passes]
         for op in trace.ops.values():
             self._follow(op)
@@ -160,35 +162,30 @@ class Dataflow:
 
     def _reentries(self, op: Op) -> tuple[int, ...]:
         """Values that left torch earlier, and that the user's variables can have brought to this operation."""
-        found: list[int] = []
-        for stack, exits in self._exits.items():
-            pair = (stack, op.place.stack)
-            if not op.from_python and pair not in self._constructed:
-                self._constructed[pair] = self._find_constructor(*pair)
-            if not (op.from_python or self._constructed[pair]):
-                continue
-            if pair not in self._connected and len(self._connected) < MOST_ROUTES:
-                self._connected[pair] = self._routes.between(*pair, self._is_tensor) is not None
-            if self._connected.get(pair):
-                found += [key for key in exits[-MOST_EXITS:] if self.iteration_of(key) == self.iteration_of(exits[-1])]
+        sink, found = op.place.stack, []
+        tried, connected = self._ways_in.get((sink, op.from_python), (0, []))
+        for stack in itertools.islice(self._exits, tried, MOST_ROUTES):
+            is_possible = op.from_python or self._find_constructor(stack, sink)
+            if is_possible and self._routes.between(stack, sink, self._is_tensor) is not None:
+                connected.append(self._exits[stack])
+        self._ways_in[sink, op.from_python] = (len(self._exits), connected)
+        for exits in connected:
+            found += [key for key in exits[-MOST_EXITS:] if self.iteration_of(key) == self.iteration_of(exits[-1])]
         return tuple(key for key in found if key not in op.inputs)
 
     def _find_constructor(self, source: Stack, sink: Stack) -> bool:
         """`torch.Tensor(numbers)` and its typed kin run unseen: we meet their result only at its first use."""
         start, end = (self._code.node_at(stack[0]) if stack else None for stack in (source, sink))
         around = (start, *self._code.ancestors(start)) if start else ()
-        before = [node for node, _ in self._routes.walk(end, sink, self._is_tensor)] if end else []
-        return any(called_name(node).endswith("Tensor") for node in (*around, *before))
-
-    def _is_tensor(self, node: ast.AST) -> bool:
-        return node in self._tensor_expressions
+        before = self._routes.sources(end, sink, self._is_tensor) if end else {}
+        return any(called_name(node).endswith("Tensor") for node in (*around, *before) if node)
 
     @cached_property
-    def _tensor_expressions(self) -> set[ast.AST | None]:
-        """A route through one of these is a route through the trace, which knows better."""
+    def _is_tensor(self) -> Callable[[ast.AST], bool]:
+        """A route through an expression that made a tensor is a route through the trace, which knows better."""
         sites = {op.place.site for op in self.ops.values() if op.value_kind in TENSORS and op.name != "input"}
         sites -= {op.place.site for op in self.ops.values() if op.value_kind in ("number", "array")}
-        return {self._code.node_at(site) for site in sites if site}
+        return frozenset(self._code.node_at(site) for site in sites if site).__contains__
 
 
 def _union(first: int, second: int) -> int:

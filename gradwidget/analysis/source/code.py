@@ -57,6 +57,12 @@ class Code:
         while parent := self._parents.get(node):
             yield (node := parent)
 
+    def root(self, node: ast.AST) -> ast.AST:
+        return [node, *self.ancestors(node)][-1]
+
+    def is_cell(self, node: ast.AST) -> bool:
+        return not self._sources[self._files[self.root(node)]].label.endswith(".py")
+
     def scope(self, node: ast.AST) -> Scope:
         return next(each for each in self.ancestors(node) if isinstance(each, _SCOPES))
 

@@ -17,7 +17,7 @@ from gradwidget.data.trace import Site
 Stack = tuple[Site, ...]
 _ADDERS = {"append", "appendleft", "extend", "insert", "add", "update", "put", "setdefault"}
 _LOOPS = (ast.For, ast.AsyncFor, ast.While)
-MOST_VISITED = 3000
+MOST_VISITED = 1000  # expressions in one walk: a value that travels further than that is no longer a credible link
 
 
 class Store(NamedTuple):
@@ -35,13 +35,24 @@ class Store(NamedTuple):
 Route = tuple[Store, ...]
 
 
+def _never(node: ast.AST) -> bool:
+    return False
+
+
+def _is_a_cut(node: ast.AST) -> bool:
+    return called_name(node) in ("item", "detach")
+
+
 class Routes:
     def __init__(self, code: Code) -> None:
         self._code = code
+        # Each is worked out once for a piece of source, however often the trace passes through it.
         self.stores_in, self._makers = cache(self._stores_in), cache(self._makers_of)
+        self._reaching, self._stored_as = cache(self._stores_reaching), cache(self._stores_of_attribute)
+        self._arguments, self.sources = cache(self._arguments_for), cache(self._sources_of)
 
     def walk(
-        self, start: ast.AST, stack: Stack, stop: Callable[[ast.AST], bool] = lambda node: False
+        self, start: ast.AST, stack: Stack, stop: Callable[[ast.AST], bool] = _never
     ) -> Iterator[tuple[ast.AST, Route]]:
         """The expressions whose values can flow into `start`, nearest first, each with the stores on its way."""
         queue: deque[tuple[ast.AST, Route]] = deque([(start, ())])
@@ -62,20 +73,18 @@ class Routes:
                     queue.extend((argument, route) for argument in self._arguments(node, stack))
             elif called_name(node) != "len":
                 if isinstance(node, ast.Attribute):
-                    stores = self._matching(self.attribute_stores.get(f".{node.attr}", []), node)
-                    stores = [store for store in stores if store.owner and self._may_be_one(store.owner, node.value)]
-                    queue.extend((store.value, (*route, store._replace(outlives=True))) for store in stores)
+                    queue.extend((store.value, (*route, store)) for store in self._stored_as(node))
                 queue.extend((child, route) for child in ast.iter_child_nodes(node))
 
     def between(
-        self, source: Stack, sink: Stack, stop: Callable[[ast.AST], bool] = lambda node: False, same_run: bool = False
+        self, source: Stack, sink: Stack, stop: Callable[[ast.AST], bool] = _never, same_run: bool = False
     ) -> Route | None:
         """How the result of the call at `source` can reach the expression at `sink`."""
         start = self._code.node_at(sink[0]) if sink else None
         return self._search([start], sink, source, stop, source[:1] == sink[:1] and not same_run) if start else None
 
     def feeds(self, source: Stack, expression: ast.AST) -> bool:
-        return self._search([expression], (), source, lambda node: called_name(node) in ("item", "detach")) is not None
+        return self._search([expression], (), source, _is_a_cut) is not None
 
     def keepers(self, stack: Stack) -> list[Store]:
         """The stores that can hand a value from an earlier round to the expression at the top of this stack."""
@@ -86,26 +95,34 @@ class Routes:
     def stores_to(self, name: str) -> list[Store]:
         """Every statement in view that stores under the last part of a name such as `net.state[0]`."""
         _, dot, last = name.partition("[")[0].rpartition(".")
-        if dot:
-            return self.attribute_stores.get(f".{last}", [])
-        return [store for scope in self._scopes for store in self.stores_in(scope) if store.name == last]
+        return self._named.get(dot + last, [])
+
+    def lifted(self, stack: Stack, beside: Stack = ()) -> Stack:
+        """The call that hands a result on, as far out as functions return it, but not past a frame of `beside`."""
+        while len(stack) > 1 and (beside[1 - len(stack) :] != stack[1:] or not self._share_a_frame(stack, beside)):
+            inner = self._code.node_at(stack[0])
+            if inner is None or self._search(self._results(inner), stack, stack[:1], _never) is None:
+                break
+            stack = stack[1:]
+        return stack
+
+    def _share_a_frame(self, stack: Stack, beside: Stack) -> bool:
+        return len(beside) >= len(stack) and beside[-len(stack)].function == stack[0].function
 
     @cached_property
-    def attribute_stores(self) -> dict[str, list[Store]]:
+    def _named(self) -> dict[str, list[Store]]:
         found: dict[str, list[Store]] = {}
-        for scope in self._scopes:
+        for scope in (node for tree in self._code.trees() for node in ast.walk(tree) if isinstance(node, Scope)):
             for store in self.stores_in(scope):
-                if store.name.startswith("."):
-                    found.setdefault(store.name, []).append(store)
+                found.setdefault(store.name, []).append(store)
         return found
 
     @cached_property
-    def _scopes(self) -> list[Scope]:
-        return [node for tree in self._code.trees() for node in ast.walk(tree) if isinstance(node, Scope)]
-
-    @cached_property
-    def _calls(self) -> list[ast.Call]:
-        return [node for tree in self._code.trees() for node in ast.walk(tree) if isinstance(node, ast.Call)]
+    def _calls(self) -> dict[str, list[ast.Call]]:
+        found: dict[str, list[ast.Call]] = {}
+        for call in (node for tree in self._code.trees() for node in ast.walk(tree) if isinstance(node, ast.Call)):
+            found.setdefault(called_name(call), []).append(call)
+        return found
 
     def _search(
         self, starts: list[ast.AST], sink: Stack, source: Stack, stop: Callable[[ast.AST], bool], again: bool = False
@@ -115,8 +132,8 @@ class Routes:
             self._code.node_at(site): depth for depth, site in reversed(list(enumerate(source)))
         }
         for start in starts:
-            for node, route in self.walk(start, sink, stop):
-                depth = depths.get(node)
+            sources = self.sources(start, sink, stop)
+            for _, route, depth in sorted((*each, depths[node]) for node in depths for each in sources.get(node, ())):
                 if depth == 0 and (route or not again):
                     return route
                 inner = self._code.node_at(source[depth - 1]) if depth else None
@@ -126,6 +143,15 @@ class Routes:
                         return route + rest
         return None
 
+    def _sources_of(
+        self, start: ast.AST, stack: Stack, stop: Callable[[ast.AST], bool]
+    ) -> dict[ast.AST | None, list[tuple[int, Route]]]:
+        """A walk as a table: each expression's rank in it, and its route."""
+        found: dict[ast.AST | None, list[tuple[int, Route]]] = {}
+        for rank, (node, route) in enumerate(self.walk(start, stack, stop)):
+            found.setdefault(node, []).append((rank, route))
+        return found
+
     def _results(self, inner: ast.AST) -> list[ast.AST]:
         for outer in self._code.ancestors(inner):
             if isinstance(outer, ast.Lambda):
@@ -134,7 +160,13 @@ class Routes:
                 return [node for node in own_nodes(outer) if isinstance(node, (ast.Return, ast.Yield))]
         return []
 
-    def _reaching(self, use: ast.Name) -> tuple[list[Store], bool]:
+    def _stores_of_attribute(self, use: ast.Attribute) -> list[Store]:
+        stores = self._matching(self._named.get(f".{use.attr}", []), use)
+        return [
+            each._replace(outlives=True) for each in stores if each.owner and self._may_be_one(each.owner, use.value)
+        ]
+
+    def _stores_reaching(self, use: ast.Name) -> tuple[list[Store], bool]:
         """The stores that a use of a variable can see, and whether its value can also come from outside the scope."""
         code = self._code
         scope, around = code.scope(use), set(code.ancestors(use))
@@ -154,15 +186,22 @@ class Routes:
         if last_certain is None and use.id in _parameters(scope):  # the next call finds what this one put into it
             found += [store._replace(outlives=True) for store in stores if not store.replaces and store not in earlier]
         elif last_certain is None:  # a global, or a variable of an outer function
-            outer = [
-                each for each in self._scopes if each is not scope and (each in around or isinstance(each, ast.Module))
-            ]
-            found += [store for each in outer for store in self.stores_in(each) if store.name == use.id]
+            others = [(store, code.scope(store.statement)) for store in self._named.get(use.id, [])]
+            others = [(store, home) for store, home in others if home is not scope]
+            found += [store for store, home in others if home in around or self._is_global_of(home, use)]
             if not isinstance(scope, ast.Module):
                 found = [store._replace(outlives=True) if store in stores else store for store in found + stores]
-            elsewhere = (store for each in self._scopes if each is not scope for store in self.stores_in(each))
-            found += [store for store in elsewhere if store.name == use.id and not store.replaces]
+            found += [
+                store for store, home in others if not store.replaces and self._is_global_of(code.root(home), use)
+            ]
         return found, last_certain is None
+
+    def _is_global_of(self, scope: ast.AST, use: ast.AST) -> bool:
+        """A file's globals are its own, while all cells share theirs."""
+        code = self._code
+        return isinstance(scope, ast.Module) and (
+            scope is code.root(use) or (code.is_cell(scope) and code.is_cell(use))
+        )
 
     def _may_be_one(self, first: ast.expr, second: ast.expr) -> bool:
         """Whether two expressions can stand for the same object. Where their makers are unknown, names decide."""
@@ -186,7 +225,7 @@ class Routes:
             elif isinstance(node, ast.Name):
                 sources = [*(store.value for store in self._reaching(node)[0]), *self._arguments(node, ())]
             elif isinstance(node, ast.Attribute):
-                sources = [store.value for store in self.attribute_stores.get(f".{node.attr}", [])]
+                sources = [store.value for store in self._named.get(f".{node.attr}", [])]
             else:
                 sources = list(ast.iter_child_nodes(node))
             waiting += [each for each in sources if each not in waiting]
@@ -196,19 +235,21 @@ class Routes:
         key = _constant_key(self._code.parent(use))
         return [store for store in stores if key is None or store.key in (None, key)]
 
-    def _arguments(self, use: ast.Name, stack: Stack) -> Iterator[ast.AST]:
+    def _arguments_for(self, use: ast.Name, stack: Stack) -> list[ast.AST]:
         code, scope = self._code, self._code.scope(use)
         names = _parameters(scope)
         if use.id not in names or isinstance(scope, ast.Module) or use.id == "self":
-            return
+            return []
+        found: list[ast.AST] = []
         nodes = [code.node_at(site) for site in stack]
         callers = [outer for inner, outer in itertools.pairwise(nodes) if inner and code.scope(inner) is scope]
         calls = [node for node in callers if isinstance(node, ast.Call)]
         position = names.index(use.id) - (names[0] in ("self", "cls", "ctx"))
-        for call in calls or [call for call in self._calls if called_name(call) == scope.name]:
+        for call in calls or self._calls.get(scope.name, []):
             named = [keyword.value for keyword in call.keywords if keyword.arg == use.id]
             starred = any(isinstance(argument, ast.Starred) for argument in call.args)
-            yield from named or (call.args if starred else call.args[position : position + 1])
+            found += named or (call.args if starred else call.args[position : position + 1])
+        return found
 
     def _stores_in(self, scope: Scope) -> list[Store]:
         stores: list[Store] = []

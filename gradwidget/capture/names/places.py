@@ -214,6 +214,8 @@ def _classify(frame: FrameType, is_library: Callable[[str], bool]) -> int:
     code, filename = frame.f_code, frame.f_code.co_filename
     if code is internals.MODULE_CALL:
         return MODULE
+    if frame.f_globals.get("__name__") == "gradwidget.cli":  # above it is only what launched the command
+        return STOP
     if is_ours(code) or code.co_name == "__torch_function__":
         return PLUMBING
     if is_library(filename):  # a decorator's wrapper says nothing about what the user called
