@@ -104,9 +104,14 @@ UNFINISHED_REDUCTION = _message(
     "Expected to have finished reduction",
 )
 NONE_USED = _message("A `.grad` that is None was used as a tensor (a Python error)", "NoneType")
+NUMBER_USED = _message(
+    "A Python or NumPy number was used as a tensor (a Python error)",
+    "'float' object has no attribute",
+    *(f"'numpy.{kind}' object has no attribute" for kind in ("float32", "float64", "ndarray")),
+)
 
 # These come from Python, or are warnings, so alone they do not show that autograd is involved.
-_NOT_PROOF = (NON_LEAF_READ, NONE_USED)
+_NOT_PROOF = (NON_LEAF_READ, NONE_USED, NUMBER_USED)
 ALL = [value for value in list(globals().values()) if isinstance(value, Message)]
 
 

@@ -17,6 +17,7 @@ from gradwidget.analysis.training.missing_grads import MissingGrads
 from gradwidget.analysis.training.roles import Roles
 from gradwidget.analysis.training.steps import Steps
 from gradwidget.analysis.training.timeline import Timeline
+from gradwidget.analysis.training.turns import Turns
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import BackwardPass, Op, Place, Statistics, Trace
 from gradwidget.data.wording import WORDS
@@ -31,10 +32,11 @@ class Facts:
         self.flow = flow = Dataflow(trace, code, routes)
         self.timeline = timeline = Timeline(trace, flow)
         self.step, self.role = Steps(trace, timeline), Roles(trace, flow, timeline, names)
-        self.grads = GradHistory(trace, flow, timeline)
+        self.grads = GradHistory(trace, code, flow, timeline)
+        self.turns = Turns(trace, flow, timeline, self.grads)
         self.guess = Guesses(trace, code, routes, names, timeline)
         self.cuts = Cuts(code, routes, flow, self.guess)
-        self.missing_grads = MissingGrads(trace, flow, timeline, self.cuts, names, self.role)
+        self.missing_grads = MissingGrads(trace, flow, timeline, self.cuts, names, self.role, self.grads, self.turns)
         self.second_backwards = SecondBackwards(trace, code, routes, flow, names, self.guess)
         self.failure = trace.failure
         self.error = errors.recognise(trace.failure.message) if trace.failure else None

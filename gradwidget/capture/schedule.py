@@ -6,6 +6,7 @@ from collections.abc import Hashable
 BUDGET = 20_000  # units traced from the start; one unit is about one operation on a small tensor
 ENTRIES_PER_UNIT = 10_000
 STEP_LIMIT = 30_000  # operations between two backward passes, after which the rest of that step goes unseen
+RETURNS = 4  # before the first backward, tracing comes back for new lines this often, and shares one more such limit
 IDLE_LIMIT = 10_000  # operations in a row on plain data, after which tracing waits for one with a gradient
 WINDOW = 3  # whole iterations traced when detail comes back
 CLOSER_WINDOW = 6  # the same after an unusual iteration: enough for the rules to tell a pattern from an exception

@@ -16,6 +16,7 @@ Trait = Literal[
     "choice",  # each entry comes from one operand, so the others get zeros
     "reduction",
     "activation",
+    "recurrent",
     "loss",
     "draw",  # a random sample
     "constant",  # its values depend on no tensor
@@ -69,6 +70,7 @@ _ROWS: list[tuple[str, set[Trait], str]] = [
     ("mm bmm mv addmm addmv addcmul convolution", {"product", "safe"}, ""),
     ("baddbmm dot", {"product"}, ""),
     ("linear matmul conv1d conv2d conv3d einsum", {"product", "layer"}, ""),
+    ("lstm gru rnn_tanh rnn_relu", {"recurrent", "layer"}, ""),
     ("dropout", {"layer"}, "p training"),
     ("embedding embedding_bag avg_pool2d avg_pool3d max_pool2d_with_indices max_pool3d_with_indices", {"safe"}, ""),
     ("cat", {"join", "choice", "safe", "bounded"}, "dim"),

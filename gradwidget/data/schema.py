@@ -83,6 +83,18 @@ class Graph:
 
 
 @dataclass(frozen=True)
+class Term:
+    """One of the terms that a loss is the sum of."""
+
+    loss: str
+    name: str
+    location: Location | None = None
+    trains: tuple[str, ...] = ()  # names of the parameters that its gradient reaches
+    cut_from: tuple[str, ...] = ()  # those that it depends on only across a cut
+    cut_at: Location | None = None
+
+
+@dataclass(frozen=True)
 class History:
     """The run over time, thinned to a bounded size. Steps count from 1."""
 
@@ -106,6 +118,7 @@ class ReportData:
     changes: str | None = None  # what was fixed and what is new since this cell last ran
     versions: dict[str, str] = field(default_factory=dict)
     subject: Subject = "cell"  # what was watched
+    terms: tuple[Term, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -94,6 +94,7 @@ class Op(NamedTuple):
     unseen_leaves: tuple[int, ...] = ()  # for a graph that was built unseen, the leaves that it reaches
     through_data: bool = False  # it is `.data` or a view of it, whose writes autograd's version check does not see
     arguments: Arguments = ()
+    written: Region | None = None  # by a write through `.data`
 
     def argument(self, name: str, default: Any = None) -> Any:
         """A scalar argument, whether it was passed by keyword or by position."""
@@ -130,6 +131,14 @@ class NonFiniteGrad(NamedTuple):
     operands: tuple[float, ...] = ()  # what it had saved, at that element
 
 
+class Region(NamedTuple):
+    """The entries of its storage that a tensor covers."""
+
+    offset: int
+    shape: Shape
+    strides: Shape
+
+
 class Saved(NamedTuple):
     """A tensor that a graph node keeps for backward."""
 
@@ -137,6 +146,7 @@ class Saved(NamedTuple):
     shape: Shape | None
     storage: int = 0
     state: Literal["kept", "freed", "overwritten"] = "kept"
+    region: Region | None = None  # only where something was written through `.data`
 
 
 class Flow(NamedTuple):

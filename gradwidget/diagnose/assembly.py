@@ -9,9 +9,10 @@ from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.source.code import shortened
 from gradwidget.data.finding import Finding, Span
 from gradwidget.data.gaps import Gaps
-from gradwidget.data.schema import Graph, History, Parameter
+from gradwidget.data.schema import Graph, History, Parameter, Term
 from gradwidget.data.trace import Trace
 from gradwidget.diagnose.drawing import draw
+from gradwidget.diagnose.loss_terms import loss_terms
 from gradwidget.diagnose.ranking import Cause, root_causes
 from gradwidget.diagnose.table import Table
 from gradwidget.diagnose.verdict import verdict
@@ -39,6 +40,9 @@ def report(trace: Trace, ignore: Collection[str] = ()) -> Report:
     table, history = Table(facts, reasons), History()
     with gaps.guard("list the parameters"):
         parameters, history = table.parameters(), table.history(first_bad)
+    terms: tuple[Term, ...] = ()
+    with gaps.guard("list the terms of the loss"):
+        terms = loss_terms(facts)
     _note_limits(facts, gaps, parameters)
     failure = trace.failure
     return Report(
@@ -52,6 +56,7 @@ def report(trace: Trace, ignore: Collection[str] = ()) -> Report:
         tuple(each.rule.code for each in silenced),
         versions={"gradwidget": _own_version(), **trace.versions},
         subject=trace.subject,
+        terms=terms,
     )
 
 

@@ -25,7 +25,7 @@ def root_causes(facts: Facts, gaps: Gaps, ignore: Collection[str]) -> tuple[list
     """Those to show and those that the user silenced. A silenced finding hides none that is shown."""
     shown: list[Cause] = []
     silenced: list[Cause] = []
-    for cause in sorted(_run_rules(facts, gaps), key=lambda each: _SEVERITIES.index(each.diagnosis.severity)):
+    for cause in sorted(_run_rules(facts, gaps), key=_rank):
         is_silenced = _is_silenced(facts, cause, ignore)
         is_last_resort = cause.rule.stage is Stage.UNEXPLAINED
         if not _follows_from(cause, [*shown, *silenced] if is_silenced or is_last_resort else shown):
@@ -37,6 +37,10 @@ def root_causes(facts: Facts, gaps: Gaps, ignore: Collection[str]) -> tuple[list
             else:
                 diagnosis.step = diagnosis.step or first_bad_step.of_late_fault(facts, diagnosis.site, diagnosis.leaves)
     return shown, silenced
+
+
+def _rank(cause: Cause) -> tuple[int, Stage]:
+    return _SEVERITIES.index(cause.diagnosis.severity), cause.diagnosis.stage or cause.rule.stage
 
 
 def _run_rules(facts: Facts, gaps: Gaps) -> list[Cause]:

@@ -56,6 +56,7 @@ class Diagnosis:
     step: int | None = None
     leaves: Sequence[int] = ()
     reason: str = ""  # shown beside those leaves in the table, where no later finding may then claim them
+    stage: Stage | None = None  # where the evidence puts it before findings that its rule would otherwise follow
     concerns: Collection[int] = ()  # further leaves that it has to do with, for telling causes from consequences
     spot: Spot = field(default_factory=Spot)
 

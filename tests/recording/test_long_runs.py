@@ -98,7 +98,7 @@ def test_deep_graph_is_walked_without_recursion(shell, monkeypatch):
     )
     assert report.verdict.level == "healthy"
     assert report.graphs[0].omitted > 0
-    assert any("Tracing stopped" in gap for gap in report.gaps)
+    assert any("tracing paused" in gap for gap in report.gaps)
 
 
 def test_deep_graph_is_freed_without_overflowing_the_stack():

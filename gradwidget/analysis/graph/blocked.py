@@ -9,6 +9,7 @@ from gradwidget.analysis.graph.dataflow import Dataflow
 from gradwidget.analysis.graph.no_graph import NoGradInputs
 from gradwidget.analysis.graph.second_backward import SecondBackward
 from gradwidget.analysis.training.timeline import Timeline
+from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Trace
 
 
@@ -45,7 +46,14 @@ def behind_forced_flag(
             found = no_graph.explain(trace, flow, timeline, cuts, root.id, backward)
             if isinstance(found, BlockedGradient):
                 found.effect = "silent"
-            if isinstance(found, BlockedGradient) or (found and found.frozen):
+            # A constant with the flag on is a common stand-in for the loss of an empty batch.
+            is_computed = any(is_a(op.name, "reduction", "loss", "sum", "scale") for op in flow.upstream([root.id]))
+            has_a_graph = any(
+                len(each.graph.names) > 1 for each in trace.passes if each.place.stack == backward.place.stack
+            )
+            if isinstance(found, BlockedGradient) or (
+                found and (found.frozen or (is_computed and not has_a_graph and not flow.lost[root.id]))
+            ):
                 return found
     return None
 
@@ -54,6 +62,8 @@ def by_line(blocked: list[BlockedGradient]) -> list[BlockedGradient]:
     """One entry for each line, in which harm counts before intent."""
     found: dict[object, BlockedGradient] = {}
     for each in sorted(blocked, key=lambda each: each.intended):
+        if each.term and any((cut.kind, cut.site and cut.site[:2]) in found for cut in each.others):
+            continue  # the term is dead by a cut that is reported already
         first = found.setdefault((each.cut.kind, each.cut.site and each.cut.site[:2]), each)
         if first is not each and first.effect == each.effect and first.intended == each.intended:
             first.leaves = list(dict.fromkeys(first.leaves + each.leaves))

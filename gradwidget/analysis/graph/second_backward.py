@@ -11,6 +11,7 @@ from gradwidget.analysis.names import Names
 from gradwidget.analysis.source.code import Code, text
 from gradwidget.analysis.source.guesses import Guesses
 from gradwidget.analysis.source.routes import Routes, Store
+from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, Op, Site, Trace
 
 MOST_EARLIER = 200  # passes that are searched for the same nodes; each search reads a whole graph
@@ -57,9 +58,8 @@ class SecondBackwards:
         graph = backward.graph
         suspects = {graph.seqs[node]: node for node in suspect_nodes}
         earlier, shared = None, set()
-        for each in [each for each in self._trace.passes if each.id < backward.id and not each.failed][::-1][
-            :MOST_EARLIER
-        ]:
+        before = [each for each in self._trace.passes if each.id < backward.id and not each.failed]
+        for each in before[::-1][:MOST_EARLIER]:
             if not suspects.keys().isdisjoint(each.graph.seqs) and (earlier is None or earlier.retains):
                 earlier, shared = each, set(each.graph.seqs) - {-1}
         if earlier is None:  # a failed pass frees nodes too, but only the older ones can be at fault
@@ -94,12 +94,28 @@ class SecondBackwards:
             found = self._from_variables(backward, earlier, {op.seqs[0]})
             found.op, found.user = op, user
             return found
-        if earlier is None and op.id < self._trace.since and self._is_recomputed(op, ops):
+        if earlier is None and self._is_recomputed(op, ops, backward):
             return self._carried(backward, None, op, user)
-        return SecondBackward(backward, earlier, False, self._names.value(op), op.place.site, op, user)
+        return self._computed_once(backward, earlier, op, user)
 
-    def _is_recomputed(self, op: Op, ops: list[Op]) -> bool:
-        return any(other.id > self._trace.since and other.place.site == op.place.site for other in ops)
+    def _computed_once(
+        self, backward: BackwardPass, earlier: BackwardPass | None, op: Op, user: Op | None
+    ) -> SecondBackward:
+        """The line to change is in the function that uses the tensor again, and not one that only reshapes it."""
+        flow, made, beside = self._flow, op, (user or backward).place.stack
+        while (stack := self._routes.lifted(made.place.stack, beside)) == made.place.stack and is_a(made.name, "view"):
+            sources = [each for each in flow.operands(made) if each.requires_grad]
+            if not sources or sources[-1].leaf is not None or sources[-1].name in ("input", "apply"):
+                break
+            made = sources[-1]
+        lifted = made._replace(place=made.place._replace(stack=stack))
+        return SecondBackward(backward, earlier, False, self._names.value(lifted), lifted.place.site, op, user)
+
+    def _is_recomputed(self, op: Op, ops: list[Op], backward: BackwardPass) -> bool:
+        """Whether its line has run again since the last backward pass, or in this cell if there was none."""
+        before = self._flow.pass_before(backward.id)
+        start = before.id if before and op.id > self._trace.since else self._trace.since
+        return op.id < start and any(other.id > start and other.place.site == op.place.site for other in ops)
 
     def _crossings(self, ops: list[Op], old: set[int]) -> list[tuple[Op, Op | None]]:
         flow = self._flow

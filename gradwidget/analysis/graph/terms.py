@@ -29,16 +29,19 @@ def dead_terms(flow: Dataflow, timeline: Timeline, grads: GradHistory, cuts: Cut
 
 
 def dead_in(flow: Dataflow, cuts: Cuts, backward: BackwardPass, mask: int) -> Iterator[BlockedGradient]:
-    terms = list(_terms(flow, backward.roots[0], mask))
+    terms = list(terms_of(flow, backward.roots[0], mask))
     alive = {term.id for term in terms if flow.live[term.id] & mask}
     dead = [term for term in terms if term.id not in alive and flow.lost[term.id] & mask]
     if not alive or not dead:
         return
-    behind = {op.id for op in flow.in_graph(alive) if op.requires_grad and _is_scalar(op)}
+    behind = {op.id for op in flow.in_graph(alive) if op.requires_grad and _is_scalar(op)} | alive
     sources = flow.upstream([term.id for term in dead], lambda op: op.leaf is None and op.name != "gradient")
     if any(op.id in behind for op in sources):
         return  # `soft + (hard - soft).detach()`, or a baseline: the value changes and the gradient is meant not to
+    feeding = {op.id for op in flow.upstream(alive, lambda op: op.leaf is None)}
     for term in dead:
+        if not _is_scalar(term) and any(op.id in feeding for op in _forms_of(flow, term)):
+            continue  # the maximum that a stable log-sum-exp adds back, or a cost that weighs a log-probability
         path = list(flow.upstream([term.id], lambda op: bool(flow.lost[op.id] & mask)))
         stored = any(op.leaf is not None and op.writes for op in path)
         recent = [cut for cut in cuts.between([term.id], mask) if flow.iteration_of(cut.op.id) >= backward.iteration]
@@ -53,7 +56,7 @@ def dead_in(flow: Dataflow, cuts: Cuts, backward: BackwardPass, mask: int) -> It
 
 def _severed_by_a_draw(flow: Dataflow, cuts: Cuts, backward: BackwardPass, mask: int) -> Iterator[BlockedGradient]:
     """A VAE that samples without reparameterising: the encoder still learns, but from the other terms alone."""
-    for term in _terms(flow, backward.roots[0], mask):
+    for term in terms_of(flow, backward.roots[0], mask):
         severed = flow.lost[term.id] & mask & ~flow.live[term.id]
         for cut in cuts.between([term.id], severed) if severed and flow.live[term.id] & mask else ():
             is_draw = cut.op.name == "normal" or cut.op.place.via.endswith(".sample")
@@ -64,17 +67,31 @@ def _severed_by_a_draw(flow: Dataflow, cuts: Cuts, backward: BackwardPass, mask:
                     yield BlockedGradient(cut, "part", flow.leaves(cut.mask), backward, term=term)
 
 
-def _terms(flow: Dataflow, root: int, mask: int) -> Iterator[Op]:
+def terms_of(flow: Dataflow, root: int, mask: int) -> Iterator[Op]:
+    """What a loss is the weighted sum of. The sum may be taken before or after the mean over a batch."""
+
     def parts(key: int) -> list[int]:
         name, inputs = flow.ops[key].name, [flow.ops[each] for each in flow.inputs[key]]
         alive = [each for each in inputs if flow.live[each.id] & mask]
-        scalars = all(map(_is_scalar, inputs))
-        if alive and scalars and is_a(name, "sum", "join"):
+        is_of_scalars = all(map(_is_scalar, inputs)) or any(is_a(each.name, "join") for each in alive)
+        if flow.ops[key].place.module is not None and not is_of_scalars:
+            return []  # inside a network, a sum is a skip connection or a bias
+        if alive and is_a(name, "sum", "join"):
             return [each.id for each in inputs]
         passes_on = len(alive) == 1 and (is_a(name, "scale", "view", "cast") or name in ("sum", "mean"))
-        return [alive[0].id] if passes_on and (scalars or is_a(alive[0].name, "join")) else []
+        return [alive[0].id] if passes_on and (name != "div" or alive[0] is inputs[0]) else []
 
     return (flow.ops[key] for key in walk([root] if root in flow.ops else [], parts) if not parts(key))
+
+
+def _forms_of(flow: Dataflow, term: Op) -> Iterator[Op]:
+    """The term, and what it was made from by no more than scaling, reshaping, averaging or detaching."""
+
+    def source(key: int) -> tuple[int, ...]:
+        is_plain = is_a(flow.ops[key].name, "scale", "view", "cast", "cut") or flow.ops[key].name in ("sum", "mean")
+        return flow.inputs[key] if is_plain and len(flow.inputs[key]) == 1 else ()
+
+    return map(flow.ops.__getitem__, walk([term.id], source))
 
 
 def _is_scalar(op: Op) -> bool:

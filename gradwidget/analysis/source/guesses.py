@@ -34,6 +34,8 @@ class Guesses:
         """Where a leaf, or the layer or the list that it is part of, was made. Only a guess if that was not traced."""
         made, name = self._trace.leaves[leaf].made, self._names.leaf(leaf)
         site = made.site if made else None
+        if not self._trace.leaves[leaf].is_parameter and self._code.assigned(site) != name and self.assignment(name):
+            site = None  # `Variable(t)` runs unseen, so that is only where it was first used
         while name and not site:
             site, name = self.assignment(name), name.rpartition(".")[0] if name.count(".") > 1 else ""
         return site

@@ -39,6 +39,10 @@ def _never(node: ast.AST) -> bool:
     return False
 
 
+def _computes(node: ast.AST) -> bool:
+    return not isinstance(node, ast.Name | ast.Tuple)
+
+
 def _is_a_cut(node: ast.AST) -> bool:
     return called_name(node) in ("item", "detach")
 
@@ -98,10 +102,11 @@ class Routes:
         return self._named.get(dot + last, [])
 
     def lifted(self, stack: Stack, beside: Stack = ()) -> Stack:
-        """The call that hands a result on, as far out as functions return it, but not past a frame of `beside`."""
+        """The outermost call that hands on a result just as it was returned, but not past a frame of `beside`."""
         while len(stack) > 1 and (beside[1 - len(stack) :] != stack[1:] or not self._share_a_frame(stack, beside)):
             inner = self._code.node_at(stack[0])
-            if inner is None or self._search(self._results(inner), stack, stack[:1], _never) is None:
+            route = self._search(self._results(inner), stack, stack[:1], _computes) if inner else None
+            if route is None or not all(store.replaces for store in route):
                 break
             stack = stack[1:]
         return stack

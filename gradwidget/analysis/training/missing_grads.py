@@ -7,8 +7,10 @@ from functools import cached_property
 from gradwidget.analysis.graph.cuts import BlockedGradient, Cut, Cuts
 from gradwidget.analysis.graph.dataflow import Dataflow
 from gradwidget.analysis.names import Names
+from gradwidget.analysis.training.grad_history import GradHistory
 from gradwidget.analysis.training.roles import Role, Roles
 from gradwidget.analysis.training.timeline import Timeline
+from gradwidget.analysis.training.turns import Turns
 from gradwidget.data.trace import BackwardPass, Op, OptimizerStep, Trace
 
 FEWEST_IDLE_STEPS = 3  # one or two steps with no gradient can be the work of an odd batch
@@ -25,7 +27,18 @@ class Unused:
 
 
 class MissingGrads:
-    def __init__(self, trace: Trace, flow: Dataflow, timeline: Timeline, cuts: Cuts, names: Names, role: Roles) -> None:
+    def __init__(
+        self,
+        trace: Trace,
+        flow: Dataflow,
+        timeline: Timeline,
+        cuts: Cuts,
+        names: Names,
+        role: Roles,
+        grads: GradHistory,
+        turns: Turns,
+    ) -> None:
+        self._grads, self._turns = grads, turns
         self._trace, self._flow, self._timeline, self._cuts, self._names = trace, flow, timeline, cuts, names
         self._role, self._passes = role, [each for each in timeline.samples if each.accumulates]
 
@@ -40,21 +53,18 @@ class MissingGrads:
             key
             for key, leaf in trace.leaves.items()
             if key in trace.used_leaves or (leaf.module and names.root(key) in roots)
-            if not leaf.gone
-            or key in held
-            or key in self._timeline.uses  # not a layer that was replaced before any use
+            if not leaf.gone or key in held or key in self._timeline.uses  # not a layer replaced before any use
         ]
 
     @cached_property
     def without_grad(self) -> list[int]:
         trace, timeline = self._trace, self._timeline
-        assigned = frozenset().union(*(clear.leaves for clear in trace.zero_grads if clear.replaced))
         fed = timeline.had_grad
         in_graph = frozenset().union(*{each.reached for each in trace.passes if each.accumulates})
         found = []
         for key in self.in_view:
             norms = [norm for _, norm in timeline.norms.get(key, ())]
-            if not trace.leaves[key].trainable or any(norms) or key in assigned:
+            if not trace.leaves[key].trainable or any(norms) or key in self._grads.assigned:
                 continue
             if trace.final.get(key) and (key in fed or timeline.has_holes):
                 continue
@@ -69,6 +79,9 @@ class MissingGrads:
         if not self._passes:
             return []
         found = self._explain(self.without_grad, self._passes)
+        for update, before, loss in self._turns.idle_steps:  # their gradients come only from another network's turn
+            leaves = sorted((update.held & self._timeline.norms.keys()) - self._grads.ever_updated)
+            found += self._explain(leaves, [before]) if before and before.roots and not loss else []
         for update, leaves in self._stopped.items():
             later = [each for each in self._passes if each.id > update.id]
             for each in self._explain(leaves, later):
@@ -79,7 +92,8 @@ class MissingGrads:
                 if each.cut.kind == "discrete":
                     each.iteration = first.iteration
                     found.append(each)
-        return found
+        # `weight_norm` and its kin make new parameters from one that they then throw away, and that so has no name.
+        return [each for each in found if not each.intended or any(self._trace.leaves[key].name for key in each.leaves)]
 
     @cached_property
     def unused(self) -> list[Unused]:
@@ -197,9 +211,8 @@ class MissingGrads:
         ends: dict[int, tuple[Op | None, Op | None]] = dict.fromkeys(leaves, (None, None))
         mask = flow.mask(leaves)
         last_pass = max((each.id for each in self._passes if each.flows), default=0)  # it makes the better picture
-        if any(
-            self._timeline.uses[key][0].id > last_pass for key in leaves if key in self._timeline.uses
-        ):  # it joined late
+        uses = self._timeline.uses
+        if any(uses[key][0].id > last_pass for key in leaves if key in uses):  # it joined late
             last_pass = max((each.id for each in self._passes), default=0)
         for op in self._timeline.ops if mask else ():
             if op.id < last_pass and op.leaf is None and op.requires_grad and flow.live[op.id] & mask:

@@ -40,7 +40,8 @@ class Roles:
             return Role.INPUT
         # Other things are trained. It was forgotten only if it gets a gradient that serves no purpose.
         has_gradient = any(norm for _, norm in timeline.norms.get(key, ()))
-        return Role.LEARNER if has_gradient and not self._passes_gradients_on(key) else Role.FIXED
+        is_fixed = not has_gradient or key in self._copies or self._passes_gradients_on(key)
+        return Role.FIXED if is_fixed else Role.LEARNER
 
     @cached_property
     def inspected(self) -> set[int]:
@@ -65,6 +66,18 @@ class Roles:
         first = timeline.completed[0].id if timeline.completed else 0
         writes = ((op, leaf) for op, leaf in timeline.leaf_writes if op.id > first and op.id not in flow.from_gradient)
         return {leaf for op, leaf in writes if flow.lost[op.id] & ~flow.mask([leaf])}
+
+    def is_a_copy(self, key: int) -> bool:
+        """Whether its values were set from those of a leaf that is trained."""
+        return key in self._copies or key in self._moving_averages
+
+    @cached_property
+    def _copies(self) -> set[int]:
+        """A target network gets its weights so, and its first refresh may come long after the run's start."""
+        trained = self._flow.mask(self._timeline.trained)
+        return {
+            leaf for op, leaf in self._timeline.leaf_writes if op.name == "copy_" and self._flow.lost[op.id] & trained
+        }
 
     @cached_property
     def _grad_sources(self) -> set[int]:

@@ -33,7 +33,7 @@ def find(facts: Facts) -> tuple[dict[int, Why], list[int]]:
 def _stale(facts: Facts) -> list[int]:
     trace, timeline = facts.trace, facts.timeline
     idle = [key for key in timeline.trained - timeline.reached if trace.leaves[key].trainable]
-    if any(clear.replaced and not clear.leaves.isdisjoint(idle) for clear in trace.zero_grads):
+    if not facts.grads.assigned.isdisjoint(idle):
         return []  # gradients that are assigned by hand need no backward pass
     return [key for key in idle if key not in facts.timeline.uses and not trace.final.get(key)]
 

@@ -145,9 +145,10 @@ class BackwardHooks:
         self._scalers.note_scale(record)
         if accumulates and (uncleared := self._gradients(live.leaves)):
             cell.meter.norms(uncleared, record.before)
-        if probed or cell.values.write_through_data > (cell.passes[-2].id if len(cell.passes) > 1 else 0):
+        has_unchecked_write = cell.values.write_through_data > (cell.passes[-2].id if len(cell.passes) > 1 else 0)
+        if probed or has_unchecked_write:
             may_unpack = record.traced and not cell.shared.code.has_checkpoint
-            record.saved = graphs.saved_by(live.nodes[:MOST_HOOKED], cell.storages, may_unpack)
+            record.saved = graphs.saved_by(live.nodes[:MOST_HOOKED], cell.storages, may_unpack, has_unchecked_write)
         # Library code may run the engine on batched stand-ins, which cannot be measured.
         batched = not accumulates and frame.f_code.co_name != "grad"
         hooks = None if batched else NodeHooks(cell, record, live, probed)

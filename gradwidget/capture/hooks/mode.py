@@ -15,7 +15,7 @@ from gradwidget.capture.hooks.operations import Call, Operations, computes_with_
 from gradwidget.capture.hooks.patches import hide_our_frames
 from gradwidget.capture.hooks.tracing import State, Tracing
 from gradwidget.capture.names.places import DISPATCH, caller_of_dispatch
-from gradwidget.capture.schedule import IDLE_LIMIT, STEP_LIMIT
+from gradwidget.capture.schedule import IDLE_LIMIT, RETURNS, STEP_LIMIT
 from gradwidget.capture.state import CellState
 from gradwidget.data.operations import is_a
 from gradwidget.data.wording import WORDS
@@ -31,7 +31,9 @@ class Mode(TorchFunctionMode):
         super().__init__()
         self._cell, self._tracing, self._operations = cell, tracing, operations
         self._names: dict[Any, tuple[str, bool]] = {}  # and whether it reads only metadata
-        self._skipping = False  # until an operation takes a tensor that requires grad
+        self._waits_for: Callable[[str, Any], bool] | None = None  # the operation at which logging goes on
+        self._passes = 0  # it also goes on after the next backward pass
+        self._returns = RETURNS
         internals.hide_from_dynamo(Mode.__torch_function__.__code__)
 
     def __torch_function__(
@@ -53,8 +55,12 @@ class Mode(TorchFunctionMode):
                     through = cell.places.stand_in(frame)
                     if tracing.state is State.ON and name != _BACKWARD and cell.open and not internals.in_transform():
                         with internals.unobserved():
-                            self._skipping = self._skipping and not computes_with_gradients(name, args)
-                            call = None if self._skipping else self._operations.before(name, args, kwargs, frame)
+                            if (
+                                self._waits_for is None
+                                or cell.counter.count != self._passes
+                                or self._waits_for(name, args)
+                            ):
+                                self._waits_for, call = None, self._operations.before(name, args, kwargs, frame)
             except Exception as error:
                 cell.gaps.fault(_TASK, error)
             if through is None:
@@ -80,25 +86,33 @@ class Mode(TorchFunctionMode):
             with internals.unobserved():
                 record(call, outcome)
             if schedule.idle > IDLE_LIMIT and not schedule.trace_all:
-                self._skip_until_grad()
+                # Preparing data must not use up the tracing that the training after it needs.
+                note = f"After {IDLE_LIMIT:,} operations on plain data, tracing paused until a tensor required grad."
+                self._skip_until(computes_with_gradients, note)
             elif schedule.since_pass > STEP_LIMIT:
                 self._on_long_step()
         except Exception as error:
             self._cell.gaps.fault(_TASK, error)
 
-    def _skip_until_grad(self) -> None:
-        """Preparing data must not use up the tracing that the training after it needs."""
+    def _skip_until(self, waits_for: Callable[[str, Any], bool], note: str) -> None:
         cell, schedule = self._cell, self._cell.schedule
-        cell.gaps.add(f"After {IDLE_LIMIT:,} operations on plain data, tracing paused until a tensor required grad.")
+        cell.gaps.add(note)
         cell.values.lose_track()
         schedule.since_pass = schedule.idle = 0
-        self._skipping, schedule.unbroken = True, False
+        self._waits_for, self._passes, schedule.unbroken = waits_for, cell.counter.count, False
 
     def _on_long_step(self) -> None:
         cell = self._cell
         cell.schedule.since_pass = 0
         if cell.schedule.trace_all:
             cell.retention.thin()
+        elif self._returns and not cell.counter.count:
+            # An agent may act for a long time before it first trains. The training is then in lines that are new.
+            self._returns -= 1
+            places, known = cell.places, cell.places.lines_met
+            note = f"After {STEP_LIMIT:,} operations with no backward, tracing paused until a new line of code ran."
+            self._skip_until(lambda *_: places.lines_met > known, note)
+            cell.schedule.since_pass = STEP_LIMIT - STEP_LIMIT // RETURNS
         else:
             option = WORDS[cell.options.subject].trace_all
             cell.gaps.add(f"Tracing stopped after {STEP_LIMIT:,} operations in one step; {option} goes on.")

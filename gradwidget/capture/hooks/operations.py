@@ -20,6 +20,7 @@ from gradwidget.capture.hooks.grad_mode import EARLIER
 from gradwidget.capture.names.inventory import parameters_of
 from gradwidget.capture.schedule import ENTRIES_PER_UNIT
 from gradwidget.capture.state import CellState
+from gradwidget.capture.tensors import graphs
 from gradwidget.capture.tensors.numeric import NumericCheck
 from gradwidget.data.operations import is_a, operation, plain_name
 from gradwidget.data.trace import Arguments, GradModeChange, Op, Place, ZeroGrad
@@ -45,6 +46,7 @@ class Call:
     switch: GradModeChange | None
     in_custom_function: bool
     seq: int
+    index: Any = ...  # of an assignment by index
 
 
 class Operations:
@@ -75,7 +77,8 @@ class Operations:
             for op, tensor in zip(inputs, tensors, strict=True):
                 self._values.summarise(op, tensor)
         versions, seq = internals.versions(tensors), internals.next_seq()
-        return Call(name, place, tensors, inputs, versions, numbers, scalars, switch, in_custom_function, seq)
+        index = args[1] if name == "__setitem__" else ...
+        return Call(name, place, tensors, inputs, versions, numbers, scalars, switch, in_custom_function, seq, index)
 
     def after(self, call: Call, result: Any) -> None:
         name, tensors, inputs, seqs = call.name, call.tensors, call.inputs, (call.seq, internals.next_seq())
@@ -126,6 +129,7 @@ class Operations:
         op = self._values.add(
             call.name, call.place, inputs, tensor, seqs, arguments=call.arguments, writes=writes, switch=call.switch,
             in_custom_function=call.in_custom_function, from_python=from_python, through_data=through_data,
+            written=graphs.region_of(tensor, call.index) if writes and through_data else None,
         )  # fmt: skip
         self._inspect(op, tensor, call)
 

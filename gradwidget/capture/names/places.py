@@ -95,6 +95,11 @@ class Places:
         self._seen.files.add(code.co_filename)
         return Site(code.co_filename, code.co_firstlineno, code.co_firstlineno, 0, 0, _function_name(code))
 
+    @property
+    def lines_met(self) -> int:
+        """Goes up whenever torch is called from a new spot in the code."""
+        return len(self._stand_ins)
+
     def release(self) -> None:
         self._stand_ins.clear()
 

@@ -14,7 +14,7 @@ from gradwidget.capture.internals import Node
 from gradwidget.capture.names.inventory import Inventory
 from gradwidget.capture.tensors import deep_graph_free, measure
 from gradwidget.capture.tensors.storages import Storages
-from gradwidget.data.trace import BackwardGraph, Saved
+from gradwidget.data.trace import BackwardGraph, Region, Saved
 
 ACCUMULATE = "AccumulateGrad"
 _NAME = attrgetter("__name__")
@@ -84,10 +84,12 @@ def contains(live: LiveGraph, wanted: Any) -> bool:
     return any(node is other for other in live.nodes)
 
 
-def saved_by(nodes: Iterable[Node], storages: Storages, may_unpack: bool) -> dict[int, tuple[Saved, ...]]:
+def saved_by(
+    nodes: Iterable[Node], storages: Storages, may_unpack: bool, regions: bool = False
+) -> dict[int, tuple[Saved, ...]]:
     found = {}
     for number, node in enumerate(nodes):
-        slots = tuple(_saved(*slot, storages) for slot in internals.saved_tensors(node, may_unpack))
+        slots = tuple(_saved(*slot, storages, regions) for slot in internals.saved_tensors(node, may_unpack))
         if slots:
             found[number] = slots
     return found
@@ -111,7 +113,20 @@ def saved_tensors_finite(nodes: list[Node]) -> tuple[dict[int, bool], frozenset[
     return finite, frozenset(non_finite_inputs)
 
 
-def _saved(slot: str, tensor: Tensor | None, problem: str, storages: Storages) -> Saved:
+def _saved(slot: str, tensor: Tensor | None, problem: str, storages: Storages, regions: bool) -> Saved:
     shape = None if tensor is None or tensor.is_nested else tuple(tensor.shape)
     storage = 0 if tensor is None or torch.nn.parameter.is_lazy(tensor) else storages.of(tensor).key
-    return Saved(slot, shape, storage, "overwritten" if "inplace" in problem else "freed" if problem else "kept")
+    region = region_of(tensor) if regions and storage and tensor is not None else None
+    return Saved(
+        slot, shape, storage, "overwritten" if "inplace" in problem else "freed" if problem else "kept", region
+    )
+
+
+def region_of(tensor: Tensor, index: Any = ...) -> Region | None:
+    """Of `tensor[index]`. An index with tensors or lists in it counts as the whole."""
+    if tensor.layout is not torch.strided or tensor.is_nested:
+        return None
+    parts = index if type(index) is tuple else (index,)
+    if index is not ... and all(type(each) in (int, slice) or each is None or each is ... for each in parts):
+        tensor = tensor.data[index]
+    return Region(int(tensor.storage_offset()), tuple(tensor.shape), tensor.stride())

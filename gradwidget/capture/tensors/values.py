@@ -13,7 +13,7 @@ from gradwidget.capture.names.inventory import Inventory
 from gradwidget.capture.tensors import graphs, measure
 from gradwidget.capture.tensors.measure import Meter
 from gradwidget.capture.tensors.storages import FEWEST_SWEPT, Storage, Storages
-from gradwidget.data.trace import Arguments, GradModeChange, NonFiniteValue, Op, Place, Statistics, ValueKind
+from gradwidget.data.trace import Arguments, GradModeChange, NonFiniteValue, Op, Place, Region, Statistics, ValueKind
 
 MOST_UNSEEN_NODES = 2000  # walked to learn which leaves lie behind a graph that was built unseen
 _UNKNOWN: tuple[Any, Any] = (None, None)
@@ -81,6 +81,7 @@ class Values:
         from_python: bool = False,
         unseen_leaves: tuple[int, ...] = (),
         through_data: bool = False,
+        written: Region | None = None,
     ) -> Op:
         storage, leaf, detached_view = self._storages.of(tensor), None, False
         requires_grad = tensor.requires_grad
@@ -93,7 +94,8 @@ class Values:
         key, shape = self._tick(), () if tensor.is_nested else _shared_tuple(tensor.shape)
         op = self.ops[key] = _new_op((
             key, name, place, inputs, requires_grad, *_kind_and_name(tensor.dtype), shape, storage.key,
-            leaf, seqs, writes, switch, in_custom_function, from_python, unseen_leaves, through_data, arguments,
+            leaf, seqs, writes, switch, in_custom_function, from_python, unseen_leaves, through_data,
+            arguments, written,
         ))  # fmt: skip
         self._live[id(tensor)] = (op._replace(requires_grad=True) if detached_view else op, storage)
         if len(self._live) > self._sweep_at:

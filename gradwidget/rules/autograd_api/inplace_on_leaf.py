@@ -17,7 +17,8 @@ def check(facts: Facts) -> Diagnoses:
             details=f"`{owner}` is a leaf: backward must deliver a gradient for the values that it holds. "
             "This line would overwrite them while grad mode is on.",
             fix="To set or update the values, put the line under `with torch.no_grad():`. If it is part of the "
-            f"forward pass, make a new tensor instead: {facts.code.out_of_place(site)}.",
+            f"forward pass, make a new tensor instead: {facts.code.out_of_place(site)}. "
+            "Prefer these to `.data`, which also works, but turns off the check that protects your gradients.",
             site=site,
             label="changes it in place",
             related=[
@@ -25,7 +26,6 @@ def check(facts: Facts) -> Diagnoses:
                 *call_sites(failure.place.stack),
             ],
             severity="error",
-            not_a_fix="`.data`. It works, but it also turns off the check that protects your gradients.",
             spot=Spot(leaves=[leaf.leaf] if leaf and leaf.leaf else [], mark="overwritten"),
         )
         return

@@ -14,7 +14,8 @@ def check(facts: Facts) -> Diagnoses:
     retained = {key for op in facts.timeline.ops if op.name == "retain_grad" for key in op.inputs}
     reads: dict[object, tuple[Op, Op]] = {}
     for read, tensor in facts.timeline.reads:
-        is_computed = tensor.requires_grad and tensor.leaf is None
+        is_updated = tensor.id in facts.flow.from_gradient and failure.raised_on(facts.trace, facts.routes, read)
+        is_computed = tensor.leaf is None and (tensor.requires_grad or is_updated)
         if read.value_kind == "nothing" and read.place.direct and is_computed and tensor.id not in retained:
             reads.setdefault(tensor.place.site, (read, tensor))
     for read, tensor in reads.values():

@@ -1,6 +1,7 @@
 from gradwidget.analysis import errors, failure
 from gradwidget.analysis.graph import backward_graph
-from gradwidget.data.trace import BackwardPass, Op, OptimizerStep
+from gradwidget.analysis.regions import overlap
+from gradwidget.data.trace import BackwardPass, Op, OptimizerStep, Saved
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, call_sites, raised_at
 
 _DATA = "writing through `.data`. The error goes away, and backward silently computes with the wrong numbers."
@@ -97,12 +98,13 @@ def _fix(facts: Facts, write: Op, name: str) -> str:
 def _silenced(facts: Facts) -> Diagnoses:
     writes = [op for op in facts.timeline.ops if op.writes and op.through_data and op.name != "set_data"]
     for backward in facts.timeline.samples if writes else ():
-        savers = {
-            each.storage: node for node, slots in sorted(backward.saved.items()) for each in slots if each.storage
-        }
-        for write in (op for op in writes if op.id < backward.id and op.storage in savers):
-            node = savers[write.storage]
-            if write.seqs[0] > backward.graph.seqs[node]:
+        savers: dict[int, list[tuple[int, Saved]]] = {}
+        for node, slots in sorted(backward.saved.items(), reverse=True):
+            for each in slots:
+                savers.setdefault(each.storage, []).append((node, each))
+        for write in (op for op in writes if op.id < backward.id and op.storage):
+            earlier = (pair for pair in savers.get(write.storage, ()) if backward.graph.seqs[pair[0]] < write.seqs[0])
+            for node in (node for node, saved in earlier if overlap(saved.region, write.written)):
                 needs = f"`{facts.node_name(backward, node)}`"
                 yield Diagnosis(
                     title=f"A write through `.data` changes a tensor that {needs} saved for backward",
@@ -130,6 +132,7 @@ RULE = Rule(
     "counts its in-place changes, and backward refuses a saved tensor whose count has moved on.",
     rule_of_thumb="Between a forward pass and its backward, make new tensors and leave the old ones alone.",
     messages=[errors.OVERWRITTEN],
+    explains=["step-order"],
     example="""
         w = torch.ones(3, requires_grad=True)
         gate = w.sigmoid()

@@ -1,4 +1,10 @@
+import ast
+import itertools
+
 from gradwidget.analysis.graph.cuts import BlockedGradient
+from gradwidget.analysis.graph.dataflow import MOST_ROUTES
+from gradwidget.analysis.source.code import called_name
+from gradwidget.data.trace import Place
 from gradwidget.rules._base import Diagnoses, Facts, Rule, Stage, errors
 from gradwidget.rules.no_graph import _blocked
 
@@ -7,6 +13,25 @@ def check(facts: Facts) -> Diagnoses:
     for found in _blocked.of_kind(facts, "detached"):
         cause, happened, fix = _describe(facts, found)
         yield _blocked.diagnose(facts, found, cause, happened, "the value leaves the graph here", fix)
+    if facts.error is errors.NUMBER_USED:
+        yield from _backward_on_a_number(facts)
+
+
+def _backward_on_a_number(facts: Facts) -> Diagnoses:
+    flow, place = facts.flow, facts.failure.place if facts.failure else Place()
+    node = facts.code.node_at(place.site) if place.site else None
+    if node is None or "backward" not in map(called_name, ast.walk(facts.code.statement(node))):
+        return
+    exits = (
+        op for op in reversed(list(flow.ops.values())) if op.value_kind in ("number", "array") and flow.lost[op.id]
+    )
+    latest = {op.place.stack: op for op in reversed(list(itertools.islice(exits, MOST_ROUTES)))}
+    routes = ((op, facts.routes.between(stack, place.stack, same_run=True)) for stack, op in latest.items())
+    found = min(((len(route), -op.id, op) for op, route in routes if route is not None), default=None)
+    for cut in facts.cuts.between([found[2].id], -1, nearest_only=True)[:1] if found else ():
+        blocked = BlockedGradient(cut, "fatal", flow.leaves(cut.mask), None)
+        cause, happened, fix = _describe(facts, blocked)
+        yield _blocked.diagnose(facts, blocked, cause, happened, "the value leaves the graph here", fix)
 
 
 def _describe(facts: Facts, found: BlockedGradient) -> tuple[str, str, str]:
@@ -53,7 +78,7 @@ RULE = Rule(
     why="Backward follows the chain of `grad_fn` links from the loss to the parameters. `.detach()`, `.data`, "
     "`.item()`, `float()`, NumPy, `torch.tensor(t)` and `nn.Parameter(t)` keep the numbers and drop the link.",
     rule_of_thumb="From the parameters to the loss, stay in torch. Detach only what you log or treat as a target.",
-    messages=[errors.NO_GRAPH, errors.UNUSED_INPUT, errors.UNFINISHED_REDUCTION],
+    messages=[errors.NO_GRAPH, errors.NUMBER_USED, errors.UNUSED_INPUT, errors.UNFINISHED_REDUCTION],
     example="""
         net = nn.Linear(3, 1)
         errors = [net(x).square().sum() for x in torch.randn(4, 3)]

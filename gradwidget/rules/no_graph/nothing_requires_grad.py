@@ -17,6 +17,8 @@ def check(facts: Facts) -> Diagnoses:
             diagnosis.symptom = "Backward runs, and no parameter gets a gradient."
             if found.forced:
                 diagnosis.related.append((found.forced.place.site, "hides the error, and mends nothing"))
+                if diagnosis.site is None and not found.frozen:
+                    diagnosis.site, diagnosis.label = diagnosis.related.pop()
             if found is facts.no_graph:
                 diagnosis.severity = "error"
                 diagnosis.related.append(raised_at(facts, "so backward has no graph to follow"))

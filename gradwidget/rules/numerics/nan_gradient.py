@@ -26,11 +26,15 @@ _HIDING = (
 
 def check(facts: Facts) -> Diagnoses:
     affected: set[int] = set()
+    lines: set[object] = set()
     for backward in facts.trace.passes:
         if _is_apart(facts, backward, affected) and _is_non_finite(facts, backward):
             # Data or weights that are bad on arrival may have come from the other model by a way out of view.
             if not affected or _starts_here(facts, backward):
-                yield _diagnose(facts, backward)
+                diagnosis = _diagnose(facts, backward)
+                if (diagnosis.site, diagnosis.severity) not in lines:
+                    lines.add((diagnosis.site, diagnosis.severity))
+                    yield diagnosis
             affected |= backward.reached
 
 
@@ -58,6 +62,9 @@ def _diagnose(facts: Facts, backward: BackwardPass) -> Diagnosis:
     later = [each for each in facts.timeline.completed if each.id > backward.id and each.norms.keys() & leaves]
     if backward.failed:
         diagnosis.severity = "error"
+    elif _is_tested_and_dropped(facts, backward):
+        diagnosis.severity = "note"
+        diagnosis.details += " The code tests this result and goes on with finite ones, so it seems to deal with it."
     elif facts.trace.optimizer_steps and later and _is_handled(facts, backward, leaves, later):
         diagnosis.severity = "note"
         diagnosis.details += " The weights stayed finite, so the code seems to deal with it."
@@ -77,6 +84,16 @@ def _is_non_finite(facts: Facts, backward: BackwardPass) -> bool:
     never_ends = not recovers and facts.timeline.completed[-1].iteration - backward.iteration >= LASTING
     first = _forward_origin(facts, backward.roots)
     return never_ends or (first is not None and "GradScaler" not in first.place.via)
+
+
+def _is_tested_and_dropped(facts: Facts, backward: BackwardPass) -> bool:
+    """As a sampler rejects a proposal. `autograd.grad` leaves nothing behind in `.grad` that could do harm later."""
+    group = next(group for group in facts.timeline.by_line if backward in group)
+    if backward.accumulates or not any(each.id > backward.id and math.isfinite(sum(each.returned)) for each in group):
+        return False
+    traced = backward if backward.traced else next((each for each in group if each.traced), backward)
+    made = facts.flow.downstream(traced.roots, lambda op: op.leaf is None)
+    return any(op.name == "__bool__" for op in made)
 
 
 def _is_handled(facts: Facts, backward: BackwardPass, leaves: list[int], later: list[BackwardPass]) -> bool:

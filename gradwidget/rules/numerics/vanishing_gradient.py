@@ -5,6 +5,7 @@ from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stag
 from gradwidget.rules.numerics import _depth
 
 DECADES = -4  # at an ordinary learning rate, such a layer would need millions of steps to move
+MOVING = 1e-6  # of a weight in one step: ten times the resolution of float32, below which an update is mostly lost
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -26,6 +27,9 @@ def check(facts: Facts) -> Diagnoses:
         if not path.is_gradual:
             how = f"Nearly all of it is lost at one `{operation}`, whose input lies far out on its flat part."
             fix = "Scale the inputs and the initial weights down, so that this function works on its steep part."
+        ratio = facts.trace.leaves[path.leaf].update_ratio or 0.0
+        if ratio > MOVING:
+            how += f" The optimizer rescales it, and still moves that weight by {number(ratio)} of its size in a step."
         yield Diagnosis(
             title=f"The gradient fades to {10**path.decades:.0e} of its size before it reaches `{name}`",
             details=f"{how} In step {facts.step(backward)} `{name}` gets the norm "
@@ -34,6 +38,7 @@ def check(facts: Facts) -> Diagnoses:
             fix=fix,
             site=facts.node_place(backward, path.node).site,
             label="the largest single drop",
+            severity="note" if ratio > MOVING else "warning",
             symptom="The first layers hardly change, and the loss stalls.",
             leaves=leaves,
             spot=Spot(backward, [path.node]),

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from gradwidget.analysis.graph import backward_graph
 from gradwidget.data.operations import is_a, plain_name
-from gradwidget.data.trace import LASTING, BackwardPass
+from gradwidget.data.trace import LASTING, BackwardPass, Op
 from gradwidget.data.wording import number
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, call_sites
 
@@ -56,7 +56,8 @@ class Stop(NamedTuple):
 def check(facts: Facts) -> Diagnoses:
     timeline = facts.timeline
     zero = {key: since for key in timeline.norms if (since := _zero_since(facts, key)) is not None}
-    for backward in [each for each in timeline.completed[::-1] if each.flows][:MOST_PASSES]:
+    probed = [each for each in timeline.completed[::-1] if each.flows][:MOST_PASSES]
+    for backward in sorted(probed, key=lambda each: not each.traced):  # only a traced pass is sure to have lines
         here = {key for key, since in zero.items() if backward.norms.get(key) == 0 and backward.id >= since.id}
         stops = _stops(backward, here) if here else []
         if backward.loss == 0 and not _never_had_a_loss(facts):  # a minimum, unless the loss cannot be anything else
@@ -174,6 +175,7 @@ def _diagnose(facts: Facts, backward: BackwardPass, stop: Stop, leaves: list[int
     empty = {key for key in leaves if backward.weights.get(key) == 0 and len(facts.trace.leaves[key].shape) > 1}
     if is_a(stop.operation, "product") and empty and not stop.waits:
         _blame_initialisation(facts, diagnosis, empty)
+    _blame_selection(facts, diagnosis, facts.node_op(backward, stop.node))
     if stop.waits:
         diagnosis.details = (
             "It multiplies by a parameter that starts at zero. That one does get a gradient, as in LoRA."
@@ -200,6 +202,25 @@ def _is_stall(facts: Facts, since: BackwardPass) -> bool:
         return False
     usual = statistics.median(before[-LASTING:])
     return all(each.loss is not None and each.loss > usual for each in later)
+
+
+def _blame_selection(facts: Facts, diagnosis: Diagnosis, op: Op | None) -> None:
+    """A recurrent layer's first output has met no earlier state, so it cannot train the weights for that state."""
+    if op is None or not is_a(op.name, "recurrent"):
+        return
+    flow = facts.flow
+    later = flow.downstream([op.id], lambda each: is_a(each.name, "view") and each.name != "__getitem__")
+    users = [each for each in later if each.name == "__getitem__" or not is_a(each.name, "view")]
+    if users and all(each.name == "__getitem__" for each in users):
+        group = facts.names.group(diagnosis.leaves)
+        diagnosis.related.insert(0, (diagnosis.site, "computes an output for every position"))
+        diagnosis.site, diagnosis.label = users[0].place.site, "takes one position"
+        diagnosis.title = f"The position that is taken from `{op.name}` gives no gradient to {group}"
+        diagnosis.details = f"At that position {group} has only met the initial state, which is all zeros."
+        diagnosis.fix = (
+            "Use the final hidden state that the layer returns. A backward direction starts at the last position and "
+            "ends at the first."
+        )
 
 
 def _blame_initialisation(facts: Facts, diagnosis: Diagnosis, empty: set[int]) -> None:

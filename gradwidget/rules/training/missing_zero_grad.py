@@ -4,6 +4,7 @@ from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
 
 def check(facts: Facts) -> Diagnoses:
     if not (reused := facts.grads.used_twice):
+        yield from _left_by_another_turn(facts)
         return
     # The first pass to show it, and the largest of the gradients that it added to.
     key = min(reused, key=lambda key: (reused[key][0].id, -reused[key][0].before[key]))
@@ -32,6 +33,23 @@ def check(facts: Facts) -> Diagnoses:
         step=facts.step(backward),
         leaves=list(reused),
     )
+
+
+def _left_by_another_turn(facts: Facts) -> Diagnoses:
+    for backward, update in list(facts.grads.leaks.values())[:1]:
+        name, group = facts.names.optimizer(update.optimizer), facts.names.group(facts.grads.leaks)
+        yield Diagnosis(
+            title=f"`{name}` also steps on the gradients of another optimizer's loss",
+            details=f"The backward pass of the other optimizer's turn reaches {group} too. Nothing clears those "
+            "gradients before this backward adds to them in the next round.",
+            fix=f"Run `{name}.zero_grad()` right before this backward.",
+            site=backward.place.site,
+            label="adds to gradients that were meant for another optimizer",
+            related=[(update.place.site, "steps on the sum")],
+            symptom="The networks train, but each is pulled by the other's loss.",
+            step=facts.step(backward),
+            leaves=list(facts.grads.leaks),
+        )
 
 
 RULE = Rule(

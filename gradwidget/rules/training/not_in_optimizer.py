@@ -1,16 +1,53 @@
-from gradwidget.analysis.training import unoptimized_params
+from gradwidget.analysis.training import unoptimized_params, wrong_network
 from gradwidget.analysis.training.unoptimized_params import Why
-from gradwidget.data.trace import Site
+from gradwidget.analysis.training.wrong_network import MixUp
+from gradwidget.data.trace import OptimizerStep, Site
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage
 
 
 def check(facts: Facts) -> Diagnoses:
     reasons, stale = unoptimized_params.find(facts)
+    for found in wrong_network.find(facts):
+        yield _mixed_up(facts, found)
+        reasons = {key: why for key, why in reasons.items() if key not in found.leaves}
     groups: dict[tuple[Why, Site | None], list[int]] = {}
     for key, why in reasons.items():
         groups.setdefault((why, _born_at(facts, key) if why == "rebuilt" else None), []).append(key)
     for (why, _), leaves in groups.items():
         yield _diagnose(facts, why, leaves, stale)
+
+
+def _mixed_up(facts: Facts, found: MixUp) -> Diagnosis:
+    names, update = facts.names, found.update
+    name, group, held = names.optimizer(update.optimizer), names.group(found.leaves), names.group(update.held)
+    graph = facts.flow.in_graph(found.backward.roots)
+    use = next((op for op in graph if any(each.leaf in found.leaves for each in facts.flow.operands(op))), None)
+    functions = {(site.file, site.function) for site in found.backward.place.stack}
+    call = [site for site in (use.place.stack if use else ()) if (site.file, site.function) in functions][:1]
+    spans = [(_built_at(facts, update), f"takes the parameters of {held}"), *((site, f"uses {group}") for site in call)]
+    fix = f"Build `{name}` from the parameters of {group}."
+    if found.are_alike and call and all(map(facts.role.is_a_copy, found.leaves)):
+        spans.reverse()
+        fix = f"Compute this with {held}; {group} is only a copy of it."
+    return Diagnosis(
+        title=f"The loss trains {group}, but `{name}` updates {held}",
+        details=f"Backward gives gradients to {group}, which no optimizer holds. The step after it changes {held}.",
+        fix=fix,
+        site=spans[0][0],
+        label=spans[0][1],
+        related=[*spans[1:], (update.place.site, f"steps without {group}")],
+        symptom=f"{group} stayed the same through training.",
+        leaves=[*found.leaves, *(update.held - facts.grads.ever_updated)],
+        reason=f"`{name}` holds one network, and the loss trains the other",
+        stage=Stage.SETUP,
+        concerns=update.held,
+        spot=Spot(found.backward, leaves=found.leaves),
+    )
+
+
+def _built_at(facts: Facts, update: OptimizerStep) -> Site | None:
+    made = facts.trace.optimizers[update.optimizer or 0].made
+    return (made.site if made else None) or facts.guess.assignment(facts.names.optimizer(update.optimizer))
 
 
 def _born_at(facts: Facts, key: int) -> Site | None:
@@ -20,11 +57,11 @@ def _born_at(facts: Facts, key: int) -> Site | None:
 
 def _diagnose(facts: Facts, why: Why, leaves: list[int], stale: list[int]) -> Diagnosis:
     trace, names = facts.trace, facts.names
-    update = trace.optimizer_steps[-1]
+    meant = facts.turns.pass_meant_for(leaves) if len(facts.turns.by_line) > 1 else None
+    update = next((each for each in trace.optimizer_steps if meant and each.id > meant.id), trace.optimizer_steps[-1])
     assert update.optimizer is not None
-    optimizer, made = f"`{names.optimizer(update.optimizer)}`", trace.optimizers[update.optimizer].made
-    group, born, built = names.group(leaves), _born_at(facts, leaves[0]), made.site if made else None
-    built = built or facts.guess.assignment(names.optimizer(update.optimizer))
+    optimizer, built = f"`{names.optimizer(update.optimizer)}`", _built_at(facts, update)
+    group, born = names.group(leaves), _born_at(facts, leaves[0])
     if why in ("container", "unwrapped"):
         born = facts.guess.definition(leaves[0])
     if why == "replaced" and built and trace.leaves[leaves[0]].born < update.optimizer:
@@ -96,6 +133,7 @@ RULE = Rule(
     why="An optimizer keeps the list of tensors that it was given, and `.parameters()` finds only `nn.Parameter`s and "
     "modules that are attributes or in torch's containers. Backward works for the rest too, so nothing looks wrong.",
     rule_of_thumb="Finish the model first, with torch's own containers, and build the optimizer last.",
+    explains=["missing-zero-grad", "step-order"],
     example="""
         net = nn.Sequential(nn.Linear(3, 3))
       + net.append(nn.Linear(3, 1))

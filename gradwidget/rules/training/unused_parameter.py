@@ -78,6 +78,8 @@ def _diagnose(facts: Facts, found: Unused) -> Diagnosis:
         spot=Spot(backward, ops=[dropped.id] if dropped else [], leaves=found.leaves),
     )
     if dropped:
+        stack = facts.routes.lifted(dropped.place.stack)  # a function that returns it has done its part
+        dropped = dropped._replace(place=dropped.place._replace(stack=stack))
         value = f"`{facts.names.value(dropped)}`"
         diagnosis.title = f"The result of {group} never reaches the loss"
         diagnosis.details = f"{value} is computed from {group}, but the loss is made without it, so `.grad` stays None."

@@ -1,0 +1,39 @@
+"""Which term of each loss trains which parameters, for the report."""
+
+from gradwidget.analysis.facts import Facts
+from gradwidget.analysis.graph.terms import terms_of
+from gradwidget.analysis.source.code import shortened
+from gradwidget.data.schema import Term
+from gradwidget.data.trace import BackwardPass, Op
+
+MOST_LOSSES = 8  # backward lines
+MOST_TERMS = 16  # of one loss
+
+
+def loss_terms(facts: Facts) -> tuple[Term, ...]:
+    """From the latest traced pass of each backward line. A line that adds one term at every round counts once."""
+    latest = {each.place: each for each in facts.timeline.samples[::-1] if each.accumulates}
+    found: list[Term] = []
+    for backward in list(latest.values())[:MOST_LOSSES]:
+        by_line: dict[object, list[Op]] = {}
+        for op in sorted(terms_of(facts.flow, backward.roots[0], -1)):
+            if facts.flow.depends(op.id):
+                by_line.setdefault(op.place.stack, []).append(op)
+        found += [_term(facts, backward, ops) for ops in list(by_line.values())[:MOST_TERMS]]
+    return tuple(found)
+
+
+def _term(facts: Facts, backward: BackwardPass, ops: list[Op]) -> Term:
+    flow, names, live, lost = facts.flow, facts.names, 0, 0
+    for op in ops:
+        live, lost = live | flow.live[op.id], lost | flow.lost[op.id]
+    cuts = facts.cuts.between([op.id for op in ops], lost & ~live) if lost & ~live else []
+    site, cut_site = ops[0].place.site, cuts[0].site if cuts else None
+    return Term(
+        shortened(names.loss(backward)),
+        shortened(names.value(ops[0])),
+        facts.code.location(site) if site else None,
+        tuple(dict.fromkeys(map(names.leaf, flow.leaves(live)))),
+        tuple(dict.fromkeys(map(names.leaf, flow.leaves(lost & ~live)))),
+        facts.code.location(cut_site) if cut_site else None,
+    )
