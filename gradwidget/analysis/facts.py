@@ -68,7 +68,8 @@ class Facts:
     @cached_property
     def blocked(self) -> list[BlockedGradient]:
         """Every cut that matters."""
-        fatal = [each for each in (self.no_graph, self.forced_loss) if isinstance(each, BlockedGradient)]
+        unanswered = (blocked.behind_unused_input(self.flow, self.cuts, each) for each in self.timeline.empty_answers)
+        fatal = [each for each in (self.no_graph, self.forced_loss, *unanswered) if isinstance(each, BlockedGradient)]
         dead = terms.dead_terms(self.flow, self.timeline, self.grads, self.cuts)
         return blocked.by_line([*fatal, *self.missing_grads.blocked, *dead])
 

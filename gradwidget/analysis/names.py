@@ -64,7 +64,7 @@ class Names:
         parts: dict[str, None] = {}
         for leaf in chosen:
             whole = [key for key in self.lineage(records[leaf].module) if counts[key] >= self._sizes[key] > 1]
-            tightest = max(whole, key=counts.__getitem__, default=None)
+            tightest = max(whole[::-1], key=counts.__getitem__, default=None)
             parts[self.leaf(leaf) if tightest is None or not records[leaf].trainable else self.module(tightest)] = None
         return listed([f"`{part}`" for part in parts])
 

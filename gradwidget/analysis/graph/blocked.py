@@ -10,7 +10,7 @@ from gradwidget.analysis.graph.no_graph import NoGradInputs
 from gradwidget.analysis.graph.second_backward import SecondBackward
 from gradwidget.analysis.training.timeline import Timeline
 from gradwidget.data.operations import is_a
-from gradwidget.data.trace import Trace
+from gradwidget.data.trace import BackwardPass, Trace
 
 
 def behind_error(
@@ -25,14 +25,20 @@ def behind_error(
         found = no_graph.explain(trace, flow, timeline, cuts, bare[0], backward) if bare else None
         return found or no_graph.explain_untraced(trace, cuts, backward)
     if error is errors.UNUSED_INPUT:
-        for key in (each.op for each in backward.asked if not each.in_graph and each.op in trace.ops):
-            for cut in cuts.between(roots, flow.live[key or 0]):
-                if any(op.id == key for op in flow.upstream(cut.ops)):
-                    return BlockedGradient(cut, "fatal", flow.leaves(cut.mask), backward)
+        return behind_unused_input(flow, cuts, backward)
     if error is errors.SECOND_BACKWARD and roots and second and second.earlier:  # create_graph keeps the graph, too
         for term in terms.dead_in(flow, cuts, backward, flow.mask(backward.reached)):
             if term.cut.kind == "gradient" and flow.pass_before(term.cut.op.id) is second.earlier:
                 return BlockedGradient(term.cut, "fatal", term.leaves, backward)
+    return None
+
+
+def behind_unused_input(flow: Dataflow, cuts: Cuts, backward: BackwardPass) -> BlockedGradient | None:
+    """For a tensor that `autograd.grad` was asked about, and that the output depends on only across a cut."""
+    for key in (each.op for each in backward.asked if not each.in_graph and each.op in flow.ops):
+        for cut in cuts.between(backward.roots, flow.live[key or 0]):
+            if any(op.id == key for op in flow.upstream(cut.ops)):
+                return BlockedGradient(cut, "fatal" if backward.failed else "silent", flow.leaves(cut.mask), backward)
     return None
 
 

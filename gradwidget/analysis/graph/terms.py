@@ -40,7 +40,7 @@ def dead_in(flow: Dataflow, cuts: Cuts, backward: BackwardPass, mask: int) -> It
         return  # `soft + (hard - soft).detach()`, or a baseline: the value changes and the gradient is meant not to
     feeding = {op.id for op in flow.upstream(alive, lambda op: op.leaf is None)}
     for term in dead:
-        if not _is_scalar(term) and any(op.id in feeding for op in _forms_of(flow, term)):
+        if any(op.id in feeding for op in _forms_of(flow, term) if not (_is_scalar(term) and op.requires_grad)):
             continue  # the maximum that a stable log-sum-exp adds back, or a cost that weighs a log-probability
         path = list(flow.upstream([term.id], lambda op: bool(flow.lost[op.id] & mask)))
         stored = any(op.leaf is not None and op.writes for op in path)

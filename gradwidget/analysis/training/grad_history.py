@@ -8,7 +8,7 @@ from typing import NamedTuple
 from gradwidget.analysis.graph.dataflow import Dataflow
 from gradwidget.analysis.source.code import Code
 from gradwidget.analysis.training.timeline import Timeline
-from gradwidget.data.operations import plain_name
+from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import BackwardPass, Op, OptimizerStep, Trace, ZeroGrad
 
 MOST_PENDING = 64  # passes added up in one `.grad`: a loop that never clears it must not take quadratic time
@@ -139,6 +139,8 @@ class GradHistory:
         following = flow.ops.get(op.id + 1)
         if following and following.name == "zero_" and following.storage == op.storage:
             return
+        if following and is_a(following.name, "reads none") and op.id not in flow.users:
+            return  # as in `torch.zeros_like(p.grad)`
         if any(user.name in ("data", "detach_") and user.id not in flow.users for user in users):
             return
         is_empty = bool(grad.cleared_by) or (is_none and leaf not in self._filled)

@@ -119,6 +119,17 @@ class Timeline:
         return list(groups.values())
 
     @cached_property
+    def empty_answers(self) -> list[BackwardPass]:
+        """The first pass of each line of the user's at which `autograd.grad` never finds any of its inputs."""
+        asking = (group for group in self.by_line if group[0].place.via in ("grad", "Tensor.backward"))
+        empty = (
+            group
+            for group in asking
+            if all(each.asked and not any(one.in_graph for one in each.asked) for each in group)
+        )
+        return [group[0] for group in empty if not group[0].failed and not self._flow.is_second_derivative(group[0])]
+
+    @cached_property
     def samples(self) -> list[BackwardPass]:
         """A few traced passes of each line, latest first: enough for what does not change from step to step."""
         chosen: list[BackwardPass] = []

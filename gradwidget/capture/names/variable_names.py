@@ -41,7 +41,9 @@ class VariableNames:
             key=lambda family: -sum(id(each.value) in tops for each in family[1:]) * self._is_called(family[0].value)
         )
         families = [family for family in families if not _wraps_one_of(family, tops)]
-        loose = sorted((found for found in top if not _is_module(found)), key=lambda found: found.container is None)
+        order = {found.path: rank for rank, found in reversed(list(enumerate(roots)))}
+        loose = [found for found in top if not _is_module(found)]
+        loose.sort(key=lambda found: order.get(re.split(r"[.\[]", found.path)[0], 0))
 
         named: set[int] = set()
         leaves: dict[int, Tensor] = {}

@@ -1,5 +1,3 @@
-import itertools
-
 from gradwidget.analysis.graph import backward_graph
 from gradwidget.analysis.training.turns import REPEATED
 from gradwidget.data.operations import is_a
@@ -62,34 +60,38 @@ def check(facts: Facts) -> Diagnoses:
 
 def _kept_by_retain_graph(facts: Facts) -> Diagnoses:
     """Where backward needs none of the changed weights, it goes through the old graph without an error."""
-    for group in facts.timeline.by_line:
-        for first, second in itertools.islice(itertools.pairwise(group), REPEATED):
-            use, graph, old = facts.grads.uses.get(first), second.graph, set(first.graph.seqs)
-            # A view of a weight shows its new values, so it may well be made only once.
-            nodes = [node for node, seq in enumerate(graph.seqs) if seq in old and not is_a(graph.names[node], "view")]
-            update = facts.timeline.update_after(first)
-            if not (use and first.retains and second.roots and update and update.id < second.id):
-                continue
-            leaves = backward_graph.leaves_below(graph, nodes) & use.updated
-            if leaves and (found := facts.second_backwards.of(second, nodes)).carried is False:
-                subject, weights = (
-                    f"`{found.name}`" if found.name else "Part of the forward pass",
-                    facts.names.group(leaves),
-                )
-                yield Diagnosis(
-                    title=f"{subject} is computed once, and every step trains on that old value",
-                    details=f"{subject} comes from {weights} as they were before the first update. `retain_graph=True` "
-                    "lets backward run again, but the value never sees the new weights.",
-                    fix="Compute it inside the loop, and drop `retain_graph=True`. If it is meant to keep its old "
-                    "value, compute it under `torch.no_grad()`.",
-                    site=found.site,
-                    label="computed once, here",
-                    related=[(second.place.site, "goes through the same graph in every step")],
-                    symptom="The loss does not change from step to step.",
-                    concerns=leaves,
-                    spot=Spot(second, found.nodes[:1]),
-                )
-                return
+    retaining = (
+        [each for each in group if each.retains and each in facts.grads.uses] for group in facts.timeline.by_line
+    )
+    for first in (each for group in retaining for each in group[:REPEATED]):
+        update = facts.timeline.update_after(first)
+        second = facts.flow.pass_after(update.id) if update else None
+        if second is None or second not in facts.grads.uses or not second.roots:
+            continue
+        graph, old = second.graph, set(first.graph.seqs)
+        # A view of a weight shows its new values, so it may well be made only once.
+        nodes = [node for node, seq in enumerate(graph.seqs) if seq in old and not is_a(graph.names[node], "view")]
+        leaves = (
+            backward_graph.leaves_below(graph, nodes)
+            & facts.grads.uses[second].updated
+            & (update.had_grad if update else set())
+        )
+        if leaves and (found := facts.second_backwards.of(second, nodes)).carried is False:
+            subject = f"`{found.name}`" if found.name else "Part of the forward pass"
+            yield Diagnosis(
+                title=f"{subject} is computed once, and later steps train on that old value",
+                details=f"{subject} comes from {facts.names.group(leaves)} as they were before an update. "
+                "`retain_graph=True` lets backward run again, but the value never sees the new weights.",
+                fix="Compute it again after each update, and drop `retain_graph=True`. If it is meant to keep its old "
+                "value, compute it under `torch.no_grad()`.",
+                site=found.site,
+                label="computed once, here",
+                related=[(second.place.site, "goes through the same graph after the update")],
+                symptom="The loss does not follow the weights from step to step.",
+                concerns=leaves,
+                spot=Spot(second, found.nodes[:1]),
+            )
+            return
 
 
 RULE = Rule(

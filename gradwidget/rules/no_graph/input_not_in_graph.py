@@ -11,11 +11,8 @@ def check(facts: Facts) -> Diagnoses:
         diagnosis = _diagnose(facts, backward)
         diagnosis.severity = "error"
         yield diagnosis
-    for group in facts.timeline.by_line:
-        first = group[0]
-        finds_nothing = all(each.asked and not any(asked.in_graph for asked in each.asked) for each in group)
-        is_users_call = first.place.via in ("grad", "Tensor.backward")
-        if finds_nothing and is_users_call and not first.failed and not facts.flow.is_second_derivative(first):
+    for first in facts.timeline.empty_answers:
+        if not any(each.backward is first for each in facts.blocked):
             diagnosis = _diagnose(facts, first)
             diagnosis.symptom = "The gradient comes back as None."
             yield diagnosis

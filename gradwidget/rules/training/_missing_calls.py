@@ -123,7 +123,7 @@ def never_stepped(facts: Facts) -> Diagnoses:
         following = timeline.update_after(last) if not dedicated else None
         yield Diagnosis(
             title=f"`{name}.step()` is never called",
-            details=f"{len(dedicated or own)} backward passes compute gradients for {facts.names.group(leaves)}, "
+            details=f"Backward computes gradients for {facts.names.group(leaves)} again and again, "
             "and nothing uses them.",
             fix=f"Call `{name}.step()`, with its parentheses, after backward. {ORDER}",
             site=last.place.site,
