@@ -36,6 +36,7 @@ Trait = Literal[
     "reads none",  # it takes only the shape, dtype or device of its tensors
     "reads first",  # the same, of all but the first
     "overwrites",  # it ignores the values of its first tensor
+    "pairwise",  # it has one result for each of its tensors, which depends on that one alone
     "handle",  # it hands on or marks a tensor, and computes nothing from it
     "sets flag",
     "to python",
@@ -60,6 +61,7 @@ _ROWS: list[tuple[str, set[Trait], str]] = [
     ("select slice", {"view", "choice", "safe"}, "dim index"),
     ("__getitem__", {"view"}, "index"),
     ("t alias unsafe_view reshape_alias clone contiguous accumulate_grad", {"view", "safe", "bounded"}, ""),
+    ("broadcast_tensors meshgrid atleast_1d atleast_2d atleast_3d", {"view", "pairwise"}, ""),
     ("view_as expand_as reshape_as", {"view", "reads first"}, ""),
     ("to type_as", {"cast", "reads first"}, ""),
     ("type cuda cpu float double half bfloat16 long int short byte char", {"cast"}, ""),

@@ -103,7 +103,7 @@ def _finding(facts: Facts, cause: Cause, nodes: tuple[int, ...]) -> Finding:
         tuple(spans.values()),
         symptom,
         rule.summary,
-        _brief(diagnosis.details) + _way_to_the_line(facts, diagnosis),
+        _brief(diagnosis.details) + _way_to_the_line(facts, diagnosis) + _caveat(facts, diagnosis),
         rule.why,
         diagnosis.fix,  # whole, since its code is there to be typed
         diagnosis.not_a_fix,
@@ -126,6 +126,12 @@ def _way_to_the_line(facts: Facts, diagnosis: Diagnosis) -> str:
     if untraced >= (trace.first_untraced or math.inf):
         return f" Not every step was traced; {facts.words.trace_all} would show the line."
     return f" That line did not run in view; {facts.words.watch_earlier_code}, and would confirm it." if site else ""
+
+
+def _caveat(facts: Facts, diagnosis: Diagnosis) -> str:
+    if not facts.trace.stopped or diagnosis.severity == "error":
+        return ""
+    return " The run was stopped early, so if your code changes this after a warm-up, let it make more steps."
 
 
 def _brief(prose: str) -> str:

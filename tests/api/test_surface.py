@@ -28,7 +28,7 @@ CALLS = {
     "widgets.GradientFlow.__init__": "self report=",
 }
 FIELDS = {
-    "report": "verdict findings parameters gaps error silenced changes versions",
+    "report": "verdict findings parameters terms gaps error silenced changes versions",
     "verdict": "level text",
     "finding": "code severity title location what why fix step parameters",
     "location": "file line source function guessed",

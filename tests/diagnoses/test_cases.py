@@ -111,7 +111,7 @@ def test_bug_gets_its_cause_and_line_and_no_other_alarm(case):
     assert report.verdict.level == first.severity
 
 
-@pytest.mark.parametrize("case", cases(True, lambda case: case.is_slow or case.folder == "fields") + cases(False))
+@pytest.mark.parametrize("case", cases(True, lambda case: case.is_slow or case.folder != "cases") + cases(False))
 def test_repaired_twin_or_correct_program_is_healthy(case):
     report = report_of(case, repaired=bool(case.codes))
     assert (report.error, alarms(report)) == (None, []), report

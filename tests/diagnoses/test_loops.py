@@ -65,6 +65,27 @@ def test_stable_log_sum_exp_has_no_dead_term(shell):
     assert shell.check(loop(*lines, "opt.step()")).findings == ()
 
 
+@pytest.mark.parametrize("kind", ["Normal", "Laplace", "Cauchy", "LogNormal", "Gumbel"])
+@pytest.mark.parametrize("scale", ["0.5", "torch.ones(1)"])
+def test_likelihood_with_a_fixed_scale_has_no_dead_term(shell, kind, scale):
+    line = f"(-torch.distributions.{kind}(net(x), {scale}).log_prob(y.abs())).mean().backward()"
+    assert shell.check(loop(line, "opt.step()")).findings == ()
+
+
+ENTRYWISE = {
+    "(d := torch.distributions.LogNormal(net(x), 0.3)).log_prob(d.sample())": [],
+    "(p := net(2 * x).sigmoid().detach()) * (p.log() - F.logsigmoid(net(x)))": [],
+    "F.logsigmoid(net(x)) - F.logsigmoid(net(2 * x)).detach()": [],
+    "(net(x) - y).square().sum(1) + net[0](x).square().sum(1).detach()": ["graph-detached"],
+}
+
+
+@pytest.mark.parametrize(("formula", "found"), ENTRYWISE.items(), ids=range(len(ENTRYWISE)))
+def test_term_before_the_mean_counts_only_if_it_is_a_loss(shell, formula, found):
+    report = shell.check(loop(f"({formula}).mean().backward()", "opt.step()"))
+    assert [each.code for each in report.findings] == found
+
+
 @pytest.mark.parametrize(("column", "found"), [(2, []), (1, ["saved-tensor-modified"])])
 def test_write_through_data_counts_only_where_backward_reads(shell, column, found):
     cell = (

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from gradwidget.analysis.graph.cuts import BlockedGradient, Cuts
+from gradwidget.analysis.graph.cuts import BlockedGradient, Cut, Cuts
 from gradwidget.analysis.graph.dataflow import Dataflow
 from gradwidget.analysis.graph.walk import walk
 from gradwidget.analysis.training.grad_history import GradHistory
@@ -42,10 +42,13 @@ def dead_in(flow: Dataflow, cuts: Cuts, backward: BackwardPass, mask: int) -> It
     for term in dead:
         if any(op.id in feeding for op in _forms_of(flow, term) if not (_is_scalar(term) and op.requires_grad)):
             continue  # the maximum that a stable log-sum-exp adds back, or a cost that weighs a log-probability
+        sums = [flow.ops[key] for key in flow.users.get(term.id, ()) if is_a(flow.ops[key].name, "sum")]
+        if not all(map(_is_scalar, (term, *sums))) and not _is_an_objective(flow, term, mask):
+            continue
         path = list(flow.upstream([term.id], lambda op: bool(flow.lost[op.id] & mask)))
         stored = any(op.leaf is not None and op.writes for op in path)
         recent = [cut for cut in cuts.between([term.id], mask) if flow.iteration_of(cut.op.id) >= backward.iteration]
-        recent = [cut for cut in recent if cut.kind not in ("update", "constant")]
+        recent = [cut for cut in recent if cut.kind not in ("update", "constant") and _is_known(cut)]
         if term.requires_grad:  # it may train something else on purpose, unless that is thrown away
             recent = [cut for cut in recent if cut.carries_values or cut.kind == "discrete"]
         if recent and not stored:
@@ -92,6 +95,23 @@ def _forms_of(flow: Dataflow, term: Op) -> Iterator[Op]:
         return flow.inputs[key] if is_plain and len(flow.inputs[key]) == 1 else ()
 
     return map(flow.ops.__getitem__, walk([term.id], source))
+
+
+def _is_an_objective(flow: Dataflow, term: Op, mask: int) -> bool:
+    """Whether it is another network's score, or a finished loss for each sample.
+
+    Formulas that are written entry by entry, such as a log-density or a KL divergence, have constant terms by nature.
+    """
+    forms = list(_forms_of(flow, term))
+    is_a_loss = any(op.requires_grad and is_a(op.name, "loss", "reduction") for op in forms)
+    return is_a_loss or bool(flow.depends(term.id) & ~mask)
+
+
+def _is_known(cut: Cut) -> bool:
+    """A float result with no graph, from an operation that is not known to cut, may just not depend on that input."""
+    op = cut.op
+    is_a_draw = is_a(op.name, "draw") or op.place.via.endswith(".sample")
+    return cut.kind != "discrete" or op.value_kind != "float" or is_a_draw or is_a(op.name, "step function")
 
 
 def _is_scalar(op: Op) -> bool:

@@ -111,8 +111,18 @@ class Operations:
             self._mark_used(read)
         given, from_python = set(map(id, call.tensors)), bool(call.numbers) or (is_a(name, "constructor") and not read)
         made = [each for each in _tensors_in(result) if id(each) not in given]
+        pairs = zip(_tensors_in(result), call.inputs, strict=False) if is_a(name, "pairwise") else ()
+        own = {id(tensor): (source.id,) for tensor, source in pairs}
         for at, tensor in enumerate((*written, *made)):
-            self._log_result(call, ids, tensor, seqs, at < len(written), from_python, self._is_data(call, tensor))
+            self._log_result(
+                call,
+                own.get(id(tensor), ids),
+                tensor,
+                seqs,
+                at < len(written),
+                from_python,
+                self._is_data(call, tensor),
+            )
         if not written and not made:
             self._leave_torch(call, ids, result)
 

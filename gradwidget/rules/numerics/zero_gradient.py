@@ -213,9 +213,10 @@ def _blame_selection(facts: Facts, diagnosis: Diagnosis, op: Op | None) -> None:
     users = [each for each in later if each.name == "__getitem__" or not is_a(each.name, "view")]
     if users and all(each.name == "__getitem__" for each in users):
         group = facts.names.group(diagnosis.leaves)
+        layer = f"`{op.name if op.place.module is None else facts.names.module(op.place.module)}`"
         diagnosis.related.insert(0, (diagnosis.site, "computes an output for every position"))
         diagnosis.site, diagnosis.label = users[0].place.site, "takes one position"
-        diagnosis.title = f"The position that is taken from `{op.name}` gives no gradient to {group}"
+        diagnosis.title = f"The position that is taken from {layer} gives no gradient to {group}"
         diagnosis.details = f"At that position {group} has only met the initial state, which is all zeros."
         diagnosis.fix = (
             "Use the final hidden state that the layer returns. A backward direction starts at the last position and "

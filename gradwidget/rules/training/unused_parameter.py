@@ -68,7 +68,7 @@ def _diagnose(facts: Facts, found: Unused) -> Diagnosis:
     diagnosis = Diagnosis(
         title=f"The forward pass never uses {group}",
         details=f"No operation on the way to the loss uses {group}, so `.grad` stays None and nothing there is learnt.",
-        fix=f"Call {group} in the forward pass. If it is left over, delete it or freeze it.",
+        fix=f"Use {group} in the forward pass. If it is left over, delete it or freeze it.",
         site=facts.guess.definition(found.leaves[0]),
         label="made here, and never used",
         related=[(backward.place.site, f"never reaches {group}")],
