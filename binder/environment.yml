@@ -12,6 +12,7 @@ dependencies:
   - markupsafe=3.0.4
   - matplotlib-base=3.11.2
   - msgspec=0.21.1
+  - nbformat=5.11.1
   - pygments=2.21.0
   - pygraphviz=2.0.3
   - python-graphviz=0.21

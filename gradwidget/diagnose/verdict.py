@@ -38,7 +38,7 @@ def _doubt_of_the_run(facts: Facts, parameters: Sequence[Parameter]) -> str:
     if failure and failure.kind in ("KeyboardInterrupt", "CancelledError"):  # the second: a cell that awaits
         return f"Interrupted after {counted(facts.step.total, 'step')}; no gradient problem until then."
     if failure and failure.kind == "SystemExit":
-        return f"The {trace.subject} exited with an error of its own; no gradient problem showed before it."
+        return f"{raised} with an error status; no gradient problem showed before it."
     if failure and errors.is_autograd(facts.error):
         return f"{raised}; its cause was silenced."
     if failure and facts.guess.none_gradient():

@@ -18,7 +18,7 @@ import gradwidget
         (HEALTHY + "1 / 0", 1, "The script raised ZeroDivisionError"),
         (HEALTHY + "raise SystemExit('no data')", 1, "no data"),
         (SETUP, 3, "No backward pass ran"),
-        (HEALTHY + "raise SystemExit(7)", 7, "exited with an error of its own"),
+        (HEALTHY + "raise SystemExit(7)", 7, "The script raised SystemExit with an error status"),
         (HEALTHY + "raise KeyboardInterrupt", 130, "Interrupted after 4 steps"),
     ],
     ids=range(9),

@@ -7,7 +7,7 @@ from pathlib import Path
 from gradwidget.analysis import errors
 
 FOLDER = Path(__file__).parents[1] / "cases"
-QUICK_LONG_CASES = sorted(FOLDER.glob("long/*.py"))[::16]
+COMPARED_LONG_CASES = sorted(FOLDER.glob("long/*.py"))[::16]
 _MARK = "  # <- cause"
 
 
@@ -24,7 +24,7 @@ class Case:
                 self.header[field[1]] = field[2].strip()
         self.codes = set(re.findall(r"[\w-]+", self.header["expect"])) - {"none"}
         self.folder = path.parent.name
-        self.is_slow = self.folder == "long" and path not in QUICK_LONG_CASES
+        self.is_compared = self.folder != "long" or path in COMPARED_LONG_CASES
 
     def has_raised(self, error):
         """Whether a report's error is the one in the header, as this version of torch words it."""

@@ -58,15 +58,16 @@ WITHOUT_A_VERDICT = {
 }
 
 
-def cases(are_bugs, is_slow=lambda case: case.is_slow):
+def cases(are_bugs, quick):
+    """The cases in the folders that `quick` names run in `make test`."""
     chosen = (case for case in casebook.ALL if bool(case.codes) == are_bugs)
-    return [pytest.param(case, id=case.name, marks=[pytest.mark.slow] * is_slow(case)) for case in chosen]
+    return [pytest.param(case, id=case.name, marks=[pytest.mark.slow] * (case.folder not in quick)) for case in chosen]
 
 
 def report_of(case, repaired=False):
-    """A long case takes seconds, so only the few quick ones among them are also compared with a plain run."""
+    """A long case takes seconds, so only a few of them are also compared with a plain run."""
     program = case.program(repaired)
-    return run(*program)[1] if case.is_slow else checked_and_unchanged(*program)
+    return checked_and_unchanged(*program) if case.is_compared else run(*program)[1]
 
 
 def shows(case):
@@ -82,7 +83,7 @@ def _in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("case", cases(are_bugs=True))
+@pytest.mark.parametrize("case", cases(True, quick=("cases", "fields", "reported")))
 def test_bug_gets_its_cause_and_line_and_no_other_alarm(case):
     report = report_of(case)
     assert case.has_raised(report.error), report.error
@@ -111,7 +112,7 @@ def test_bug_gets_its_cause_and_line_and_no_other_alarm(case):
     assert report.verdict.level == first.severity
 
 
-@pytest.mark.parametrize("case", cases(True, lambda case: case.is_slow or case.folder != "cases") + cases(False))
+@pytest.mark.parametrize("case", cases(True, quick=("cases",)) + cases(False, quick=("cases", "reported")))
 def test_repaired_twin_or_correct_program_is_healthy(case):
     report = report_of(case, repaired=bool(case.codes))
     assert (report.error, alarms(report)) == (None, []), report
