@@ -110,3 +110,22 @@ for _ in range(4):
     F.mse_loss(online(x)[:, 0], 1 + 0.9 * target(x).amax(1)).backward()
     opt.step()""")
     assert [(each.severity, each.code) for each in report.findings] == [("note", "not-in-optimizer")]
+
+
+@pytest.mark.parametrize(("settings", "severity"), [("False, True", "note"), ("False, False", "warning")])
+def test_layer_is_switched_off_only_if_another_model_of_its_class_uses_it(shell, settings, severity):
+    report = shell.check(f"""\
+class Net(nn.Module):
+    def __init__(self, normalize):
+        super().__init__()
+        self.normalize, self.norm, self.out = normalize, nn.LayerNorm(3), nn.Linear(3, 1)
+    def forward(self, x):
+        return self.out(self.norm(x) if self.normalize else x)
+models = [Net(each) for each in ({settings})]
+optimizers = [torch.optim.SGD(each.parameters(), lr=0.1) for each in models]
+for _ in range(4):
+    for model, opt in zip(models, optimizers):
+        opt.zero_grad()
+        model(torch.randn(8, 3)).square().mean().backward()
+        opt.step()""")
+    assert {(each.severity, each.code) for each in report.findings} == {(severity, "unused-parameter")}

@@ -16,6 +16,7 @@ from gradwidget.data.trace import BackwardPass, Op, OptimizerStep, Trace
 FEWEST_IDLE_STEPS = 3  # one or two steps with no gradient can be the work of an odd batch
 PAUSE_FACTOR = 2  # an expert rests now and then, so a rest counts as the end only if it is far longer than any before
 LIBRARY_DEPTH = 3  # a layer, its block and the head that holds it; what is further out may only wrap the user's model
+COLLECTIONS = ("ModuleList", "ModuleDict")
 
 
 @dataclass
@@ -232,6 +233,8 @@ class MissingGrads:
             return True  # a library model's spare head
         if first_use is not None:
             return False
+        if self._is_switched_off(key):
+            return True
         if key not in self._timeline.held and key not in self._role.inspected:
             # With no optimizer, using one part of a model says nothing about its other parts.
             owners = {trace.leaves[each].module for each in self._timeline.reached}
@@ -244,11 +247,32 @@ class MissingGrads:
         return any(
             (trace.modules[module].parent, trace.modules[module].kind) in kinds
             and trace.modules[module].parent is not None
-            and trace.modules[trace.modules[module].parent or 0].kind in ("ModuleList", "ModuleDict")
+            and trace.modules[trace.modules[module].parent or 0].kind in COLLECTIONS
             for other in self._coming_and_going
             for module in names.lineage(trace.leaves[other].module)
             if module not in lineage
         )
+
+    def _is_switched_off(self, key: int) -> bool:
+        """Its model learns without it, and another model of the same class uses it: two settings are compared."""
+        root, users = self._names.root(key), self._learning_by_place
+        if root is None or self._trace.modules[root].kind in (*COLLECTIONS, "Sequential"):
+            return False
+        return bool(users.get(self._place_in_model(key), set()) - {root}) and any(
+            root in each for each in users.values()
+        )
+
+    @cached_property
+    def _learning_by_place(self) -> dict[object, set[int | None]]:
+        found: dict[object, set[int | None]] = {}
+        for key in self._timeline.reached:
+            found.setdefault(self._place_in_model(key), set()).add(self._names.root(key))
+        return found
+
+    def _place_in_model(self, key: int) -> object:
+        leaf = self._trace.leaves[key]
+        modules = [self._trace.modules[each] for each in self._names.lineage(leaf.module)]
+        return (leaf.attribute, *((each.kind, each.attribute) for each in modules))
 
     @cached_property
     def _coming_and_going(self) -> set[int]:
