@@ -94,7 +94,9 @@ def _finding(facts: Facts, cause: Cause, nodes: tuple[int, ...]) -> Finding:
             spans.setdefault((site.file, site.line), facts.code.span(site, _brief(label)))
     symptom = _brief(diagnosis.symptom)
     if diagnosis.severity == "error" and facts.failure:
-        symptom = f"The code raised {facts.failure.kind}: {facts.failure.message.partition('. ')[0][:200]}"
+        symptom = (
+            f"The {facts.trace.subject} raised {facts.failure.kind}: {facts.failure.message.partition('. ')[0][:200]}"
+        )
     return Finding(
         rule.code,
         diagnosis.severity,
@@ -125,7 +127,11 @@ def _way_to_the_line(facts: Facts, diagnosis: Diagnosis) -> str:
     )
     if untraced >= (trace.first_untraced or math.inf):
         return f" Not every step was traced; {facts.words.trace_all} would show the line."
-    return f" That line did not run in view; {facts.words.watch_earlier_code}, and would confirm it." if site else ""
+    return (
+        f" The line shown was not watched when it ran; {facts.words.watch_earlier_code}, and would confirm it."
+        if site
+        else ""
+    )
 
 
 def _caveat(facts: Facts, diagnosis: Diagnosis) -> str:

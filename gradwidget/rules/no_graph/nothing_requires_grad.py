@@ -33,7 +33,7 @@ def _frozen(facts: Facts, found: NoGradInputs) -> Diagnosis:
     # A layer can be born frozen, as from `from_pretrained`.
     places = [leaf.frozen for leaf in leaves] + [leaf.made for leaf in leaves if leaf.born_frozen and leaf.registered]
     place = next(filter(None, places), None)
-    when = "" if place else f" That was done by {facts.words.earlier_code}, or in a step that was not traced."
+    when = "" if place else f" The freezing was done by {facts.words.earlier_code}, or in a step that was not traced."
     fix = (
         f"Unfreeze what should learn, with `.requires_grad_(True)` on {group} or a part of it, before the forward pass."
     )
