@@ -1,8 +1,6 @@
 """Every private torch API that we use. One that is missing turns off its feature, and `missing()` says which."""
 
 import contextlib
-import gc
-import os
 import sys
 from collections.abc import Callable, Iterator
 from functools import cache, reduce
@@ -285,12 +283,23 @@ def hide_from_dynamo(code: CodeType) -> None:
 def hide_capture_from_dynamo() -> None:
     """Where hiding a frame does not hide those under it, every one of ours must be named."""
     if not hasattr(_frames, "set_code_exec_strategy"):
-        folder = os.path.dirname(os.path.dirname(__file__))
-        waiting = [each.__code__ for each in gc.get_objects() if type(each) is FunctionType]
+        waiting = [each.__code__ for each in _own_functions()]
         while waiting:
-            if (code := waiting.pop()).co_filename.startswith(folder):
-                hide_from_dynamo(code)
-                waiting += [each for each in code.co_consts if isinstance(each, CodeType)]
+            hide_from_dynamo(code := waiting.pop())
+            waiting += [each for each in code.co_consts if isinstance(each, CodeType)]
+
+
+def _own_functions() -> list[FunctionType]:
+    """Found through the modules, because the garbage collector does not list what `gc.freeze()` has put aside."""
+
+    def is_own(name: object) -> bool:
+        return str(name).partition(".")[0] == "gradwidget"
+
+    members = [each for name, module in list(sys.modules.items()) if is_own(name) for each in vars(module).values()]
+    classes = [each for each in members if isinstance(each, type) and is_own(each.__module__)]
+    members += [each for owner in classes for each in vars(owner).values()]
+    members += [getattr(each, inner, None) for each in members for inner in ("__wrapped__", "fget", "func")]
+    return [each for each in members if type(each) is FunctionType and is_own(each.__globals__.get("__name__"))]
 
 
 def dynamo_switch() -> tuple[ModuleType, str, bool] | None:
