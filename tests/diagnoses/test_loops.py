@@ -111,3 +111,18 @@ def test_training_after_a_long_time_of_acting_is_traced(shell, monkeypatch):
     guilty = "loss = F.mse_loss(net(x * 2).detach(), y)"
     report = shell.check(f"{NET}for _ in range(500): net(x).argmax().item()\n{guilty}\nloss.backward()")
     assert blamed(report) == [("graph-detached", guilty)]
+
+
+def test_constant_loss_is_not_blamed_on_the_log_of_the_step_before(shell):
+    report = shell.check("""\
+net, x = nn.Linear(3, 1), torch.randn(8, 3)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+for step in range(3):
+    loss = net(x).square().mean()
+    if step == 2:
+        loss = torch.tensor(0.0)
+    opt.zero_grad()
+    loss.backward()
+    opt.step()
+    latest = loss.item()""")
+    assert blamed(report) == [("nothing-requires-grad", "loss = torch.tensor(0.0)")]

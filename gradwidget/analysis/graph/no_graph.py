@@ -90,4 +90,6 @@ def _last_exit(flow: Dataflow, cuts: Cuts, root: int) -> list[Cut]:
         op.id for op in flow.ops.values() if op.id < root and op.value_kind in ("number", "array") and flow.lost[op.id]
     ]
     exits = [key for key in exits if flow.iteration_of(key) == iteration and flow.ops[key].name != "__bool__"]
+    # A number that is taken from the last step's loss, after its backward, is a log.
+    exits = [key for key in exits if any(flow.iteration_of(each) == iteration for each in flow.inputs[key])]
     return cuts.between(exits, -1, nearest_only=True)
