@@ -49,5 +49,5 @@ print("Python", sys.version.split()[0], *(f"{m.__name__} {m.__version__}" for m 
     if [ -n "${QUICK:-}" ]; then # what depends most on the versions of torch and IPython
         chosen=(-m "not slow and not frameworks" tests/recording tests/magic tests/diagnoses/test_{examples,verdict,steps}.py)
     fi
-    [ -n "${BUILD_ONLY:-}" ] || PATH="$prefix/bin:$PATH" "$prefix/bin/python" -m pytest -q -n auto --maxprocesses 4 --dist worksteal "${chosen[@]}"
+    PATH="$prefix/bin:$PATH" "$prefix/bin/python" -m pytest -q -n auto --maxprocesses 4 --dist worksteal "${chosen[@]}"
 done
