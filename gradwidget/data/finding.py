@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from gradwidget.data.patch import Patch
+
 Severity = Literal["error", "warning", "note"]
 
 
@@ -50,3 +52,4 @@ class Finding:
     step: int | None = None  # counted from 1
     parameters: tuple[str, ...] = ()  # names of the affected parameters
     nodes: tuple[int, ...] = ()  # ids of the graph nodes where it happened
+    patch: Patch | None = None  # None where the right edit is not certain

@@ -3,12 +3,14 @@
 import math
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from importlib.metadata import PackageNotFoundError, version
 
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.source.code import shortened
 from gradwidget.data.finding import Finding, Span
 from gradwidget.data.gaps import Gaps
+from gradwidget.data.patch import Patch
 from gradwidget.data.schema import Graph, History, Parameter, Term
 from gradwidget.data.trace import Trace
 from gradwidget.diagnose.drawing import draw
@@ -16,6 +18,7 @@ from gradwidget.diagnose.loss_terms import loss_terms
 from gradwidget.diagnose.ranking import Cause, root_causes
 from gradwidget.diagnose.table import Table
 from gradwidget.diagnose.verdict import verdict
+from gradwidget.patching.building import build
 from gradwidget.report import Report
 from gradwidget.rules._base import Diagnosis
 
@@ -34,7 +37,10 @@ def report(trace: Trace, ignore: Collection[str] = ()) -> Report:
     nodes: list[tuple[int, ...]] = [()] * len(causes)
     with gaps.guard("draw the graph"):
         graphs, nodes = draw(facts, [each.diagnosis.spot for each in causes])
-    findings = tuple(_finding(facts, *pair) for pair in zip(causes, nodes, strict=True))
+    findings = tuple(
+        replace(_finding(facts, cause, at), patch=_patch(facts, cause.diagnosis))
+        for cause, at in zip(causes, nodes, strict=True)
+    )
     first_bad = min((each.step for each in findings if each.step and each.severity != "note"), default=None)
     parameters: tuple[Parameter, ...] = ()
     table, history = Table(facts, reasons), History()
@@ -114,6 +120,15 @@ def _finding(facts: Facts, cause: Cause, nodes: tuple[int, ...]) -> Finding:
         tuple(dict.fromkeys(map(facts.names.leaf, diagnosis.leaves))),
         nodes,
     )
+
+
+def _patch(facts: Facts, diagnosis: Diagnosis) -> Patch | None:
+    """A note may well be intended, and a guessed line innocent."""
+    if diagnosis.patch is None or diagnosis.severity == "note" or (diagnosis.site and diagnosis.site.guessed):
+        return None
+    with Gaps().guard("write the patch"):  # the finding is whole without it, so a fault here is no gap
+        return build(facts.code, diagnosis.patch)
+    return None
 
 
 def _way_to_the_line(facts: Facts, diagnosis: Diagnosis) -> str:

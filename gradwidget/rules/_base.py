@@ -12,6 +12,10 @@ from gradwidget.analysis.facts import Facts as Facts
 from gradwidget.data.finding import Severity
 from gradwidget.data.schema import Mark
 from gradwidget.data.trace import BackwardPass, Site
+from gradwidget.patching.building import Repair as Repair
+from gradwidget.patching.editor import Editor as Editor
+from gradwidget.patching.editor import need as need
+from gradwidget.patching.editor import of_type as of_type
 
 Related = tuple[Site | None, str]
 
@@ -47,6 +51,7 @@ class Diagnosis:
     title: str
     details: str  # what happened in this run
     fix: str
+    patch: Repair | None = None  # makes the edits; it is called only if the finding is shown
     site: Site | None = None
     label: str = ""
     related: list[Related] = field(default_factory=list)

@@ -19,7 +19,7 @@ _RUNS_CODE = (ast.Call, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Subscript, ast.
 
 class Code:
     def __init__(self, sources: Mapping[str, Source]) -> None:
-        self._sources = sources
+        self.sources = sources
         self._parents: dict[ast.AST, ast.AST] = {}
         self._files: dict[ast.AST, str] = {}
         self._by_end: dict[tuple[str, int, int], list[ast.expr | ast.stmt]] = {}
@@ -27,7 +27,7 @@ class Code:
         self.node_at = cache(self._node_at)
 
     def location(self, site: Site) -> Location:
-        source = self._sources.get(site.file)
+        source = self.sources.get(site.file)
         if source is None:
             return Location(site.file, site.line, "", site.function)
         line = site.line + source.offset
@@ -35,7 +35,7 @@ class Code:
         return Location(source.label, line, text[:LONGEST_LINE], site.function, site.guessed)
 
     def span(self, site: Site, label: str) -> Span:
-        location, source = self.location(site), self._sources.get(site.file)
+        location, source = self.location(site), self.sources.get(site.file)
         around = source.shown[max(location.line - 1 - CONTEXT, 0) : location.line + CONTEXT] if source else ()
         lines, at = tuple(line[:LONGEST_LINE] for line in around), min(location.line - 1, CONTEXT)
         return Span(location, label, lines[:at], lines[at + 1 :])
@@ -48,7 +48,7 @@ class Code:
         return f"line {location.line} of {location.file.rpartition('/')[2]}"
 
     def trees(self) -> Iterator[ast.Module]:
-        return (tree for file in self._sources if (tree := self.tree(file)))
+        return (tree for file in self.sources if (tree := self.tree(file)))
 
     def parent(self, node: ast.AST) -> ast.AST | None:
         return self._parents.get(node)
@@ -60,8 +60,11 @@ class Code:
     def root(self, node: ast.AST) -> ast.AST:
         return [node, *self.ancestors(node)][-1]
 
+    def file(self, node: ast.AST) -> str:
+        return self._files[self.root(node)]
+
     def is_cell(self, node: ast.AST) -> bool:
-        return not self._sources[self._files[self.root(node)]].label.endswith(".py")
+        return not self.sources[self._files[self.root(node)]].label.endswith(".py")
 
     def scope(self, node: ast.AST) -> Scope:
         return next(each for each in self.ancestors(node) if isinstance(each, _SCOPES))
@@ -130,7 +133,10 @@ class Code:
 
     def operand(self, site: Site | None, is_layer: bool = False) -> str:
         """What the operation at a site acts on: `h` in `h.detach()`, `float(h)`, `h.data`, `h += 1` and `layer(h)`."""
-        node: ast.AST | None = self.node_at(site) if site else None
+        node = self.operand_node(self.node_at(site) if site else None, is_layer)
+        return text(node) if node else ""
+
+    def operand_node(self, node: ast.AST | None, is_layer: bool = False) -> ast.AST | None:
         if isinstance(node, ast.Call):
             if isinstance(node.func, ast.Attribute) and not is_layer and not _is_function(node.func):
                 node = node.func.value
@@ -142,12 +148,12 @@ class Code:
             node = node.target
         elif isinstance(node, ast.Compare):
             node = node.left
-        return text(node) if node else ""
+        return node
 
     def _parse(self, file: str) -> ast.Module | None:
         try:
             with warnings.catch_warnings(action="ignore"):
-                tree = ast.parse("\n".join(self._sources[file].lines))
+                tree = ast.parse("\n".join(self.sources[file].lines))
         except (KeyError, SyntaxError, ValueError, RecursionError):
             return None
         self._files[tree] = file

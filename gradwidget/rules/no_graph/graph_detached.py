@@ -12,7 +12,9 @@ from gradwidget.rules.no_graph import _blocked
 def check(facts: Facts) -> Diagnoses:
     for found in _blocked.of_kind(facts, "detached"):
         cause, happened, fix = _describe(facts, found)
-        yield _blocked.diagnose(facts, found, cause, happened, "the value leaves the graph here", fix)
+        diagnosis = _blocked.diagnose(facts, found, cause, happened, "the value leaves the graph here", fix)
+        diagnosis.patch = lambda edit, site=found.cut.site: edit.unwrap(edit.call(site, "detach"))
+        yield diagnosis
     if facts.error is errors.NUMBER_USED:
         yield from _backward_on_a_number(facts)
 

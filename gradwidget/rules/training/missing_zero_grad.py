@@ -1,5 +1,5 @@
 from gradwidget.data.wording import number
-from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage, need
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -23,6 +23,9 @@ def check(facts: Facts) -> Diagnoses:
         f"gradient that the last update had used (norm {number(backward.before[key])}). The new one was added on top, "
         "and the sum was used.",
         fix=f"Run {clear} once in every step, before backward.",
+        patch=lambda edit: edit.insert_before(
+            backward.place.site, need(None if update.optimizer is None else clear[1:-1])
+        ),
         site=backward.place.site,
         label="adds to gradients that were already used",
         related=[

@@ -1,0 +1,112 @@
+"""One cell or file with changes pending. Text that no change touches stays as it was typed."""
+
+import ast
+import difflib
+import itertools
+import warnings
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gradwidget.data.patch import Edit
+from gradwidget.data.trace import Source
+
+
+class NoPatch(Exception):
+    """The source does not have the form for which the edit is known to be right."""
+
+
+class Splice(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+class Draft:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.text = "\n".join(source.lines) + "\n"
+        self._starts = [0, *itertools.accumulate(len(line) + 1 for line in source.lines)]
+        self._splices: list[Splice] = []
+
+    def line_start(self, line: int) -> int:
+        return self._starts[line - 1]
+
+    def span(self, node: ast.AST) -> tuple[int, int]:
+        assert isinstance(node, (ast.expr, ast.stmt, ast.keyword, ast.arg))
+        start = self._offset(node.lineno, node.col_offset)
+        if decorators := getattr(node, "decorator_list", None):
+            start = self.text.rindex("@", 0, self.span(decorators[0])[0])
+        return start, self._offset(node.end_lineno or node.lineno, node.end_col_offset or 0)
+
+    def line_span(self, node: ast.AST) -> tuple[int, int]:
+        """The whole lines that a node stands on, with the last one's line end."""
+        start, end = self.span(node)
+        return self.text.rfind("\n", 0, start) + 1, self.text.index("\n", end) + 1
+
+    def read(self, start: int, end: int) -> str:
+        """This stretch, with the changes made inside it so far."""
+        return self._joined(start, end, [each for each in self._splices if _is_inside(each, start, end)])
+
+    def splice(self, start: int, end: int, text: str) -> None:
+        """Changes inside the stretch are dropped: `read` has handed them to whoever wrote `text`."""
+        if Splice(start, end, text) in self._splices:
+            return
+        self._splices = [each for each in self._splices if not _is_inside(each, start, end)]
+        if any(each.start < end and start < each.end for each in self._splices):
+            raise NoPatch
+        self._splices.append(Splice(start, end, text))
+
+    def needs_brackets(self, start: int, end: int, text: str) -> bool:
+        bare, bracketed = (parse(self.text[:start] + each + self.text[end:]) for each in (text, f"({text})"))
+        return bracketed is not None and (bare is None or ast.dump(bare) != ast.dump(bracketed))
+
+    def edits(self) -> Iterator[Edit]:
+        changed = self._joined(0, len(self.text), self._splices)
+        if parse(changed) is None:
+            raise NoPatch
+        source, new = self.source, changed.split("\n")[:-1]
+        margin = self._margin()
+        for tag, start, end, first, last in difflib.SequenceMatcher(None, source.lines, new, False).get_opcodes():
+            if tag != "equal":
+                old = source.shown[start + source.offset : end + source.offset]
+                typed = [line.rstrip() and margin + line.rstrip() for line in source.lines[start:end]]
+                if [line.rstrip() for line in old] != typed:
+                    raise NoPatch  # IPython rewrote the line, as it does a magic or a pasted prompt
+                lines = tuple(line and margin + line for line in new[first:last])
+                yield Edit(source.label, start + source.offset + 1, old, lines)
+
+    def _margin(self) -> str:
+        """The indentation of a whole cell, which IPython takes off."""
+        pairs = zip(self.source.lines, self.source.shown[self.source.offset :], strict=False)
+        for own, typed in ((own.rstrip(), typed.rstrip()) for own, typed in pairs):
+            if own and not own.lstrip().startswith("#") and typed.endswith(own):
+                if (margin := typed.removesuffix(own)).strip():
+                    raise NoPatch
+                return margin
+        return ""
+
+    def _joined(self, start: int, end: int, splices: list[Splice]) -> str:
+        parts = []
+        for each in sorted(splices, key=lambda each: each[:2]):
+            parts += [self.text[start : each.start], each.text]
+            start = each.end
+        return "".join(parts) + self.text[start:end]
+
+    def _offset(self, line: int, column: int) -> int:
+        """Python counts columns in bytes."""
+        return self._starts[line - 1] + len(self.source.lines[line - 1].encode()[:column].decode())
+
+
+def _is_inside(splice: Splice, start: int, end: int) -> bool:
+    """An insertion at either end of a stretch stands beside it."""
+    if splice.start == splice.end:
+        return start < splice.start < end
+    return start <= splice.start and splice.end <= end
+
+
+def parse(text: str) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(text)
+    except SyntaxError:
+        return None

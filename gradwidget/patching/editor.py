@@ -1,0 +1,319 @@
+"""What a rule writes its patch with. A method that does not find the form it expects raises `NoPatch`."""
+
+import ast
+import re
+from collections.abc import Iterator
+from typing import TypeVar
+
+from gradwidget.analysis.source.code import Code, called_name
+from gradwidget.data.trace import Site
+from gradwidget.patching.draft import Draft, NoPatch, parse
+
+T = TypeVar("T")
+At = Site | ast.AST | None  # a site of the run, or a node that was found from one
+
+_ATOMS = (ast.Name, ast.Attribute, ast.Call, ast.Subscript, ast.List, ast.ListComp, ast.Dict, ast.DictComp)
+_USUAL_IMPORTS = {"torch": "torch", "nn": "torch.nn", "F": "torch.nn.functional"}
+
+
+def need(value: T | None) -> T:
+    """The value, if it is true. Otherwise there is no patch."""
+    if not value:
+        raise NoPatch
+    return value
+
+
+def of_type(node: object, kind: type[T]) -> T:
+    if not isinstance(node, kind):
+        raise NoPatch
+    return node
+
+
+class Editor:
+    """Nodes are always those of the source as it ran. Change an inner expression before the one around it."""
+
+    def __init__(self, code: Code) -> None:
+        self.code = code
+        self.drafts: dict[str, Draft] = {}
+        self.spoilt: set[str] = set()
+
+    # Finding
+
+    def node(self, at: At) -> ast.AST:
+        if isinstance(at, Site):
+            need(not at.guessed)
+            return need(self.code.node_at(at))
+        return need(at)
+
+    def expression(self, at: At) -> ast.expr:
+        node = self.node(at)
+        return node.value if isinstance(node, ast.Expr) else of_type(node, ast.expr)
+
+    def call(self, at: At, *names: str) -> ast.Call:
+        """The call at a site. With `names`, it must be of a function or method with one of them."""
+        call = of_type(self.expression(at), ast.Call)
+        need(not names or called_name(call) in names)
+        return call
+
+    def statement(self, at: At) -> ast.stmt:
+        return self.code.statement(self.node(at))
+
+    def assignment(self, at: At) -> ast.Assign:
+        """The assignment to one target that a site is part of."""
+        statement = of_type(self.statement(at), ast.Assign)
+        need(len(statement.targets) == 1)
+        return statement
+
+    def operand(self, at: At) -> ast.expr:
+        """`h` in `h.relu()`, `torch.relu(h)`, `float(h)` and `h.data`."""
+        return of_type(self.code.operand_node(self.expression(at)), ast.expr)
+
+    def argument(self, call: ast.Call, name: str, position: int | None = None) -> ast.expr | None:
+        """None if it was left out."""
+        if found := [each.value for each in call.keywords if each.arg == name]:
+            return found[0]
+        need(all(each.arg for each in call.keywords))
+        if position is None:
+            return None
+        need(not any(isinstance(each, ast.Starred) for each in call.args[: position + 1]))
+        return call.args[position] if position < len(call.args) else None
+
+    def block(self, at: At) -> list[ast.stmt]:
+        """A statement and its neighbours at the same depth."""
+        statement = self.statement(at)
+        fields = (value for _, value in ast.iter_fields(need(self.code.parent(statement))))
+        return next(each for each in fields if isinstance(each, list) and statement in each)
+
+    def loops(self, at: At) -> list[ast.For | ast.While]:
+        """The loops around a site in its own function, innermost first."""
+        node = self.node(at)
+        around = (each for each in self.code.ancestors(node) if isinstance(each, (ast.For, ast.While)))
+        return [each for each in around if self.code.scope(each) is self.code.scope(node)]
+
+    # Writing
+
+    def text(self, at: At) -> str:
+        """As typed, with the changes made inside it so far."""
+        draft = self._draft(node := self.node(at))
+        return draft.read(*draft.span(node))
+
+    def atom(self, at: At) -> str:
+        """The same, in brackets if it needs them to take an operator or a method."""
+        text = self.text(at)
+        tree = parse(f"({text})")
+        return text if isinstance(of_type(need(tree).body[0], ast.Expr).value, _ATOMS) else f"({text})"
+
+    def spelled(self, path: str, at: At) -> str:
+        """A name such as "torch.nn.Tanh", as the imports of this cell or file let it be written."""
+        known = dict(self._imports(self.node(at)))
+        ways = [name + path.removeprefix(full) for name, full in known.items() if f"{path}.".startswith(f"{full}.")]
+        return min(need(ways), key=len)
+
+    def unused_name(self, wish: str, at: At) -> str:
+        taken = {word for tree in self._visible(self.node(at)) for word in re.findall(r"\w+", self._draft(tree).text)}
+        return next(name for name in (wish, *(f"{wish}_{number}" for number in range(2, 99))) if name not in taken)
+
+    # Changing expressions
+
+    def replace(self, at: At, text: str) -> None:
+        """Put other code for an expression or a statement. An expression gets brackets if it needs them."""
+        node = self.expression(at) if isinstance(at, Site) and self._is_expression(at) else self.node(at)
+        draft = self._draft(node)
+        start, end = draft.span(node)
+        if isinstance(node, ast.expr) and draft.needs_brackets(start, end, text):
+            text = f"({text})"
+        draft.splice(start, end, text)
+
+    def append(self, at: At, suffix: str) -> None:
+        """Add a method call or an index, such as ".detach()", to an expression."""
+        self.replace(node := self.expression(at), self.atom(node) + suffix)
+
+    def unwrap(self, at: At) -> None:
+        """Leave only the `operand` of a call or an attribute."""
+        self.replace(self.expression(at), self.text(self.operand(at)))
+
+    def rename(self, at: At, name: str) -> None:
+        """Change the last part of the name that is called or read: `nn.ReLU()` to `nn.Tanh()`."""
+        node = self.expression(at)
+        attribute = of_type(node.func if isinstance(node, ast.Call) else node, ast.Attribute)
+        draft = self._draft(attribute)
+        end = draft.span(attribute)[1]
+        draft.splice(end - len(attribute.attr), end, name)
+
+    def set_argument(self, at: At, name: str, text: str, position: int | None = None) -> None:
+        """Change an argument, or add it by keyword. `position` is where it stands if it is passed without one."""
+        call = self.call(at)
+        if given := self.argument(call, name, position):
+            self.replace(given, text)
+        else:
+            self.add_argument(call, f"{name}={text}")
+
+    def add_argument(self, at: At, text: str) -> None:
+        call = self.call(at)
+        draft, given = self._draft(call), self._arguments(call)
+        close = draft.span(call)[1] - 1
+        need(not given or draft.span(given[-1])[1] <= close)  # a bare generator shares the call's brackets
+        end = self._past_brackets(draft, given[-1], close) if given else close
+        draft.splice(end, end, f", {text}" if given else text)
+
+    def remove_argument(self, at: At, name: str) -> None:
+        """Take out a keyword argument, if it is there."""
+        call = self.call(at)
+        draft, given = self._draft(call), self._arguments(call)
+        close = draft.span(call)[1] - 1
+        for index, each in enumerate(given):
+            if isinstance(each, ast.keyword) and each.arg == name:
+                start, end = draft.span(each)
+                if index + 1 < len(given):
+                    end = draft.span(given[index + 1])[0]
+                elif index:
+                    start = self._past_brackets(draft, given[index - 1], close)
+                else:
+                    end = close
+                need("#" not in draft.text[start:end])
+                draft.splice(start, end, "")
+
+    # Changing statements. New code of several lines is written from the left margin, with four spaces to a level.
+
+    def insert_before(self, at: At, text: str) -> None:
+        statement = self.statement(at)
+        draft = self._draft(statement)
+        start, line = draft.span(statement)[0], draft.line_span(statement)[0]
+        if draft.text[line:start].strip():
+            draft.splice(start, start, f"{self._simple(text)}; ")
+        else:
+            draft.splice(line, line, self._indented(text, statement))
+
+    def insert_after(self, at: At, text: str) -> None:
+        statement = self.statement(at)
+        draft, block = self._draft(statement), self.block(statement)
+        end, line_end = draft.span(statement)[1], draft.line_span(statement)[1]
+        first = next(each for each in block if draft.line_span(each)[1] == line_end)
+        if self._is_followed(statement) or self._margin(first).strip():
+            draft.splice(end, end, f"; {self._simple(text)}")
+        else:
+            draft.splice(line_end, line_end, self._indented(text, first))
+
+    def delete(self, at: At) -> None:
+        """Take out a statement. A comment on its line goes with it."""
+        statement = self.statement(at)
+        draft, block = self._draft(statement), self.block(statement)
+        (start, end), index = draft.span(statement), block.index(statement)
+        if len(block) == 1 and not isinstance(self.code.parent(statement), ast.Module):
+            draft.splice(start, end, "pass")
+        elif self._is_followed(statement):
+            draft.splice(start, draft.span(block[index + 1])[0], "")
+        elif self._margin(statement).strip():
+            draft.splice(draft.span(block[index - 1])[1], end, "")
+        else:
+            draft.splice(*draft.line_span(statement), "")
+
+    def move_before(self, at: At, anchor: At) -> None:
+        self.insert_before(anchor, self._taken(at))
+
+    def move_after(self, at: At, anchor: At) -> None:
+        self.insert_after(anchor, self._taken(at))
+
+    def lines(self, at: At) -> str:
+        """A statement with its comment, moved to the left margin so that it can be inserted elsewhere."""
+        statement = self.statement(at)
+        draft, margin = self._draft(statement), self._margin(statement)
+        if margin.strip() or self._is_followed(statement):
+            return self.text(statement)
+        self._refuse_long_strings(statement)
+        return "\n".join(line.removeprefix(margin) for line in draft.read(*draft.line_span(statement)).split("\n")[:-1])
+
+    def dissolve(self, block: ast.With | ast.If) -> None:
+        """Take out the head of a block, and keep its body."""
+        need(not getattr(block, "orelse", None))
+        draft, outer, inner = self._draft(block), self._margin(block), self._margin(block.body[0])
+        if inner.strip():
+            draft.splice(draft.span(block)[0], draft.span(block.body[0])[0], "")
+            return
+        self._refuse_long_strings(block)
+        start, end = draft.line_span(block)
+        head = block.test if isinstance(block, ast.If) else block.items[-1].context_expr
+        body = draft.read(draft.line_span(head)[1], end)
+        draft.splice(start, end, re.sub(f"(?m)^{inner}", outer, body))
+
+    def remove_decorator(self, decorator: ast.expr) -> None:
+        draft = self._draft(decorator)
+        draft.splice(*draft.line_span(decorator), "")
+
+    def start_afresh(self, *names: str) -> None:
+        """The run has spoilt these variables, so the cells that made them must run again too."""
+        self.spoilt.update(re.split(r"[.\[]", name)[0] for name in names)
+
+    def _draft(self, node: ast.AST) -> Draft:
+        file = self.code.file(node)
+        if file not in self.drafts:
+            self.drafts[file] = Draft(self.code.sources[file])
+        return self.drafts[file]
+
+    def _is_expression(self, site: Site) -> bool:
+        return isinstance(self.node(site), (ast.Expr, ast.expr))
+
+    def _taken(self, at: At) -> str:
+        text = self.lines(at)
+        self.delete(at)
+        return text
+
+    def _margin(self, statement: ast.stmt) -> str:
+        """What stands before a statement on its line."""
+        draft = self._draft(statement)
+        return draft.text[draft.line_span(statement)[0] : draft.span(statement)[0]]
+
+    def _is_followed(self, statement: ast.stmt) -> bool:
+        block = self.block(statement)
+        return any(each.lineno == statement.end_lineno for each in block[block.index(statement) + 1 :])
+
+    def _indented(self, text: str, like: ast.stmt) -> str:
+        margin = self._margin(like)
+        if re.search(r"(?m)^\t", self._draft(like).text):
+            text = re.sub(r"(?m)^(    )+", lambda spaces: "\t" * (len(spaces[0]) // 4), text)
+        return "".join(f"{line and margin}{line}\n" for line in text.split("\n"))
+
+    def _simple(self, text: str) -> str:
+        """Code that can share a line with other statements."""
+        body = need(parse(text)).body
+        need(not any(hasattr(each, "body") for each in body))
+        return "; ".join(need(ast.get_source_segment(text, each)) for each in body)
+
+    def _refuse_long_strings(self, node: ast.stmt) -> None:
+        """Other indentation would change their text."""
+        strings = (each for each in ast.walk(node) if isinstance(each, (ast.Constant, ast.JoinedStr)))
+        need(not any(each.lineno != each.end_lineno and re.search("'''|\"\"\"", self.text(each)) for each in strings))
+
+    def _arguments(self, call: ast.Call) -> list[ast.expr | ast.keyword]:
+        given: list[ast.expr | ast.keyword] = [*call.args, *call.keywords]
+        return sorted(given, key=self._draft(call).span)
+
+    def _past_brackets(self, draft: Draft, argument: ast.AST, limit: int) -> int:
+        end = draft.span(argument)[1]
+        return end + need(re.match(r"(\s*\))*", draft.text[end:limit])).end()
+
+    def _visible(self, node: ast.AST) -> list[ast.AST]:
+        """Cells share their names."""
+        if self.code.is_cell(node):
+            return [tree for tree in self.code.trees() if self.code.is_cell(tree)]
+        return [self.code.root(node)]
+
+    def _imports(self, node: ast.AST) -> Iterator[tuple[str, str]]:
+        """(name, what it stands for). The import may be out of sight, so a usual name in use counts too."""
+        nodes = [each for tree in self._visible(node) for each in ast.walk(tree)]
+        scopes = set(self.code.ancestors(node))
+        bound = {each.id for each in nodes if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)}
+        bound |= {each.arg for each in nodes if isinstance(each, ast.arg)}
+        found: dict[str, str] = {}
+        for each in nodes:
+            if isinstance(each, ast.Attribute) and (name := getattr(each.value, "id", "")) in _USUAL_IMPORTS:
+                found.setdefault(name, _USUAL_IMPORTS[name])
+            elif isinstance(each, (ast.Import, ast.ImportFrom)):
+                scope = self.code.scope(each)
+                for alias in each.names if isinstance(scope, ast.Module) or scope in scopes else ():
+                    top = alias.name.partition(".")[0]
+                    if isinstance(each, ast.ImportFrom):
+                        found[alias.asname or top] = f"{each.module}.{alias.name}"
+                    else:
+                        found[alias.asname or top] = alias.name if alias.asname else top
+        return ((name, full) for name, full in found.items() if name not in bound)
