@@ -41,7 +41,13 @@ def remember(report: Report) -> None:
     _last = report
 
 
-def new_recorder(options: Options, shared: SharedState | None) -> Recorder:
+def tidy_traceback(error: BaseException) -> None:
+    """Call this before showing a traceback. Tracing makes torch's own functions call each other in a roundabout way."""
+    if patches := sys.modules.get("gradwidget.capture.hooks.patches"):
+        patches.hide_detours(error)
+
+
+def new_recorder(options: Options, shared: SharedState) -> Recorder:
     from gradwidget.capture.recorder import Recorder  # imports torch
 
     measured = frozenset(name for rule in all_rules().values() for name in rule.measures)
@@ -58,7 +64,10 @@ class Run:
         self._analysed, self._next_analysis = -1, 0.0
         self._analysing = threading.Lock()
         with self.gaps.guard("get ready"):
-            self._recorder = new_recorder(options, shared)
+            from gradwidget.capture.state import SharedState  # imports torch
+
+            shared = shared or SharedState()
+            self._recorder, self._code = new_recorder(options, shared), shared.code
 
     def is_its_stop(self, error: BaseException | None) -> bool:
         """Whether this run raised the exception to end the code after its steps. Runs can be nested."""
@@ -76,9 +85,11 @@ class Run:
     def finish(self, scopes: list[Scope], error: BaseException | None) -> Report:
         """Without `start`, this looks at the error and the gradients after the fact."""
         with self.gaps.guard("analyse the run"), collector_paused():
+            if error is not None:
+                tidy_traceback(error)
             if self._recorder and not self.gaps.hide_evidence:
                 trace, self._recorder = self._recorder.finish(scopes, error), None  # the analysis can use its memory
-                return assembly.report(trace, self._ignore)
+                return assembly.report(sources.as_they_ran(trace, self._code.running), self._ignore)
         return Report(
             Verdict("unknown", "This run could not be observed, so there is no verdict. The code itself ran as usual."),
             gaps=tuple(gap.text for gap in self.gaps),

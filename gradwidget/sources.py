@@ -1,18 +1,26 @@
 """Reads the source of the files and cells that a trace points into."""
 
+import dataclasses
 import itertools
 import linecache
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable
+import warnings
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from functools import lru_cache
+from types import CodeType
 from typing import Any, NamedTuple
 
-from gradwidget.data.trace import Source
+from gradwidget.data.gaps import Gap
+from gradwidget.data.trace import Source, Trace
 
 MOST_CELLS = 200
+_NOT_A_LINE_END = re.compile("[\v\f\x1c-\x1e\x85\u2028\u2029]")  # for Python's compiler; `str.splitlines` differs
 _timed_cells = itertools.count(1)
+_verified: dict[str, tuple[str, ...]] = {}  # of each file, the lines that last matched its running code
+RunningFile = tuple[str, list[CodeType]]  # its text when it was first met, and its functions that ran
 
 
 class _Input(NamedTuple):
@@ -30,17 +38,58 @@ def read(files: Iterable[str]) -> dict[str, Source]:
     in_memory = _in_memory()
     # Earlier cells may hold the line that made a tensor, though none of their code ran in this one.
     recent = {each.compiled for each in inputs[-MOST_CELLS:]}
-    cells = [name for name, lines in in_memory.items() if "".join(lines).rstrip() in recent]
+    odd = [
+        text for each in inputs[::-1] for text in (each.compiled, each.typed.rstrip()) if _NOT_A_LINE_END.search(text)
+    ]
+    texts = {name: _rejoined("".join(lines).rstrip(), odd) for name, lines in in_memory.items()}
+    cells = [name for name, text in texts.items() if text in recent]
 
     sources = {}
     for file in dict.fromkeys((*cells, *files)):
         if file not in in_memory:
             linecache.checkcache(file)  # a module may have been edited and reloaded
-        text = "".join(linecache.getlines(file)).rstrip()
+        text = texts[file] if file in texts else "".join(linecache.getlines(file)).rstrip()
         lines, number = _lines(text), numbers.get(file)
         typed = _as_typed(text, number, inputs) if file in in_memory else None
         sources[file] = typed or Source(_short_path(file) if number is None else f"Cell In[{number}]", lines, lines)
     return sources
+
+
+def as_they_ran(trace: Trace, running: Mapping[str, RunningFile]) -> Trace:
+    """A file may have been edited since Python compiled it. Then its earlier text is quoted, or else none."""
+    sources, gaps = dict(trace.sources), list(trace.gaps)
+    for file, (first_seen, codes) in running.items():
+        if (source := sources.get(file)) is None or not os.path.isfile(file):
+            continue
+        texts = (source.lines, _lines(first_seen.rstrip()), _verified.get(file, ()))
+        lines = _verified[file] = next((each for each in texts if _compiles_to(each, codes)), ())
+        if lines != source.lines:
+            sources[file] = Source(source.label, lines, lines)
+            effect = "its lines are quoted as they were then" if lines else "its lines cannot be quoted"
+            edited = f"{source.label} was edited after Python had loaded it. The old code ran, and {effect}."
+            gaps.append(Gap("partial", edited))
+    return dataclasses.replace(trace, sources=sources, gaps=tuple(gaps))
+
+
+def _compiles_to(lines: tuple[str, ...], codes: list[CodeType]) -> bool:
+    return _fingerprints(lines).issuperset(map(_fingerprint, codes))
+
+
+@lru_cache(64)
+def _fingerprints(lines: tuple[str, ...]) -> frozenset[object]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            codes = [compile("\n".join((*lines, "")), "", "exec", dont_inherit=True)]
+    except (SyntaxError, ValueError):
+        return frozenset()
+    for code in codes:  # grows as it goes
+        codes += [each for each in code.co_consts if isinstance(each, CodeType)]
+    return frozenset(map(_fingerprint, codes))
+
+
+def _fingerprint(code: CodeType) -> object:
+    constants = [repr(each) for each in code.co_consts if not isinstance(each, CodeType | frozenset)]
+    return hash((code.co_qualname, code.co_code, code.co_names, code.co_varnames, *constants, *code.co_positions()))
 
 
 def name_timed_cell(shell: Any) -> Callable[[], None]:
@@ -63,6 +112,14 @@ def _in_memory() -> dict[str, list[str]]:
     """The code that has no file behind it, and so no time of last change. IPython 7 lists its cells apart."""
     entries = {name: entry for name, entry in linecache.cache.copy().items() if len(entry) == 4 and not entry[1]}
     return {name: entry[2] for name, entry in (entries | getattr(linecache, "_ipython_cache", {})).items()}
+
+
+def _rejoined(text: str, originals: list[str]) -> str:
+    """IPython stores a cell with a line end in place of each form feed and its kin. Its history has the original."""
+    for original in ("\n".join(_lines(each)) for each in originals):
+        if text and _NOT_A_LINE_END.sub("\n", original).endswith(text):
+            return original[-len(text) :]
+    return text
 
 
 def _inputs(shell: Any) -> list[_Input]:

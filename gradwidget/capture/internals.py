@@ -31,8 +31,8 @@ def _probe(path: str, lost: str | None, fallback: Any = None) -> Any:
 next_seq: Callable[[], int] = _probe("_C._autograd._get_sequence_nr", DETAIL, lambda: 0)
 unobserved: Callable[[], Any] = _probe("_C.DisableTorchFunction", DETAIL, contextlib.nullcontext)
 mode_count = _probe("_C._len_torch_function_stack", DETAIL, lambda: 0)
-_pop_mode = _probe("_C._pop_torch_function_stack", DETAIL)
-_push_mode = _probe("_C._push_on_torch_function_stack", DETAIL)
+pop_mode = _probe("_C._pop_torch_function_stack", DETAIL)
+push_mode = _probe("_C._push_on_torch_function_stack", DETAIL)
 in_functorch = _probe("_C._are_functorch_transforms_active", DETAIL, lambda: False)
 _dispatch_modes = _probe("_C._len_torch_dispatch_stack", DETAIL, lambda: 0)
 _in_jit_trace = _probe("_C._is_tracing", DETAIL, lambda: False)
@@ -43,6 +43,7 @@ _frames = _probe("_C._dynamo.eval_frame", None)
 
 _VERSION = attrgetter("_version")
 
+SETS_MODE_ASIDE = _probe("overrides._pop_mode_temporarily", None) and (torch.overrides, "_pop_mode_temporarily")
 ENGINE = "_engine_run_backward"
 HAS_ENGINE = _probe(f"autograd.{ENGINE}", _BACKWARD) is not None
 MODULE_CALL: CodeType | None = _probe("nn.Module._call_impl.__code__", "operations were not tied to modules")
@@ -89,16 +90,16 @@ def place_mode(mode: object, present: bool) -> None:
     """Put `mode` under the user's own modes, or take it out."""
     count = mode_count()
     if present and not count:
-        _push_mode(mode)
+        push_mode(mode)
         return
-    top = [_pop_mode()] if count else []
+    top = [pop_mode()] if count else []
     if count == 1 and not present and top[0] is mode:
         return
-    modes = [other for other in [*top, *(_pop_mode() for _ in range(1, count))][::-1] if other is not mode]
+    modes = [other for other in [*top, *(pop_mode() for _ in range(1, count))][::-1] if other is not mode]
     if present:
         modes.insert(int(bool(modes) and _must_stay_lowest(modes[0])), mode)
     for other in modes:
-        _push_mode(other)
+        push_mode(other)
 
 
 def _must_stay_lowest(mode: object) -> bool:

@@ -1,8 +1,10 @@
 """Watching changes nothing, holds nothing alive, and leaves torch as it was found."""
 
+import contextlib
 import gc
 import subprocess
 import sys
+import traceback
 import weakref
 
 import pytest
@@ -54,6 +56,32 @@ print([each.filename.startswith("<ipython") for each in caught])""",
     "torch.utils.swap_tensors(a.weight, b.weight)",
     "pickle and deepcopy": "import copy, io\nnet = nn.Linear(2, 2)\nnet(torch.ones(2)).sum().backward()\n"
     "twin, file = copy.deepcopy(net), io.BytesIO()\ntorch.save(net, file)\nprint(file.tell(), vars(net.weight))",
+    "a wrapper around a function of torch's": """\
+from unittest import mock
+def halved(original):
+    return lambda z, *args, **kwargs: original(z / 2, *args, **kwargs)
+x, gelu, relu = torch.randn(1, 4, 4, requires_grad=True), F.gelu, F.relu
+for owner, name, args in ((F, "softmax", [0]), (F, "max_pool2d", [2]), (torch.Tensor, "norm", []), (F, "relu", [])):
+    with mock.patch.object(owner, name, halved(getattr(owner, name))):
+        print(getattr(owner, name)(x, *args))
+with mock.patch.object(torch.autograd, "grad", halved(torch.autograd.grad)):
+    print(torch.autograd.grad(x.sum(), x))
+with mock.patch.object(F, "relu", F.silu):
+    print(relu(x))""",
+    "a frozen exception": """\
+import dataclasses
+@dataclasses.dataclass(frozen=True)
+class Diverged(Exception):
+    step: int
+def hook(gradient):
+    raise Diverged(1)
+w = torch.ones(1, requires_grad=True)
+w.register_hook(hook)
+for run in (lambda: (w * 2).backward(), lambda: torch.autograd.grad(w * 2, w)):
+    try:
+        run()
+    except Diverged as error:
+        print(error)""",
     "prod": "w = torch.tensor([2.0, 0.0, 3.1], requires_grad=True)\nw.prod().backward()",
     "vectorised jacobian": "j = torch.autograd.functional.jacobian(torch.sin, torch.randn(3), vectorize=True)",
     "the user's own mode": """\
@@ -98,6 +126,25 @@ def test_known_trap(trap):
     report = checked_and_unchanged([], TRAPS[trap])
     assert report.error is None
     assert all(each.status != "non-finite" for each in report.parameters)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: nn.MSELoss()(torch.ones(2), torch.ones(3)),
+        lambda: torch.ones(1).backward(),
+        lambda: torch.autograd.grad(torch.ones(1), torch.ones(1)),
+        lambda: torch.ones(2).split(-1),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Using a target size")
+def test_traceback_has_the_frames_of_the_plain_run(call):
+    def frames(context):
+        with pytest.raises(RuntimeError) as raised, context:
+            call()
+        return [(each.filename, each.lineno) for each in traceback.extract_tb(raised.value.__traceback__)]
+
+    assert frames(gradwidget.watch()) == frames(contextlib.nullcontext())
 
 
 @pytest.mark.parametrize("set_before", [False, True])

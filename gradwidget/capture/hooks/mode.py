@@ -10,11 +10,10 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from gradwidget.capture import internals
-from gradwidget.capture.hooks import attention
+from gradwidget.capture.hooks import attention, dispatch
 from gradwidget.capture.hooks.operations import Call, Operations, computes_with_gradients, name_of
-from gradwidget.capture.hooks.patches import hide_our_frames
+from gradwidget.capture.hooks.patches import DISPATCH, hide_our_frames
 from gradwidget.capture.hooks.tracing import State, Tracing
-from gradwidget.capture.names.places import DISPATCH, caller_of_dispatch
 from gradwidget.capture.schedule import IDLE_LIMIT, RETURNS, STEP_LIMIT
 from gradwidget.capture.state import CellState
 from gradwidget.data.operations import is_a
@@ -47,11 +46,16 @@ class Mode(TorchFunctionMode):
             kwargs = kwargs or {}
             frame, call, through = sys._getframe(1), None, None
             try:
-                name, is_metadata = self._names.get(func) or self._learn(func)
+                caller = frame.f_back if frame.f_code is DISPATCH else None
+                if caller and dispatch.is_replaced(func, caller):
+                    func, args, kwargs = dispatch.call_again(caller)
+                    name, is_metadata = _describe(func)
+                else:
+                    name, is_metadata = self._names.get(func) or self._learn(func)
                 if is_metadata:
                     self._on_metadata_call(name, args, frame)
                 else:
-                    frame = caller_of_dispatch(frame) if frame.f_code is DISPATCH else frame
+                    frame = (caller and caller.f_back) or frame
                     through = cell.places.stand_in(frame)
                     if tracing.state is State.ON and name != _BACKWARD and cell.open and not internals.in_transform():
                         with internals.unobserved():
@@ -120,10 +124,7 @@ class Mode(TorchFunctionMode):
             self._tracing.follow_schedule()
 
     def _learn(self, func: Callable[..., Any]) -> tuple[str, bool]:
-        name = name_of(func)
-        if getattr(func, "__module__", "") == "torch.autograd" or name == "backward":
-            name = _BACKWARD
-        known = name, is_a(name, "metadata") or name.startswith("_record_function")  # optimizers' profiler marks
+        known = _describe(func)
         if not inspect.ismethod(func) and len(self._names) < 4096:
             self._names[func] = known
         return known
@@ -140,3 +141,10 @@ class Mode(TorchFunctionMode):
             with internals.unobserved():
                 if name == "is_leaf" and not args[0].is_leaf:
                     cell.refused = cell.values.of(args[0], cell.places.here(frame)).id
+
+
+def _describe(function: Callable[..., Any]) -> tuple[str, bool]:
+    name = name_of(function)
+    if getattr(function, "__module__", "") == "torch.autograd" or name == "backward":
+        name = _BACKWARD
+    return name, is_a(name, "metadata") or name.startswith("_record_function")  # optimizers' profiler marks

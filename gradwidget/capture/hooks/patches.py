@@ -1,14 +1,17 @@
 """Replace attributes for a while and put them back; keep our frames out of tracebacks."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import CodeType, TracebackType
 from typing import Any
 
+import torch
+
 from gradwidget.capture import internals
 
 PACKAGE = str(Path(__file__).parents[2] / "_")[:-1]
+DISPATCH = torch.overrides.handle_torch_function.__code__
 STAND_IN = "<gradwidget>"  # the qualified name of a frame of ours that poses as the user's
 
 
@@ -27,12 +30,13 @@ class Patches:
     def undo(self) -> None:
         """A wrapper that someone has wrapped in turn stays, inert, until whoever is above it lets go."""
         while self.active:
-            owner, name, wrapper = self.active.pop()
+            owner, name, wrapper = self.active[-1]
             wrapper.retired = True
             if getattr(owner, name) is wrapper:
                 while getattr(wrapper, "retired", False):
                     wrapper = wrapper.__wrapped__
                 setattr(owner, name, wrapper)
+            self.active.pop()  # only now, so that an interrupt loses nothing
 
 
 def is_ours(code: CodeType) -> bool:
@@ -41,13 +45,39 @@ def is_ours(code: CodeType) -> bool:
 
 def hide_our_frames(error: BaseException) -> None:
     """Call this in an `except` block that ends with a bare `raise`, which does not add the frame again."""
-    kept: list[TracebackType] = []
+    _set_traceback(error, [each for each in _entries(error) if not is_ours(each.tb_frame.f_code)])
+
+
+def hide_detours(error: BaseException) -> None:
+    """A Python function of torch's hands itself to our mode, which calls it again. Keep only the second call.
+
+    The first one joins the traceback after the error has left the mode, so this must wait for whoever shows it.
+    """
+    waiting, seen = [error], {id(error)}
+    for each in waiting:  # grows as it goes
+        kept: list[TracebackType] = []
+        for entry in _entries(each):
+            frame = entry.tb_frame
+            if frame.f_code is DISPATCH and type(frame.f_locals.get("mode")).__module__.startswith("gradwidget."):
+                del kept[-1:]
+            else:
+                kept.append(entry)
+        _set_traceback(each, kept)
+        waiting += [
+            other for other in (each.__cause__, each.__context__) if other is not None and id(other) not in seen
+        ]
+        seen.update(map(id, waiting))
+
+
+def _entries(error: BaseException) -> Iterator[TracebackType]:
     entry = error.__traceback__
     while entry:
-        if not is_ours(entry.tb_frame.f_code):
-            kept.append(entry)
+        yield entry
         entry = entry.tb_next
+
+
+def _set_traceback(error: BaseException, entries: list[TracebackType]) -> None:
     head = None
-    for entry in reversed(kept):
+    for entry in reversed(entries):
         entry.tb_next, head = head, entry
-    error.__traceback__ = head
+    BaseException.with_traceback(error, head)  # a frozen dataclass refuses an assignment

@@ -12,7 +12,7 @@ from typing import Any, Literal
 import torch
 
 from gradwidget.capture import internals
-from gradwidget.capture.hooks import compiled
+from gradwidget.capture.hooks import compiled, dispatch
 from gradwidget.capture.hooks.patches import Patches, hide_our_frames
 from gradwidget.capture.state import CellState
 
@@ -79,6 +79,7 @@ class Tracing:
             self._outer_calls.undo()
         elif not self._outer_calls.active:
             self._outer_calls.wrap(torch.Tensor, "backward", partial(self._paused_in, "backward"))
+            dispatch.simplify(self._outer_calls)
             for owner in (torch.optim.Optimizer, torch.nn.Module):
                 self._outer_calls.wrap(owner, "zero_grad", partial(self._paused_in, "zero_grad"))
         if is_on and not self._dynamo.active:

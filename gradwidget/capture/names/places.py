@@ -3,10 +3,12 @@
 import inspect
 import itertools
 import linecache
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from types import CodeType, FrameType, FunctionType, TracebackType
+from importlib.machinery import SourceFileLoader
+from types import CodeType, FrameType, FunctionType, NoneType, TracebackType
 from typing import Any
 
 import torch
@@ -18,7 +20,6 @@ from gradwidget.capture.names.libraries import TORCH
 from gradwidget.data.trace import Place, Site
 
 PLUMBING, LIBRARY, USER, MODULE, STOP = range(5)  # the first is false, and so the quickest to pass over
-DISPATCH = torch.overrides.handle_torch_function.__code__
 _RELAYS = {"Module._wrapped_call_impl", "Function.apply"}
 
 
@@ -54,16 +55,19 @@ def locals_of(frame: FrameType) -> dict[str, Any]:
     return copy
 
 
-def caller_of_dispatch(frame: FrameType) -> FrameType:
-    """The frame that called one of torch's Python functions, given that of its `handle_torch_function`."""
-    function = frame.f_back
-    return (function and function.f_back) or frame
-
-
 @dataclass
 class SeenCode:
     files: set[str] = field(default_factory=set)  # the user's
     has_checkpoint: bool = False
+    running: dict[str, tuple[str, list[CodeType]]] = field(default_factory=dict)  # in this cell: a file's text and code
+
+    def note_running(self, frame: FrameType) -> None:
+        """An import hook, such as pytest's, compiles other code than the file holds, so there nothing can be told."""
+        file = frame.f_code.co_filename
+        if type(frame.f_globals.get("__loader__")) in (SourceFileLoader, NoneType) and os.path.isfile(file):
+            if file not in self.running:
+                self.running[file] = "".join(linecache.getlines(file)), []
+            self.running[file][1].append(frame.f_code)
 
 
 class Places:
@@ -72,6 +76,7 @@ class Places:
     def __init__(self, inventory: Inventory, seen: SeenCode) -> None:
         self._module_key, self._note_calls = inventory.module, inventory.note_calls
         self._is_library, self._seen = inventory.is_library, seen
+        seen.running = {}
         self._kinds: dict[int, int] = {}
         self._codes: list[CodeType] = []  # keeps the ids above from being reused
         self._forwards: set[int] = set()  # of custom Functions
@@ -207,6 +212,8 @@ class Places:
             self._codes.append(code)
             self._seen.has_checkpoint |= code.co_name == "checkpoint"
             self._kinds[id(code)] = _classify(frame, self._is_library)
+            if self._kinds[id(code)] == USER and frame.f_globals.get("__file__") == code.co_filename:
+                self._seen.note_running(frame)
             if function_of(code):
                 self._forwards.add(id(code))
         return self._kinds[id(code)]
