@@ -8,6 +8,7 @@ import torch
 from gradwidget.capture import internals
 from gradwidget.capture.hooks.backward import asked_about, shape_of
 from gradwidget.capture.hooks.node_hooks import describe_gradients
+from gradwidget.capture.learning import weights
 from gradwidget.capture.state import CellState
 from gradwidget.capture.tensors import graphs
 from gradwidget.data.options import StepsDone
@@ -64,5 +65,7 @@ def measure_gradients(cell: CellState, scopes: list[dict[str, Any]]) -> dict[int
     final: dict[int, float] = {}
     meter.norms({key: each.grad for key, each in tensors.items() if each.is_leaf and each.grad is not None}, final)
     describe_gradients(meter, tensors, inventory.leaves, BackwardPass(0, Place(), 0, 0))
+    sampled = {key: tensors[key] for key in cell.sampled_leaves & tensors.keys()}
+    weights.sample(meter, sampled, cell.final_samples, cell.sampled_leaves)
     meter.flush()
     return final

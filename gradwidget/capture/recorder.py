@@ -17,6 +17,7 @@ from gradwidget.capture.hooks.operations import Operations
 from gradwidget.capture.hooks.optimizers import OptimizerHooks
 from gradwidget.capture.hooks.patches import Patches
 from gradwidget.capture.hooks.tracing import Tracing
+from gradwidget.capture.learning import eval_calls
 from gradwidget.capture.names.places import locals_of
 from gradwidget.capture.state import CellState, SharedState
 from gradwidget.capture.step_limit import StepLimit
@@ -53,6 +54,7 @@ class Recorder:
                 self._cleanup.callback(undo)
             for hooks in (grad_mode, BackwardHooks(cell, tracing, limit), optimizers):
                 hooks.install(patches)
+            eval_calls.install(cell, patches)
             tracing.install(Mode(cell, tracing, operations))
 
     def stop(self) -> None:
@@ -94,8 +96,10 @@ class Recorder:
             ops=dict(values.ops),
             non_finite=dict(values.non_finite),
             statistics=dict(values.statistics),
+            scalars=dict(values.scalars),
             optimizer_steps=tuple(cell.optimizer_steps),
             zero_grads=tuple(cell.zero_grads),
+            eval_calls=tuple(cell.eval_calls),
             switches=tuple(shared.grad_mode_changes),
             still_off=shared.grad_mode_off,
             untraced_starts=tuple(values.untraced_starts),
@@ -111,6 +115,7 @@ class Recorder:
             variables=tuple(cell.variable_names.variables.values()),
             containers=tuple(cell.variable_names.containers.values()),
             final=final or {},
+            final_samples=cell.final_samples,
             iterations=cell.schedule.iteration,
             last_step=(counter.iteration_of_step, counter.steps),
             first_untraced=cell.schedule.first_untraced,

@@ -22,7 +22,16 @@ from gradwidget.capture.tensors.storages import Storages
 from gradwidget.capture.tensors.values import Values
 from gradwidget.data.gaps import Gaps
 from gradwidget.data.options import Options
-from gradwidget.data.trace import BackwardPass, FunctionCall, GradModeChange, OptimizerStep, Site, ZeroGrad
+from gradwidget.data.trace import (
+    BackwardPass,
+    EvalCall,
+    FunctionCall,
+    GradModeChange,
+    OptimizerStep,
+    Site,
+    WeightSample,
+    ZeroGrad,
+)
 
 _cells: weakref.WeakSet[CellState] = weakref.WeakSet()
 
@@ -61,6 +70,9 @@ class CellState:
         self.passes: list[BackwardPass] = []
         self.optimizer_steps: list[OptimizerStep] = []
         self.zero_grads: list[ZeroGrad] = []
+        self.eval_calls: list[EvalCall] = []
+        self.sampled_leaves: set[int] = set()
+        self.final_samples: dict[int, WeightSample] = {}
         events = (self.optimizer_steps, self.zero_grads, shared.function_calls)
         self.retention = Retention(self.since, self.tick, self.gaps, self.values, self.passes, events)
         self.probed_iteration = 0  # the latest in which every node's gradient was measured

@@ -17,6 +17,7 @@ Trait = Literal[
     "reduction",
     "activation",
     "recurrent",
+    "dropout",
     "loss",
     "draw",  # a random sample
     "constant",  # its values depend on no tensor
@@ -40,7 +41,7 @@ Trait = Literal[
     "handle",  # it hands on or marks a tensor, and computes nothing from it
     "sets flag",
     "to python",
-    "no result",
+    "no result",  # it is logged even where it makes no new tensor
     "metadata",
 ]
 
@@ -73,7 +74,7 @@ _ROWS: list[tuple[str, set[Trait], str]] = [
     ("baddbmm dot", {"product"}, ""),
     ("linear matmul conv1d conv2d conv3d einsum", {"product", "layer"}, ""),
     ("lstm gru rnn_tanh rnn_relu", {"recurrent", "layer"}, ""),
-    ("dropout", {"layer"}, "p training"),
+    ("dropout dropout1d dropout2d dropout3d alpha_dropout", {"layer", "dropout", "no result"}, "p training"),
     ("embedding embedding_bag avg_pool2d avg_pool3d max_pool2d_with_indices max_pool3d_with_indices", {"safe"}, ""),
     ("cat", {"join", "choice", "safe", "bounded"}, "dim"),
     ("stack", {"join", "safe", "bounded"}, "dim"),

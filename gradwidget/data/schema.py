@@ -21,6 +21,7 @@ class Verdict:
     level: Literal["healthy", "unknown", "warning", "error"]  # unknown: too little was observed to say
     text: str
     doubt: str = ""  # why the run would not be called healthy even with no findings
+    note: str = ""  # where no fault was found, and yet the loss shows no learning: what to try
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import os
 import pickle
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -25,6 +25,8 @@ Shape = tuple[int, ...]
 # The first four are tensors; "number" is any Python value, "array" a NumPy one.
 ValueKind = Literal["float", "complex", "int", "bool", "number", "array", "nothing"]
 Arguments = tuple[tuple[int | str, Any], ...]  # (position or keyword, value) of each scalar, dtype or shape
+IndexPart = int | Literal[":", "slice", "...", "tensor", "list"] | None
+Index = tuple[IndexPart, ...]  # the argument of `__getitem__`
 
 
 class Site(NamedTuple):
@@ -106,13 +108,22 @@ class Op(NamedTuple):
 
 
 class Statistics(NamedTuple):
-    """Of a value that a rule asked about through `Rule.measures`."""
+    """Of a value that a rule asked about through `Rule.measures`, or of data that met the graph."""
 
     minimum: float
     maximum: float
     mean: float
     root_mean_square: float
     is_exact: bool  # else they are those of a few thousand evenly spread entries
+    entries: Sequence[float] = ()  # some of its rows, one after another; a row runs along the last axis
+    columns: int = 1  # entries in each of those rows
+
+
+class WeightSample(NamedTuple):
+    """A few entries of a leaf, the same ones each time, and those of its `.grad` if it has one."""
+
+    weights: Sequence[float]
+    gradient: Sequence[float]
 
 
 class NonFiniteValue(NamedTuple):
@@ -203,6 +214,7 @@ class BackwardPass:
     flows: dict[int, Flow] = field(default_factory=dict)
     saved: dict[int, tuple[Saved, ...]] = field(default_factory=dict)
     weights: dict[int, float] = field(default_factory=dict)
+    samples: dict[int, WeightSample] = field(default_factory=dict)  # of some of the leaves
     equal_rows: frozenset[int] = frozenset()  # weights whose rows are all equal, as are their gradient's
     # These are there only for a bad loss in a step that was not traced.
     finite: dict[int, bool] = field(default_factory=dict)  # of the results that some node saved
@@ -231,6 +243,15 @@ class ZeroGrad(NamedTuple):
     leaves: frozenset[int]
     optimizer: int | None = None
     replaced: int = 0  # by this value
+
+
+class EvalCall(NamedTuple):
+    """The first time that a line called `eval()` on a module."""
+
+    id: int
+    place: Place
+    module: int
+    iteration: int
 
 
 class FunctionCall(NamedTuple):
@@ -300,6 +321,9 @@ class Optimizer:
     held: frozenset[int] = frozenset()
     name: str = ""
     made: Place | None = None
+    has_state: bool = False  # it keeps something from step to step, such as momentum
+    maximizes: bool = False
+    is_scheduled: bool = False  # a learning-rate scheduler has been made for it
 
 
 class Variable(NamedTuple):
@@ -346,9 +370,11 @@ class Trace:
     ops: Mapping[int, Op] = field(default_factory=dict)
     non_finite: Mapping[int, NonFiniteValue] = field(default_factory=dict)
     statistics: Mapping[int, Statistics] = field(default_factory=dict)
+    scalars: Mapping[int, float] = field(default_factory=dict)  # the values that are one number
     passes: tuple[BackwardPass, ...] = ()
     optimizer_steps: tuple[OptimizerStep, ...] = ()
     zero_grads: tuple[ZeroGrad, ...] = ()
+    eval_calls: tuple[EvalCall, ...] = ()
     switches: tuple[GradModeChange, ...] = ()  # the most recent ones
     still_off: GradModeChange | None = None  # grad mode was off at the end, or where the cell failed
     untraced_starts: tuple[int, ...] = ()  # ids at which a stretch of the run is missing from the log
@@ -364,6 +390,7 @@ class Trace:
     variables: tuple[Variable, ...] = ()
     containers: tuple[GraphContainer, ...] = ()
     final: Mapping[int, float] = field(default_factory=dict)  # norms of the `.grad`s at the end
+    final_samples: Mapping[int, WeightSample] = field(default_factory=dict)
     iterations: int = 0
     last_step: tuple[int, int] = (0, 0)  # the iteration and the number of the last optimizer step
     first_untraced: int | None = None  # an iteration

@@ -27,11 +27,16 @@ class Stage(IntEnum):
     GRAPH = 2
     LOOP = 3
     OPTIMIZER = 4
-    GROWTH = 5
-    NUMBERS = 6
-    COVERAGE = 7
-    SIDE_EFFECTS = 8
-    UNEXPLAINED = 9
+    MODEL = 5
+    LOSS = 6
+    INPUT_SCALE = 7
+    RATE = 8
+    GROWTH = 9
+    NUMBERS = 10
+    COVERAGE = 11
+    PROGRESS = 12
+    SIDE_EFFECTS = 13
+    UNEXPLAINED = 14
 
 
 class Spot(NamedTuple):
@@ -84,6 +89,7 @@ class Rule:
     example: str  # a diff from a broken program to the repaired one, which the tests run with `torch` and `nn`
     messages: Sequence[Message] = ()  # PyTorch's errors that it can be the cause of
     explains: Sequence[str] = ()  # codes that it makes redundant, where they concern the same leaves or lines
+    symptoms: Sequence[str] = ()  # the same, for codes that then stay in the report as notes
     measures: Sequence[str] = ()  # operations whose operands get `Statistics`, in the first calls of each line
     arguments: str = ""  # for `%%gradcheck`, in the example
 

@@ -94,7 +94,7 @@ def test_statistics_are_taken_only_on_request_and_before_a_write():
 
     assert trace_of(program).statistics == {}
     statistics = list(trace_of(program, measured={"relu"}).statistics.values())
-    assert statistics == [(-3, 4, 0.5, pytest.approx(12.5**0.5), True)] * 3
+    assert [each[:5] for each in statistics] == [(-3, 4, 0.5, pytest.approx(12.5**0.5), True)] * 3
 
 
 def test_statistic_of_a_huge_tensor_reads_only_a_sample():

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from gradwidget.data.trace import Arguments
+from gradwidget.data.trace import Arguments, Index, IndexPart
 
 _SCALARS = {bool, int, float, str}
 _LONGEST_SHAPE = 8
@@ -21,6 +21,21 @@ def sort(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[list[torch.Tens
     given: list[tuple[Any, Any]] = [*enumerate(args), *kwargs.items()]
     kept = [(key, _plain(each)) for key, each in given if each is not None]
     return tensors, numbers, (*[pair for pair in kept if pair[1] is not None],)
+
+
+def index(given: Any) -> Index:
+    parts = given if type(given) is tuple else (given,)
+    return (*map(_index_part, parts[:_LONGEST_SHAPE]),)
+
+
+def _index_part(part: Any) -> IndexPart:
+    if part is None or type(part) is int:
+        return part
+    if type(part) is slice:
+        return ":" if part.start is part.stop is part.step is None else "slice"
+    if part is ...:
+        return "..."
+    return "tensor" if issubclass(type(part), torch.Tensor) else 0 if issubclass(type(part), np.integer) else "list"
 
 
 def _collect(arguments: Sequence[Any], tensors: list[torch.Tensor], numbers: list[Any], depth: int = 3) -> None:
@@ -40,6 +55,8 @@ def _plain(argument: Any) -> Any:
     kind = type(argument)
     if kind in _SCALARS:
         return argument
+    if kind is np.float64 or kind is np.int64:
+        return argument.item()
     if kind is torch.dtype:
         return str(argument).removeprefix("torch.")
     is_short = (kind is tuple or kind is list or kind is torch.Size) and len(argument) <= _LONGEST_SHAPE

@@ -19,6 +19,7 @@ from gradwidget.capture.hooks.grad_scaler import ScalerHooks
 from gradwidget.capture.hooks.node_hooks import MOST_HOOKED, NodeHooks, describe_gradients
 from gradwidget.capture.hooks.patches import Patches, hide_our_frames
 from gradwidget.capture.hooks.tracing import State, Tracing
+from gradwidget.capture.learning import weights
 from gradwidget.capture.names.places import locals_of
 from gradwidget.capture.schedule import ENTRIES_PER_UNIT
 from gradwidget.capture.state import CellState
@@ -199,6 +200,7 @@ class BackwardHooks:
         if running.probed:
             holders = self._cell.inventory.gradient_holders(running.leaves)
             describe_gradients(self._cell.meter, holders, self._cell.inventory.leaves, record)
+            weights.sample(self._cell.meter, holders, record.samples, self._cell.sampled_leaves)
             self._schedule.spent += 4 * len(holders)
             self._cell.probed_iteration = record.iteration
         elif zeros not in self._zeros and len(self._zeros) < EXTRA_PROBES:

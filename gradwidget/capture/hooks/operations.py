@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from operator import attrgetter
@@ -17,19 +16,19 @@ from gradwidget.capture import internals
 from gradwidget.capture.hooks import arguments
 from gradwidget.capture.hooks.custom_functions import CustomFunctions
 from gradwidget.capture.hooks.grad_mode import EARLIER
+from gradwidget.capture.learning.operands import Operands
 from gradwidget.capture.names.inventory import parameters_of
 from gradwidget.capture.schedule import ENTRIES_PER_UNIT
 from gradwidget.capture.state import CellState
 from gradwidget.capture.tensors import graphs
 from gradwidget.capture.tensors.numeric import NumericCheck
-from gradwidget.data.operations import is_a, operation, plain_name
+from gradwidget.data.operations import is_a, operation
 from gradwidget.data.trace import Arguments, GradModeChange, Op, Place, ZeroGrad
 
 _UNUSUAL = frozenset({"reads none", "reads first", "overwrites", "handle"})
 _ORDINARY_TENSORS = {Tensor, torch.nn.Parameter}
 _ID = attrgetter("id")
 _MOST_NUMBERS = 4096
-MEASURED_CALLS = 3  # of each line: enough to see what kind of value it takes
 
 
 @dataclass(slots=True)
@@ -53,7 +52,7 @@ class Operations:
     def __init__(self, cell: CellState, numeric: NumericCheck | None) -> None:
         self._cell, self._values, self._schedule = cell, cell.values, cell.schedule
         self._functions = CustomFunctions(cell, numeric)
-        self._measured: Counter[tuple[str, Place]] = Counter()
+        self._operands = Operands(cell.meter, cell.options.measured, cell.values.statistics)
 
     def before(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], frame: FrameType) -> Call | None:
         if kwargs or not _ORDINARY_TENSORS.issuperset(map(type, args)):
@@ -72,10 +71,9 @@ class Operations:
             if not torch.is_grad_enabled():
                 switch = self._cell.shared.grad_mode_off or EARLIER
         inputs = [*map(self._values.of, tensors, itertools.repeat(place))]
-        if plain_name(name) in self._cell.options.measured and self._measured[name, place] < MEASURED_CALLS:
-            self._measured[name, place] += 1
-            for op, tensor in zip(inputs, tensors, strict=True):
-                self._values.summarise(op, tensor)
+        self._operands.measure(name, place, inputs, tensors)
+        if name == "__getitem__":
+            scalars = ((1, arguments.index(args[1])),)
         versions, seq = internals.versions(tensors), internals.next_seq()
         index = args[1] if name == "__setitem__" else ...
         return Call(name, place, tensors, inputs, versions, numbers, scalars, switch, in_custom_function, seq, index)
@@ -217,7 +215,7 @@ class Operations:
         if isinstance(result, np.ndarray):
             self._values.add_other(call.name, call.place, ids, "array", **more)
         elif is_a(call.name, "no result"):
-            self._values.add_other(call.name, call.place, ids, "nothing", **more)
+            self._values.add_other(call.name, call.place, ids, "nothing", arguments=call.arguments, **more)
         elif is_a(call.name, "to python"):
             op = self._values.add_other(call.name, call.place, ids, "number", **more)
             numbers = self._cell.shared.numbers

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import weakref
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -19,7 +20,7 @@ from gradwidget.capture.hooks.tracing import Tracing
 from gradwidget.capture.state import CellState
 from gradwidget.capture.step_limit import StepLimit
 from gradwidget.capture.tensors import measure
-from gradwidget.data.trace import Leaf, OptimizerStep
+from gradwidget.data.trace import Leaf, Optimizer, OptimizerStep
 
 _is_compiling = torch.compiler.is_dynamo_compiling
 
@@ -122,6 +123,7 @@ class OptimizerHooks:
         if without_grad:
             had_grad = frozenset(leaf for leaf, tensor in tensors.items() if tensor.grad is not None)
         cell.used_leaves |= held
+        _describe(inventory.optimizers[key], optimizer)
         place, rates = cell.places.here(sys._getframe(2)), tuple(map(_rate_of, optimizer.param_groups))
         cell.optimizer_steps.append(OptimizerStep(
             cell.tick(), place, cell.schedule.iteration, key, held, had_grad, internals.next_seq(), cell.counter.steps,
@@ -141,6 +143,17 @@ class OptimizerHooks:
             weights = {leaf: measure.plain(tensor) for leaf, tensor in tensors.items() if tensor.requires_grad}
             self._samples = {leaf: measure.sample(weight) for leaf, weight in weights.items() if weight is not None}
             self._schedule.spent += len(self._samples)
+
+
+def _describe(record: Optimizer, optimizer: torch.optim.Optimizer) -> None:
+    groups, states = optimizer.param_groups, getattr(optimizer, "state", {}).values()
+    record.has_state = record.has_state or any(each is not None for state in states for each in _values_of(state))
+    record.maximizes = any(group.get("maximize") is True for group in groups)
+    record.is_scheduled = any("initial_lr" in group for group in groups)
+
+
+def _values_of(state: object) -> Iterable[object]:
+    return state.values() if isinstance(state, dict) else [state]
 
 
 def _rate_of(group: dict[str, Any]) -> float | None:

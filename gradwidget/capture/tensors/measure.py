@@ -53,13 +53,19 @@ def plain(tensor: Tensor) -> Tensor | None:
     return tensor if tensor.is_floating_point() and tensor.element_size() > 1 else None
 
 
-def sample(tensor: Tensor) -> Tensor:
-    """A copy of evenly spread entries."""
-    while tensor.numel() > SAMPLE:
-        longest = max(range(tensor.dim()), key=tensor.size)
-        stride = min(tensor.size(longest), math.ceil(tensor.numel() / SAMPLE))
+def spread(tensor: Tensor, most: int, keep_last: bool = False) -> Tensor:
+    """A view of evenly spread entries."""
+    while tensor.numel() > most:
+        longest = max(range(tensor.dim() - keep_last), key=tensor.size)
+        stride = min(tensor.size(longest), math.ceil(tensor.numel() / most))
         tensor = tensor[(slice(None),) * longest + (slice(None, None, stride),)]
-    return tensor.to(torch.float32 if tensor.dtype in _HALVES else tensor.dtype, copy=True).flatten()
+    return tensor
+
+
+def sample(tensor: Tensor) -> Tensor:
+    """A copy of evenly spread entries, in a dtype that can hold their sums."""
+    dtype = torch.float64 if tensor.dtype is torch.float64 else torch.float32
+    return spread(tensor, SAMPLE).to(dtype, copy=True).flatten()
 
 
 def summary(tensor: Tensor) -> Tensor:

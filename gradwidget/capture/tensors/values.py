@@ -27,6 +27,7 @@ class Values:
         self.ops: dict[int, Op] = {}
         self.non_finite: dict[int, NonFiniteValue] = {}
         self.statistics: dict[int, Statistics] = {}
+        self.scalars: dict[int, float] = {}
         self.untraced_starts: list[int] = []
         self.write_through_data = 0  # the latest write through `.data`, which autograd does not notice
         self._live: dict[int, tuple[Op, Storage]] = {}
@@ -119,30 +120,28 @@ class Values:
         return not self._meter.is_waiting and (not self.non_finite or not any(op.id in self.non_finite for op in ops))
 
     def check(self, op: Op, tensor: Tensor, operands: Any, on_purpose: bool = False) -> None:
-        """Note whether a value holds NaN or infinity."""
+        """Note whether a value holds NaN or infinity, and what it is if it is one number."""
         dense = measure.plain(tensor)
         if dense is None:
             return
         if not measure.is_at_hand(dense):
             if dense.numel():
-                self._meter.fetch(torch.stack(dense.aminmax()), lambda ends: self._note(op.id, ends, on_purpose))
-        elif not math.isfinite((dense.sum() if dense.dim() else dense).item()) and (
-            found := measure.first_non_finite(dense)
-        ):
+                self._meter.fetch(torch.stack(dense.aminmax()), lambda ends: self._note(op, ends, on_purpose))
+            return
+        total = (dense.sum() if dense.dim() else dense).item()
+        if not dense.dim():
+            self.scalars[op.id] = total
+        if not math.isfinite(total) and (found := measure.first_non_finite(dense)):
             value, index = found
             self.non_finite[op.id] = NonFiniteValue(
                 value, measure.entries_at(index, dense.shape, operands[:2]), on_purpose
             )
 
-    def summarise(self, op: Op, tensor: Tensor) -> None:
-        if (dense := measure.plain(tensor)) is not None and (size := dense.numel()):
-            self._meter.fetch(measure.summary(dense), partial(self._note_statistics, op.id, size <= measure.SAMPLE))
-
     def drop(self, start: int, end: int) -> None:
         """Forget the values with ids in this range."""
         if end <= start:
             return
-        for log in (self.ops, self.non_finite, self.statistics):
+        for log in (self.ops, self.non_finite, self.statistics, self.scalars):
             keys = range(start, end)
             for key in keys if len(keys) < len(log) else [key for key in log if key in keys]:
                 log.pop(key, None)
@@ -157,13 +156,12 @@ class Values:
         self._live = {key: each for key, each in entries if each[1].ref() is not None and each[0].id in self.ops}
         self._sweep_at = 2 * len(self._live) + FEWEST_SWEPT
 
-    def _note(self, op: int, ends: list[float], on_purpose: bool) -> None:
+    def _note(self, op: Op, ends: list[float], on_purpose: bool) -> None:
+        if not op.shape:
+            self.scalars[op.id] = ends[0]
         for value in ends:
             if not math.isfinite(value):
-                self.non_finite[op] = NonFiniteValue(value, (), on_purpose)
-
-    def _note_statistics(self, op: int, is_exact: bool, values: list[float]) -> None:
-        self.statistics[op] = Statistics._make((*values, is_exact))
+                self.non_finite[op.id] = NonFiniteValue(value, (), on_purpose)
 
     def _unseen(
         self, name: str, inputs: tuple[int, ...], tensor: Tensor, place: Place, from_python: bool = False

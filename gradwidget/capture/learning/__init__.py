@@ -1,0 +1,1 @@
+"""What shows whether a model learns: its data, how its weights move, and its train mode."""

@@ -1,0 +1,67 @@
+"""Takes `Statistics` of the operands that rules ask about, and of data where it meets the graph."""
+
+import math
+from array import array
+from collections import Counter
+from collections.abc import Collection, Sequence
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from gradwidget.capture.tensors import measure
+from gradwidget.capture.tensors.measure import Meter
+from gradwidget.data.operations import is_a, plain_name
+from gradwidget.data.trace import Op, Place, Statistics
+
+FEWEST_CALLS = 3  # of each line: enough to see what kind of value it takes
+MOST_CALLS, ENOUGH_ENTRIES = 32, 256  # of small batches, it takes more calls to see what the targets are like
+TABLE, COLUMNS = 1024, 256  # the most entries, and the most in a row, that are kept of one value
+
+
+class Operands:
+    def __init__(self, meter: Meter, asked: Collection[str], found: dict[int, Statistics]) -> None:
+        self._meter, self._asked, self._found = meter, asked, found
+        self._calls: Counter[tuple[str, Place]] = Counter()
+
+    def measure(self, name: str, place: Place, inputs: Sequence[Op], tensors: Sequence[Tensor]) -> None:
+        is_asked = plain_name(name) in self._asked
+        if not is_asked and not (len(inputs) > 1 and is_a(name, "product", "sum", "recurrent")):
+            return
+        calls = self._calls[name, place]
+        self._calls[name, place] += 1
+        if calls >= MOST_CALLS or (calls >= FEWEST_CALLS and not is_a(name, "loss", "sum")):
+            return
+        meets_graph = any(op.requires_grad for op in inputs)
+        for op, tensor in zip(inputs, tensors, strict=True):
+            is_data = meets_graph and not op.requires_grad and op.leaf is None and bool(op.shape)
+            is_wanted = (is_asked or is_data) if calls < FEWEST_CALLS else is_data and _is_scant(op, calls)
+            if is_wanted and op.id not in self._found:
+                self._summarise(op, tensor)
+
+    def _summarise(self, op: Op, tensor: Tensor) -> None:
+        dense = tensor if op.value_kind in ("int", "bool") and _is_dense(tensor) else measure.plain(tensor)
+        if dense is None or not (size := dense.numel()):
+            return
+        summary, table = measure.summary(dense), _table(dense)
+        receive = partial(self._receive, op.id, size <= measure.SAMPLE, table.size(-1) if table.dim() > 1 else 1)
+        self._meter.fetch(torch.cat([summary, table.flatten().to(summary.dtype)]), receive)
+
+    def _receive(self, op: int, is_exact: bool, columns: int, values: list[float]) -> None:
+        minimum, maximum, mean, root_mean_square, *entries = values
+        self._found[op] = Statistics(minimum, maximum, mean, root_mean_square, is_exact, array("d", entries), columns)
+
+
+def _is_scant(op: Op, calls: int) -> bool:
+    return calls * math.prod(op.shape) < ENOUGH_ENTRIES
+
+
+def _is_dense(tensor: Tensor) -> bool:
+    return type(tensor) is Tensor and tensor.layout is torch.strided and not (tensor.is_meta or tensor.is_nested)
+
+
+def _table(tensor: Tensor) -> Tensor:
+    """A view of evenly spread rows. A row runs along the last axis, and is whole unless it is very long."""
+    if tensor.dim() < 2:
+        return measure.spread(tensor, TABLE)
+    return measure.spread(tensor[..., :: math.ceil(tensor.size(-1) / COLUMNS)], TABLE, keep_last=True)
