@@ -1,16 +1,17 @@
-"""Tells a learner whether an exercise is solved. It reads the cell's report, and imports no torch."""
+"""Tells a learner whether an exercise is solved. It asks the report and the trained model, and imports no torch."""
 
 import ast
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from IPython.core.getipython import get_ipython
 
+from gradwidget.analysis.source.cells import assigned, parsed
 from gradwidget.data.schema import Parameter
-from gradwidget.data.wording import counted, number
+from gradwidget.data.wording import counted, listed, number
 from gradwidget.report import Report
-from gradwidget.session import last_report
 from gradwidget.views import callout
 
 # These can get rid of an error and leave a report that looks healthy, so they are looked for in the cell's code.
@@ -48,6 +49,16 @@ class Outcome:
         return "✓ Solved." if self else "Not solved yet."
 
 
+class _Attempt(NamedTuple):
+    report: Report
+    code: ast.AST
+    replaced: set[str]  # variables that it set and that a later cell has set again
+
+
+# For each exercise: a report, what was asked of its model, and what was missing. The model may be gone next time.
+_judged: dict[str, tuple[Report, object, list[str]]] = {}
+
+
 def check_exercise(
     name: str,
     *,
@@ -55,17 +66,21 @@ def check_exercise(
     trains: Iterable[str] = (),
     steps: int = 1,
     loss_below: float | None = None,
+    fits: Callable[[], tuple[Any, Any]] | None = None,
+    error_below: float = 0.01,
     goals: Mapping[str, Callable[[], object]] | None = None,
     allow: Iterable[str] = (),
 ) -> Outcome:
     """Judge the latest run of the cell that starts with `%%gradcheck -o NAME`. Its report must be healthy, and:
 
-    gradients   these tensors, parameters or modules get a finite gradient that is not zero
-    trains      so do these, and an optimizer changes them
-    steps       at least this many training steps ran
-    loss_below  the last loss is lower than this
-    goals       each function returns true; its key tells the learner what is wanted
-    allow       which of "retain_graph", "create_graph" and "data" the cell may use
+    gradients    these tensors, parameters or modules get a finite gradient that is not zero
+    trains       so do these, and an optimizer changes them
+    steps        at least this many training steps ran
+    fits         this function returns the trained model's predictions and the right answers, and
+    error_below  their mean squared difference is lower than this, whatever the learner's loss says
+    loss_below   the learner's last loss is lower than this; under a positive bound it must not be negative
+    goals        each function returns true; its key tells the learner what is wanted
+    allow        which of "retain_graph", "create_graph" and "data" the cell may use
     """
     gradients, trains, allow, goals = _listed(gradients), _listed(trains), _listed(allow), goals or {}
     if not (isinstance(name, str) and name.isidentifier()):
@@ -76,46 +91,74 @@ def check_exercise(
         raise ValueError(f"allow takes {', '.join(map(repr, _SHORTCUTS))}, not {unknown[0]!r}")
     if not (isinstance(goals, Mapping) and all(map(callable, goals.values()))):
         raise TypeError('each goal must be a function under its wording: {"Reach 90%.": lambda: accuracy > 0.9}')
+    if not (fits is None or callable(fits)):
+        raise TypeError("fits must be a function that gives the predictions and the answers: fits=lambda: (net(x), y)")
 
     run = _latest_run(name)
     if isinstance(run, str):
         return Outcome((run,))
-    report, code = run
-    missing = [*_shortcuts(code, allow), *_alarms(report)]
+    report = run.report
+    missing = [*_shortcuts(run.code, allow), *_alarms(report)]
     # Each later test means little until the earlier ones pass, and its words could give the answer away.
     missing = missing or [*_starved(report, gradients), *_starved(report, trains, must_change=True)]
     missing = missing or list(_too_little_training(report, steps, loss_below))
-    return Outcome(tuple(missing or _unmet(goals)))
+    if missing or not (fits or goals):
+        return Outcome(tuple(missing))
+
+    asked = (fits is not None, error_below, list(goals))
+    if replaced := run.replaced & _variables([*gradients, *trains], [fits, *goals.values()]):
+        earlier = _judged.get(name)
+        if earlier and earlier[0] is report and earlier[1] == asked:
+            return Outcome(tuple(earlier[2]))
+        names = listed([f"`{each}`" for each in sorted(replaced)])
+        return Outcome((f"A later cell has replaced {names}. Run the exercise again, and then this cell.",))
+    missing = [*(_misfit(fits, error_below) if fits else ()), *_unmet(goals)]
+    _judged[name] = report, asked, missing
+    return Outcome(tuple(missing))
 
 
-def _latest_run(name: str) -> tuple[Report, ast.AST] | str:
-    """The exercise's report and code, or why they are not at hand."""
+def _latest_run(name: str) -> _Attempt | str:
+    """The exercise's latest run, or why it is not at hand."""
     shell = get_ipython()
     if shell is None or shell.history_manager is None:
         raise RuntimeError("check_exercise needs IPython; in a script, use `report.assert_healthy()`")
-    first_line = re.compile(rf"\s*%%gradcheck\b[^\n#]*\s(?:-o\s*|--output[\s=]+){name}\b")
-    cell = next(filter(first_line.match, reversed(shell.history_manager.input_hist_raw)), None)
-    if cell is None:
+    magic = re.compile(rf"(?:\s*#.*\n)*\s*%%gradcheck\b[^\n#]*\s(?:-o\s*|--output[\s=]+){name}\b")
+    history = shell.history_manager
+    at = next((at for at, cell in reversed(list(enumerate(history.input_hist_raw))) if magic.match(cell)), None)
+    if at is None:
         return f"Run the exercise first. Its first line must keep `%%gradcheck` and `-o {name}`."
-    try:
-        code = ast.parse(shell.transform_cell(cell))
-    except SyntaxError:
+    code, *later = map(parsed, history.input_hist_parsed[at:])
+    if code is None:
         return "The exercise has a syntax error."
     report = shell.user_ns.get(name)
-    if not isinstance(report, Report) or report is not last_report():
-        return "The newest report is not this exercise's. Run the exercise again, and then this cell."
-    return report, code
+    if not isinstance(report, Report):
+        return f"`{name}` no longer holds the exercise's report. Run the exercise again, and then this cell."
+    return _Attempt(report, code, assigned(code) & {name for cell in later if cell for name in assigned(cell)})
+
+
+def _variables(names: Iterable[str], functions: Iterable[object]) -> set[str]:
+    """Those that the check looks at."""
+    used = (getattr(getattr(each, "__code__", None), "co_names", ()) for each in functions)
+    return {re.split(r"\W", name)[0] for name in names}.union(*used)
 
 
 def _shortcuts(code: ast.AST, allow: Collection[str]) -> list[str]:
     used = set()
     for node in ast.walk(code):
-        if isinstance(node, ast.Attribute) and node.attr == "data":
-            is_torchs_module = ast.unparse(node.value).endswith("utils")
-            used |= set() if is_torchs_module else {"data"}
+        if _writes_through_data(node):
+            used.add("data")
         elif isinstance(node, ast.keyword) and node.arg != "data" and ast.unparse(node.value) not in ("False", "None"):
             used.add(node.arg or "")
     return [why for shortcut, why in _SHORTCUTS.items() if shortcut in used and shortcut not in allow]
+
+
+def _writes_through_data(node: ast.AST) -> bool:
+    """As in `w.data += 1`, `w.data[0] = 1` and `w.data.add_(1)`. Reading it, as for a print, hides nothing."""
+    if not isinstance(node, ast.Attribute | ast.Subscript):
+        return False
+    is_in_place = isinstance(node, ast.Attribute) and node.attr.endswith("_") and not node.attr.endswith("__")
+    path = ast.unparse(node)
+    return (is_in_place or isinstance(node.ctx, ast.Store)) and bool(re.search(r"(?<!^self)\.data\b", path))
 
 
 def _alarms(report: Report) -> Iterator[str]:
@@ -155,8 +198,23 @@ def _too_little_training(report: Report, steps: int, loss_below: float | None) -
     last = history.losses[-1] if history.losses else None
     if max(history.total_steps, 1) < steps:
         yield f"Only {counted(history.total_steps, 'step')} ran; the exercise needs {steps:,}."
-    elif loss_below is not None and not (isinstance(last, int | float) and last < loss_below):
+    elif loss_below is None:
+        return
+    elif not (isinstance(last, int | float) and last < loss_below):
         yield f"The last loss is {number(last) or 'unknown'}; it should be below {number(loss_below)}."
+    elif last < 0 < loss_below:
+        yield f"The last loss is {number(last)}. A loss that can be negative does not measure the error."
+
+
+def _misfit(fits: Callable[[], tuple[Any, Any]], error_below: float) -> Iterator[str]:
+    try:
+        guesses, answers = (each.detach() for each in fits())
+        if guesses.squeeze().shape != answers.squeeze().shape:
+            yield f"The model's predictions have shape {list(guesses.shape)}, and the answers {list(answers.shape)}."
+        elif not (error := (guesses.squeeze() - answers.squeeze()).square().mean().item()) < error_below:
+            yield f"The model's mean squared error is {number(error)}; it should be below {number(error_below)}."
+    except Exception as error:  # the learner may have renamed or reshaped the model
+        yield f"The trained model could not be tested. (That raised {type(error).__name__}: {error})"
 
 
 def _unmet(goals: Mapping[str, Callable[[], object]]) -> Iterator[str]:

@@ -35,13 +35,12 @@ def test_every_spelling_of_the_name_works(shell, option):
 @pytest.mark.parametrize(
     ("later", "words"),
     [
-        (CELL.replace("-o fit", "-o other"), "Run the exercise again"),
         ("fit = None", "Run the exercise again"),
         (CELL + "for for", "syntax error"),
         (CELL + "return", "Not solved"),
         (CELL + "1 / 0", "still raises `ZeroDivisionError`"),
     ],
-    ids=["another report", "name reused", "syntax error", "compile error", "other error"],
+    ids=["name reused", "syntax error", "compile error", "other error"],
 )
 def test_an_earlier_success_does_not_count(shell, later, words):
     shell.must_run(CELL)
@@ -58,6 +57,51 @@ def test_each_condition_says_what_is_missing(shell):
     assert said(goals={"One.": lambda: False, "Two.": lambda: True}) == "One."
     assert "ZeroDivisionError" in said(goals={"One.": lambda: 1 / 0})
     assert "`ne` is not among" in said(trains="ne")
+
+
+def test_a_negative_loss_is_not_a_low_error(shell):
+    shell.must_run(CELL.replace(".square()", "").replace("lr=0.1", "lr=1"))
+    assert "does not measure the error" in said(loss_below=0.01)
+    assert said(loss_below=-1) == ""
+
+
+def test_fits_compares_the_predictions_with_the_answers(shell):
+    shell.must_run(CELL)
+    x = shell.variables["x"]
+    assert said(fits=lambda: (x[:, :1], x[:, 0] + 0.05)) == ""
+    assert said(fits=lambda: (x, x + 2), error_below=3).endswith("error is 4; it should be below 3.")
+    assert "error is NaN" in said(fits=lambda: (x, x * float("nan")))
+    assert "shape [16, 2], and the answers [16, 1]" in said(fits=lambda: (x, x[:, :1]))
+    assert "raised IndexError" in said(fits=lambda: (x[99], x))
+
+
+@pytest.mark.parametrize("bound", [100, 1e-9])
+def test_a_check_says_the_same_after_another_exercise(shell, bound):
+    check = f'check_exercise("fit", trains="net", fits=lambda: (net(x), x[:, 0]), error_below={bound})'
+    other = CELL.replace("-o fit", "-o other")
+    shell.must_run("from gradwidget import check_exercise", CELL, "%%gradcheck --quiet\nunrelated = 1")
+    first = shell.run(check).value
+    assert bool(first) == (bound == 100)
+    shell.must_run(other.replace("range(5)", "range(50)"))
+    assert shell.run(check).value == first
+    shell.must_run(CELL, other)
+    assert "A later cell has replaced `net` and `x`" in repr(shell.run(check).value)
+
+
+@pytest.mark.parametrize(
+    ("line", "is_a_shortcut"),
+    [
+        ("print(net.weight.data, net.bias.data[0].abs())", False),
+        ("class Points:\n    def __init__(self): self.data = []", False),
+        ("net.bias.data += 1", True),
+        ("net.bias.data[0] = 1", True),
+        ("net.bias.data = torch.ones(1)", True),
+        ("net.weight.data[0].add_(1)", True),
+    ],
+)
+def test_data_may_be_read_but_not_written(shell, line, is_a_shortcut):
+    shell.must_run(CELL + line)
+    assert ("`.data`" in said()) == is_a_shortcut
 
 
 def test_trains_asks_for_more_than_gradients(shell):
@@ -95,6 +139,7 @@ def test_a_goal_is_shown_as_text_and_not_as_markup(shell):
         ("fit", {"trains": "net", "allow": "detach"}, ValueError, "allow takes"),
         ("fit", {"trains": "net", "goals": {"Fit.": True}}, TypeError, "must be a function"),
         ("fit", {"trains": "net", "goals": [lambda: True]}, TypeError, "must be a function"),
+        ("fit", {"trains": "net", "fits": (1, 2)}, TypeError, "must be a function"),
         ("fit", {"trains": "net"}, RuntimeError, "needs IPython"),
     ],
 )

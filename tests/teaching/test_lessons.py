@@ -21,6 +21,8 @@ EVASIONS = {
     "flagging the loss": (r"\1\2.requires_grad_().backward()", RAISING),
     "catching the error": (r"\1try: \2.backward()\n\1except RuntimeError: pass", RAISING),
 }
+# The same for the solution: its graph is sound and its loss is low, and the model learns the wrong thing.
+_CLIMBING = r"\1(-\2).backward()"
 
 _KEEP_DETACHED = "gated = self.links * self.gate; self.links = gated.detach()\n        return x @ gated"
 _MASK = "self.mask = self.mask * self.logits.sigmoid()\n        return x @ (self.weight * self.mask)"
@@ -66,6 +68,38 @@ FALSE_FIXES = [
 ]
 
 
+_SIGNED = (".square().mean()", ".mean()")
+# The exercise, and an edit of its solution that spoils the result.
+FALSE_SOLUTIONS = [
+    *((name, *_SIGNED) for name in ("line_fit", "unsettled", "helper", "averaged", "carried", "masked", "small_start")),
+    *((name, *_SIGNED) for name in ("skip", "distances", "deep", "houses")),
+    ("tour", "x @ gated", "x @ gated / 100"),
+    ("line_fit", "y = 2 * x + 1", "y = 0.1 * x + 0.1"),
+    ("helper", "(net(x) - y)", "(net(x) - 0 * y)"),
+    ("averaged", "torch.stack(parts).mean()", "(parts[0] + parts[1].item()) / 2"),
+    ("averaged", "torch.stack(parts).mean()", "error"),
+    ("log_cosh", "torch.log(torch.cosh(error))", "error"),
+    ("log_cosh", "net(x) - y", "net(x) / 100"),
+    ("error_rate", "F.cross_entropy(scores, labels)", "F.cross_entropy(scores, 1 - labels)"),
+    ("gan", "3 + torch.randn", "torch.randn"),
+    ("four_layers", "lr=0.02", "lr=1e-4"),
+    ("listed", "layer(x).tanh()", "layer(x)"),
+    ("new_head", "nn.Tanh()", "nn.Identity()"),
+    ("skip", "out = out + x", "values = out.data; values += x"),
+    ("one_pass", "        self.features = features.detach()  # kept for plotting\n", ""),
+    ("one_pass", "self.second(features).relu()", "features + 1e-3 * self.second(features)"),
+    ("loop", "range(150)", "range(2)"),
+    ("final", "-labels *", "labels *"),
+]
+
+
+@pytest.fixture
+def shell(shell):
+    """Drawing each report would take as long as the exercise itself."""
+    shell.ipython.magics_manager.registry["Gradcheck"].first_options = "--quiet"
+    return shell
+
+
 def reach(shell, name, rewrite=str):
     """Run what the exercise builds on: the set-up cells, and the solutions that define something."""
     lesson, exercise = EXERCISES[name]
@@ -104,6 +138,21 @@ def test_it_is_not_fooled_by(shell, evasion, name):
     assert not verdict(shell, exercise, rewrite(exercise.broken))
 
 
+@pytest.mark.parametrize("name", [name for name in EXERCISES if name != "one_pass"])  # that one trains nothing
+def test_the_model_is_judged_and_not_the_learners_loss(shell, name):
+    rewrite = functools.partial(_BACKWARD.sub, _CLIMBING)
+    exercise = reach(shell, name, rewrite)
+    assert re.search(r"\b(fits|goals)=", exercise.check)
+    assert not verdict(shell, exercise, rewrite(exercise.solution))
+
+
+@pytest.mark.parametrize(("name", "old", "new"), FALSE_SOLUTIONS, ids=[each[0] for each in FALSE_SOLUTIONS])
+def test_it_is_not_fooled_by_a_spoiled_solution(shell, name, old, new):
+    exercise = reach(shell, name)
+    assert exercise.solution.count(old) == 1
+    assert not verdict(shell, exercise, exercise.solution.replace(old, new))
+
+
 @pytest.mark.parametrize(("name", "old", "new", "words"), FALSE_FIXES, ids=[each[0] for each in FALSE_FIXES])
 def test_it_is_not_fooled_by_a_false_fix(shell, name, old, new, words):
     exercise = reach(shell, name)
@@ -127,7 +176,8 @@ def test_it_is_not_fooled_by_a_false_fix(shell, name, old, new, words):
         ("houses", "net(area)", "net(area / 30 - 3)"),
         ("one_pass", ".detach()", ""),
         ("loop", "optimizer.zero_grad()\n        optimizer.step()", "optimizer.step()\n        optimizer.zero_grad()"),
-        ("final", "-labels *", "-labels[:, None] *"),
+        ("houses", "price = 0.03 * area + 1", "price = 0.03 * area + 1\narea = (area - 100) / 30"),
+        ("final", "scores[0]", "scores.squeeze(1)"),
     ],
 )  # fmt: skip
 def test_another_real_fix_solves_it_too(shell, name, old, new):
