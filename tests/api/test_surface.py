@@ -16,7 +16,7 @@ CALLS = {
     "load": "path",
     "make_dot": "tensor params= * show_attrs= show_saved=",
     "overfit": "model batch loss_fn * samples= steps= learning_rates= loss_below= progress=",
-    "check_exercise": "name * gradients= trains= steps= loss_below= goals= allow=",
+    "check_exercise": "name * gradients= trains= steps= loss_below= fits= error_below= goals= allow=",
     "Report.to_dict": "self",
     "Report.save": "self path",
     "Report.plot": "self",
