@@ -87,4 +87,5 @@ def _show(error: BaseException | None) -> None:
         if not isinstance(error.code, int | None):
             print(error.code, file=sys.stderr)
     elif error is not None:
+        session.tidy_traceback(error)
         sys.excepthook(type(error), error, error.__traceback__)

@@ -127,7 +127,7 @@ def _patch(facts: Facts, diagnosis: Diagnosis) -> Patch | None:
     if diagnosis.patch is None or diagnosis.severity == "note" or (diagnosis.site and diagnosis.site.guessed):
         return None
     with Gaps().guard("write the patch"):  # the finding is whole without it, so a fault here is no gap
-        return build(facts.code, diagnosis.patch)
+        return build(facts, diagnosis.patch)
     return None
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from gradwidget.analysis.source.code import Code
+from gradwidget.analysis.facts import Facts
 from gradwidget.data.patch import Edit, Excerpt, Patch, digest, is_cell
 from gradwidget.data.trace import Source
 from gradwidget.patching.draft import NoPatch
@@ -13,8 +13,8 @@ CONTEXT = 2
 Repair = Callable[[Editor], object]
 
 
-def build(code: Code, repair: Repair) -> Patch | None:
-    editor = Editor(code)
+def build(facts: Facts, repair: Repair) -> Patch | None:
+    code, editor = facts.code, Editor(facts)
     try:
         repair(editor)
         edited = [(draft.source, edits) for draft in editor.drafts.values() if (edits := list(draft.edits()))]

@@ -2,11 +2,15 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
-from gradwidget.analysis.source.code import Code, called_name
-from gradwidget.data.trace import Site
+from gradwidget.analysis.facts import Facts
+from gradwidget.analysis.source.code import called_name
+from gradwidget.analysis.source.definitions import Definitions
+from gradwidget.analysis.source.frames import Frames
+from gradwidget.analysis.source.routes import Stack
+from gradwidget.data.trace import Op, Site
 from gradwidget.patching.draft import Draft, NoPatch, parse
 
 T = TypeVar("T")
@@ -32,8 +36,9 @@ def of_type(node: object, kind: type[T]) -> T:
 class Editor:
     """Nodes are always those of the source as it ran. Change an inner expression before the one around it."""
 
-    def __init__(self, code: Code) -> None:
-        self.code = code
+    def __init__(self, facts: Facts) -> None:
+        self.facts, self.code = facts, facts.code
+        self.frames, self.definitions = Frames(facts.code), Definitions(facts)
         self.drafts: dict[str, Draft] = {}
         self.spoilt: set[str] = set()
 
@@ -80,9 +85,19 @@ class Editor:
 
     def block(self, at: At) -> list[ast.stmt]:
         """A statement and its neighbours at the same depth."""
-        statement = self.statement(at)
-        fields = (value for _, value in ast.iter_fields(need(self.code.parent(statement))))
-        return next(each for each in fields if isinstance(each, list) and statement in each)
+        return self.code.block(self.statement(at))
+
+    def origin(self, at: At) -> ast.expr:
+        """The one expression that a variable, or an attribute of `self`, has its value from."""
+        return need(self.definitions.origin(self.expression(at)))
+
+    def layer(self, op: Op) -> ast.Call:
+        """The call that built the module in which an operation ran."""
+        return need(self.definitions.layer(op.place.module))
+
+    def name(self, name: str, stack: Stack, at: At) -> str:
+        """How a statement in one of these frames can refer to what the report calls `name`."""
+        return need(self.definitions.spelling(name, stack, self.node(at)))
 
     def loops(self, at: At) -> list[ast.For | ast.While]:
         """The loops around a site in its own function, innermost first."""
@@ -158,20 +173,27 @@ class Editor:
 
     def remove_argument(self, at: At, name: str) -> None:
         """Take out a keyword argument, if it is there."""
-        call = self.call(at)
-        draft, given = self._draft(call), self._arguments(call)
-        close = draft.span(call)[1] - 1
-        for index, each in enumerate(given):
-            if isinstance(each, ast.keyword) and each.arg == name:
-                start, end = draft.span(each)
-                if index + 1 < len(given):
-                    end = draft.span(given[index + 1])[0]
-                elif index:
-                    start = self._past_brackets(draft, given[index - 1], close)
-                else:
-                    end = close
-                need("#" not in draft.text[start:end])
-                draft.splice(start, end, "")
+        for each in self.call(at).keywords:
+            if each.arg == name:
+                self.remove_item(each)
+
+    def remove_item(self, item: ast.expr | ast.keyword) -> None:
+        """Take out an argument of a call, or an item of a list. One that has a line to itself takes the line along."""
+        holder, draft = self.code.parent(item), self._draft(item)
+        given = self._arguments(holder) if isinstance(holder, ast.Call) else [*of_type(holder, ast.List).elts]
+        (start, end), (line, line_end), index = draft.span(item), draft.line_span(item), given.index(item)
+        close = draft.span(need(holder))[1] - 1
+        if not draft.text[line:start].strip() and re.fullmatch(r"\s*,?\s*(#.*)?\s*", draft.text[end:line_end]):
+            draft.splice(line, line_end, "")
+            return
+        if index + 1 < len(given):
+            end += need(re.match(r"\s*,\s*", draft.text[end:close])).end()
+        elif index:
+            start = self._past_brackets(draft, given[index - 1], close)
+        else:
+            end = close
+        need("#" not in draft.text[start:end])
+        draft.splice(start, end, "")
 
     # Changing statements. New code of several lines is written from the left margin, with four spaces to a level.
 
@@ -222,6 +244,18 @@ class Editor:
             return self.text(statement)
         self._refuse_long_strings(statement)
         return "\n".join(line.removeprefix(margin) for line in draft.read(*draft.line_span(statement)).split("\n")[:-1])
+
+    def enclose(self, statements: Sequence[ast.stmt], head: str) -> None:
+        """Put neighbours under the head of a new block, such as "with torch.no_grad():"."""
+        first, last, draft = statements[0], statements[-1], self._draft(statements[0])
+        need(not self._margin(first).strip() and not self._is_followed(last))
+        for each in statements:
+            self._refuse_long_strings(each)
+        start, end = draft.line_span(first)[0], draft.line_span(last)[1]
+        margin = self._margin(first)
+        step = min(re.findall(r"(?m):\n([ \t]+)", draft.text), key=len, default="    ")
+        body = re.sub(f"(?m)^{margin}(?=.)", margin + step, draft.read(start, end))
+        draft.splice(start, end, f"{margin}{head}\n{body}")
 
     def dissolve(self, block: ast.With | ast.If) -> None:
         """Take out the head of a block, and keep its body."""

@@ -72,6 +72,11 @@ class Code:
     def statement(self, node: ast.AST) -> ast.stmt:
         return next(each for each in (node, *self.ancestors(node)) if isinstance(each, ast.stmt))
 
+    def block(self, statement: ast.stmt) -> list[ast.stmt]:
+        """A statement and its neighbours at the same depth."""
+        fields = (value for _, value in ast.iter_fields(self._parents[statement]))
+        return next(each for each in fields if isinstance(each, list) and statement in each)
+
     def site(self, node: ast.AST) -> Site:
         assert isinstance(node, (ast.expr, ast.stmt))
         outer = list(self.ancestors(node))[::-1]

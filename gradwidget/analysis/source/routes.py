@@ -101,6 +101,13 @@ class Routes:
         _, dot, last = name.partition("[")[0].rpartition(".")
         return self._named.get(dot + last, [])
 
+    def reaching(self, use: ast.Name) -> list[Store]:
+        """The stores that a use of a variable can see."""
+        return self._reaching(use)[0]
+
+    def calls_of(self, name: str) -> list[ast.Call]:
+        return self._calls.get(name, [])
+
     def lifted(self, stack: Stack, beside: Stack = ()) -> Stack:
         """The outermost call that hands on a result just as it was returned, but not past a frame of `beside`."""
         while len(stack) > 1 and (beside[1 - len(stack) :] != stack[1:] or not self._share_a_frame(stack, beside)):
@@ -188,7 +195,7 @@ class Routes:
         loops = {node for node in around if isinstance(node, _LOOPS)} - inside
         later = [store for store in stores if store not in earlier and loops & set(code.ancestors(store.statement))]
         found = [store._replace(outlives=True) for store in later] + found
-        if last_certain is None and use.id in _parameters(scope):  # the next call finds what this one put into it
+        if last_certain is None and use.id in parameters_of(scope):  # the next call finds what this one put into it
             found += [store._replace(outlives=True) for store in stores if not store.replaces and store not in earlier]
         elif last_certain is None:  # a global, or a variable of an outer function
             others = [(store, code.scope(store.statement)) for store in self._named.get(use.id, [])]
@@ -242,7 +249,7 @@ class Routes:
 
     def _arguments_for(self, use: ast.Name, stack: Stack) -> list[ast.AST]:
         code, scope = self._code, self._code.scope(use)
-        names = _parameters(scope)
+        names = parameters_of(scope)
         if use.id not in names or isinstance(scope, ast.Module) or use.id == "self":
             return []
         found: list[ast.AST] = []
@@ -317,7 +324,7 @@ def _ends_before(store: Store, use: ast.Name) -> bool:
     return (last.end_lineno or 0, last.end_col_offset or 0) <= (use.lineno, use.col_offset)
 
 
-def _parameters(scope: Scope) -> list[str]:
+def parameters_of(scope: Scope) -> list[str]:
     if isinstance(scope, ast.Module):
         return []
     arguments = scope.args

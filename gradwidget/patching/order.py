@@ -1,0 +1,62 @@
+"""Moves of statements, made only where every name still means what it meant."""
+
+import ast
+from collections.abc import Iterable
+
+from gradwidget.analysis.source.code import text
+from gradwidget.analysis.source.routes import Stack
+from gradwidget.patching.editor import Editor, need
+
+
+def reads(*nodes: ast.AST) -> set[str]:
+    """Variables, and attributes such as `self.state`."""
+    return _names(nodes, ast.Load) | {text(each.target) for each in nodes if isinstance(each, ast.AugAssign)}
+
+
+def binds(*nodes: ast.AST) -> set[str]:
+    return _names(nodes, ast.Store)
+
+
+def uses_of(name: str, *nodes: ast.AST) -> list[ast.expr]:
+    """The places where a variable or an attribute is read, in the order of the source."""
+    found = [each for each in _references(nodes, ast.Load) if text(each) == name]
+    return sorted(found, key=lambda each: (each.lineno, each.col_offset))
+
+
+def side_by_side(edit: Editor, *stacks: Stack) -> list[ast.stmt]:
+    """A different statement of one block for each of these events."""
+    statements = need(edit.frames.side_by_side(*stacks))
+    need(len(set(statements)) == len(statements))
+    return statements
+
+
+def between(edit: Editor, one: ast.stmt, other: ast.stmt) -> list[ast.stmt]:
+    block = edit.block(one)
+    need(other in block)
+    first, last = sorted((block.index(one), block.index(other)))
+    return block[first + 1 : last]
+
+
+def after(edit: Editor, statement: ast.stmt) -> list[ast.stmt]:
+    block = edit.block(statement)
+    return block[block.index(statement) + 1 :]
+
+
+def precedes(one: ast.stmt | ast.expr, other: ast.stmt | ast.expr) -> bool:
+    return (one.end_lineno or 0, one.end_col_offset or 0) <= (other.lineno, other.col_offset)
+
+
+def move(edit: Editor, statement: ast.stmt, anchor: ast.stmt, below: bool) -> None:
+    """Within one block, to just above or just below the anchor."""
+    passed = between(edit, statement, anchor) + [anchor] * (below == precedes(statement, anchor))
+    need(binds(*passed).isdisjoint(reads(statement) | binds(statement)) and binds(statement).isdisjoint(reads(*passed)))
+    (edit.move_after if below else edit.move_before)(statement, anchor)
+
+
+def _names(nodes: Iterable[ast.AST], context: type) -> set[str]:
+    return set(map(text, _references(nodes, context)))
+
+
+def _references(nodes: Iterable[ast.AST], context: type) -> list[ast.expr]:
+    every = (each for node in nodes for each in ast.walk(node))
+    return [each for each in every if isinstance(each, (ast.Name, ast.Attribute)) and isinstance(each.ctx, context)]
