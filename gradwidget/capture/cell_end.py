@@ -1,5 +1,6 @@
 """Reads what a cell left behind: its exception, its variables and its gradients."""
 
+from contextlib import suppress
 from types import FrameType
 from typing import Any
 
@@ -21,7 +22,9 @@ def examine_error(cell: CellState, error: BaseException) -> tuple[Failure | None
     if isinstance(error, StepsDone) or (isinstance(error, SystemExit) and error.code in (None, 0)):
         return None, frames
     op = cell.failed_op[1] if cell.failed_op and cell.failed_op[0] == id(error) else None
-    message = str(error) if len(str(error)) < 5000 else str(error)[:5000] + "…"
+    message = ""
+    with suppress(Exception):  # its `__str__` is the user's code
+        message = text if len(text := str(error)) < 5000 else text[:5000] + "…"
     return Failure(type(error).__name__, message, place, op, _failed_pass(cell, error, place)), frames
 
 

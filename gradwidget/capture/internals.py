@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 
+from gradwidget.capture.attributes import attributes
 from gradwidget.data.gaps import Gap
 
 Node = Any  # torch has no common class for built-in and custom graph nodes
@@ -165,16 +166,22 @@ def gathered_parameters(module: torch.nn.Module) -> Iterator[tuple[torch.Tensor,
 
 
 def own_parameters(module: torch.nn.Module) -> list[tuple[str, torch.Tensor]]:
-    return [(name, value) for name, value in list(vars(module).get("_parameters", {}).items()) if value is not None]
+    return [
+        (name, value) for name, value in list(attributes(module).get("_parameters", {}).items()) if value is not None
+    ]
+
+
+def own_parameter(module: torch.nn.Module, name: str) -> torch.Tensor | None:
+    return attributes(module).get("_parameters", {}).get(name)  # type: ignore[no-any-return]
 
 
 def own_children(module: torch.nn.Module) -> list[tuple[str, torch.nn.Module]]:
-    return [(name, value) for name, value in list(vars(module).get("_modules", {}).items()) if value is not None]
+    return [(name, value) for name, value in list(attributes(module).get("_modules", {}).items()) if value is not None]
 
 
 def own_attributes(module: torch.nn.Module) -> list[tuple[str, Any]]:
     """What the user put on a module besides parameters and children."""
-    items = [*vars(module).items(), *vars(module).get("_buffers", {}).items()]
+    items = [*attributes(module).items(), *attributes(module).get("_buffers", {}).items()]
     return [(name, value) for name, value in items if name not in _module_bookkeeping()]
 
 

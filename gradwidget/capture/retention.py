@@ -33,6 +33,7 @@ class Retention:
         self._decided = since + KEPT  # what lies before this has been dropped, or is kept for good
         self._onsets: set[tuple[bool, bool]] = set()
         self._drop(0, since - KEPT)  # of earlier cells
+        values.forget_dead(since - KEPT)
 
     def thin(self) -> None:
         now = self._tick()

@@ -82,4 +82,6 @@ class GradModeHooks:
         decorated = (
             self._cell.places.definition_of(frame.f_locals.get("func")) if internals.is_decorator(frame) else None
         )
-        return GradModeChange(kind, self._cell.places.here(frame), decorated, internals.next_seq())
+        place = self._cell.places.here(frame)
+        self._cell.inventory.mentioned.update(key for key, _ in place.calls)
+        return GradModeChange(kind, place, decorated, internals.next_seq())

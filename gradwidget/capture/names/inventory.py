@@ -1,5 +1,6 @@
 """The leaves, modules and optimizers that a cell touched. It holds none of them alive."""
 
+import itertools
 import sys
 import weakref
 from collections import deque
@@ -11,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from gradwidget.capture import internals
+from gradwidget.capture.attributes import attributes
 from gradwidget.capture.names.libraries import TORCH, is_library
 from gradwidget.capture.tensors.storages import Storage, Storages
 from gradwidget.data.trace import Leaf, Module, Optimizer, Place
@@ -33,6 +35,8 @@ class Inventory:
         self.leaves: dict[int, Leaf] = {}
         self.modules: dict[int, Module] = {}
         self.optimizers: dict[int, Optimizer] = {}
+        self.mentioned: set[int] = set()  # modules that something outside the log refers to
+        self._dead_since: dict[int, int] = {}
         self.stretch = 0  # goes up whenever operations went unseen
         self._handles: dict[int, _Handle] = {}
         self._generations: dict[tuple[Any, ...], deque[_Handle]] = {}
@@ -84,12 +88,43 @@ class Inventory:
         for key, leaf in self.leaves.items():
             leaf.gone = key not in living and self._slot(leaf) is None
 
+    def forget_dead(self, moment: int) -> None:
+        """The log before this moment is gone, and with it every mention of what had been freed by then."""
+        now, known = self._tick(), self._dead_since
+        dead = [key for key, leaf in self.leaves.items() if leaf.gone]
+        dead += [key for key, reference in self._refs.items() if reference() is None]
+        self._dead_since = {key: known.get(key, now) for key in dead}
+        if not (old := {key for key, since in self._dead_since.items() if since < moment} - self.mentioned):
+            return
+        optimizers = [each for key, each in self.optimizers.items() if key not in old]
+        old.difference_update(*(each.held for each in optimizers))
+        leaves = [each for key, each in self.leaves.items() if key not in old]
+        places = {each.made for each in optimizers} | {place for each in leaves for place in (each.made, each.frozen)}
+        needed = [each.module for each in leaves] + [key for place in places if place for key, _ in place.calls]
+        needed += self.modules.keys() - old
+        for key in needed:  # grows as it goes
+            if key is not None:
+                old.discard(key)
+                needed += {self.modules[key].parent} & old
+        tables: tuple[dict[int, Any], ...] = (self.leaves, self.modules, self.optimizers, self._refs)
+        for table, key in itertools.product(tables, old):
+            table.pop(key, None)
+        self._sharding -= old
+        self._keys = {identity: key for identity, key in self._keys.items() if key not in old}
+        self._handles = {identity: each for identity, each in self._handles.items() if each.key not in old}
+        remaining = {kind: [one for one in each if one.key not in old] for kind, each in self._generations.items()}
+        self._generations = {kind: deque(each, GENERATIONS) for kind, each in remaining.items() if each}
+
     def gradient_holders(self, leaves: dict[int, Tensor]) -> dict[int, Tensor]:
         """The tensors whose `.grad` counts: under FSDP2 not those in the graph."""
         if not self._sharding:
             return leaves
         parts = {id(whole): part for whole, part in self._gathered()}
         return {key: parts.get(id(tensor), tensor) for key, tensor in leaves.items()}
+
+    def knows(self, owner: nn.Module | torch.optim.Optimizer) -> bool:
+        reference = self._refs.get(self._keys.get(id(owner), 0))
+        return reference is not None and reference() is owner
 
     def known_module(self, module: nn.Module) -> int | None:
         key = self._keys.get(id(module))
@@ -104,7 +139,7 @@ class Inventory:
         # `nn.ReLU()(x)` makes a module at every step; one record serves them all.
         if not (disposable and key in self.modules and self.modules[key].kind == kind.__name__):
             key = self._tick()
-            home = getattr(sys.modules.get(kind.__module__), "__file__", None) or ""
+            home = attributes(sys.modules.get(kind.__module__)).get("__file__") or ""
             self.modules[key] = Module(kind.__name__, key, self.is_library(home) and not home.startswith(TORCH))
         assert key is not None
         self._keys[id(module)], self._refs[key] = key, weakref.ref(module)
@@ -175,7 +210,7 @@ class Inventory:
 
     def _slot(self, leaf: Leaf) -> Tensor | None:
         owner = self._refs[leaf.module]() if leaf.registered and leaf.module is not None else None
-        return None if owner is None else dict(internals.own_parameters(owner)).get(leaf.attribute)
+        return None if owner is None else internals.own_parameter(owner, leaf.attribute)
 
     def _gathered(self) -> Iterator[tuple[Tensor, Tensor]]:
         for key in self._sharding:

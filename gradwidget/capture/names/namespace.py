@@ -10,12 +10,15 @@ from typing import Any, NamedTuple
 import torch
 
 from gradwidget.capture import internals
+from gradwidget.capture.attributes import attributes
 
 MOST_DEPTH = 4  # steps through plain objects and containers
 MOST_ITEMS = 256  # of one container
 MOST_OBJECTS = 20_000  # plain objects and containers in one walk
 _SHELL_NAMES = {"In", "Out", "exit", "quit", "get_ipython"}
-_ATOMS = {int, float, bool, str, bytes, complex, type(None), FunctionType, MethodType, ModuleType}
+# By identity, since hashing or comparing a class runs its metaclass's code.
+_ATOMS = {*map(id, (int, float, bool, str, bytes, complex, type(None), FunctionType, MethodType, ModuleType))}
+_MAXLEN, _MODULE = vars(deque)["maxlen"].__get__, vars(type)["__module__"].__get__
 _SOUGHT = (torch.Tensor, torch.nn.Module, torch.optim.Optimizer)
 
 
@@ -28,7 +31,7 @@ class Found(NamedTuple):
 
 
 def variables(scope: dict[str, Any]) -> list[Found]:
-    names = [(name, value) for name, value in list(scope.items()) if isinstance(name, str)]
+    names = [(name, value) for name, value in list(scope.items()) if type(name) is str]
     return [Found(name, value) for name, value in names if name[:1] not in "_.@" and name not in _SHELL_NAMES]
 
 
@@ -40,7 +43,7 @@ def walk(roots: Iterable[Found], is_library: Callable[[str], bool], into_modules
     while queue:
         found, depth = queue.popleft()
         kind = type(found.value)
-        if kind in _ATOMS or (id(found.value) in visited and not issubclass(kind, torch.Tensor)):
+        if id(kind) in _ATOMS or (id(found.value) in visited and not issubclass(kind, torch.Tensor)):
             continue
         visited.add(id(found.value))
         if issubclass(kind, _SOUGHT):
@@ -64,22 +67,22 @@ def _children(found: Found, is_library: Callable[[str], bool]) -> Iterator[Found
         yield from (Found(f"{path}.{name}", each, found.owner, False, found.container) for name, each in fields)
         return
     size, container = base.__len__(value), found.container
-    grows = base is not tuple and not (base is deque and value.maxlen)
+    grows = base is not tuple and not (base is deque and _MAXLEN(value))
     if grows and (container is None or size > container[1]):
         container = (path, size)
     items = dict.items(value) if base is dict else enumerate(base.__iter__(value))
     for key, each in list(itertools.islice(items, MOST_ITEMS)):
-        if type(each) not in _ATOMS:
-            label = repr(key) if type(key) in (int, str) else "..."
+        if id(type(each)) not in _ATOMS:
+            label = repr(key) if type(key) is int or type(key) is str else "..."
             yield Found(f"{path}[{label}]", each, found.owner, False, container)
 
 
 def _fields(value: Any, is_library: Callable[[str], bool]) -> list[tuple[str, Any]]:
-    try:
-        fields = [(name, each) for name, each in list(object.__getattribute__(value, "__dict__").items())]
-    except (AttributeError, TypeError):
-        return []
-    home = getattr(sys.modules.get(type(value).__module__), "__file__", None)
-    if home and is_library(home):  # a Trainer's model is worth finding; the rest of a library's insides is not
+    fields = [(name, each) for name, each in list(attributes(value).items()) if type(name) is str]
+    module = _MODULE(type(value)) if fields else None
+    home = attributes(sys.modules.get(module)).get("__file__") if type(module) is str else None
+    if type(home) is str and is_library(
+        home
+    ):  # a Trainer's model is worth finding; the rest of a library's insides is not
         return [(name, each) for name, each in fields if issubclass(type(each), _SOUGHT)]
     return fields

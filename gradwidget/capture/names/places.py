@@ -20,6 +20,7 @@ from gradwidget.capture.names.libraries import TORCH
 from gradwidget.data.trace import Place, Site
 
 PLUMBING, LIBRARY, USER, MODULE, STOP = range(5)  # the first is false, and so the quickest to pass over
+MOST_FRAMES = 32  # of the user's, innermost first; else a recursion would cost the square of its depth
 _RELAYS = {"Module._wrapped_call_impl", "Function.apply"}
 
 
@@ -82,6 +83,7 @@ class Places:
         self._forwards: set[int] = set()  # of custom Functions
         self._places: dict[tuple[Any, ...], Place] = {}
         self._stacks: dict[tuple[int, ...], tuple[Site, ...]] = {}  # the layers that one line calls share theirs
+        self._sites: dict[tuple[int, int], Site] = {}
         self._stand_ins: dict[tuple[int, int], Callable[..., Any]] = {}
         self.applying: FrameType | None = None  # set by `at`: the outermost Function's `forward`. Take it at once.
 
@@ -128,13 +130,15 @@ class Places:
                     call = call or self._call_of(frame.f_locals["self"])
                 elif kind == USER:
                     key += code, frame.f_lasti
+                    if len(key) == 2 * MOST_FRAMES:
+                        break
                 else:
                     break
             frame = frame.f_back
         whole_key = (call, via and id(via.f_code), *key)
         place = self._places.get(whole_key)
         if place is None:
-            frames = list(self._frames(start))
+            frames = list(self._frames(start, frame and frame.f_back))
             modules = [each.f_locals["self"] for each in frames if self._kind(each) == MODULE]
             self._note_calls(modules)
             if (lines := tuple(key)) not in self._stacks:
@@ -196,15 +200,20 @@ class Places:
     def _call_of(self, module: Any) -> tuple[int, bool]:
         return self._module_key(module), bool(vars(module).get("training", True))
 
-    def _frames(self, frame: FrameType | None) -> Iterator[FrameType]:
-        while frame is not None and self._kind(frame) != STOP:
+    def _frames(self, frame: FrameType | None, end: FrameType | None = None) -> Iterator[FrameType]:
+        while frame is not None and frame is not end and self._kind(frame) != STOP:
             yield frame
             frame = frame.f_back
 
     def _stack(self, entries: Iterable[tuple[FrameType, int]]) -> tuple[Site, ...]:
-        stack = tuple(site_of(frame.f_code, at) for frame, at in entries if self._kind(frame) == USER)
+        stack = tuple(self._site(frame.f_code, at) for frame, at in entries if self._kind(frame) == USER)
         self._seen.files.update(site.file for site in stack)
         return stack
+
+    def _site(self, code: CodeType, instruction: int) -> Site:
+        if (key := (id(code), instruction)) not in self._sites:
+            self._sites[key] = site_of(code, instruction)
+        return self._sites[key]
 
     def _kind(self, frame: FrameType) -> int:
         code = frame.f_code

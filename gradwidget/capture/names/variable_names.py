@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from gradwidget.capture import internals
+from gradwidget.capture.attributes import attributes
 from gradwidget.capture.names import namespace
 from gradwidget.capture.names.inventory import Inventory, parameters_of
 from gradwidget.capture.names.namespace import Found
@@ -50,28 +52,35 @@ class VariableNames:
         contained: dict[tuple[str, int], dict[int, None]] = {}
         everyone = [found for family in families for found in family] + loose
         for rank, found in enumerate(everyone):
-            if isinstance(found.value, Tensor) and not internals.is_leaf(found.value):
-                self._note_graph(found, contained)
-            elif id(found.value) not in named:
-                named.add(id(found.value))
-                if _is_module(found):
-                    self._name_module(found)
-                elif (
-                    isinstance(found.value, Tensor)
-                    and not _wants_gradient(found.value)
-                    and (op := self._op_of(found.value))
-                ):
-                    self._name_leaf(found, everything)
-                    self._note_variable(found, -1, op)
-                elif isinstance(found.value, Tensor) and (key := self._name_leaf(found, everything)) is not None:
-                    leaves[key], self._inventory.leaves[key].rank = found.value, rank
+            try:
+                if _is_tensor(found) and not internals.is_leaf(found.value):
+                    self._note_graph(found, contained)
+                elif id(found.value) not in named:
+                    named.add(id(found.value))
+                    if (key := self._name(found, everything)) is not None:
+                        leaves[key], self._inventory.leaves[key].rank = found.value, rank
+            except Exception:  # an odd bystander, such as a tensor that has escaped from `vmap`, costs only its name
+                continue
         for found in everyone:
-            if isinstance(found.value, torch.optim.Optimizer):
-                self._name_optimizer(found)
+            if issubclass(type(found.value), torch.optim.Optimizer):
+                with suppress(Exception):
+                    self._name_optimizer(found)
         for (name, size), seqs in contained.items():
             if name not in self.containers or size >= self.containers[name].size:
                 self.containers[name] = GraphContainer(name, size, tuple(seqs))
         return leaves
+
+    def _name(self, found: Found, everything: bool) -> int | None:
+        """Returns the leaf whose gradient is worth a look, if it is one."""
+        if _is_module(found):
+            self._name_module(found)
+        elif _is_tensor(found):
+            op = None if _wants_gradient(found.value) else self._op_of(found.value)
+            key = self._name_leaf(found, everything)
+            if not op:
+                return key
+            self._note_variable(found, -1, op)
+        return None
 
     def _is_called(self, module: nn.Module) -> bool:
         return self._inventory.known_module(module) in self._inventory.called
@@ -79,7 +88,7 @@ class VariableNames:
     def _is_used(self, found: Found) -> bool:
         if _is_module(found):
             return self._is_called(found.value)
-        return isinstance(found.value, Tensor) and self._inventory.known_leaf(found.value) in self._inventory.used
+        return _is_tensor(found) and self._inventory.known_leaf(found.value) in self._inventory.used
 
     def _name_module(self, found: Found) -> None:
         inventory = self._inventory
@@ -108,7 +117,8 @@ class VariableNames:
 
     def _name_optimizer(self, found: Found) -> None:
         inventory = self._inventory
-        if any(inventory.known_leaf(tensor) is not None for tensor in parameters_of(found.value)):
+        is_readable = "param_groups" in attributes(found.value) or inventory.knows(found.value)  # else it is a property
+        if is_readable and any(inventory.known_leaf(tensor) is not None for tensor in parameters_of(found.value)):
             inventory.held_by(found.value)
             record = inventory.optimizers[inventory.optimizer(found.value)]
             if not record.name or record.name.startswith("self."):
@@ -133,7 +143,11 @@ def _wants_gradient(tensor: Tensor) -> bool:
 
 
 def _is_module(found: Found) -> bool:
-    return isinstance(found.value, nn.Module)
+    return issubclass(type(found.value), nn.Module)
+
+
+def _is_tensor(found: Found) -> bool:
+    return issubclass(type(found.value), Tensor)
 
 
 def _wraps_one_of(family: list[Found], named: set[int]) -> bool:

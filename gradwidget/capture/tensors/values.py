@@ -150,6 +150,9 @@ class Values:
             [each for each in self.untraced_starts if not start <= each < end] + [start] * opens_a_hole
         )
 
+    def forget_dead(self, moment: int) -> None:
+        self._inventory.forget_dead(moment)
+
     def _sweep(self) -> None:
         """Freed tensors leave their entries unseen_leaves, and their ids need not come round again."""
         entries = list(self._live.items())
