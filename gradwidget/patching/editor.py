@@ -1,6 +1,7 @@
 """What a rule writes its patch with. A method that does not find the form it expects raises `NoPatch`."""
 
 import ast
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
@@ -17,6 +18,7 @@ T = TypeVar("T")
 At = Site | ast.AST | None  # a site of the run, or a node that was found from one
 
 _ATOMS = (ast.Name, ast.Attribute, ast.Call, ast.Subscript, ast.List, ast.ListComp, ast.Dict, ast.DictComp)
+_CONDITIONAL = (ast.Lambda, ast.IfExp, ast.BoolOp, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _USUAL_IMPORTS = {"torch": "torch", "nn": "torch.nn", "F": "torch.nn.functional"}
 
 
@@ -41,6 +43,7 @@ class Editor:
         self.frames, self.definitions = Frames(facts.code), Definitions(facts)
         self.drafts: dict[str, Draft] = {}
         self.spoilt: set[str] = set()
+        self._new_names: set[str] = set()
 
     # Finding
 
@@ -125,8 +128,22 @@ class Editor:
         return min(need(ways), key=len)
 
     def unused_name(self, wish: str, at: At) -> str:
-        taken = {word for tree in self._visible(self.node(at)) for word in re.findall(r"\w+", self._draft(tree).text)}
-        return next(name for name in (wish, *(f"{wish}_{number}" for number in range(2, 99))) if name not in taken)
+        nodes = [each for tree in self._visible(self.node(at)) for each in ast.walk(tree)]
+        taken = {getattr(each, field, None) for each in nodes for field in ("id", "arg", "name", "asname")}
+        names = (wish, *(f"{wish}_{number}" for number in range(2, 99)))
+        self._new_names.add(name := next(each for each in names if each not in taken | self._new_names))
+        return name
+
+    def named(self, node: ast.expr, wish: str) -> str:
+        """Text for an expression that can be used twice. What computes something gets a line of its own first."""
+        if not any(isinstance(each, (ast.Call, ast.BinOp)) for each in ast.walk(node)):
+            return self.atom(node)
+        statement, name = self.statement(node), self.unused_name(wish, node)
+        around = itertools.takewhile(lambda each: each is not statement, self.code.ancestors(node))
+        need(not any(isinstance(each, _CONDITIONAL) for each in around) and not hasattr(statement, "body"))
+        self.insert_before(statement, f"{name} = {self.text(node)}")
+        self.replace(node, name)
+        return name
 
     # Changing expressions
 
@@ -180,6 +197,7 @@ class Editor:
     def remove_item(self, item: ast.expr | ast.keyword) -> None:
         """Take out an argument of a call, or an item of a list. One that has a line to itself takes the line along."""
         holder, draft = self.code.parent(item), self._draft(item)
+        given: list[ast.expr | ast.keyword]
         given = self._arguments(holder) if isinstance(holder, ast.Call) else [*of_type(holder, ast.List).elts]
         (start, end), (line, line_end), index = draft.span(item), draft.line_span(item), given.index(item)
         close = draft.span(need(holder))[1] - 1

@@ -108,7 +108,7 @@ class Cuts:
         if op.place.via.endswith(".sample"):
             return "discrete", site
         if op.name == "rewrap":
-            return "detached", self._wrapping_site(op)
+            return "detached", self.wrapping_site(op)
         if op.writes and op.leaf is not None and op.name == "copy_":
             return "detached", site
         if switch and op.value_kind not in ("int", "bool"):
@@ -120,7 +120,7 @@ class Cuts:
         keeps_numbers = is_a(op.name, "cut") or op.name == "alias" or op.value_kind in ("number", "array")
         return "detached" if keeps_numbers else "discrete", site
 
-    def _wrapping_site(self, op: Op) -> Site | None:
+    def wrapping_site(self, op: Op) -> Site | None:
         """`nn.Parameter(t)` and `Variable(t)` run unseen: we meet their result only at its first use."""
         start = self._code.node_at(op.place.site) if op.place.site else None
         nodes = self._routes.walk(start, op.place.stack) if start else ()

@@ -15,6 +15,7 @@ from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, Op, Site, Trace
 
 MOST_EARLIER = 200  # passes that are searched for the same nodes; each search reads a whole graph
+MOST_CARRIED = 8
 
 
 @dataclass
@@ -28,6 +29,7 @@ class SecondBackward:
     user: Op | None = None  # the first operation that took it up again
     nodes: tuple[int, ...] = ()  # the freed or stale nodes of the old graph
     on_object: bool = False
+    others: tuple["SecondBackward", ...] = ()  # further state that is carried beside it
 
 
 class SecondBackwards:
@@ -81,9 +83,15 @@ class SecondBackwards:
         new_round = self._new_round(earlier, backward)
         if new_round is not None and earlier is not None:
             rerun = {op.place.stack for op in flow.ops.values() if new_round <= op.id < backward.id}
-            for op, user in self._crossings(ops, {op.id for op in ops if op.id < new_round}):
-                if op.name != "input" and (op.id > earlier.id or op.place.stack in rerun):
-                    return self._carried(backward, earlier, op, user)
+            kept = [
+                (op, user)
+                for op, user in self._crossings(ops, {op.id for op in ops if op.id < new_round})
+                if op.name != "input" and (op.id > earlier.id or op.place.stack in rerun)
+            ]
+            if kept:
+                found, *others = (self._carried(backward, earlier, *each) for each in kept[:MOST_CARRIED])
+                found.others = tuple(others)
+                return found
         crossings = self._crossings(ops, old) or [(op, None) for op in ops if op.id in old and op.id in backward.roots]
         if not crossings:
             return None
@@ -138,9 +146,17 @@ class SecondBackwards:
             keeper = next((each for each in feeding if self._routes.feeds(op.place.stack, each.value)), None)
         keeper = keeper or next((store for store in route or () if not store.replaces), None)
         if keeper is None or isinstance(keeper.statement, ast.For):
+            keeper = self._container_of(op)
+        if keeper is None:
             return SecondBackward(backward, earlier, True, self._names.value(op), op.place.site, op, user)
         site = self._code.site(keeper.statement)
         return SecondBackward(backward, earlier, True, _target(keeper), site, op, user, on_object=keeper.name[0] == ".")
+
+    def _container_of(self, op: Op) -> Store | None:
+        """The statement that put it into the list in which the run found it."""
+        holders = (each.name for each in self._trace.containers if not set(_seqs(op)).isdisjoint(each.seqs))
+        stores = (each for name in holders for each in self._routes.stores_to(name) if not each.replaces)
+        return next((each for each in stores if self._routes.feeds(op.place.stack, each.value)), None)
 
     def _carried_unseen(self, backward: BackwardPass, earlier: BackwardPass | None, user: Op) -> SecondBackward:
         """It was made in an earlier round of the loop, which was not traced."""

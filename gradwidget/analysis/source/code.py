@@ -13,6 +13,7 @@ CONTEXT = 2
 LONGEST_LINE = 400
 LONGEST_NAME = 48
 Scope = ast.Module | ast.FunctionDef | ast.AsyncFunctionDef
+_FIRST_ARGUMENTS = ("input", "outputs", "tensors", "data")
 _SCOPES = (ast.Module, ast.FunctionDef, ast.AsyncFunctionDef)
 _RUNS_CODE = (ast.Call, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Subscript, ast.Attribute, ast.AugAssign)
 
@@ -146,7 +147,8 @@ class Code:
             if isinstance(node.func, ast.Attribute) and not is_layer and not _is_function(node.func):
                 node = node.func.value
             else:
-                node = node.args[0] if node.args else None
+                first = [*node.args, *(each.value for each in node.keywords if each.arg in _FIRST_ARGUMENTS)]
+                node = first[0] if first else None
         elif isinstance(node, (ast.Attribute, ast.Subscript)):
             node = node.value
         elif isinstance(node, ast.AugAssign):
@@ -182,7 +184,20 @@ def text(node: ast.AST) -> str:
 
 
 def shortened(code: str) -> str:
-    return code if len(code) <= LONGEST_NAME else code[: LONGEST_NAME - 1] + "…"
+    """A long expression with `...` for the arguments of its calls, the longest first. It is never cut off."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(code) if len(code) > LONGEST_NAME else None
+    except (SyntaxError, ValueError, RecursionError):
+        return code
+    while tree and len(code) > LONGEST_NAME:
+        calls = [each for each in ast.walk(tree) if isinstance(each, ast.Call)]
+        sizes = {call: len(text(call)) - len(text(call.func)) for call in calls}
+        if not calls or sizes[call := max(calls, key=sizes.__getitem__)] <= len("(...)"):
+            break
+        call.args, call.keywords = [ast.Constant(...)], []
+        code = text(tree)
+    return code
 
 
 def called_name(node: ast.AST) -> str:

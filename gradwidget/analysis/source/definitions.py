@@ -131,11 +131,9 @@ class Definitions:
     def _only(self, stores: list[Store]) -> ast.expr | None:
         """Of the cells that assign a name, the latest has replaced the others."""
         code = self._code
-        if stores and all(code.is_cell(each.statement) for each in stores):
-            if all(isinstance(code.scope(each.statement), ast.Module) and not each.owner for each in stores):
-                trees = list(code.trees())
-                latest = max((code.root(each.statement) for each in stores), key=trees.index)
-                stores = [each for each in stores if code.root(each.statement) is latest]
+        scopes = [code.scope(each.statement) for each in stores if code.is_cell(each.statement) and not each.owner]
+        if len(cells := [tree for tree in code.trees() for scope in scopes if scope is tree]) == len(stores) > 1:
+            stores = [each for each in stores if code.root(each.statement) is cells[-1]]
         if len({each.statement for each in stores}) != 1 or not stores[0].replaces:
             return None
         statement, value = stores[0].statement, stores[0].value

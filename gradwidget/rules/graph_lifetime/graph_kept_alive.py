@@ -1,15 +1,22 @@
 import ast
 import bisect
+import itertools
 import math
+import re
+from functools import partial
 from typing import NamedTuple
 
 from gradwidget.analysis.graph.dataflow import TENSORS
+from gradwidget.analysis.source.code import called_name, text
+from gradwidget.analysis.source.routes import Stack, parameters_of
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import GraphContainer, Op, Site
 from gradwidget.data.wording import counted
-from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage, call_sites
+from gradwidget.patching import order
+from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Stage, call_sites, need, of_type
 
 FEWEST = 5  # graphs, before keeping them is a habit and not a handful of results
+_ARITHMETIC = {"append", "print", "len", "sum", "min", "max", "round", "float", "plot", "format", "mean"}
 _SYMPTOM = "Memory grows with every step."
 
 
@@ -45,6 +52,7 @@ def _running_totals(facts: Facts) -> Diagnoses:
                 details=f"`{name}` takes in a tensor that is still in the graph, {counted(rounds, 'time')} in a row. "
                 "It holds on to all of those graphs, and no backward pass ever uses it.",
                 fix="Add `.item()` or `.detach()` to the value that you take in. In evaluation, use `torch.no_grad()`.",
+                patch=partial(_take_in_numbers, last),
                 site=site,
                 label="takes in the value with its whole graph",
                 related=call_sites(last.place.stack),
@@ -97,12 +105,14 @@ def _container(facts: Facts, container: GraphContainer) -> Diagnoses:
     if len({bisect.bisect_right(marks, seq) for seq in seqs}) < FEWEST and not _are_evaluations(facts, makers):
         return
     maker = makers[-1] if makers else None
+    site = _stored_at(facts, container, maker)
     yield Diagnosis(
         title=f"`{container.name}` keeps the graph of every step alive",
         details=f"`{container.name}` has {counted(container.size, 'item')}, and holds tensors that are still in their "
         "graphs. None of those graphs can be freed.",
         fix="Store `.item()` for a number, or `.detach()` for a tensor. In evaluation, use `torch.no_grad()`.",
-        site=_stored_at(facts, container, maker),
+        patch=partial(_store_numbers, container, makers, site),
+        site=site,
         label="stores the value with its whole graph",
         related=[(maker.place.site if maker else None, "made here")],
         symptom=_SYMPTOM,
@@ -134,6 +144,83 @@ def _stored_at(facts: Facts, container: GraphContainer, maker: Op | None) -> Sit
         return code.site(chosen[-1].statement)
     candidates = adding if len(adding) == 1 else stores
     return facts.guess.site(candidates[0].statement) if len(candidates) == 1 else None
+
+
+def _take_in_numbers(total: Op, edit: Editor) -> None:
+    facts, node = edit.facts, edit.node(total.place.site)
+    statement = edit.statement(node)
+    target = statement.target if isinstance(statement, ast.AugAssign) else edit.assignment(statement).targets[0]
+    value = of_type(getattr(statement, "value", None), ast.expr)
+    later = facts.flow.downstream([total.id], lambda op: op.requires_grad)
+    need(
+        not any(
+            "backward" in map(called_name, ast.walk(edit.statement(op.place.site))) for op in later if op.place.site
+        )
+    )
+    if isinstance(node, ast.BinOp):
+        value = need([each for each in (node.left, node.right) if not order.uses_of(text(target), each)])[0]
+    elif not isinstance(statement, ast.AugAssign) and total.name != "__setitem__":
+        edit.append(value, ".detach()")
+        return
+    taken = need([op for op in facts.flow.operands(total) if op.requires_grad and op.place.site != total.place.site])[
+        -1
+    ]
+    is_scalar = all(math.prod(op.shape) == 1 for op in (taken, total))
+    _cut_off(edit, value, taken, total.place.stack, text(target) if is_scalar else "")
+
+
+def _store_numbers(container: GraphContainer, makers: list[Op], site: Site | None, edit: Editor) -> None:
+    statement = edit.statement(site)
+    is_stored = isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Subscript)
+    stored = edit.assignment(statement).value if is_stored else need(edit.call(statement, "append").args)[0]
+    parts = getattr(stored, "elts", None) or getattr(stored, "values", None) or [stored]
+    for maker in {op.place.stack: op for op in need(makers)}.values():
+        fed = [each for each in parts if edit.facts.routes.feeds(maker.place.stack, each)]
+        is_scalar = math.prod(maker.shape) == 1 and parts == [stored]
+        for part in need(fed):
+            need(part is stored or isinstance(part, (ast.Name, ast.Attribute)) or len(fed) == 1)
+            _cut_off(edit, part, maker, (), container.name if is_scalar else "")
+
+
+def _cut_off(edit: Editor, value: ast.expr, source: Op, stack: Stack, numbers: str) -> None:
+    """`numbers` names what keeps the values, if these have one entry each. A helper may be given numbers as well."""
+    facts, scope = edit.facts, edit.code.scope(value)
+    if order.reads(value) & (set(parameters_of(scope)) - {"self"}):
+        inputs = facts.flow.in_graph([source.id])[::-1]
+        if outer := next((op for op in inputs if not edit.frames.node_in(op.place.stack, scope)), None):
+            calls = [edit.call(stack[1])] if stack[1:] else facts.routes.calls_of(getattr(scope, "name", ""))
+            given = [each for call in calls for each in (*call.args, *(one.value for one in call.keywords))]
+            value, *others = need([each for each in given if facts.routes.feeds(outer.place.stack, each)])
+            need(not others and not isinstance(value, (ast.Dict, ast.List, ast.Tuple, ast.Starred)))
+            numbers = numbers if math.prod(outer.shape) == 1 and not _calls_a_method(scope) else ""
+    if not edit.text(value).endswith((".detach()", ".item()")):
+        edit.append(value, ".item()" if numbers and _only_does_arithmetic(edit, numbers) else ".detach()")
+
+
+def _calls_a_method(function: ast.AST) -> bool:
+    return bool({called_name(each) for each in ast.walk(function)} - _ARITHMETIC - {""})
+
+
+def _only_does_arithmetic(edit: Editor, name: str) -> bool:
+    """Whether no line treats what is kept under this name as a tensor."""
+    last = re.split(r"\[", name)[0].rpartition(".")[2]
+    nodes = (node for tree in edit.code.trees() for node in ast.walk(tree))
+    for use in (each for each in nodes if getattr(each, "id", getattr(each, "attr", "")) == last):
+        around = list(itertools.takewhile(lambda each: not isinstance(each, ast.stmt), edit.code.ancestors(use)))
+        statement = edit.statement(use)
+        methods = {each.attr for each in around if isinstance(each, ast.Attribute)} - {"append"}
+        is_handed_on = (
+            isinstance(statement, (ast.Assign, ast.Return, ast.For)) and last not in text(statement).partition(" = ")[0]
+        )
+        calls = {called_name(each) for each in around if isinstance(each, ast.Call)}
+        if (
+            methods
+            or is_handed_on
+            or calls - _ARITHMETIC
+            or any(isinstance(each, ast.comprehension) for each in around)
+        ):
+            return False
+    return True
 
 
 RULE = Rule(

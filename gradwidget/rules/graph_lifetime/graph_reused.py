@@ -2,6 +2,7 @@ from gradwidget.analysis.graph import backward_graph
 from gradwidget.analysis.training.turns import REPEATED
 from gradwidget.data.operations import is_a
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, errors, raised_at
+from gradwidget.rules.graph_lifetime import _reuse_patch
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -13,43 +14,35 @@ def check(facts: Facts) -> Diagnoses:
     subject = f"`{found.name}`" if found.name else "Part of the forward pass"
     in_loop = earlier.place.stack == backward.place.stack if earlier else backward.repeats
     is_stale = facts.error is errors.OVERWRITTEN
-    what = f"{subject} was computed once, and two backward passes go through it. The first one freed its graph."
-    not_a_fix = (
-        "`retain_graph=True`, if the weights are updated in between: the second gradient would be for old weights."
-    )
-    fix = (
-        "Add the losses and call backward once. If the first loss should not train what made this tensor, "
-        "give that loss a detached copy."
-    )
-    if earlier and any(earlier.id < each.id < backward.id for each in facts.timeline.updates):
-        fix = (
-            f"Give the first loss a detached copy, `{found.name or 'x'}.detach()`, as a GAN does for its critic. "
-            "If both losses should train what made it, compute it again for the second."
-        )
+    what = f"{subject} was computed once, and two backward passes go through it."
+    not_a_fix = "`retain_graph=True`. The second gradient would be for the weights as they were before the update."
+    fix, patch = "Add the losses and call backward once, or compute it again for the second.", None
     if in_loop:
-        what = (
-            f"{subject} was computed outside the loop, and every step goes back through it. The first freed its graph."
-        )
-        fix = (
-            "Compute it inside the loop if what it comes from should learn. If not, compute it under `torch.no_grad()`."
-        )
-        not_a_fix = "`retain_graph=True`. Every step would use the value from the initial weights."
-    elif earlier is None and not backward.previous_seq:
-        what = f"{subject} was computed before this backward call, and an earlier call has already freed its graph."
+        what = f"{subject} was computed once, before the first of these steps, and each of them goes back through it."
+        fix, patch = _reuse_patch.in_a_loop(facts, found)
+        not_a_fix = "`retain_graph=True`. Every step would go through the graph of the old weights."
+    elif earlier:
+        fix, patch = _reuse_patch.by_two_losses(facts, found)
+        not_a_fix *= any(earlier.id < each.id < backward.id for each in facts.timeline.updates)
+    elif not backward.previous_seq:
+        what = f"{subject} was computed before this backward call, and an earlier call has gone through it already."
         fix = f"Run the forward pass again before each backward, and keep the two in one {facts.trace.subject}."
-    if is_stale:
-        what = (
-            what.rpartition(". ")[0] + ". `retain_graph=True` kept its graph, but the update changed the weights in it."
-        )
+    what += (
+        " `retain_graph=True` kept its graph, but the update changed the weights in it."
+        if is_stale
+        else " The first one freed its graph."
+    )
+    twice = "keeps the graph, then finds it changed" if is_stale else "frees its graph, then needs it again"
     yield Diagnosis(
         title=f"{subject} is computed once and backpropagated twice",
         details=what,
         fix=fix,
+        patch=patch,
         site=found.site,
         label="computed once, here",
         related=[
-            (earlier.place.site if earlier and not in_loop else None, "the first backward frees its graph"),
-            raised_at(facts, "frees its graph, then needs it again" if in_loop else "needs that graph again"),
+            (earlier.place.site if earlier and not in_loop else None, "the first backward through it"),
+            raised_at(facts, twice if in_loop else "needs that graph again"),
             (found.user.place.site if found.user else None, "used again here"),
         ],
         severity="error",
@@ -78,12 +71,13 @@ def _kept_by_retain_graph(facts: Facts) -> Diagnoses:
         )
         if leaves and (found := facts.second_backwards.of(second, nodes)).carried is False:
             subject = f"`{found.name}`" if found.name else "Part of the forward pass"
+            fix, patch = _reuse_patch.in_a_loop(facts, found)
             yield Diagnosis(
                 title=f"{subject} is computed once, and later steps train on that old value",
-                details=f"{subject} comes from {facts.names.group(leaves)} as they were before an update. "
+                details=f"{subject} was computed from {facts.names.group(leaves)} before an update. "
                 "`retain_graph=True` lets backward run again, but the value never sees the new weights.",
-                fix="Compute it again after each update, and drop `retain_graph=True`. If it is meant to keep its old "
-                "value, compute it under `torch.no_grad()`.",
+                fix=fix,
+                patch=patch,
                 site=found.site,
                 label="computed once, here",
                 related=[(second.place.site, "goes through the same graph after the update")],

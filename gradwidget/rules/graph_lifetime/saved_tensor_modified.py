@@ -1,8 +1,11 @@
+from functools import partial
+
 from gradwidget.analysis import errors, failure
 from gradwidget.analysis.graph import backward_graph
 from gradwidget.analysis.regions import overlap
 from gradwidget.data.trace import BackwardPass, Op, OptimizerStep, Saved
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, call_sites, raised_at
+from gradwidget.rules.graph_lifetime._saved_tensor_patch import spare_the_saved, stale_slots, step_out_of_the_way
 
 _DATA = "writing through `.data`. The error goes away, and backward silently computes with the wrong numbers."
 
@@ -46,12 +49,17 @@ def _raised(facts: Facts, backward: BackwardPass) -> Diagnosis:
         diagnosis.details = (
             f"The forward pass saved {group}. Then the optimizer changed the values in place, before this backward."
         )
-        diagnosis.fix = "Call every backward before the step, or run the forward pass again after the step."
+        diagnosis.fix = "Move the step below backward."
+        if any(each.seq > seq and each.id < update.id for each in facts.timeline.completed):
+            diagnosis.fix = "Run this part of the forward pass after the step, so that it uses the new weights."
+        diagnosis.patch = partial(step_out_of_the_way, backward, update)
         diagnosis.site, diagnosis.label = update.place.site, "changes the weights in place"
     elif write:
         name = facts.names.operand(write) or facts.names.value(write)
         diagnosis.title = f"`{name}` is changed in place after {needs} saved it for backward"
-        if write.place.via and write.place.module is not None:
+        if "load_state_dict" in write.place.via:
+            diagnosis.title = f"`load_state_dict` overwrites weights that {needs} saved for backward"
+        elif _is_a_layer(write) and write.place.module is not None:
             diagnosis.title = (
                 f"`{facts.names.module(write.place.module)}` overwrites a tensor that {needs} saved for backward"
             )
@@ -59,6 +67,8 @@ def _raised(facts: Facts, backward: BackwardPass) -> Diagnosis:
             f"The backward of {needs} needs the values from the forward pass, and this line overwrites them."
         )
         diagnosis.fix = _fix(facts, write, name)
+        slots = [(at, key or write.storage) for at, key in stale_slots(backward) if key or at == node]
+        diagnosis.patch = partial(spare_the_saved, backward, slots)
         diagnosis.site, diagnosis.label = write.place.site, "overwrites it"
         diagnosis.related = [*diagnosis.related, *call_sites(write.place.stack)]
     return diagnosis
@@ -85,8 +95,17 @@ def _update_between(
     return next((each for each in later if not each.held.isdisjoint(owners)), None)
 
 
+def _is_a_layer(write: Op) -> bool:
+    return write.place.via.endswith(".forward") and not write.switch
+
+
 def _fix(facts: Facts, write: Op, name: str) -> str:
-    if write.place.via and write.place.module is not None and not write.switch:
+    if "load_state_dict" in write.place.via:
+        return (
+            "Call backward before you restore the weights, and let the gradients add up. To differentiate through an "
+            "inner update, as MAML does, leave the model alone and run `torch.func.functional_call` on new weights."
+        )
+    if _is_a_layer(write) and write.place.module is not None:
         return f"Build `{facts.names.module(write.place.module)}` without `inplace=True`."
     if write.switch or not write.requires_grad:
         return f"Make this change after backward, or let the forward pass use a `.clone()` of `{name}`."
@@ -111,6 +130,7 @@ def _silenced(facts: Facts) -> Diagnoses:
                     details=f"The backward of {needs} needs the values from the forward pass. `.data` hides the change "
                     "from autograd's check, so there is no error, and the gradient is computed from the new values.",
                     fix="Leave out `.data` and make a new tensor, or make the change after backward.",
+                    patch=partial(spare_the_saved, backward, [(node, write.storage)]),
                     site=write.place.site,
                     label="overwrites it, unnoticed",
                     related=[

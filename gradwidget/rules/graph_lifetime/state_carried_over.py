@@ -1,8 +1,8 @@
 import itertools
 
 from gradwidget.analysis.graph.second_backward import SecondBackward
-from gradwidget.data.operations import is_a
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, errors, raised_at
+from gradwidget.rules.graph_lifetime import _carried_patch
 
 FEWEST_GROWING = 4  # passes in a row
 
@@ -61,26 +61,20 @@ def _diagnose(facts: Facts, found: SecondBackward) -> Diagnosis:
     before = facts.step(found.backward.iteration - 1)
     subject = f"`{name}`" if name else "A kept tensor"
     steps = f"step {before}'s graph into step {step}" if 0 < before < step else "one forward pass's graph into the next"
-    op, user = found.op, found.user
-    feeds_itself = op is not None and user is not None and op.place.site == user.place.site
-    fix = f"Cut it loose between steps: `{name or 'state'} = {name or 'state'}.detach()`. The result must be assigned."
-    if user and is_a(user.name, "join") and op and op.shape != user.shape and len(user.inputs) > 2:
-        fix = f"Empty `{name}` after each update, so that a step uses only its own values."
-    elif feeds_itself and op and not op.shape and op.name.startswith("add"):
-        fix = f"Reset `{name}` after each backward. If it is only for logging, add `.item()` values."
-    elif feeds_itself and op and found.on_object and is_a(op.name, "scale"):
-        fix = f"Keep the result in a local variable, and leave `{name}` as it is."
-    elif found.on_object:
-        fix = "If it need not last, keep the result in a local variable. If it must, store a detached copy."
+    user, (fix, patch) = found.user, _carried_patch.remedy(facts, found)
+    suggested = ", which PyTorch suggests" * (facts.error is errors.SECOND_BACKWARD)
     return Diagnosis(
         title=f"{subject} carries {steps}",
-        details=f"{subject} is made in one step and used in the next, still attached to the graph that made it.",
+        details=f"{subject} keeps what one step computed, still attached to its graph, and the next step uses it.",
         fix=fix,
+        patch=patch,
         site=found.site,
         label="kept for the next step, graph and all",
         related=[(user.place.site if user else None, "the next step takes it up here")],
-        not_a_fix="`retain_graph=True`, which PyTorch suggests. The graph would grow with every step, "
-        "or fail with an in-place error once the weights change.",
+        not_a_fix=f"`retain_graph=True`{suggested}. The graph would grow with every step, "
+        "or fail with an in-place error once the weights change."
+        if facts.failed_pass
+        else "",
         concerns=found.backward.reached,
         spot=Spot(found.backward, found.nodes, mark="overwritten" if facts.error is errors.OVERWRITTEN else "freed"),
     )

@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 
 from gradwidget.analysis.graph.cuts import BlockedGradient, Kind
-from gradwidget.data.trace import Op
-from gradwidget.rules._base import Diagnosis, Facts, Related, Spot, errors, raised_at, stalls_ddp
+from gradwidget.data.operations import is_a
+from gradwidget.data.trace import BackwardPass, Op
+from gradwidget.rules._base import Diagnosis, Facts, Related, Repair, Spot, errors, raised_at, stalls_ddp
 
-FORCING = (
-    "`loss.requires_grad = True` or `torch.tensor(loss, requires_grad=True)`. The error goes away, "
-    "but the loss becomes a new leaf with nothing behind it, so nothing learns."
-)
+
+def forcing(facts: Facts, backward: BackwardPass | None) -> str:
+    return (
+        f"setting `requires_grad` on {facts.names.the_loss(backward)}. The error goes away, but it becomes a new leaf "
+        "with nothing behind it, so nothing learns."
+    )
 
 
 def of_kind(facts: Facts, kind: Kind) -> Iterator[BlockedGradient]:
@@ -27,6 +30,18 @@ def _is_inferred(facts: Facts, found: BlockedGradient) -> bool:
     return any(op.id in flow.inferred for op in path)
 
 
+def _made_once(facts: Facts, found: BlockedGradient) -> Op | None:
+    """A value before the cut that several steps share, and that backward would meet twice without the cut."""
+    flow, op = facts.flow, found.cut.op
+    before = flow.pass_before(op.id)
+    if before is None or not found.backward or before.place != found.backward.place:
+        return None
+    first = next(each for each in facts.trace.passes if each.place == before.place)
+    graph = flow.in_graph(key for each in found.cut.ops[-8:] if each > before.id for key in flow.inputs[each])
+    once = (each for each in graph if each.id < first.id and each.requires_grad and each.name != "input")
+    return max((each for each in once if not is_a(each.name, "view")), default=None)
+
+
 def diagnose(
     facts: Facts,
     found: BlockedGradient,
@@ -34,6 +49,7 @@ def diagnose(
     happened: str,
     label: str,
     fix: str,
+    patch: Repair | None,
     related: tuple[Related, ...] = (),
 ) -> Diagnosis:
     """`cause` is the subject of the title, and `happened` the first sentence of the account."""
@@ -46,7 +62,7 @@ def diagnose(
         title = f"{cause} cuts {loss} off from {group}"
         effect = f"That leaves {loss} with no way back to {group}."
         spans.append(raised_at(facts, "so backward has no graph to follow"))
-        not_a_fix = FORCING
+        not_a_fix = forcing(facts, backward)
         if facts.error is errors.UNUSED_INPUT:
             not_a_fix = "`allow_unused=True`. It returns None in place of the gradient."
     elif found.effect == "term":
@@ -72,6 +88,9 @@ def diagnose(
         )
         spans.append((found.forced.place.site, "a new leaf: backward stops here"))
         fix += " Then drop the `requires_grad` that hid it."
+    if not found.intended and (stale := _made_once(facts, found)):
+        fix += f" Compute `{names.value(stale)}` anew in each step, too: it is made once, and backward frees its graph."
+        spans.append((stale.place.site, "made once, and used in every step"))
     if found.others and not found.intended:
         effect += " There are further cuts on the same way, listed here; one of them may be the real slip."
         spans += [(other.site, "another cut between the same parameters and the loss") for other in found.others[:3]]
@@ -84,6 +103,7 @@ def diagnose(
         title=title,
         details=f"{happened} {effect}",
         fix=fix,
+        patch=patch,
         site=cut.site,
         label=label,
         related=spans,

@@ -1,6 +1,8 @@
-from gradwidget.data.trace import GradModeChange
-from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage, errors, raised_at
-from gradwidget.rules.no_graph import _blocked
+from functools import partial
+
+from gradwidget.data.trace import GradModeChange, Site
+from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Stage, errors, need, raised_at
+from gradwidget.rules.no_graph import _blocked, _grad_mode_patch
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -11,8 +13,9 @@ def check(facts: Facts) -> Diagnoses:
         where = f"`{facts.code.expression(op.place.site)}`" if op.id and op.place.site else "The forward pass"
         where = "The code in it" if switch.kind == "function" else where
         happened = f"{where} ran {how}, so PyTorch recorded nothing."
+        patch = partial(_grad_mode_patch.repair, found)
         related = ((op.place.site if op.id else None, "runs with grad mode off"),)
-        diagnosis = _blocked.diagnose(facts, found, cause, happened, label, fix, related)
+        diagnosis = _blocked.diagnose(facts, found, cause, happened, label, fix, patch, related)
         if switch.kind == "earlier":
             diagnosis.site = facts.guess.grad_mode_switch()
         yield diagnosis
@@ -40,6 +43,8 @@ def _describe(facts: Facts, switch: GradModeChange) -> tuple[str, str, str, str]
     if switch.decorated:
         function = switch.decorated.function
         fix = f"Take the decorator off `{function}`, or put the part that must learn under `with torch.enable_grad():`."
+        if facts.failure and any(each.function == function for each in facts.failure.place.stack):
+            fix = f"Put the forward pass and backward in `{function}` under `with torch.enable_grad():`."
         return f"{name} on `{function}`", f"under the decorator {name}", "turns grad mode off for the whole call", fix
     node = facts.code.node_at(switch.place.site) if switch.place.site else None
     if switch.kind == "set_grad_enabled" and node and type(facts.code.statement(node)).__name__ == "Expr":
@@ -61,16 +66,29 @@ def _inference_tensor(facts: Facts) -> Diagnosis:
     switch = made[0].switch if made else next((s for s in facts.trace.switches if s.kind == "inference_mode"), None)
     name = f"`{facts.names.value(made[0])}`" if made else "A tensor"
     site = facts.cuts.site_of(switch) if switch else None
+    learners = [key for op in made[:1] for key in facts.flow.leaves(facts.flow.lost[op.id])]
+    learners = [key for key in learners if key in facts.timeline.held]
+    fix = "Use `torch.no_grad()` there instead, or `.clone()` the tensor once you are outside the block."
+    if learners:
+        fix = f"If it should train {facts.names.group(learners)}, compute it outside the block. If it is only a "
+        fix += "target or an input, use `torch.no_grad()` there instead."
     return Diagnosis(
         title=f"{name} was made under `torch.inference_mode` and then used for training",
         details="Tensors made under `inference_mode` carry no version counter, so autograd refuses to save or change "
         "them.",
-        fix="Use `torch.no_grad()` there instead, or `.clone()` the tensor once you are outside the block.",
+        fix=fix,
+        patch=None if learners else partial(_use_no_grad, site),
         site=site,
         label="tensors made in here can never join a graph",
         related=[(made[0].place.site if made else None, "made here"), raised_at(facts, "needed for backward here")],
         severity="error",
     )
+
+
+def _use_no_grad(site: Site | None, edit: Editor) -> None:
+    switch = edit.expression(site)
+    need("inference_mode" in edit.text(switch))
+    edit.replace(switch, f"{edit.spelled('torch.no_grad', switch)}()")
 
 
 RULE = Rule(

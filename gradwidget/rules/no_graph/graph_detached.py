@@ -1,20 +1,20 @@
 import ast
 import itertools
+from functools import partial
 
 from gradwidget.analysis.graph.cuts import BlockedGradient
 from gradwidget.analysis.graph.dataflow import MOST_ROUTES
 from gradwidget.analysis.source.code import called_name
-from gradwidget.data.trace import Place
-from gradwidget.rules._base import Diagnoses, Facts, Rule, Stage, errors
+from gradwidget.data.trace import Op, Place
+from gradwidget.patching.outside_torch import CONSTRUCTORS
+from gradwidget.patching.reconnect import Reconnection, fellows
+from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Stage, errors
 from gradwidget.rules.no_graph import _blocked
 
 
 def check(facts: Facts) -> Diagnoses:
     for found in _blocked.of_kind(facts, "detached"):
-        cause, happened, fix = _describe(facts, found)
-        diagnosis = _blocked.diagnose(facts, found, cause, happened, "the value leaves the graph here", fix)
-        diagnosis.patch = lambda edit, site=found.cut.site: edit.unwrap(edit.call(site, "detach"))
-        yield diagnosis
+        yield _diagnose(facts, found)
     if facts.error is errors.NUMBER_USED:
         yield from _backward_on_a_number(facts)
 
@@ -31,9 +31,21 @@ def _backward_on_a_number(facts: Facts) -> Diagnoses:
     routes = ((op, facts.routes.between(stack, place.stack, same_run=True)) for stack, op in latest.items())
     found = min(((len(route), -op.id, op) for op, route in routes if route is not None), default=None)
     for cut in facts.cuts.between([found[2].id], -1, nearest_only=True)[:1] if found else ():
-        blocked = BlockedGradient(cut, "fatal", flow.leaves(cut.mask), None)
-        cause, happened, fix = _describe(facts, blocked)
-        yield _blocked.diagnose(facts, blocked, cause, happened, "the value leaves the graph here", fix)
+        yield _diagnose(facts, BlockedGradient(cut, "fatal", flow.leaves(cut.mask), None))
+
+
+def _diagnose(facts: Facts, found: BlockedGradient) -> Diagnosis:
+    cause, happened, fix = _describe(facts, found)
+    label = "the value leaves the graph here"
+    return _blocked.diagnose(facts, found, cause, happened, label, fix, partial(_repair, found))
+
+
+def _repair(found: BlockedGradient, edit: Editor) -> None:
+    cuts = fellows(edit.facts, found)
+    way = Reconnection(edit, found, cuts)
+    for cut in cuts:
+        way.mend(cut.op)
+    way.finish()
 
 
 def _describe(facts: Facts, found: BlockedGradient) -> tuple[str, str, str]:
@@ -45,11 +57,16 @@ def _describe(facts: Facts, found: BlockedGradient) -> tuple[str, str, str]:
         fix = "Compute with the new weights themselves: `torch.func.functional_call(model, weights, inputs)`."
         return call, f"{call} copies the numbers into a tensor that stays a leaf, without their history.", fix
     if op.place.via.endswith("state_dict"):
-        fix = "Use `named_parameters()`, which yields the parameters themselves."
+        fix = "Pass `keep_vars=True`, or use `named_parameters()`: both give the parameters themselves."
         return call, "`state_dict()` hands out detached copies of the parameters.", fix
     if op.value_kind == "array" or "array" in later:
         fix = f"Do that computation with torch functions on {value} itself; most of NumPy has a twin in torch."
         return "A trip through NumPy", f"{value} is handed to NumPy, which records no history.", fix
+    node = code.node_at(found.cut.site) if found.cut.site else None
+    if isinstance(node, ast.Call) and called_name(node) in CONSTRUCTORS and _is_given_several(facts, op, node):
+        fix = "Put the entries together with `torch.stack`, which keeps their history. Each must be a tensor, so write "
+        fix += "a constant as `torch.tensor(0.0)`."
+        return call, f"{call} copies the numbers into a new tensor, without their history.", fix
     if op.value_kind == "number":
         fix = f"Go on computing with the tensor {value}, using torch functions. Take a number only to log it."
         return call, f"{call} turns a tensor into a plain Python number, which has no history.", fix
@@ -70,6 +87,11 @@ def _describe(facts: Facts, found: BlockedGradient) -> tuple[str, str, str]:
     if found.forced and found.forced.shape:
         fix += " To see its gradient, call `.retain_grad()` on it."
     return call, f"{call} has the same numbers as {value}, but no history.", fix
+
+
+def _is_given_several(facts: Facts, op: Op, call: ast.Call) -> bool:
+    is_listed = any(isinstance(each, (ast.List, ast.Tuple, ast.ListComp)) for each in call.args[:1])
+    return is_listed or [each.shape for each in facts.flow.operands(op)] != [op.shape] or op.value_kind == "number"
 
 
 RULE = Rule(

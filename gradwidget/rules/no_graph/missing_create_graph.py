@@ -1,4 +1,9 @@
-from gradwidget.rules._base import Diagnoses, Facts, Rule, Stage, errors
+import ast
+from functools import partial
+
+from gradwidget.analysis.graph.cuts import BlockedGradient
+from gradwidget.patching.reconnect import Reconnection, fellows
+from gradwidget.rules._base import Diagnoses, Editor, Facts, Rule, Stage, errors, need
 from gradwidget.rules.no_graph import _blocked
 
 
@@ -10,13 +15,25 @@ def check(facts: Facts) -> Diagnoses:
         fix = "Pass `create_graph=True` to this call."
         if found.cut.op.name == "grad":
             fix = "Take the gradient with `torch.autograd.grad(output, inputs, create_graph=True)`, not from `.grad`."
-        diagnosis = _blocked.diagnose(
-            facts, found, "A gradient taken without `create_graph=True`", happened, "its result has no graph", fix
-        )
+        cause, patch = "A gradient taken without `create_graph=True`", partial(_repair, found)
+        diagnosis = _blocked.diagnose(facts, found, cause, happened, "its result has no graph", fix, patch)
         diagnosis.not_a_fix = "`retain_graph=True`. It keeps the old graph, and builds none for the gradient."
         if facts.error is errors.SECOND_BACKWARD:
             diagnosis.details = f"{happened} The call also freed the graph that the loss still needs."
         yield diagnosis
+
+
+def _repair(found: BlockedGradient, edit: Editor) -> None:
+    cuts = fellows(edit.facts, found)
+    for cut in cuts:
+        need(cut.op.name == "gradient" and not cut.op.switch)
+        call = edit.call(cut.site, "grad")
+        for name, position in (("create_graph", 4), ("retain_graph", 3)):
+            given = edit.argument(call, name, position)
+            need(given is None or isinstance(given, ast.Constant))  # else a caller decides it
+            if given or name == "create_graph":
+                edit.set_argument(call, name, "True", position)
+    Reconnection(edit, found, cuts).finish(graph_is_kept=True)
 
 
 RULE = Rule(

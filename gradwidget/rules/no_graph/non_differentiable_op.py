@@ -1,39 +1,47 @@
+import ast
 import re
+from functools import partial
 
+from gradwidget.analysis.graph.cuts import BlockedGradient
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import Op
-from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, errors, raised_at
+from gradwidget.patching.reconnect import Reconnection, fellows
+from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Spot, Stage, errors, need, raised_at
 from gradwidget.rules.no_graph import _blocked
 
+_ROUNDING = ("round", "floor", "ceil", "trunc", "sign")
 _STRAIGHT_THROUGH = "`x + (hard(x) - x).detach()`, which is hard going forward and passes the gradient straight back"
 
 
 def check(facts: Facts) -> Diagnoses:
     for found in _blocked.of_kind(facts, "discrete"):
         call = f"`{facts.code.expression(found.cut.site) or found.cut.op.name}`"
-        does, fix = _describe(found.cut.op)
-        yield _blocked.diagnose(facts, found, call, f"{call} {does}.", "no gradient passes through this", fix)
+        does, fix = _describe(facts, found.cut.op)
+        label = "no gradient passes through this"
+        yield _blocked.diagnose(facts, found, call, f"{call} {does}.", label, fix, partial(_repair, found))
     if facts.error is errors.NO_FORMULA:
         yield _no_formula(facts)
 
 
-def _describe(op: Op) -> tuple[str, str]:
+def _describe(facts: Facts, op: Op) -> tuple[str, str]:
     if op.place.via.endswith(".sample") or is_a(op.name, "draw"):
-        return (
-            "draws a sample, and a draw has no derivative",
-            "For a continuous distribution use `.rsample()`. For a discrete one use `F.gumbel_softmax`, "
-            "or train on `-dist.log_prob(sample) * reward`.",
-        )
+        fix = "For a discrete choice use `F.gumbel_softmax`, or train on `-dist.log_prob(sample) * reward`."
+        if _has_rsample(op):
+            fix = "Use `.rsample()`, which draws the noise apart and so lets the gradient reach the distribution."
+        elif plain_name(op.name) == "normal":
+            fix = "Draw the noise apart, as in `mean + std * torch.randn_like(mean)`."
+        return "draws a sample, and a draw has no derivative", fix
     if is_a(op.name, "step function"):
         return (
             "is flat between its jumps, so its derivative is zero everywhere",
             f"Use a smooth function such as `tanh` or `sigmoid`, or {_STRAIGHT_THROUGH}.",
         )
     if op.value_kind == "bool":
-        return (
-            "gives True or False, which has no derivative",
-            "Give the loss the scores or a `sigmoid` of them, and keep the comparison for reporting accuracy.",
-        )
+        fix = "Give the loss the scores, or a `sigmoid` of them, and use the comparison only outside the loss."
+        if _is_a_mask(facts, op):
+            fix = "Weigh every entry by a soft mask instead of selecting some: `torch.sigmoid(k * (b - a))` stands in "
+            fix += "for `a < b`, and a larger `k` makes it sharper."
+        return "gives True or False, which has no derivative", fix
     if is_a(op.name, "cast"):
         return (
             "casts to whole numbers, which have no derivative",
@@ -45,6 +53,55 @@ def _describe(op: Op) -> tuple[str, str]:
             "Give the loss the scores themselves (`F.cross_entropy` takes logits), or a `softmax` of them.",
         )
     return "has no derivative", "Replace it with a smooth stand-in on the way to the loss."
+
+
+def _has_rsample(op: Op) -> bool:
+    """`Distribution.sample` is what those that define only `rsample` inherit."""
+    owners = ("Distribution", "Normal", "TransformedDistribution", "MultivariateNormal")
+    return op.place.via.removesuffix(".sample") in owners and op.place.via.endswith(".sample")
+
+
+def _is_a_mask(facts: Facts, op: Op) -> bool:
+    """Whether the comparison picks among the entries of other values, and is no prediction itself."""
+    users = facts.flow.within_two(op.id)
+    return any(each.name == "__getitem__" or is_a(each.name, "choice", "product") for each in users if each.inputs[1:])
+
+
+def _repair(found: BlockedGradient, edit: Editor) -> None:
+    """Only where the forward pass keeps its values: a smooth stand-in would be another model."""
+    cuts = [each for each in fellows(edit.facts, found) if each.op.name == found.cut.op.name]
+    way = Reconnection(edit, found, cuts)
+    for cut in cuts:
+        op, call = cut.op, edit.call(cut.site)
+        if _has_rsample(op):
+            way.plan.add(call, partial(edit.rename, edit.call(call, "sample"), "rsample"))
+        elif op.name == "normal":
+            way.plan.add(call, partial(_draw_apart, edit, edit.call(call, "normal"), op))
+        else:
+            need(plain_name(op.name) in _ROUNDING or (is_a(op.name, "cast") and _is_cast_back(edit.facts, op)))
+            need(not op.writes and op.value_kind != "bool" and op.place.direct and not op.switch)
+            way.plan.add(call, partial(_straight_through, edit, call))
+    sites = {cut.site for cut in cuts}
+    way.finish(lambda op: op.place.site in sites)
+
+
+def _is_cast_back(facts: Facts, op: Op) -> bool:
+    """Whether the whole numbers are used only as floating-point values, and never as indices."""
+    users = [facts.flow.ops[key] for key in facts.flow.users.get(op.id, ())]
+    return all(each.value_kind == "float" and is_a(each.name, "cast", "scale", "sum") for each in users)
+
+
+def _draw_apart(edit: Editor, call: ast.Call, op: Op) -> None:
+    mean, spread = (need(edit.argument(call, name, position)) for position, name in enumerate(("mean", "std")))
+    need(len(call.args) + len(call.keywords) == 2 and edit.facts.flow.operands(op)[0].shape == op.shape)
+    need(not isinstance(mean, ast.Constant))
+    centre = edit.named(mean, "mean")
+    edit.replace(call, f"{centre} + {edit.atom(spread)} * {edit.spelled('torch.randn_like', call)}({centre})")
+
+
+def _straight_through(edit: Editor, call: ast.Call) -> None:
+    soft = edit.named(edit.operand(call), "soft")
+    edit.replace(call, f"{soft} + ({edit.text(call)} - {soft}).detach()")
 
 
 def _no_formula(facts: Facts) -> Diagnosis:

@@ -1,10 +1,27 @@
+import ast
 import math
+from functools import partial
 
 from gradwidget.analysis.graph.cuts import BlockedGradient
 from gradwidget.analysis.graph.no_graph import NoGradInputs
 from gradwidget.data.trace import BackwardPass, Op, Site
 from gradwidget.data.wording import listed
-from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, call_sites, errors, raised_at
+from gradwidget.patching.leaves import ask_for_gradients, make_a_leaf, owners
+from gradwidget.patching.reconnect import forced_flag
+from gradwidget.patching.updates import update_in_place
+from gradwidget.rules._base import (
+    Diagnoses,
+    Diagnosis,
+    Editor,
+    Facts,
+    Rule,
+    Spot,
+    Stage,
+    call_sites,
+    errors,
+    need,
+    raised_at,
+)
 from gradwidget.rules.no_graph import _blocked
 
 
@@ -12,7 +29,7 @@ def check(facts: Facts) -> Diagnoses:
     for found in (facts.no_graph, facts.forced_loss):
         if isinstance(found, NoGradInputs):
             diagnosis = _frozen(facts, found) if found.frozen else _never_asked(facts, found)
-            diagnosis.not_a_fix = _blocked.FORCING
+            diagnosis.not_a_fix = _blocked.forcing(facts, found.backward) if found is facts.no_graph else ""
             diagnosis.spot = Spot(found.backward, leaves=found.frozen)
             diagnosis.symptom = "Backward runs, and no parameter gets a gradient."
             if found.forced:
@@ -37,17 +54,62 @@ def _frozen(facts: Facts, found: NoGradInputs) -> Diagnosis:
     fix = (
         f"Unfreeze what should learn, with `.requires_grad_(True)` on {group} or a part of it, before the forward pass."
     )
+    patch, related = partial(_unfreeze, found), call_sites(place.stack) if place else []
+    held = facts.timeline.held
+    unused = [key for key in held - facts.timeline.uses.keys() if facts.trace.leaves[key].trainable]
     if found.backward and not found.backward.accumulates:
         fix = "Call `.requires_grad_()` on the input before the forward pass; the model can stay frozen."
+        patch = partial(ask_for_gradients, found.backward)
+    elif unused and held.isdisjoint(found.frozen):
+        learners = facts.names.group(unused)
+        when += f" The optimizer holds {learners}, which the forward pass never uses."
+        fix = f"Make the forward pass use {learners}. If that was meant to replace a layer, assign it to the name that "
+        fix += "`forward` calls. Unfreezing would end the error, and the optimizer would still update nothing."
+    elif learners := facts.names.frozen_group(held.intersection(found.frozen)):
+        fix = f"The optimizer holds parameters of {learners}: unfreeze them with `.requires_grad_(True)` before this "
+        fix += "forward pass."
     return Diagnosis(
         title=f"Everything behind the loss is frozen: {group}",
         details=f"The loss was computed from {group}, where `requires_grad` is False, and from plain data.{when}",
         fix=fix,
+        patch=patch,
         site=place.site if place else facts.guess.freezing(found.frozen),
         label="frozen here",
-        related=call_sites(place.stack) if place else [],
+        related=related,
         leaves=found.frozen,
     )
+
+
+def _unfreeze(found: NoGradInputs, edit: Editor) -> None:
+    """What an optimizer holds is meant to learn. With no optimizer, the run does not tell which part is."""
+    facts, backward = edit.facts, need(found.backward)
+    leaves = need(facts.timeline.held.intersection(found.frozen))
+    uses = (
+        op for op in facts.flow.upstream(backward.roots) if any(each.leaf in leaves for each in facts.flow.operands(op))
+    )
+    forward = need(edit.frames.side_by_side(min(need([*uses])).place.stack, backward.place.stack))[0]
+    freezing = need(facts.trace.leaves[min(leaves)].frozen)
+    loops = edit.frames.loops(backward.place.stack)
+    is_undone_each_round = any(edit.frames.node_in(freezing.stack, loop) for loop in loops)
+    beside = edit.frames.side_by_side(freezing.stack, backward.place.stack)
+    anchor = forward if is_undone_each_round or not beside or beside[0] is beside[1] else beside[0]
+    names = [edit.name(name, backward.place.stack, anchor) for name in owners(facts, leaves)]
+    insert = edit.insert_before if anchor is forward else edit.insert_after
+    insert(anchor, "\n".join(f"{name}.requires_grad_(True)" for name in names))
+    if found.forced:
+        forced_flag(edit, found.forced)
+
+
+def _ask(found: NoGradInputs, meant: list[Op], edit: Editor) -> None:
+    backward = need(found.backward)
+    if backward.asked:
+        ask_for_gradients(backward, edit)
+    for op in () if backward.asked else need(meant):
+        value = edit.assignment(need(_origin(edit.facts, op, True))[1]).value
+        need(not isinstance(value, ast.Tuple))
+        make_a_leaf(edit, value)
+    if found.forced:
+        forced_flag(edit, found.forced)
 
 
 def _never_asked(facts: Facts, found: NoGradInputs) -> Diagnosis:
@@ -63,9 +125,13 @@ def _never_asked(facts: Facts, found: NoGradInputs) -> Diagnosis:
         title=f"{listed(names)} never asked for a gradient"
         if sure and names
         else "Nothing behind the loss requires a gradient",
-        details=f"The loss was computed from {listed(names) or 'plain tensors'}, and none has `requires_grad=True`.",
-        fix="Create the tensor that should learn with `requires_grad=True`, or as an `nn.Parameter`, before you use "
-        "it.",
+        details=f"No tensor behind {facts.names.the_loss(found.backward)} has `requires_grad=True`"
+        + (f", not even {listed(names)}." if meant and names else "."),
+        fix=f"Create {listed(names) if meant and names else 'the tensor that should learn'} with `requires_grad=True`, "
+        "or as an `nn.Parameter`, before the forward pass."
+        + " Then drop the `requires_grad` that hid the error."
+        * bool(found.forced),
+        patch=partial(_ask, found, meant),
         site=made[0] if sure and made else None,
         label="made without `requires_grad=True`",
         related=[(site, "made without `requires_grad=True`") for site in made[:4]],
@@ -119,6 +185,7 @@ def _replaced_by_update(facts: Facts, found: BlockedGradient) -> Diagnosis:
         "grad; the new one does not, so the next loss has no graph.",
         fix=f"Change the tensor in place, still under `no_grad`: `{name} -= lr * {name}.grad`. Then clear its "
         "gradient.",
+        patch=lambda edit: update_in_place(edit, found.cut.site),
         site=found.cut.site,
         label="makes a new tensor, with `requires_grad=False`",
         related=[raised_at(facts, "so the next backward has no graph to follow")],

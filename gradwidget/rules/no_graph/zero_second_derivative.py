@@ -1,6 +1,10 @@
+import ast
+from functools import partial
+
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import BackwardPass
-from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, errors
+from gradwidget.patching.plan import Plan
+from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Spot, Stage, errors, need
 from gradwidget.rules.no_graph import _blocked
 
 
@@ -43,10 +47,29 @@ def _diagnose(facts: Facts, backward: BackwardPass) -> Diagnosis:
         diagnosis.details = (
             f"With only `{name}` between linear layers, the output is made of flat pieces, with no curvature."
         )
-        diagnosis.fix = "Use a smooth activation: `tanh`, `softplus`, `gelu` or `sin`."
+        diagnosis.fix = "Use a smooth activation: `tanh`, `softplus`, `gelu` or `sin`. Then train the model again."
+        diagnosis.patch = partial(_use_tanh, first, kinks)
         diagnosis.site, diagnosis.label = facts.node_place(first, kinks[0]).site, f"`{name}` has no curvature"
         diagnosis.related = [(backward.place.site, "gives zeros"), *diagnosis.related]
     return diagnosis
+
+
+def _use_tanh(first: BackwardPass, kinks: list[int], edit: Editor) -> None:
+    ops = [need(edit.facts.node_op(first, node)) for node in kinks]
+    need(all(is_a(op.name, "activation") for op in ops))
+    plan = Plan(edit)
+    for op in ops:
+        if op.place.via.endswith(".forward") or (op.place.module is not None and "Sequential" in op.place.via):
+            layer = edit.layer(op)
+            plan.add(layer, partial(edit.replace, layer, f"{edit.spelled('torch.nn.Tanh', layer)}()"))
+        else:
+            call = edit.call(op.place.site, "relu", "leaky_relu")
+            plan.add(call, partial(_call_tanh, edit, call))
+    plan.carry_out()
+
+
+def _call_tanh(edit: Editor, call: ast.Call) -> None:
+    edit.replace(call, f"{edit.spelled('torch.tanh', call)}({edit.text(edit.operand(call))})")
 
 
 RULE = Rule(
