@@ -152,6 +152,10 @@ class Editor:
         node = self.expression(at) if isinstance(at, Site) and self._is_expression(at) else self.node(at)
         draft = self._draft(node)
         start, end = draft.span(node)
+        holder = self.code.parent(node)
+        if isinstance(holder, ast.Assign) and node is holder.value and [*map(self.text, holder.targets)] == [text]:
+            self.delete(holder)  # it would say `x = x`
+            return
         if isinstance(node, ast.expr) and draft.needs_brackets(start, end, text):
             text = f"({text})"
         draft.splice(start, end, text)
@@ -193,6 +197,12 @@ class Editor:
         for each in self.call(at).keywords:
             if each.arg == name:
                 self.remove_item(each)
+
+    def insert_item(self, neighbour: ast.expr, text: str) -> None:
+        """Add an item to a list or a tuple, after this one."""
+        draft = self._draft(neighbour)
+        end = self._past_brackets(draft, neighbour, draft.span(need(self.code.parent(neighbour)))[1] - 1)
+        draft.splice(end, end, f", {text}")
 
     def remove_item(self, item: ast.expr | ast.keyword) -> None:
         """Take out an argument of a call, or an item of a list. One that has a line to itself takes the line along."""

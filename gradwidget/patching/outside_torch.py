@@ -173,7 +173,7 @@ class Translator:
         aside = [each for each in uses if not self._follow(each, kind)]
         for each in aside if len(aside) < len(uses) else ():
             parent = need(self._code.parent(each))
-            if getattr(parent, "attr", called_name(parent)) not in ("len", "shape", "append", "clear"):
+            if called_name(parent) != "len" and getattr(parent, "attr", "") not in ("shape", "append", "clear"):
                 self._plan.add(each, partial(self._edit.append, each, need(_RESTORING.get(kind))))
         return len(aside) < len(uses)
 

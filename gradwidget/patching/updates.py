@@ -91,7 +91,7 @@ def _is_anothers_backward(edit: Editor, statement: ast.stmt, optimizer: int) -> 
 def update_in_place(edit: Editor, site: Site | None) -> None:
     """`w = w - lr * w.grad` and the lines like it in its block, so that each keeps its tensor."""
     statement = edit.assignment(site)
-    updates = [each for each in edit.block(statement) if _is_rebinding_update(each)]
+    updates = [each for each in edit.block(statement) if is_rebinding_update(each)]
     need(statement in updates)
     loop = [edit.code.scope(statement), *edit.loops(statement)][-1]
     mentioned = {text(each) for each in ast.walk(loop) if isinstance(each, ast.Attribute)}
@@ -110,7 +110,7 @@ def update_in_place(edit: Editor, site: Site | None) -> None:
         edit.insert_after(updates[-1], "\n".join(clearing))
 
 
-def _is_rebinding_update(statement: ast.stmt) -> bool:
+def is_rebinding_update(statement: ast.stmt) -> bool:
     match statement:
         case ast.Assign(targets=[target], value=ast.BinOp(left=left, op=ast.Add() | ast.Sub(), right=right)):
             return text(target) == text(left) and f"{text(target)}.grad" in order.reads(right)

@@ -148,7 +148,8 @@ class SecondBackwards:
         if keeper is None or isinstance(keeper.statement, ast.For):
             keeper = self._container_of(op)
         if keeper is None:
-            return SecondBackward(backward, earlier, True, self._names.value(op), op.place.site, op, user)
+            name = self._code.operand(op.place.site) if op.name == "__setitem__" else self._names.value(op)
+            return SecondBackward(backward, earlier, True, name, op.place.site, op, user)
         site = self._code.site(keeper.statement)
         return SecondBackward(backward, earlier, True, _target(keeper), site, op, user, on_object=keeper.name[0] == ".")
 

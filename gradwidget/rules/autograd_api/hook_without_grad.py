@@ -1,6 +1,11 @@
+import ast
+from functools import partial
+
 from gradwidget.analysis.graph import no_graph
 from gradwidget.analysis.graph.cuts import BlockedGradient
-from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage, errors
+from gradwidget.analysis.source.code import text
+from gradwidget.data.trace import Site
+from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Stage, errors, need, of_type
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -11,8 +16,10 @@ def check(facts: Facts) -> Diagnoses:
     root = operands[0].id if operands else None
     cause = no_graph.explain(facts.trace, facts.flow, facts.timeline, facts.cuts, root, None) if root else None
     because, origin = "Nothing that it was made from requires grad", None
-    fix = f"Make the input require grad before the forward pass, or guard the line with `if {name}.requires_grad:`."
+    fix = f"To get its gradient, call `{name}.requires_grad_()` before the rest of the forward pass uses it."
+    patch = partial(_start_the_graph, site) if cause else None
     if isinstance(cause, BlockedGradient):
+        patch = partial(_guard, site) if cause.cut.switch and facts.trace.passes else None
         origin = cause.cut.site
         because = "It was computed with grad mode off" if cause.cut.switch else "It was cut from the graph on the way"
         fix = f"If this also runs in evaluation, guard it with `if {name}.requires_grad:`. Otherwise mend the cut."
@@ -24,11 +31,26 @@ def check(facts: Facts) -> Diagnoses:
         title=f"`{name}` will never get a gradient, so there is nothing to hook",
         details=f"{because}, so backward will not pass through `{name}`.",
         fix=fix,
+        patch=patch,
         site=site,
         label="asks to see a gradient",
         related=[(origin, "why it needs no gradient")],
         severity="error",
     )
+
+
+def _guard(site: Site | None, edit: Editor) -> None:
+    statement = of_type(edit.statement(site), ast.Expr)
+    edit.enclose([statement], f"if {edit.text(edit.operand(site))}.requires_grad:")
+
+
+def _start_the_graph(site: Site | None, edit: Editor) -> None:
+    facts = edit.facts
+    tensor = need(facts.flow.operands(facts.failed_op))[0]
+    need(tensor.value_kind == "float" and not tensor.switch and not need(facts.failed_op).switch)
+    need(set(facts.flow.users.get(tensor.id, ())) <= {need(facts.failed_op).id})
+    need(not any("inplace" in text(call) for call in facts.routes.calls_of("ReLU")))  # a leaf cannot be overwritten
+    edit.insert_before(site, f"{edit.text(of_type(edit.operand(site), ast.Name))}.requires_grad_()")
 
 
 RULE = Rule(

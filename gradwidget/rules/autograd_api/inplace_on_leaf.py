@@ -1,4 +1,26 @@
-from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, call_sites, errors, raised_at
+import ast
+import itertools
+from functools import partial
+
+from gradwidget.analysis.source.code import called_name, text
+from gradwidget.data.trace import Op, Place
+from gradwidget.patching import order
+from gradwidget.patching.in_place import out_of_place
+from gradwidget.patching.updates import no_grad
+from gradwidget.rules._base import (
+    Diagnoses,
+    Diagnosis,
+    Editor,
+    Facts,
+    Repair,
+    Rule,
+    Spot,
+    Stage,
+    call_sites,
+    errors,
+    need,
+    raised_at,
+)
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -12,13 +34,13 @@ def check(facts: Facts) -> Diagnoses:
         leaf = next((op for op in same_memory if op.leaf is not None and op.requires_grad), None)
         owner = facts.names.value(leaf) if leaf else name
         relation = "is a view of" if "a view of" in failure.message else "is"
+        fix, patch = _remedy(facts, failure.place, leaf, operands)
         yield Diagnosis(
             title=f"`{name}` is changed in place, and it {relation} a leaf that requires grad",
             details=f"`{owner}` is a leaf: backward must deliver a gradient for the values that it holds. "
             "This line would overwrite them while grad mode is on.",
-            fix="To set or update the values, put the line under `with torch.no_grad():`. If it is part of the "
-            f"forward pass, make a new tensor instead: {facts.code.out_of_place(site)}. "
-            "Prefer these to `.data`, which also works, but turns off the check that protects your gradients.",
+            fix=fix,
+            patch=patch,
             site=site,
             label="changes it in place",
             related=[
@@ -39,11 +61,55 @@ def check(facts: Facts) -> Diagnoses:
         details="Views from `split`, `chunk`, `unbind` or a loop over a tensor, and those made under `no_grad` or by a "
         "custom Function, share memory with their source in a way that autograd cannot follow through a change.",
         fix=f"Make a new tensor instead: {facts.code.out_of_place(earlier.place.site if earlier else site)}.",
+        patch=lambda edit: out_of_place(edit, earlier.place if earlier else failure.place),
         site=earlier.place.site if earlier else site,
         label="changes it in place",
         related=[(view.place.site if view else None, "the view is made here"), raised_at(facts)],
         severity="error",
     )
+
+
+def _remedy(facts: Facts, place: Place, leaf: Op | None, operands: list[Op]) -> tuple[str, Repair | None]:
+    """The line either sets a weight's values, or computes with a tensor that happens to be a leaf."""
+    is_an_update = any(op.id in facts.flow.from_gradient for op in operands)
+    brings_a_graph = any(op.requires_grad and op.storage != operands[0].storage for op in operands[1:])
+    is_a_weight = bool(leaf and leaf.leaf is not None and facts.is_a_weight(leaf.leaf))
+    is_in_forward = any(site.function.endswith("forward") for site in place.stack) or place.module is not None
+    if is_an_update or not (brings_a_graph or (is_in_forward and not is_a_weight)):
+        fix = "To set or update the values, put the line under `with torch.no_grad():`. Prefer that to `.data`, which "
+        return fix + "also works, but turns off the check that protects your gradients.", partial(_without_grad, place)
+    if is_a_weight:
+        fix = "If the loss should depend on what goes in here, compute a new tensor and use that in place of the "
+        return fix + "weight. If the line only sets the weight, put it under `with torch.no_grad():`.", None
+    node = facts.code.node_at(place.site) if place.site else None
+    if leaf and leaf.name != "input" and isinstance(node, ast.Subscript) and brings_a_graph:
+        fix = "Create the tensor without `requires_grad=True`: what you write into it brings its own graph along."
+        return fix, lambda edit: edit.remove_argument(edit.call(leaf.place.site), "requires_grad")
+    fix = f"This is part of the forward pass, so make a new tensor instead: {facts.code.out_of_place(place.site)}."
+    return fix, lambda edit: out_of_place(edit, place)
+
+
+def _without_grad(place: Place, edit: Editor) -> None:
+    """With the changes in place that follow it, which the error kept from running."""
+    first = edit.statement(place.site)
+    need(_changes_in_place(first) and not place.via.endswith(".forward"))
+    rest = order.after(edit, first)
+    run = [first, *itertools.takewhile(_changes_in_place, rest)]
+    later = [each for each in rest[len(run) - 1 :] if _changes_in_place(each) and ".grad" in text(each)]
+    need(not any(isinstance(each, ast.AugAssign) for each in later))
+    is_like_the_first = [
+        isinstance(each, type(first)) and (".grad" in text(each)) == (".grad" in text(first)) for each in run
+    ]
+    edit.enclose(run[: max(at for at, is_like in enumerate(is_like_the_first) if is_like) + 1], no_grad(edit, first))
+
+
+def _changes_in_place(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.AugAssign() | ast.Assign(targets=[ast.Subscript()]):
+            return True
+        case ast.Expr(value=ast.Call() as call):
+            return called_name(call).endswith("_")
+    return False
 
 
 RULE = Rule(

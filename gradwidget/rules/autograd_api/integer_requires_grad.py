@@ -1,4 +1,22 @@
-from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage, call_sites, errors
+import ast
+from functools import partial
+
+from gradwidget.analysis.source.code import called_name, text
+from gradwidget.data.trace import Site
+from gradwidget.patching import order
+from gradwidget.rules._base import (
+    Diagnoses,
+    Diagnosis,
+    Editor,
+    Facts,
+    Rule,
+    Stage,
+    call_sites,
+    errors,
+    need,
+)
+
+_TAKE_INDICES = ("gather", "index_select", "scatter", "one_hot", "cross_entropy", "nll_loss")
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -13,11 +31,54 @@ def check(facts: Facts) -> Diagnoses:
             "default.",
             fix="If it should learn, make it floating point: `1.0` for `1`, or `.float()`. If it is a fixed mask or "
             "index, use `register_buffer`. For token ids, take the gradient at their embeddings.",
+            patch=partial(_repair, place.site),
             site=place.site,
             label="asks an integer or bool tensor to require grad",
             related=call_sites(place.stack),
             severity="error",
         )
+
+
+def _repair(site: Site | None, edit: Editor) -> None:
+    """A mask or an index stays fixed. Numbers that were typed without a decimal point are meant to learn."""
+    failed = edit.call(site, "Parameter", "tensor", "arange", "requires_grad_")
+    if called_name(failed) == "Parameter" and not _is_typed_in(edit, failed):
+        made = max(edit.facts.flow.operands(edit.facts.failed_op) or edit.facts.timeline.ops, default=None)
+        need(made and (made.value_kind == "bool" or _is_used_as_an_index(edit, failed)))
+        edit.set_argument(failed, "requires_grad", "False", position=1)
+        return
+    need(_is_typed_in(edit, failed) and not _is_used_as_an_index(edit, failed))
+    statement = edit.statement(failed)
+    for each in (statement, *order.after(edit, statement)):
+        for call in (node for node in ast.walk(each) if isinstance(node, ast.Call) and _asks(node)):
+            if numbers := _is_typed_in(edit, call):
+                edit.set_argument(numbers, "dtype", edit.spelled("torch.float32", call))
+
+
+def _asks(call: ast.Call) -> bool:
+    flags = [text(each) for each in call.keywords]
+    is_on = called_name(call) in ("Parameter", "requires_grad_") and "requires_grad=False" not in flags
+    return is_on or "requires_grad=True" in flags
+
+
+def _is_typed_in(edit: Editor, call: ast.Call) -> ast.Call | None:
+    """The `torch.tensor` of whole numbers, or the `torch.arange`, that this call is or is given."""
+    if called_name(call) in ("Parameter", "requires_grad_"):
+        given = edit.definitions.resolved(call.args[0] if called_name(call) == "Parameter" else edit.operand(call))
+        return _is_typed_in(edit, given) if isinstance(given, ast.Call) else None
+    values = [each.value for argument in call.args for each in ast.walk(argument) if isinstance(each, ast.Constant)]
+    is_literal = not any(isinstance(each, ast.Name) for argument in call.args for each in ast.walk(argument))
+    is_whole = is_literal and bool(values) and all(type(each) is int for each in values)
+    return call if is_whole and called_name(call) in ("tensor", "arange") and not edit.argument(call, "dtype") else None
+
+
+def _is_used_as_an_index(edit: Editor, call: ast.Call) -> bool:
+    name = edit.code.assigned(edit.code.site(call)) or edit.code.operand(edit.code.site(call))
+    nodes = [node for tree in edit.code.trees() for node in ast.walk(tree)]
+    indices = [node.slice for node in nodes if isinstance(node, ast.Subscript)]
+    indices += [node for node in nodes if isinstance(node, ast.Call) and called_name(node) in _TAKE_INDICES]
+    has_ids = any("Embedding" in called_name(node) for node in nodes) and not name.startswith("self.")
+    return has_ids or bool(order.uses_of(name, *indices))
 
 
 RULE = Rule(

@@ -2,9 +2,10 @@ import re
 
 from gradwidget.analysis import errors, failure
 from gradwidget.analysis.graph import backward_graph
-from gradwidget.data.operations import is_a
+from gradwidget.analysis.source.definitions import Definitions
 from gradwidget.data.trace import Op, Site
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Related, Rule, Spot, Stage, raised_at
+from gradwidget.rules.autograd_api import _non_leaf_patch
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -21,13 +22,13 @@ def check(facts: Facts) -> Diagnoses:
     for read, tensor in reads.values():
         name = facts.code.operand(read.place.site) or facts.names.value(tensor)
         related = [(read.place.site, "reads `.grad`, and gets None")]
-        diagnosis = _diagnose(facts, tensor, name, "its `.grad` stays None", related)
+        diagnosis = _diagnose(facts, tensor, name, "its `.grad` stays None", related, read)
         if source := _recomputed_from(facts, tensor):
             diagnosis.site, diagnosis.label, diagnosis.related = *related[0], []
             diagnosis.details = (
                 f"`{name}` is computed anew from `{source}` at every call, as after pruning or a weight norm."
             )
-            diagnosis.fix = f"Read `{source}.grad`."
+            diagnosis.fix, diagnosis.patch = f"Read `{source}.grad`.", None
         if failure.raised_on(facts.trace, facts.routes, read):
             diagnosis.severity = "error"
         yield diagnosis
@@ -86,32 +87,35 @@ def _converted_parameters(facts: Facts) -> Diagnoses:
             leaves = backward_graph.leaves_below(backward.graph, [backward.graph.seqs.index(variable.seq)])
             if leaves and all(not trace.leaves[key].name and key not in timeline.held for key in leaves):
                 tensor = trace.ops.get(variable.op or 0)
-                diagnosis = _diagnose(facts, tensor, variable.name, "the module does not count it as a parameter", [])
+                value = Definitions(facts).attribute(variable.module, variable.name.rpartition(".")[2])
+                effect, site = "the module does not count it as a parameter", facts.code.site(value) if value else None
+                diagnosis = _diagnose(facts, tensor, variable.name, effect, [], site=site)
                 diagnosis.details += " The optimizer was never given it, so it keeps its initial value."
                 diagnosis.symptom = f"`{variable.name}` never changes."
                 diagnosis.leaves, diagnosis.reason = list(leaves), f"only a copy of it is kept, as `{variable.name}`"
                 yield diagnosis
 
 
-def _diagnose(facts: Facts, tensor: Op | None, name: str, effect: str, related: list[Related]) -> Diagnosis:
-    site = _made_at(facts, tensor)
+def _diagnose(
+    facts: Facts,
+    tensor: Op | None,
+    name: str,
+    effect: str,
+    related: list[Related],
+    read: Op | None = None,
+    site: Site | None = None,
+) -> Diagnosis:
+    site = site or _made_at(facts, tensor)
     made = (
         f"the result of `{facts.code.expression(site)}`" if tensor and tensor.name != "input" else "a computed tensor"
     )
-    fix = f"To see its gradient, call `{name}.retain_grad()` before backward. If it should learn, make it a leaf "
-    fix += "with `.detach().requires_grad_()` as the last step of creating it."
-    if tensor and tensor.id in facts.flow.from_gradient:
-        fix = (
-            f"Update it in place under `torch.no_grad()`, or start each round from `{name}.detach().requires_grad_()`."
-        )
-    elif tensor and (is_a(tensor.name, "cast") or _hides_its_leaf(facts, tensor, site)):
-        fix = "Do any conversion or scaling first and ask for the gradient last: pass `dtype=` and `device=` when you "
-        fix += "create the tensor, or wrap the finished tensor in `nn.Parameter`."
+    fix, patch = _non_leaf_patch.remedy(facts, tensor, name, site, read)
     backward = facts.flow.pass_after(tensor.id) if tensor else None
     return Diagnosis(
         title=f"`{name}` is not a leaf, so {effect}",
         details=f"`{name}` holds {made}. The gradient flows through it to the leaf that it was made from.",
         fix=fix,
+        patch=patch,
         site=site,
         label="makes a new tensor, which is not a leaf",
         related=related,
@@ -119,12 +123,6 @@ def _diagnose(facts: Facts, tensor: Op | None, name: str, effect: str, related: 
         concerns=facts.flow.leaves(facts.flow.live[tensor.id]) if tensor else (),
         spot=Spot(backward, ops=[tensor.id] if tensor and tensor.name != "input" else []),
     )
-
-
-def _hides_its_leaf(facts: Facts, tensor: Op, site: Site | None) -> bool:
-    """As in `torch.ones(3, requires_grad=True) * 0.1`, where the one line makes the leaf and covers it up."""
-    made = [op.place.site for op in facts.flow.operands(tensor) if op.leaf is not None and op.name != "input"]
-    return site is not None and (tensor.name == "input" or any(each and each[:2] == site[:2] for each in made))
 
 
 def _made_at(facts: Facts, tensor: Op | None) -> Site | None:

@@ -1,6 +1,11 @@
+import ast
 import math
+from functools import partial
 
-from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, errors
+from gradwidget.analysis.source.code import called_name, text
+from gradwidget.data.trace import BackwardPass
+from gradwidget.patching import order
+from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Repair, Rule, Spot, Stage, errors, need
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -11,24 +16,46 @@ def check(facts: Facts) -> Diagnoses:
     root = facts.trace.ops.get(backward.roots[0]) if backward.roots else None
     title = f"`{name}` has {math.prod(backward.shape):,} elements, and backward needs one number"
     what = f"`{name}` has the shape {list(backward.shape)}, so there is one gradient for each of its elements."
+    trains = backward.accumulates and any(map(facts.is_a_weight, backward.reached | facts.timeline.held))
     fix = f"Reduce it first: `{name}.mean()` for a loss, or `{name}.sum()` for the derivative of each sample."
+    patch: Repair | None = partial(_reduce, backward, ".mean()" if trains else ".sum()")
     if "real scalar" in failure.message:
         title = f"`{name}` is complex, and backward needs a real number"
         what = "A complex loss has no direction of descent."
-        fix = f"Make it real first, for example with `{name}.abs()`."
+        fix, patch = f"Make it real first, for example with `{name}.abs()`.", None
     elif "Mismatch" in failure.message:
         title = f"The gradient passed to backward does not have the shape of `{name}`"
-        fix = f"Pass `torch.ones_like({name})`, or reduce `{name}` to one number and pass nothing."
+        fix, patch = f"Pass `torch.ones_like({name})`, or reduce `{name}` to one number and pass nothing.", None
     yield Diagnosis(
         title=title,
         details=what,
         fix=fix,
+        patch=patch,
         site=failure.place.site,
         label=f"starts from the shape {list(backward.shape)}",
         related=[(root.place.site if root and root.name != "input" else None, "made here")],
         severity="error",
         spot=Spot(backward, [0]),
     )
+
+
+def _reduce(backward: BackwardPass, reduction: str, edit: Editor) -> None:
+    """Later lines that take it for one number, as `loss.item()` does, get the reduced value too."""
+    call = edit.call(backward.place.site, "backward", "grad")
+    need(backward.place.via in ("Tensor.backward", "grad") and len(backward.roots) == 1)
+    loss = edit.operand(call) if backward.accumulates else need(edit.argument(call, "outputs", 0))
+    need(not isinstance(loss, (ast.List, ast.Tuple)))
+    uses = order.uses_of(text(loss), edit.code.scope(call)) if isinstance(loss, ast.Name) else [loss]
+    holders = [edit.code.parent(each) for each in uses if each is not loss]
+    as_a_number = [each for each in holders if getattr(each, "attr", called_name(need(each))) in ("item", "float")]
+    as_a_number += [each for each in holders if isinstance(each, ast.FormattedValue) and each.format_spec]
+    value = edit.definitions.origin(loss) if isinstance(loss, ast.Name) else None
+    if value and len(as_a_number) == len(holders) and edit.code.scope(value) is edit.code.scope(call):
+        edit.append(value, reduction)
+        return
+    need(not any(isinstance(each, ast.Return) for each in holders))
+    for use in (each for each in uses if each is loss or edit.code.parent(each) in as_a_number):
+        edit.append(use, reduction)
 
 
 RULE = Rule(

@@ -1,10 +1,13 @@
+import json
 import re
+from functools import partial
 
 from gradwidget.analysis.failure import custom_backward
 from gradwidget.analysis.graph import backward_graph
 from gradwidget.data.trace import BackwardGraph, BackwardPass, Failure, FunctionCall, Site
 from gradwidget.data.wording import number
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, errors, raised_at
+from gradwidget.rules.autograd_api import _custom_backward_patch
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -50,17 +53,22 @@ def _refused(facts: Facts, message: str, backward: BackwardPass | None) -> Diagn
     fix = (
         "Define a static `backward` that returns a tensor for each tensor argument, and None for every other argument."
     )
+    site = facts.trace.backwards.get(graph.names[nodes[0]]) if nodes else None
+    site, patch = site or (call.backward if call else None), None
     if counts := re.search(r"expected (\d+), got (\d+)", message):
         title = f"`{name}.backward` returns the wrong number of gradients"
         what = f"`forward` takes {counts[1]} arguments after `ctx`, and `backward` returned {counts[2]}."
         what += " A missing `return` counts as one value." * (counts[2] == "1")
         fix = f"Return {counts[1]} values, in the order of the arguments, with None for those that need no gradient."
+        edges = graph.edges[nodes[0]] if nodes else ()
+        patch = partial(_custom_backward_patch.count, site, edges, int(counts[1]), int(counts[2]))
     elif shapes := re.search(r"index (\d+) - got (\[.*?\]) but expected shape compatible with (\[.*?\])", message):
         title = f"`{name}.backward` returns a gradient of the wrong shape"
         what = f"Argument {int(shapes[1]) + 1} has the shape {shapes[3]}, and its gradient has the shape {shapes[2]}."
         fix = "Give each gradient the shape of its argument, and check the order in which you return them."
-    site = facts.trace.backwards.get(graph.names[nodes[0]]) if nodes else None
+        patch = partial(_custom_backward_patch.shape, site, int(shapes[1]), *map(json.loads, shapes.groups()[1:]))
     diagnosis = _about(facts, call, title, what, fix, site)
+    diagnosis.patch = patch
     diagnosis.severity, diagnosis.related = "error", [*diagnosis.related, raised_at(facts)]
     diagnosis.spot = Spot(backward, nodes[:1])
     return diagnosis
@@ -81,6 +89,7 @@ def _raised(facts: Facts, failure: Failure, kind: str) -> Diagnoses:
         what = "Autograd runs a `backward` with grad mode off, so what is computed in it has no graph."
         fix = "Recompute under `with torch.enable_grad():`, from an input that is `.detach().requires_grad_()`."
     diagnosis = _about(facts, facts.calls.get(backward.graph.seqs[node]), title, what, fix, site)
+    diagnosis.patch = partial(_custom_backward_patch.record_inside, site) if facts.error is errors.NO_GRAPH else None
     if any(each.function == site.function for each in failure.place.stack):
         diagnosis.site, diagnosis.label = failure.place.site, "raised here"
     diagnosis.severity, diagnosis.spot = "error", Spot(backward, [node])
@@ -110,6 +119,13 @@ def _returns_none(facts: Facts) -> Diagnoses:
                 )
                 diagnosis.leaves, diagnosis.reason = sorted(leaves), f"`{call.name}.backward` returns None for it"
                 diagnosis.spot = Spot(backward, [node])
+                if _custom_backward_patch.inner_derivative(facts.code, call.backward):
+                    diagnosis.details += (
+                        " It calls `autograd.grad`, and a `backward` runs with grad mode off: what is computed in it "
+                        "has no graph, and setting `requires_grad` on the result brings none back."
+                    )
+                    diagnosis.fix = "Compute what you differentiate under `with torch.enable_grad():`."
+                    diagnosis.patch = partial(_custom_backward_patch.record_inside, call.backward)
                 yield diagnosis
 
 

@@ -172,9 +172,10 @@ def _keep_local(found: SecondBackward, edit: Editor) -> None:
 
 def _reached_only_through_it(facts: Facts, found: SecondBackward) -> set[int]:
     """Leaves, such as a learnt initial state, that this step's own operations do not use."""
-    if found.op is None or found.earlier is None:
+    before = facts.flow.pass_before(found.backward.id)
+    if found.op is None or before is None:
         return set()
-    start = max((each.op.id for each in (found, *found.others) if each.op), default=0)
+    start = max(before.id, found.op.id)
     graph = facts.flow.upstream(found.backward.roots, lambda op: op.id > start or op.leaf is not None)
     used = {key for op in graph for key in (op.leaf, *op.unseen_leaves)}
     return {key for key in found.backward.reached - used if facts.is_a_weight(key)}

@@ -76,23 +76,29 @@ def _out_of_the_loop(sharing: Sharing, edit: Editor) -> None:
 def _where_it_is_kept(edit: Editor, op: Op, sharing: Sharing) -> list[ast.expr]:
     """The expression whose tensor outlives the code that makes it. A buffer has one for each line that fills it."""
     flow = edit.facts.flow
+    views = flow.upstream([op.id], lambda each: each.storage == op.storage and each.requires_grad)
+    writes = [each for each in views if each.name == "__setitem__"]
+    if writes:
+        return [_written(edit, each) for each in writes]
     while op.name == "alias" or (is_a(op.name, "view") and edit.frames.loops(op.place.stack)):
         op = need([each for each in flow.operands(op) if each.requires_grad and each.leaf is None])[-1]
     need(op.name != "input")
     stack = edit.facts.routes.lifted(op.place.stack)
     node = edit.expression(stack[0])
-    if op.name == "__setitem__":
-        assignment = edit.assignment(node)
-        target, value = assignment.targets[0], assignment.value
-        if isinstance(target, ast.Tuple):
-            return [of_type(value, ast.Tuple).elts[target.elts.index(node)]]
-        return [value]
     holder = edit.code.parent(node)
     is_unpacked = isinstance(holder, ast.Assign) and isinstance(holder.targets[0], (ast.Tuple, ast.List))
     is_whole = stack == op.place.stack or not any(isinstance(each, ast.Tuple) for each in _results(edit, op))
     need(not op.writes and not is_unpacked and is_whole and not is_a(op.name, "recurrent"))
     need(not any(edit.frames.node_in(each.place.stack, node) for each in sharing.fresh))
     return [node]
+
+
+def _written(edit: Editor, write: Op) -> ast.expr:
+    assignment = edit.assignment(write.place.site)
+    target, value = assignment.targets[0], assignment.value
+    if isinstance(target, ast.Tuple):
+        return of_type(value, ast.Tuple).elts[target.elts.index(edit.expression(write.place.site))]
+    return value
 
 
 def _results(edit: Editor, op: Op) -> list[ast.expr | None]:

@@ -84,9 +84,8 @@ def _unfreeze(found: NoGradInputs, edit: Editor) -> None:
     """What an optimizer holds is meant to learn. With no optimizer, the run does not tell which part is."""
     facts, backward = edit.facts, need(found.backward)
     leaves = need(facts.timeline.held.intersection(found.frozen))
-    uses = (
-        op for op in facts.flow.upstream(backward.roots) if any(each.leaf in leaves for each in facts.flow.operands(op))
-    )
+    behind = (op for op in facts.flow.upstream(backward.roots, lambda op: op.leaf is None) if op.leaf is None)
+    uses = (op for op in behind if any(each.leaf in leaves for each in facts.flow.operands(op)))
     forward = need(edit.frames.side_by_side(min(need([*uses])).place.stack, backward.place.stack))[0]
     freezing = need(facts.trace.leaves[min(leaves)].frozen)
     loops = edit.frames.loops(backward.place.stack)

@@ -5,20 +5,8 @@ from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import LASTING, BackwardPass, Op
 from gradwidget.data.wording import listed, number
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, call_sites, errors
+from gradwidget.rules.numerics._nan_remedies import advice, patch
 
-_ROOTS = ("sqrt", "rsqrt", "pow", "std", "norm", "linalg_vector_norm", "hypot", "cdist")
-_FIXES = {
-    ("log", "log2", "log10", "log1p", "xlogy", "logit"): "Keep its input above zero with `.clamp(min=1e-8)`; after "
-    "a softmax or a sigmoid, use `log_softmax` or `logsigmoid`.",
-    _ROOTS: "Keep its input above zero: add a small constant inside, as in `(x + 1e-8).sqrt()`.",
-    ("div", "rdiv", "reciprocal", "true_divide"): "Keep the divisor away from zero: `x / y.clamp(min=1e-8)`.",
-    ("acos", "asin", "arccos", "arcsin", "atanh", "acosh"): "Keep its input strictly inside its range, as with "
-    "`.clamp(-1 + 1e-6, 1 - 1e-6)`.",
-    ("exp", "expm1", "sinh", "cosh"): "It overflows. Use `logsumexp`, `softmax` or `softplus`, or clamp the input.",
-    ("softmax", "log_softmax", "logsumexp", "multi_head_attention_forward"): "A row is masked whole. Leave each row "
-    "one open position, or mask with a large finite number.",
-    ("mean", "var"): "See whether it is taken over no elements, or for a variance over a single one.",
-}
 _HIDING = (
     "`torch.where` or `nan_to_num` on the result. Backward still goes through the bad value, and 0 times inf is NaN."
 )
@@ -128,7 +116,7 @@ def _find_origin(facts: Facts, backward: BackwardPass) -> Diagnosis:
         return _non_finite_weights(facts, backward)
     bad_grad, place = non_finite_grads[0], facts.node_place(backward, non_finite_grads[0].node)
     name = plain_name(backward.graph.names[bad_grad.node])
-    at = f" at {number(bad_grad.operands[0])}" if bad_grad.operands else ""
+    at = f" at {number(bad_grad.operands[0])}" if bad_grad.operands and not name.startswith("linalg") else ""
     if backward.loss is not None and not math.isfinite(backward.loss) and not backward.traced:
         return Diagnosis(
             title=f"The loss turns {number(backward.loss)} in step {facts.step(backward):,}",
@@ -143,7 +131,8 @@ def _find_origin(facts: Facts, backward: BackwardPass) -> Diagnosis:
         title=f"`{name}` has no finite derivative{at or ' here'}",
         details=f"In step {facts.step(backward):,} the forward pass is finite here. In backward, `{name}` turns a "
         f"finite gradient into {number(bad_grad.value)}.",
-        fix=_fix(name),
+        fix=advice(name, bad_grad.operands),
+        patch=patch(backward, op, bad_grad.operands),
         site=place.site,
         label=f"finite going forward, {number(bad_grad.value)} going back",
         related=call_sites(place.stack),
@@ -175,7 +164,8 @@ def _forward(facts: Facts, backward: BackwardPass, op: Op) -> Diagnosis:
         title=f"`{name}` makes {number(found.value)}{given}" + (" in the input data" if on_data else ""),
         details=f"This is the first bad value, in the forward pass of step {facts.step(backward):,}."
         + (" No parameter is involved yet: the fault is in how the data is prepared." if on_data else ""),
-        fix=_fix(name),
+        fix=advice(name, found.operands),
+        patch=patch(backward, op, found.operands),
         site=op.place.site,
         label=f"the first {number(found.value)}",
         related=call_sites(op.place.stack),
@@ -200,7 +190,7 @@ def _from_saved_tensors(facts: Facts, backward: BackwardPass, origin: late_nan.O
         title=f"`{name}` turns the loss {loss} in step {facts.step(backward):,}",
         details=f"That step was not traced. Of the tensors that its graph saved, those before `{name}` are finite, and "
         "those after it are not.",
-        fix=_fix(name),
+        fix=advice(name),
         site=place.site,
         label="the first value to spoil",
         related=call_sites(place.stack),
@@ -248,11 +238,6 @@ def _non_finite_weights(facts: Facts, backward: BackwardPass) -> Diagnosis:
         "step.",
         spot=Spot(backward),
     )
-
-
-def _fix(operation: str) -> str:
-    general = "Keep its input inside the range where it has a finite value and a finite derivative."
-    return next((fix for names, fix in _FIXES.items() if operation.strip("_") in names), general)
 
 
 RULE = Rule(

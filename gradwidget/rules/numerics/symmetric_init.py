@@ -1,4 +1,7 @@
+from functools import partial
+
 from gradwidget.analysis.graph import backward_graph
+from gradwidget.patching.layers import randomise
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage
 
 
@@ -23,6 +26,7 @@ def check(facts: Facts) -> Diagnoses:
                 details=f"The rows of `{facts.names.leaf(equal_rows[0])}` are equal, and so are their gradients. Every "
                 f"update keeps them equal, so its {leaves[equal_rows[0]].shape[0]} units do the work of one.",
                 fix="Start the weights from random values: keep PyTorch's default, or use `nn.init.kaiming_uniform_`.",
+                patch=partial(randomise, equal_rows),
                 site=setting[-1].place.site if setting else made.site if made else None,
                 label="gives every weight the same value",
                 symptom="The loss levels off early, as if the network were tiny.",

@@ -1,12 +1,15 @@
 import math
 import statistics
+from functools import partial
 from typing import NamedTuple
 
 from gradwidget.analysis.graph import backward_graph
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import LASTING, BackwardPass, Op
 from gradwidget.data.wording import number
+from gradwidget.patching.layers import randomise
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, call_sites
+from gradwidget.rules.numerics import _zero_patch
 
 FEWEST_STEPS = 3  # before a zero that one batch can cause by chance counts
 MOST_PASSES = 8  # the latest measured ones: enough to meet each backward line of a loop
@@ -176,6 +179,7 @@ def _diagnose(facts: Facts, backward: BackwardPass, stop: Stop, leaves: list[int
     if is_a(stop.operation, "product") and empty and not stop.waits:
         _blame_initialisation(facts, diagnosis, empty)
     _blame_selection(facts, diagnosis, facts.node_op(backward, stop.node))
+    _blame_dimension(diagnosis, facts.node_op(backward, stop.node))
     if stop.waits:
         diagnosis.details = (
             "It multiplies by a parameter that starts at zero. That one does get a gradient, as in LoRA."
@@ -222,9 +226,28 @@ def _blame_selection(facts: Facts, diagnosis: Diagnosis, op: Op | None) -> None:
             "Use the final hidden state that the layer returns. A backward direction starts at the last position and "
             "ends at the first."
         )
+        diagnosis.patch = partial(_zero_patch.read_both_ends, op, users[0])
+
+
+def _blame_dimension(diagnosis: Diagnosis, op: Op | None) -> None:
+    dim = op.argument("dim") if op and op.name in ("softmax", "log_softmax") else None
+    if op and isinstance(dim, int) and op.shape and op.shape[dim] == 1:
+        diagnosis.details = (
+            f"It works over dimension {dim} of a tensor of shape {list(op.shape)}. That dimension has one entry, so "
+            "the result is the same whatever the input."
+        )
+        diagnosis.fix = "Take it over the dimension that holds the alternatives. A single score needs `sigmoid`."
+        if op.shape[-1] > 1:
+            diagnosis.fix = "Take it over the last dimension, `dim=-1`, which holds the alternatives."
+        diagnosis.patch = partial(_zero_patch.other_dimension, op)
 
 
 def _blame_initialisation(facts: Facts, diagnosis: Diagnosis, empty: set[int]) -> None:
+    first = min(empty, key=lambda key: facts.timeline.uses[key][0].id if key in facts.timeline.uses else key)
+    is_a_pair = len({facts.trace.leaves[key].module for key in empty}) * 2 == len(empty) and len(
+        diagnosis.leaves
+    ) == len(empty)
+    diagnosis.patch = partial(randomise, [first] if is_a_pair else empty)
     storages, start = {facts.trace.leaves[key].storage for key in empty}, facts.timeline.completed[0].id
     if writes := [op for op in facts.trace.ops.values() if op.writes and op.storage in storages and op.id < start]:
         diagnosis.related.insert(0, (diagnosis.site, diagnosis.label))

@@ -3,10 +3,12 @@
 import itertools
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 from gradwidget.analysis.training.turns import REPEATED
 from gradwidget.data.trace import BackwardPass, OptimizerStep, Site
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Spot, Stage
+from gradwidget.rules.training._order_patch import call_backward, step_below_backward, step_it, waiting_loss
 
 ORDER = "Keep the order `zero_grad()`, `backward()`, `step()`."
 SYMPTOM = "The loop runs without error, and the weights do not learn as they should."
@@ -34,7 +36,8 @@ def no_backward(facts: Facts) -> Diagnoses:
         yield Diagnosis(
             title=f"{name} runs before backward" if later else f"{name} runs, but backward never does",
             details="No backward pass has filled in `.grad` when the optimizer steps, so it has nothing to go by.",
-            fix=f"Call `loss.backward()`, with its parentheses, before the step. {ORDER}",
+            fix=f"Move the step below backward. {ORDER}" if later else _call_backward(facts, updates[0]),
+            patch=partial(step_below_backward, updates[0], later[0]) if later else partial(call_backward, updates[0]),
             site=updates[0].place.site,
             label="steps with no gradients",
             related=[(each.place.site, "comes too late") for each in later],
@@ -59,9 +62,8 @@ def no_backward_in_its_turn(facts: Facts) -> Diagnoses:
             title=f"{name} runs before backward" if late else f"{name} runs with no backward before it",
             details=f"{value} is computed from {facts.names.group(leaves)}, but no backward pass has gone through it "
             "when the optimizer steps, so the step has no gradient to go by.",
-            fix=f"Move the step below backward. {ORDER}"
-            if late
-            else f"Call `.backward()` on the loss before this step. {ORDER}",
+            fix=f"Move the step below backward. {ORDER}" if late else _call_backward(facts, update),
+            patch=partial(step_below_backward, update, late) if late else partial(call_backward, update),
             site=update.place.site,
             label="steps with no gradients",
             related=[(late.place.site, "comes too late") if late else (loss.place.site, "never backpropagated")],
@@ -71,6 +73,13 @@ def no_backward_in_its_turn(facts: Facts) -> Diagnoses:
             spot=Spot(late),
             stage=Stage.SETUP,  # the cuts that keep the other losses from these parameters are meant to
         )
+
+
+def _call_backward(facts: Facts, update: OptimizerStep) -> str:
+    loss = waiting_loss(facts, update)
+    name = facts.names.value(loss) if loss else ""
+    call = f"`{name}.backward()`" if name.isidentifier() else "`.backward()` on the loss"
+    return f"Call {call}, with its parentheses, before the step. {ORDER}"
 
 
 def no_more_backward(facts: Facts) -> Diagnoses:
@@ -125,7 +134,10 @@ def never_stepped(facts: Facts) -> Diagnoses:
             title=f"`{name}.step()` is never called",
             details=f"Backward computes gradients for {facts.names.group(leaves)} again and again, "
             "and nothing uses them.",
-            fix=f"Call `{name}.step()`, with its parentheses, after backward. {ORDER}",
+            fix=f"Make the step after this backward `{name}.step()`: it steps another optimizer a second time. {ORDER}"
+            if following and _has_a_stand_in(facts)
+            else f"Call `{name}.step()`, with its parentheses, after backward. {ORDER}",
+            patch=partial(step_it, key, last, timeline.update_after(last)),
             site=last.place.site,
             label=f"no step of `{name}` follows this",
             related=[

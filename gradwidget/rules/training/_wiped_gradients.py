@@ -2,12 +2,14 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from gradwidget.analysis.training.turns import REPEATED
 from gradwidget.data.trace import BackwardPass, OptimizerStep, Place, ZeroGrad
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts
 from gradwidget.rules.training._missing_calls import FEWEST_LATE, ORDER, SYMPTOM, idle_at_the_end
+from gradwidget.rules.training._order_patch import clear_before_backward, step_below_backward
 
 
 class Waste(NamedTuple):
@@ -62,6 +64,7 @@ def _wiped_too_early(facts: Facts, waste: Waste) -> Diagnosis:
         fix="To add up several batches, call `zero_grad()` once for each step, not once for each batch."
         if waste.used > 0
         else f"Move `zero_grad()` above backward, or below the step. {ORDER}",
+        patch=partial(clear_before_backward, waste.zero_grad, waste.backward, following),
         site=waste.zero_grad.place.site,
         label="wipes gradients that no step has used",
         related=[(waste.backward.place.site, "computes them"), (following.place.site, "steps without them")],
@@ -74,6 +77,7 @@ def _step_too_early(facts: Facts, waste: Waste) -> Diagnosis:
         title="The optimizer steps before backward, so it never sees a gradient",
         details=_account(facts, waste),
         fix=f"Move the step below backward. {ORDER}",
+        patch=partial(step_below_backward, waste.updates[0], waste.backward),
         site=waste.updates[0].place.site,
         label="steps with no gradients",
         related=[(waste.backward.place.site, "comes too late"), (waste.zero_grad.place.site, "wipes them unused")],

@@ -1,10 +1,12 @@
 import ast
+from functools import partial
 
 from gradwidget.analysis import errors, failure
 from gradwidget.analysis.training.grad_history import GradRead
 from gradwidget.analysis.training.turns import REPEATED
 from gradwidget.data.trace import Place, Site
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
+from gradwidget.rules.training._reading_patch import clear_before_each, move_clipping, read_in_time, set_to_none
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -35,6 +37,7 @@ def _clipped_in_vain(facts: Facts) -> Diagnoses:
             if update
             else "There are no gradients yet at this line, so the optimizer gets those of backward as they are.",
             fix="Move this line between `backward()` and `step()`.",
+            patch=partial(move_clipping, place, update, backward),
             site=place.site,
             label="clips too late" if update else "finds nothing to clip",
             related=[
@@ -64,6 +67,7 @@ def _read_piled_up(facts: Facts) -> Diagnoses:
                 "the gradients of the losses before it. The loss that is trained on is computed from those readings.",
                 fix="Clear the gradients before each of these backward calls, or use `torch.autograd.grad`, which "
                 "returns each gradient by itself.",
+                patch=partial(clear_before_each, latest.backward, read.leaf),
                 site=latest.backward.place.site,
                 label="adds to the gradient of the loss before",
                 related=[(read.op.place.site, "reads the sum")],
@@ -75,24 +79,27 @@ def _read_piled_up(facts: Facts) -> Diagnoses:
 
 def _cleared_before_it_exists(facts: Facts) -> Diagnoses:
     site = facts.failure.place.site if facts.failure else None
-    node = facts.code.node_at(site) if site else None
-    if node is None or not any(getattr(each, "attr", "") == "zero_" for each in ast.walk(facts.code.statement(node))):
+    if not _zeroes(facts, site):
         return
     for read in facts.grads.reads[-1:]:
-        if (
-            facts.timeline.completed
-            and read.leaf not in facts.timeline.reached
-            and failure.raised_on(facts.trace, facts.routes, read.op)
-        ):
+        if failure.raised_on(facts.trace, facts.routes, read.op):
             name = facts.names.leaf(read.leaf)
             yield Diagnosis(
                 title=f"`{name}.grad` is cleared while it is still None",
-                details=f"No backward pass has reached `{name}` yet, so it has no gradient to fill with zeros.",
+                details=f"`{name}` has no gradient at this moment, so there is nothing to fill with zeros.",
                 fix=f"Write `{facts.code.expression(read.op.place.site)} = None`, which works at any time.",
+                patch=partial(set_to_none, site),
                 site=site,
                 label="needs a tensor, and finds None",
                 severity="error",
             )
+
+
+def _zeroes(facts: Facts, site: Site | None) -> bool:
+    node = facts.code.node_at(site) if site else None
+    return node is not None and any(
+        getattr(each, "attr", "") == "zero_" for each in ast.walk(facts.code.statement(node))
+    )
 
 
 def _found_empty(facts: Facts) -> Diagnoses:
@@ -108,6 +115,8 @@ def _found_empty(facts: Facts) -> Diagnoses:
         read, leaf, _, clear, *_ = reads[-1]
         raised = failure.raised_on(facts.trace, facts.routes, read)
         gets_one = any(norm for _, norm in facts.timeline.norms.get(leaf, ()))
+        if raised and _zeroes(facts, site):
+            continue
         if facts.timeline.completed and not gets_one:
             continue  # it never gets a gradient at all, and another rule says why
         if not raised and (leaf in served or _only_tests_for_none(facts, site)):
@@ -121,6 +130,7 @@ def _found_empty(facts: Facts) -> Diagnoses:
             details=f"{'The gradient has just been cleared' if clear else 'No backward pass has filled it in yet'}, "
             f"so this line finds {finds}.",
             fix="Read it after `backward()` and before the next `zero_grad()`. Use `.clone()` to keep it longer.",
+            patch=partial(read_in_time, read, clear),
             site=site,
             label=f"finds {finds}",
             related=[

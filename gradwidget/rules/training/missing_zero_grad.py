@@ -1,5 +1,12 @@
+import ast
+from functools import partial
+
+from gradwidget.data.trace import BackwardPass, OptimizerStep
 from gradwidget.data.wording import number
-from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage, need
+from gradwidget.patching import order
+from gradwidget.patching.leaves import owners
+from gradwidget.patching.updates import optimizer_at, passes_of, place_for_clearing
+from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Stage, need
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -17,15 +24,15 @@ def check(facts: Facts) -> Diagnoses:
     clear = f"`{facts.names.optimizer(update.optimizer)}.zero_grad()`"
     if update.optimizer is None:
         clear = f"`{facts.names.leaf(key)}.grad = None`" + " (and likewise for the others)" * (len(reused) > 1)
+        if len(roots := set(map(facts.names.root, reused))) == 1 and (root := roots.pop()) is not None:
+            clear = f"`{facts.names.module(root)}.zero_grad()`"
     yield Diagnosis(
         title=f"The gradients of {group} pile up from step to step",
         details=f"When backward ran in step {facts.step(backward)}, `{facts.names.leaf(key)}.grad` still held the "
         f"gradient that the last update had used (norm {number(backward.before[key])}). The new one was added on top, "
         "and the sum was used.",
         fix=f"Run {clear} once in every step, before backward.",
-        patch=lambda edit: edit.insert_before(
-            backward.place.site, need(None if update.optimizer is None else clear[1:-1])
-        ),
+        patch=partial(_clear, reused),
         site=backward.place.site,
         label="adds to gradients that were already used",
         related=[
@@ -46,6 +53,7 @@ def _left_by_another_turn(facts: Facts) -> Diagnoses:
             details=f"The backward pass of the other optimizer's turn reaches {group} too. Nothing clears those "
             "gradients before this backward adds to them in the next round.",
             fix=f"Run `{name}.zero_grad()` right before this backward.",
+            patch=partial(_clear, facts.grads.leaks),
             site=backward.place.site,
             label="adds to gradients that were meant for another optimizer",
             related=[(update.place.site, "steps on the sum")],
@@ -53,6 +61,44 @@ def _left_by_another_turn(facts: Facts) -> Diagnoses:
             step=facts.step(backward),
             leaves=list(facts.grads.leaks),
         )
+
+
+def _clear(stale: dict[int, tuple[BackwardPass, OptimizerStep]], edit: Editor) -> None:
+    by_line: dict[object, tuple[OptimizerStep, set[int]]] = {}
+    for key, (_, update) in stale.items():
+        by_line.setdefault((update.optimizer, update.place.stack), (update, set()))[1].add(key)
+    for update, leaves in by_line.values():
+        passes = passes_of(edit, update, leaves)
+        statement, is_below = place_for_clearing(edit, update, passes)
+        if update.optimizer is None:
+            _clear_by_hand(edit, update, leaves, passes[0], None if is_below else statement)
+            continue
+        name = optimizer_at(edit, update.optimizer, passes[0], statement)
+        named = order.uses_of(f"{name}.zero_grad", edit.code.scope(statement))
+        if uncalled := [each for each in named if isinstance(edit.code.parent(each), ast.Expr)]:
+            edit.append(uncalled[0], "()")
+        else:
+            (edit.insert_after if is_below else edit.insert_before)(statement, f"{name}.zero_grad()")
+
+
+def _clear_by_hand(
+    edit: Editor, update: OptimizerStep, leaves: set[int], first: BackwardPass, anchor: ast.stmt | None
+) -> None:
+    facts = edit.facts
+    modules = {each.name for each in facts.trace.modules.values()}
+    names = owners(facts, leaves) if all(facts.trace.leaves[key].name for key in leaves) else []
+    spellings = [edit.definitions.spelling(name, first.place.stack, anchor) for name in names if anchor]
+    if anchor and spellings and all(spellings):
+        pairs = zip(names, spellings, strict=True)
+        edit.insert_before(
+            anchor, "\n".join(f"{at}.zero_grad()" if name in modules else f"{at}.grad = None" for name, at in pairs)
+        )
+        return
+    writes = [op for op, key in facts.timeline.leaf_writes if key in leaves and op.id in facts.flow.from_gradient]
+    for statement in dict.fromkeys(edit.statement(op.place.site) for op in writes):
+        for gradient in need(sorted(name for name in order.reads(statement) if name.endswith(".grad"))):
+            need(gradient not in order.reads(*order.after(edit, statement)))
+            edit.insert_after(statement, f"{gradient} = None")
 
 
 RULE = Rule(

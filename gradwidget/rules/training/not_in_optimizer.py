@@ -1,8 +1,12 @@
+from functools import partial
+
 from gradwidget.analysis.training import unoptimized_params, wrong_network
 from gradwidget.analysis.training.unoptimized_params import Why
 from gradwidget.analysis.training.wrong_network import MixUp
 from gradwidget.data.trace import OptimizerStep, Site
-from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage
+from gradwidget.patching.layers import build_once
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Repair, Rule, Spot, Stage
+from gradwidget.rules.training import _optimizer_patch
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -26,13 +30,16 @@ def _mixed_up(facts: Facts, found: MixUp) -> Diagnosis:
     call = [site for site in (use.place.stack if use else ()) if (site.file, site.function) in functions][:1]
     spans = [(_built_at(facts, update), f"takes the parameters of {held}"), *((site, f"uses {group}") for site in call)]
     fix = f"Build `{name}` from the parameters of {group}."
+    patch = partial(_optimizer_patch.exchange, found.leaves, update, spans[0][0])
     if found.are_alike and call and all(map(facts.role.is_a_copy, found.leaves)):
         spans.reverse()
         fix = f"Compute this with {held}; {group} is only a copy of it."
+        patch = partial(_optimizer_patch.use_the_original, found, call[0])
     return Diagnosis(
         title=f"The loss trains {group}, but `{name}` updates {held}",
         details=f"Backward gives gradients to {group}, which no optimizer holds. The step after it changes {held}.",
         fix=fix,
+        patch=patch,
         site=spans[0][0],
         label=spans[0][1],
         related=[*spans[1:], (update.place.site, f"steps without {group}")],
@@ -63,7 +70,9 @@ def _diagnose(facts: Facts, why: Why, leaves: list[int], stale: list[int]) -> Di
     optimizer, built = f"`{names.optimizer(update.optimizer)}`", _built_at(facts, update)
     group, born = names.group(leaves), _born_at(facts, leaves[0])
     if why in ("container", "unwrapped"):
-        born = facts.guess.definition(leaves[0])
+        born, holder = facts.guess.definition(leaves[0]), _optimizer_patch.holder_of(facts, leaves[0])
+        if holder and (born is None or born.guessed):  # the run names the class and the attribute, and one line sets it
+            born = facts.code.site(holder)
     if why == "replaced" and built and trace.leaves[leaves[0]].born < update.optimizer:
         born = None  # they were there to be had, and the optimizer was given others
     if why == "rebuilt":
@@ -106,6 +115,19 @@ def _diagnose(facts: Facts, why: Why, leaves: list[int], stale: list[int]) -> Di
         ),
     }  # fmt: skip
     account, fix, site, label = accounts[why]
+    made = trace.leaves[leaves[0]].made
+    if why in ("later", "left out") and made and made.module is not None:
+        account = f"They are created during the first forward pass, after {optimizer} has taken its list of parameters."
+        fix = "Create them in `__init__`, or run the model once on a batch before you build the optimizer."
+        site, label = born, "created in the forward pass"
+    patches: dict[Why, Repair] = {
+        "rebuilt": lambda edit: build_once(edit, leaves),
+        "container": partial(_optimizer_patch.register, leaves, update),
+        "unwrapped": partial(_optimizer_patch.register, leaves, update),
+        "replaced": partial(_optimizer_patch.build_later if born else _optimizer_patch.exchange, leaves, update, built),
+        "later": partial(_optimizer_patch.build_later, leaves, update, built),
+        "left out": partial(_optimizer_patch.hand_over, leaves, update, built),
+    }
     backward = max(
         (each for key in leaves[:20] for each, _ in facts.timeline.norms[key]), key=lambda each: bool(each.flows)
     )
@@ -114,6 +136,7 @@ def _diagnose(facts: Facts, why: Why, leaves: list[int], stale: list[int]) -> Di
         details=f"Gradients reach {group}, but no optimizer that steps holds those tensors, so they never change. "
         f"{account}",
         fix=fix,
+        patch=patches.get(why),
         site=site,
         label=label,
         related=[(built, "the optimizer takes its parameters here"), (update.place.site, f"steps without {group}")],

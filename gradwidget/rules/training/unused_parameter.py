@@ -1,5 +1,18 @@
+import ast
+from functools import partial
+
 from gradwidget.analysis.training.missing_grads import Unused
-from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, errors, stalls_ddp
+from gradwidget.rules._base import (
+    Diagnoses,
+    Diagnosis,
+    Facts,
+    Rule,
+    Spot,
+    Stage,
+    errors,
+    stalls_ddp,
+)
+from gradwidget.rules.training._dropped_patch import pass_on
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -84,6 +97,10 @@ def _diagnose(facts: Facts, found: Unused) -> Diagnosis:
         diagnosis.title = f"The result of {group} never reaches the loss"
         diagnosis.details = f"{value} is computed from {group}, but the loss is made without it, so `.grad` stays None."
         diagnosis.fix = f"Pass {value} on: see whether a later line uses the wrong variable, or the loss lacks a term."
+        node = facts.code.node_at(stack[0]) if stack else None
+        if node and isinstance(facts.code.statement(node), ast.Expr):
+            diagnosis.fix = f"Assign the result: {value} makes a new tensor, and changes nothing in place."
+        diagnosis.patch = partial(pass_on, dropped, backward)
         diagnosis.site, diagnosis.label = dropped.place.site, "computed here, and then dropped"
         diagnosis.related = [(found.first_use.place.site if found.first_use else None, "used here"), *diagnosis.related]
         diagnosis.reason = f"result dropped at {facts.code.line(dropped.place.site)}"
