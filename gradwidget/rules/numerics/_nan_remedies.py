@@ -52,13 +52,13 @@ def patch(backward: BackwardPass, op: Op | None, operands: Sequence[float]) -> R
 
 
 def _guard_all(backward: BackwardPass, first: Op | None, operands: Sequence[float], edit: Editor) -> None:
-    op: Op = need(first)
+    op = need(first)
     facts, plan = edit.facts, Plan(edit)
     _guard(edit, plan, op, operands)
     statement = edit.statement(op.place.site)
-    for other in facts.timeline.ops if plain_name(op.name) in _LOGS else ():  # as `log(1 - p)` stands beside `log(p)`
-        if other.name == op.name and edit.frames.node_in(other.place.stack[:1], statement):
-            _guard(edit, plan, other, [0.0])
+    for log in facts.timeline.ops if plain_name(op.name) in _LOGS else ():  # as `log(1 - p)` stands beside `log(p)`
+        if log.name == op.name and edit.frames.node_in(log.place.stack[:1], statement):
+            _guard(edit, plan, log, [0.0])
     for each in backward.non_finite_grads:
         other = facts.node_op(backward, each.node)
         if (
