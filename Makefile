@@ -4,7 +4,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 PYTEST := $(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo lab test test-all test-frameworks test-versions lint bench docs snapshots screenshot binder-check
+.PHONY: demo lab test test-all test-gpu test-frameworks test-versions lint bench docs snapshots screenshot binder-check
 
 demo: $(READY)
 	$(BIN)/python scripts/demo.py demo-report.html
@@ -13,10 +13,13 @@ lab: $(READY)
 	PATH="$(abspath $(BIN)):$$PATH" jupyter lab notebooks/00-start.ipynb --ServerApp.root_dir=. $(LAB_OPTIONS)
 
 test: $(READY)
-	$(PYTEST) -m "not slow and not frameworks"
+	$(PYTEST) -m "not slow and not frameworks and not gpu"
 
 test-all: $(READY)
 	$(PYTEST) -m "slow and not frameworks"
+
+test-gpu: $(READY)
+	$(BIN)/python -m pytest -q -rs -m gpu
 
 test-frameworks: $(READY)
 	$(BIN)/python -m pip install -q -r requirements/dev.txt -r requirements/frameworks.txt

@@ -62,6 +62,7 @@ class Run:
         self._recorder: Recorder | None = None
         self._findings: tuple[Finding, ...] = ()
         self._analysed, self._next_analysis = -1, 0.0
+        self._is_spoiled = False  # the loss has been NaN or infinite, which is worth an analysis at once
         self._analysing = threading.Lock()
         with self.gaps.guard("get ready"):
             from gradwidget.capture.state import SharedState  # imports torch
@@ -74,13 +75,17 @@ class Run:
         return isinstance(error, StepsDone) and self._recorder is not None and self._recorder.has_stopped_the_code
 
     def start(self, caller: FrameType | None) -> None:
-        if self._recorder:
-            self._recorder.start(caller)
+        try:
+            if self._recorder:
+                self._recorder.start(caller)
+        except BaseException:  # an interrupt
+            self.stop()
+            raise
 
     def stop(self) -> None:
-        with self.gaps.guard("stop observing"):
-            if self._recorder:
-                self._recorder.stop()
+        """After an interrupt, call this again."""
+        if self._recorder:
+            self._recorder.stop()
 
     def finish(self, scopes: list[Scope], error: BaseException | None) -> Report:
         """Without `start`, this looks at the error and the gradients after the fact."""
@@ -102,6 +107,8 @@ class Run:
         if (recorder := self._recorder) is None:
             return Progress(0, None, None, ())
         step, loss, norms, revision = recorder.progress()
+        if loss is not None and not math.isfinite(loss) and not self._is_spoiled and revision != self._analysed:
+            self._is_spoiled, self._next_analysis = True, 0.0
         if revision != self._analysed and time.monotonic() > self._next_analysis and self._analysing.acquire(False):
             began = time.monotonic()
             try:
@@ -162,14 +169,19 @@ class watch:
     def __enter__(self) -> watch:
         if self._run is not None:
             raise RuntimeError("this watch is already running; make a new one with `gradwidget.watch()`")
-        self._run, self._report = Run(self._options), None
-        self._run.start(sys._getframe(1).f_back)
+        run = Run(self._options)
+        run.start(sys._getframe(1).f_back)
+        self._run, self._report = run, None
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> bool:
         run, self._run = self._run, None
         assert run is not None
-        run.stop()
+        try:
+            run.stop()
+        except KeyboardInterrupt:
+            run.stop()
+            raise
         scopes: list[Scope] = []
         with run.gaps.guard("find the variables"):
             scopes = _scopes_of(sys._getframe(1))

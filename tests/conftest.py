@@ -11,6 +11,10 @@ os.environ.setdefault("MPLBACKEND", "agg")
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run side by side, on small tensors
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "gpu: needs CUDA or MPS, and is run by `make test-gpu`")
+
+
 @pytest.fixture(autouse=True, scope="session")
 def _cheap_garbage_collection():
     """Each full collection would walk all of torch, which takes longer than most tests."""

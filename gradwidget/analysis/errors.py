@@ -103,6 +103,18 @@ UNFINISHED_REDUCTION = _message(
     "DistributedDataParallel is still waiting for the gradient of a parameter",
     "Expected to have finished reduction",
 )
+NOTHING_TO_UNSCALE = _message(
+    "A `GradScaler` was asked to step an optimizer none of whose parameters has a gradient",
+    "No inf checks were recorded for this optimizer",
+)
+HALF_WEIGHTS = _message(
+    "A `GradScaler` met float16 weights; keep the model in float32, and let `autocast` do the casting",
+    "Attempting to unscale FP16 gradients",
+)
+RNN_IN_EVAL_MODE = _message(
+    "On CUDA, backward cannot go through a recurrent layer that ran in eval mode; call `.train()` on it first",
+    "cudnn RNN backward can only be called in training mode",
+)
 NONE_USED = _message("A `.grad` that is None was used as a tensor (a Python error)", "NoneType")
 NUMBER_USED = _message(
     "A Python or NumPy number was used as a tensor (a Python error)",

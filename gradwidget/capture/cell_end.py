@@ -6,12 +6,12 @@ from typing import Any
 
 import torch
 
-from gradwidget.capture import internals
+from gradwidget.capture import internals, sequence
 from gradwidget.capture.hooks.backward import asked_about, shape_of
 from gradwidget.capture.hooks.node_hooks import describe_gradients
 from gradwidget.capture.learning import weights
 from gradwidget.capture.state import CellState
-from gradwidget.capture.tensors import graphs
+from gradwidget.capture.tensors import graphs, measure
 from gradwidget.data.options import StepsDone
 from gradwidget.data.trace import BackwardPass, Failure, Place
 
@@ -40,7 +40,7 @@ def _failed_pass(cell: CellState, error: BaseException, place: Place) -> Backwar
         known = [cell.values.known(root) for root in roots if isinstance(root, torch.Tensor)]
         in_engine = internals.reached_engine(error.__traceback__)
         record = BackwardPass(
-            cell.tick(), place, cell.schedule.iteration + (not in_engine), internals.next_seq(),
+            cell.tick(), place, cell.schedule.iteration + (not in_engine), sequence.upcoming(),
             counter.previous_seq if in_engine else counter.seq, counter.repeats,
             cell.schedule.unbroken and None not in known, accumulates,
             roots=tuple(op for op in known if op is not None), shape=shape_of(roots), graph=live.graph,
@@ -55,7 +55,7 @@ def _failed_pass(cell: CellState, error: BaseException, place: Place) -> Backwar
 
 
 def measure_gradients(cell: CellState, scopes: list[dict[str, Any]]) -> dict[int, float]:
-    inventory, values, meter = cell.inventory, cell.values, cell.meter
+    inventory, values = cell.inventory, cell.values
     everything = not cell.watched and not any(record.reached for record in cell.passes)
     tensors = cell.variable_names.take(scopes, everything) | inventory.living_leaves()
     inventory.note_freed()
@@ -65,10 +65,8 @@ def measure_gradients(cell: CellState, scopes: list[dict[str, Any]]) -> dict[int
         made = values.ops.get(values.known(tensor) or 0)
         if made and not leaf.made and not leaf.is_parameter and made.name != "input":
             leaf.made = made.place
-    final: dict[int, float] = {}
-    meter.norms({key: each.grad for key, each in tensors.items() if each.is_leaf and each.grad is not None}, final)
-    describe_gradients(meter, tensors, inventory.leaves, BackwardPass(0, Place(), 0, 0))
+    final = measure.norms({key: each.grad for key, each in tensors.items() if each.is_leaf and each.grad is not None})
+    describe_gradients(tensors, inventory.leaves, BackwardPass(0, Place(), 0, 0))
     sampled = {key: tensors[key] for key in cell.sampled_leaves & tensors.keys()}
-    weights.sample(meter, sampled, cell.final_samples, cell.sampled_leaves)
-    meter.flush()
+    weights.sample(sampled, cell.final_samples, cell.sampled_leaves)
     return final

@@ -42,6 +42,7 @@ _foreach_norm = _probe("_foreach_norm", None)
 _SHOWS_HOOKS = _probe("_C._autograd.SavedTensor.unpack_hook", None) is not None
 _frames = _probe("_C._dynamo.eval_frame", None)
 
+_CUDA_STARTED: Callable[[], bool] = torch.cuda.is_initialized
 _VERSION = attrgetter("_version")
 
 SETS_MODE_ASIDE = _probe("overrides._pop_mode_temporarily", None) and (torch.overrides, "_pop_mode_temporarily")
@@ -79,8 +80,13 @@ SHOWS_INDEXING = _shows_indexing()
 
 
 def in_transform() -> bool:
-    """Whether tensors are stand-ins now (torch.func, jit.trace, a dispatch mode), which our own reads would upset."""
-    return bool(in_functorch() or _dispatch_modes() or _in_jit_trace())
+    """Whether our own reads would upset something: torch.func, jit.trace, a dispatch mode or a CUDA graph."""
+    return bool(in_functorch() or _dispatch_modes() or _in_jit_trace() or (_CUDA_STARTED() and in_cuda_graph()))
+
+
+def in_cuda_graph() -> bool:
+    """While one is captured, nothing may be read, and whatever we computed would become part of it."""
+    return _CUDA_STARTED() and torch.cuda.is_current_stream_capturing()
 
 
 def in_backward() -> bool:
@@ -133,7 +139,7 @@ def is_leaf(tensor: torch.Tensor) -> bool:
 
 
 def scale_of(scaler: object) -> torch.Tensor | None:
-    """A GradScaler's factor. `get_scale()` would wait for the device."""
+    """A GradScaler's factor, which stays on its device until it is needed."""
     return getattr(scaler, "_scale", None)
 
 
@@ -172,7 +178,8 @@ def own_parameters(module: torch.nn.Module) -> list[tuple[str, torch.Tensor]]:
 
 
 def own_parameter(module: torch.nn.Module, name: str) -> torch.Tensor | None:
-    return attributes(module).get("_parameters", {}).get(name)  # type: ignore[no-any-return]
+    parameters = attributes(module).get("_parameters", {})
+    return parameters[name] if name in parameters else None  # noqa: SIM401 (TorchScript's has no `get`)
 
 
 def own_children(module: torch.nn.Module) -> list[tuple[str, torch.nn.Module]]:
@@ -199,19 +206,12 @@ def is_compiled_wrapper(module: object) -> bool:
     return type(module).__name__ == "OptimizedModule"
 
 
-def node_seq(node: Node) -> int:
-    try:
-        return int(node._sequence_nr())
-    except AttributeError:
-        _absent["autograd.graph.Node._sequence_nr"] = "graph nodes were not tied to lines"
-        return 0
-
-
 def node_seqs(nodes: list[Node]) -> list[int]:
     try:
         return [*map(methodcaller("_sequence_nr"), nodes)]
     except AttributeError:
-        return [*map(node_seq, nodes)]
+        _absent["autograd.graph.Node._sequence_nr"] = "graph nodes were not tied to lines"
+        return [0] * len(nodes)
 
 
 def custom_function(node: Node) -> Any:

@@ -3,15 +3,16 @@
 import copy
 import platform
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
 from types import FrameType
 from typing import Any
 
 import torch
 
 from gradwidget.capture import cell_end, internals
+from gradwidget.capture.hooks import threads
 from gradwidget.capture.hooks.backward import BackwardHooks
 from gradwidget.capture.hooks.grad_mode import GradModeHooks
+from gradwidget.capture.hooks.grad_scaler import ScalerHooks
 from gradwidget.capture.hooks.mode import Mode
 from gradwidget.capture.hooks.operations import Operations
 from gradwidget.capture.hooks.optimizers import OptimizerHooks
@@ -21,9 +22,11 @@ from gradwidget.capture.learning import eval_calls
 from gradwidget.capture.names.places import locals_of
 from gradwidget.capture.state import CellState, SharedState
 from gradwidget.capture.step_limit import StepLimit
+from gradwidget.capture.tensors.measure import DEFERRING
 from gradwidget.capture.tensors.numeric import NumericCheck
+from gradwidget.data.gaps import Gap
 from gradwidget.data.options import Options
-from gradwidget.data.trace import Failure, Mismatch, Source, Trace
+from gradwidget.data.trace import Failure, Leaf, Mismatch, Source, Trace
 
 
 class Recorder:
@@ -34,7 +37,7 @@ class Recorder:
     ) -> None:
         self._read_sources, self._cell = read_sources, CellState(shared or SharedState(), options)
         self._numeric = NumericCheck(self._cell.gaps) if options.numeric else None
-        self._cleanup = ExitStack()
+        self._undos: list[Callable[[], None]] = []
 
     @property
     def has_stopped_the_code(self) -> bool:
@@ -50,16 +53,21 @@ class Recorder:
             tracing = Tracing(cell, operations.zero_grad)
             grad_mode = GradModeHooks(cell, tracing)
             optimizers = OptimizerHooks(cell, tracing, grad_mode, limit)
-            for undo in (cell.places.release, patches.undo, optimizers.remove, tracing.remove):
-                self._cleanup.callback(undo)
-            for hooks in (grad_mode, BackwardHooks(cell, tracing, limit), optimizers):
+            self._undos = [cell.places.release, patches.undo, optimizers.remove, tracing.remove]
+            scalers = ScalerHooks(cell, limit, optimizers.record_refused)
+            for hooks in (grad_mode, BackwardHooks(cell, tracing, limit, scalers), optimizers):
                 hooks.install(patches)
             eval_calls.install(cell, patches)
+            threads.install(cell, patches)
             tracing.install(Mode(cell, tracing, operations))
 
     def stop(self) -> None:
+        """After an interrupt, a second call goes on from where the first was."""
         self._cell.open = False
-        self._cleanup.close()
+        while self._undos:
+            with self._cell.gaps.guard("stop observing"):
+                self._undos[-1]()
+            self._undos.pop()
 
     def finish(self, scopes: list[dict[str, Any]], error: BaseException | None) -> Trace:
         """Read what the cell left behind. On a recorder that never started, this is the view after the fact."""
@@ -76,7 +84,8 @@ class Recorder:
     def progress(self) -> tuple[int, float | None, dict[int, float], int]:
         """The step, its loss, the latest gradient norms, and a number that changes when the trace does."""
         counter, passes = self._cell.counter, self._cell.passes
-        norms = next((dict(record.norms) for record in passes[:-4:-1] if record.norms), {})
+        last = next((record for record in passes[:-4:-1] if record.norms), None)
+        norms = {key: norm / (last.scale or 1) for key, norm in last.norms.items()} if last else {}
         latest = counter.losses.latest
         return counter.steps or self._cell.schedule.iteration, latest[1] if latest else None, norms, len(passes)
 
@@ -94,9 +103,9 @@ class Recorder:
             watched=cell.watched,
             passes=tuple(record for record in list(cell.passes) if record.norms or not cell.open),
             ops=dict(values.ops),
-            non_finite=dict(values.non_finite),
+            non_finite=dict(values.finiteness.non_finite),
             statistics=dict(values.statistics),
-            scalars=dict(values.scalars),
+            scalars=dict(values.finiteness.scalars),
             optimizer_steps=tuple(cell.optimizer_steps),
             zero_grads=tuple(cell.zero_grads),
             eval_calls=tuple(cell.eval_calls),
@@ -124,7 +133,15 @@ class Recorder:
             first_bad_loss=counter.losses.first_bad[0] if counter.losses.first_bad else None,
             failure=failure,
             sources=self._read_sources(list(shared.code.files)),
-            gaps=(*cell.gaps, *internals.missing()),
+            gaps=(*cell.gaps, *internals.missing(), *_unreadable(inventory.leaves.values())),
             compiled=cell.saw_compiled_code,
+            threaded=cell.saw_threads,
             versions={"python": platform.python_version(), "torch": str(torch.__version__)},
         )
+
+
+def _unreadable(leaves: Iterable[Leaf]) -> list[Gap]:
+    kinds = sorted({leaf.device.partition(":")[0] for leaf in list(leaves)} & {*DEFERRING})
+    return [
+        Gap("unsupported", f"No values were read on the `{kind}` device, where each read compiles.") for kind in kinds
+    ]

@@ -10,14 +10,13 @@ from collections import OrderedDict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from gradwidget.capture import internals
+from gradwidget.capture import sequence
 from gradwidget.capture.names.inventory import Inventory
 from gradwidget.capture.names.places import Places, SeenCode
 from gradwidget.capture.names.variable_names import VariableNames
 from gradwidget.capture.retention import Retention
 from gradwidget.capture.schedule import Schedule
 from gradwidget.capture.step_counter import StepCounter
-from gradwidget.capture.tensors.measure import Meter
 from gradwidget.capture.tensors.storages import Storages
 from gradwidget.capture.tensors.values import Values
 from gradwidget.data.gaps import Gaps
@@ -41,9 +40,9 @@ class SharedState:
 
     def __init__(self) -> None:
         self.tick = itertools.count(1).__next__
-        self.storages, self.meter, self.code = Storages(), Meter(), SeenCode()
+        self.storages, self.code = Storages(), SeenCode()
         self.inventory = Inventory(self.tick, self.storages)
-        self.values = Values(self.tick, self.storages, self.inventory, self.meter)
+        self.values = Values(self.tick, self.storages, self.inventory)
         self.numbers: OrderedDict[int, tuple[float, int]] = OrderedDict()  # floats that left a tensor, by identity
         self.function_calls: list[FunctionCall] = []
         self.grad_mode_changes: deque[GradModeChange] = deque(maxlen=16)
@@ -55,10 +54,12 @@ class CellState:
 
     def __init__(self, shared: SharedState, options: Options) -> None:
         self.shared, self.options = shared, options
-        self.tick, self.storages, self.meter = shared.tick, shared.storages, shared.meter
+        self.tick, self.storages = shared.tick, shared.storages
         self.inventory, self.values = shared.inventory, shared.values
-        self.since, self.first_seq, self.thread = self.tick(), internals.next_seq(), threading.get_ident()
+        self.since, self.first_seq, self.thread = self.tick(), sequence.upcoming(), threading.get_ident()
         self.open = self.watched = self.stopped = self.saw_compiled_code = False
+        self.has_foreign_nodes = False  # another thread has built a graph since the last backward pass
+        self.saw_threads = False
         self.gaps = Gaps()
         self.used_leaves: set[int] = set()
         self.called_modules: set[int] = set()
@@ -66,7 +67,7 @@ class CellState:
         self.places = Places(self.inventory, shared.code)
         self.variable_names = VariableNames(self.inventory, self.values.known)
         self.schedule = Schedule(options.trace_all)
-        self.counter = StepCounter(self.schedule, self.places, self.meter)
+        self.counter = StepCounter(self.schedule, self.places)
         self.passes: list[BackwardPass] = []
         self.optimizer_steps: list[OptimizerStep] = []
         self.zero_grads: list[ZeroGrad] = []

@@ -11,16 +11,17 @@ from typing import Any
 
 from torch import Tensor
 
-from gradwidget.capture import internals
+from gradwidget.capture import internals, sequence
 from gradwidget.capture.losses import Losses
 from gradwidget.capture.names.places import Places
 from gradwidget.capture.schedule import Schedule
-from gradwidget.capture.tensors.measure import Meter
+from gradwidget.capture.tensors import measure
 
 
 class StepCounter:
-    def __init__(self, schedule: Schedule, places: Places, meter: Meter) -> None:
-        self._schedule, self._places, self._meter = schedule, places, meter
+    def __init__(self, schedule: Schedule, places: Places) -> None:
+        self._schedule, self._places = schedule, places
+        self.scale: Tensor | None = None  # a GradScaler's factor, if it has multiplied a loss since the last pass
         self.losses = Losses()
         self.count = 0
         self.seq = self.previous_seq = 0  # autograd's counter at the latest pass, and at the one before
@@ -40,21 +41,23 @@ class StepCounter:
 
     def is_routine(self, roots: Any) -> bool:
         """Counts the pass if it is one more round of a settled loop; else `count_backward` must take a closer look."""
-        schedule, seq = self._schedule, internals.next_seq()
+        schedule, seq = self._schedule, sequence.upcoming()
         iteration = schedule.iteration + 1
         if not self._settled or schedule.detailed or iteration >= schedule.next_window:
             return False
-        if internals.mode_count() or internals.in_functorch():
+        if internals.mode_count() or internals.in_transform():
             return False
         optimizer, root = self.optimizer(), roots[0]
         uncleared = optimizer is not None and optimizer.param_groups[0]["params"][0].grad is not None
         pattern = (seq - self.seq, uncleared, self.count == self.count_at_update)
-        if pattern != self._pattern or type(root) is not Tensor or not root.is_cpu:
+        if pattern != self._pattern or type(root) is not Tensor or root.ndim:
             return False
-        loss: object = None if root.ndim else root.tolist()
+        loss: object = root.tolist()
+        if self.scale is not None and type(loss) is float:
+            loss = self._unscaled(loss)
         if type(loss) is not float or not -math.inf < loss < self.losses.ceiling:
             return False
-        schedule.iteration, self.previous_seq, self.seq = iteration, self.seq, seq
+        schedule.iteration, self.previous_seq, self.seq, self.scale = iteration, self.seq, seq, None
         self.count += 1
         if iteration < self.losses.next_point:
             self.losses.latest = (iteration, loss)
@@ -63,8 +66,8 @@ class StepCounter:
         return True
 
     def count_backward(self, roots: Any, accumulates: bool) -> float | None:
-        """Returns the loss, where it can be read without waiting for a device."""
-        schedule, seq, optimizer = self._schedule, internals.next_seq(), self.optimizer()
+        """Returns the loss as it was backpropagated, where it is one number."""
+        schedule, seq, optimizer = self._schedule, sequence.upcoming(), self.optimizer()
         uncleared = optimizer is not None and optimizer.param_groups[0]["params"][0].grad is not None
         line = self._places.line_key(sys._getframe(1))
         pattern = (seq - self.seq, uncleared, self.count == self.count_at_update)
@@ -74,18 +77,15 @@ class StepCounter:
         is_first = self._count_iteration(line, accumulates)
         schedule.observe((line, *pattern))
 
-        root = roots[0] if roots and accumulates else None
-        if type(root) is Tensor and root.is_cpu:
-            loss = root.item() if root.numel() == 1 else None
-            if type(loss) is float:
-                if self.losses.add(schedule.iteration, loss, is_first):
-                    schedule.look_closer()
-                self._settled = is_alike
-                return loss
-        elif isinstance(root, Tensor):
-            iteration = schedule.iteration
-            self._meter.fetch_number(root, lambda loss: self.losses.add(iteration, loss, is_first))
-        return None
+        loss = measure.number(roots[0]) if roots and accumulates else None
+        if loss is not None:
+            if self.losses.add(schedule.iteration, self._unscaled(loss), is_first):
+                schedule.look_closer()
+            self._settled, self.scale = is_alike, None
+        return loss
+
+    def _unscaled(self, loss: float) -> float:
+        return loss / (measure.number(self.scale) or 1)
 
     def count_update(self, optimizer: int) -> bool:
         """A step is an update that follows a backward pass. Optimizers that take turns in one iteration share it."""

@@ -34,6 +34,8 @@ Trait = Literal[
     # What the recorder must know.
     "bounded",  # finite operands give a finite result
     "unchecked",  # its values are always finite, or are not set yet
+    "picks",  # it reads only some entries of its first floating-point tensor
+    "writes a part",  # in place, it leaves most entries alone
     "reads none",  # it takes only the shape, dtype or device of its tensors
     "reads first",  # the same, of all but the first
     "overwrites",  # it ignores the values of its first tensor
@@ -134,6 +136,15 @@ TABLE = {
     for names, traits, arguments in _ROWS
     for name in names.split()
 }
+_PARTIAL: dict[Trait, str] = {
+    "picks": "__getitem__ embedding embedding_bag gather index_select masked_select take take_along_dim grid_sample",
+    "writes a part": "__setitem__ index_put index_add index_copy index_fill index_reduce put scatter scatter_add "
+    "scatter_reduce fill_diagonal_",
+}
+for _trait, _names in _PARTIAL.items():
+    for _name in _names.split():
+        _known = TABLE.get(_name, Operation())
+        TABLE[_name] = _known._replace(traits=_known.traits | {_trait})
 _SYNONYMS = {"radd": "add", "rsub": "sub", "subtract": "sub", "rmul": "mul", "rdiv": "div", "true_divide": "div"}
 _SYNONYMS |= {"floordiv": "floor_divide"}
 

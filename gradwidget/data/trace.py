@@ -401,6 +401,7 @@ class Trace:
     sources: Mapping[str, Source] = field(default_factory=dict)
     gaps: tuple[Gap, ...] = ()
     compiled: bool = False  # some of the code ran under torch.compile, out of view
+    threaded: bool = False  # some of a forward pass ran in other threads, out of view
     versions: Mapping[str, str] = field(default_factory=dict)
 
     def store(self, path: str | os.PathLike[str]) -> None:

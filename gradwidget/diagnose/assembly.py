@@ -84,6 +84,11 @@ def _note_limits(facts: Facts, gaps: Gaps, parameters: tuple[Parameter, ...]) ->
         gaps.add(f"The {trace.subject} was stopped early, as asked, so the rest of its code did not run.")
     if trace.compiled:
         gaps.add("Code under `torch.compile` ran as one block: its own lines were not traced.")
+    elif trace.threaded:
+        gaps.add(
+            "Part of the forward pass ran in other threads, as under `nn.DataParallel`: its own lines were not traced. "
+            "To get them, call the inner model, `model.module`, instead."
+        )
     elif facts.timeline.has_blind_spots:
         gaps.add("Part of the forward pass ran out of view, as TorchScript does: its own lines were not traced.")
     if any(each.scale for each in trace.passes):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
+from gradwidget.analysis.errors import NOTHING_TO_UNSCALE
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph import backward_graph
 from gradwidget.analysis.training import first_bad_step
@@ -49,6 +50,10 @@ def _run_rules(facts: Facts, gaps: Gaps) -> list[Cause]:
     for rule in all_rules().values():
         with gaps.guard(f"check for `{rule.code}`"):
             diagnoses = [each for each in rule.check(facts) if each.severity == "error" or not errors_only]
+            for each in diagnoses:
+                # Under a GradScaler, what is otherwise a silent fault raises.
+                if facts.error is NOTHING_TO_UNSCALE and facts.error in rule.messages and each.severity == "warning":
+                    each.severity = "error"
             found += [Cause(rule, each, _leaves_of(facts, each)) for each in diagnoses]
     return found
 

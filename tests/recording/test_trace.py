@@ -100,4 +100,4 @@ def test_statistics_are_taken_only_on_request_and_before_a_write():
 def test_statistic_of_a_huge_tensor_reads_only_a_sample():
     huge = torch.arange(10.0).expand(10**6, 10**6, 10)  # reading all of it would take days
     assert measure.sample(huge).numel() <= measure.SAMPLE
-    assert measure.summary(huge)[:2].tolist() == [0, 9]
+    assert measure.summary(huge)[:2] == [0, 9]

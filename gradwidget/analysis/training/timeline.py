@@ -32,7 +32,7 @@ class Timeline:
                 backward = self._flow.pass_after(op.id)
                 if backward and backward.traced and op.seqs[0] >= max(backward.previous_seq, trace.first_seq):
                     return True
-        return trace.compiled
+        return trace.compiled or trace.threaded
 
     @cached_property
     def ops(self) -> list[Op]:

@@ -6,7 +6,6 @@ import itertools
 import math
 import sys
 from collections import Counter
-from functools import partial
 from operator import not_
 from types import FrameType
 from typing import Any
@@ -14,7 +13,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from gradwidget.capture import internals
+from gradwidget.capture import internals, sequence
 from gradwidget.capture.hooks.grad_scaler import ScalerHooks
 from gradwidget.capture.hooks.node_hooks import MOST_HOOKED, NodeHooks, describe_gradients
 from gradwidget.capture.hooks.patches import Patches, hide_our_frames
@@ -24,7 +23,7 @@ from gradwidget.capture.names.places import locals_of
 from gradwidget.capture.schedule import ENTRIES_PER_UNIT
 from gradwidget.capture.state import CellState
 from gradwidget.capture.step_limit import StepLimit
-from gradwidget.capture.tensors import graphs
+from gradwidget.capture.tensors import graphs, measure
 from gradwidget.capture.tensors.values import Values
 from gradwidget.data.trace import Asked, BackwardGraph, BackwardPass, Shape
 
@@ -43,9 +42,9 @@ class Running:
 class BackwardHooks:
     """One cell's backward passes."""
 
-    def __init__(self, cell: CellState, tracing: Tracing, limit: StepLimit | None) -> None:
+    def __init__(self, cell: CellState, tracing: Tracing, limit: StepLimit | None, scalers: ScalerHooks) -> None:
         self._cell, self._tracing, self._schedule = cell, tracing, cell.schedule
-        self._scalers, self._limit = ScalerHooks(cell, limit), limit
+        self._scalers, self._limit = scalers, limit
         self._accumulated = False
         self._visits: Counter[int] = Counter()
         self._zeros: set[frozenset[int]] = {frozenset()}
@@ -67,12 +66,16 @@ class BackwardHooks:
                     try:
                         if limit:
                             limit.before_backward()
+                        if cell.has_foreign_nodes:
+                            self._adopt_threaded(roots)
                         if not is_routine(roots):
                             with internals.unobserved():
                                 running = self._begin(roots, args, kwargs)
                     except Exception as error:
                         cell.gaps.fault(_TASK, error)
                 result = original(roots, *args, **kwargs)
+                if len(args) > 2 and args[2] and cell.open:  # `create_graph`
+                    self._adopt_made_in_backward(roots, args[0], result)
                 if running is not None:
                     self._end(running, result, None)
                 return result
@@ -83,6 +86,20 @@ class BackwardHooks:
                 raise
 
         return run_backward
+
+    def _adopt_threaded(self, roots: Any) -> None:
+        """Which of the nodes came from those threads cannot be told, so none keeps its tie to a line."""
+        cell = self._cell
+        if cell.on_own_thread() and not internals.in_backward() and not internals.in_transform():
+            cell.has_foreign_nodes, cell.saw_threads = False, True
+            with internals.unobserved():
+                graphs.number_new_nodes(roots, (), cell.inventory)
+
+    def _adopt_made_in_backward(self, roots: Any, given: Any, results: Any) -> None:
+        cell = self._cell
+        if sequence.upcoming() == cell.counter.seq and not internals.in_backward() and not internals.in_transform():
+            with cell.gaps.guard(_TASK), internals.unobserved():
+                graphs.number_new_nodes(results or (), (*roots, *given), cell.inventory)
 
     def _begin(self, roots: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Running | None:
         if internals.in_backward() or internals.in_transform():
@@ -136,8 +153,6 @@ class BackwardHooks:
             shape_of(roots), loss, live.graph, frozenset(live.leaves),
             inputs and asked_about(inputs, live, cell.values),
         )  # fmt: skip
-        if loss is None and accumulates and tensors:
-            cell.meter.fetch_number(tensors[0], partial(setattr, record, "loss"))
         if cell.passes and _have_one_shape(last := cell.passes[-1], record):
             # Most steps are alike. Sharing saves their memory, and the garbage collector's time.
             record.graph = BackwardGraph(last.graph.names, record.graph.seqs, last.graph.edges, last.graph.leaves)
@@ -145,7 +160,7 @@ class BackwardHooks:
         cell.passes.append(record)
         self._scalers.note_scale(record)
         if accumulates and (uncleared := self._gradients(live.leaves)):
-            cell.meter.norms(uncleared, record.before)
+            record.before = measure.norms(uncleared)
         has_unchecked_write = cell.values.write_through_data > (cell.passes[-2].id if len(cell.passes) > 1 else 0)
         if probed or has_unchecked_write:
             may_unpack = record.traced and not cell.shared.code.has_checkpoint
@@ -161,7 +176,9 @@ class BackwardHooks:
 
     def _join(self, roots: Any) -> None:
         """A pass inside another, as in reentrant checkpointing, reaches leaves for the outer one."""
-        if internals.in_transform():
+        if internals.in_cuda_graph():
+            self._cell.gaps.add("The steps that a CUDA graph captures and replays were not observed.")
+        elif internals.in_transform():
             if not self._cell.saw_compiled_code and not internals.in_backward():
                 self._cell.gaps.add("Gradients taken inside `torch.func` or a dispatch mode were not measured.")
         elif self._running is not None:
@@ -193,14 +210,14 @@ class BackwardHooks:
 
     def _measure_gradients(self, running: Running) -> None:
         record, gradients = running.record, self._gradients(running.leaves)
-        self._cell.meter.norms(gradients, record.norms)
+        record.norms = measure.norms(gradients)
         entries = sum(map(Tensor.numel, gradients.values()))
         self._schedule.spent += len(gradients) / 4 + entries / ENTRIES_PER_UNIT
         zeros = frozenset(itertools.compress(record.norms, map(not_, record.norms.values())))
         if running.probed:
             holders = self._cell.inventory.gradient_holders(running.leaves)
-            describe_gradients(self._cell.meter, holders, self._cell.inventory.leaves, record)
-            weights.sample(self._cell.meter, holders, record.samples, self._cell.sampled_leaves)
+            describe_gradients(holders, self._cell.inventory.leaves, record)
+            weights.sample(holders, record.samples, self._cell.sampled_leaves)
             self._schedule.spent += 4 * len(holders)
             self._cell.probed_iteration = record.iteration
         elif zeros not in self._zeros and len(self._zeros) < EXTRA_PROBES:
@@ -210,14 +227,12 @@ class BackwardHooks:
 
     def _log_results(self, record: BackwardPass, results: Any) -> None:
         gradients = {slot: each for slot, each in enumerate(results or ()) if each is not None}
-        norms: dict[int, float] = {}
-        self._cell.meter.norms(gradients, norms)
-        self._cell.meter.afterwards(lambda: setattr(record, "returned", tuple(norms.values())))
+        record.returned = tuple(measure.norms(gradients).values())
         if record.roots:
-            seqs = (record.seq, internals.next_seq())
+            seqs = (record.seq, sequence.upcoming())
             for gradient in gradients.values():
                 op = self._cell.values.add("gradient", record.place, record.roots, gradient, seqs)
-                self._cell.values.check(op, gradient, ())
+                self._cell.values.finiteness.check(op, gradient)
 
     def _gradients(self, leaves: dict[int, Tensor]) -> dict[int, Tensor]:
         holders = self._cell.inventory.gradient_holders(leaves)

@@ -6,7 +6,7 @@ from typing import Any
 
 from torch import Tensor
 
-from gradwidget.capture import internals
+from gradwidget.capture import internals, sequence
 from gradwidget.capture.names.places import function_of, locals_of
 from gradwidget.capture.state import CellState
 from gradwidget.capture.tensors.numeric import NumericCheck
@@ -23,7 +23,7 @@ class CustomFunctions:
         """For the operation just placed: what has grad mode off, and whether autograd records the Function."""
         frame, self._cell.places.applying = self._cell.places.applying, None
         assert frame is not None
-        identity = (id(frame), internals.next_seq())
+        identity = (id(frame), sequence.upcoming())
         if identity != self.current:
             self.current = identity
             function, arguments = _call_of(frame)

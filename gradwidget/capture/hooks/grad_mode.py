@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from gradwidget.capture import internals
+from gradwidget.capture import internals, sequence
 from gradwidget.capture.hooks.patches import Patches, hide_our_frames, is_ours
 from gradwidget.capture.hooks.tracing import Tracing
 from gradwidget.capture.state import CellState
@@ -84,4 +84,4 @@ class GradModeHooks:
         )
         place = self._cell.places.here(frame)
         self._cell.inventory.mentioned.update(key for key, _ in place.calls)
-        return GradModeChange(kind, place, decorated, internals.next_seq())
+        return GradModeChange(kind, place, decorated, sequence.upcoming())

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
 from operator import attrgetter
 from types import FrameType
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gradwidget.capture import internals
+from gradwidget.capture import internals, sequence
 from gradwidget.capture.hooks import arguments
 from gradwidget.capture.hooks.custom_functions import CustomFunctions
 from gradwidget.capture.hooks.grad_mode import EARLIER
@@ -21,6 +22,7 @@ from gradwidget.capture.names.inventory import parameters_of
 from gradwidget.capture.schedule import ENTRIES_PER_UNIT
 from gradwidget.capture.state import CellState
 from gradwidget.capture.tensors import graphs
+from gradwidget.capture.tensors.finiteness import SMALL
 from gradwidget.capture.tensors.numeric import NumericCheck
 from gradwidget.data.operations import is_a, operation
 from gradwidget.data.trace import Arguments, GradModeChange, Op, Place, ZeroGrad
@@ -51,8 +53,9 @@ class Call:
 class Operations:
     def __init__(self, cell: CellState, numeric: NumericCheck | None) -> None:
         self._cell, self._values, self._schedule = cell, cell.values, cell.schedule
+        self._finiteness = cell.values.finiteness
         self._functions = CustomFunctions(cell, numeric)
-        self._operands = Operands(cell.meter, cell.options.measured, cell.values.statistics)
+        self._operands = Operands(cell.options.measured, cell.values.statistics)
 
     def before(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], frame: FrameType) -> Call | None:
         if kwargs or not _ORDINARY_TENSORS.issuperset(map(type, args)):
@@ -72,14 +75,16 @@ class Operations:
                 switch = self._cell.shared.grad_mode_off or EARLIER
         inputs = [*map(self._values.of, tensors, itertools.repeat(place))]
         self._operands.measure(name, place, inputs, tensors)
+        if self._finiteness.unread and _changes_all_of_its_first(name):
+            self._finiteness.catch_up(inputs[:1], tensors)  # afterwards the old values are gone
         if name == "__getitem__":
             scalars = ((1, arguments.index(args[1])),)
-        versions, seq = internals.versions(tensors), internals.next_seq()
+        versions, seq = internals.versions(tensors), sequence.upcoming()
         index = args[1] if name == "__setitem__" else ...
         return Call(name, place, tensors, inputs, versions, numbers, scalars, switch, in_custom_function, seq, index)
 
     def after(self, call: Call, result: Any) -> None:
-        name, tensors, inputs, seqs = call.name, call.tensors, call.inputs, (call.seq, internals.next_seq())
+        name, tensors, inputs, seqs = call.name, call.tensors, call.inputs, (call.seq, sequence.upcoming())
         self._schedule.since_pass += 1
         self._schedule.idle = (
             0 if seqs[0] != seqs[1] or computes_with_gradients(name, tensors) else self._schedule.idle + 1
@@ -177,12 +182,28 @@ class Operations:
             self._cell.zero_grads.append(ZeroGrad(self._cell.tick(), op.place, frozenset([leaf])))
         if op.value_kind not in ("float", "complex") or is_a(name, "unchecked"):
             return
-        cannot_spoil = is_a(name, "bounded") or (inputs and inputs[0].storage == op.storage and not writes)
-        if cannot_spoil and self._values.are_finite(inputs):
+        finiteness, source = self._finiteness, inputs[0] if inputs else None
+        if source and source.storage == op.storage and op.storage and not writes:
+            if not finiteness.are_finite(inputs[:1]):
+                finiteness.postpone(op, tensor, source.id)
             return
-        self._schedule.spent += math.prod(op.shape) / ENTRIES_PER_UNIT
-        on_purpose = any(map(_is_infinite, call.numbers[:8])) if call.numbers else False
-        self._values.check(op, tensor, () if writes else call.tensors, on_purpose)
+        picks, is_partial = is_a(name, "picks"), writes and is_a(name, "writes a part")
+        if finiteness.unread:
+            self._read_operands(call, op, picks)
+        if is_partial and math.prod(op.shape) > SMALL:
+            finiteness.note_write(op, inputs, call.numbers)
+        elif not (is_a(name, "bounded") and finiteness.are_finite(inputs)):
+            self._schedule.spent += math.prod(op.shape) / ENTRIES_PER_UNIT
+            on_purpose = any(map(_is_infinite, call.numbers[:8])) if call.numbers else False
+            table = next((each.id for each in inputs if each.value_kind == op.value_kind), 0) if picks else 0
+            finiteness.check(op, tensor, () if writes else call.tensors, on_purpose, table)
+
+    def _read_operands(self, call: Call, result: Op, picks: bool) -> None:
+        """Those of whose entries the operation read all."""
+        read = set() if picks else {each.id for each in _read_by(call) if each.id in result.inputs}
+        for op, tensor in zip(call.inputs, call.tensors, strict=True):
+            if op.id in read and not (result.writes and op.storage == result.storage):
+                self._finiteness.catch_up([op], [tensor])
 
     def _set_flag(self, call: Call) -> None:
         tensor, source = call.tensors[0], call.inputs[0]
@@ -243,6 +264,12 @@ def _written_by(call: Call, result: Any, versions: list[int]) -> list[Tensor]:
         return tensors[:1]
     # Views of one tensor share its version counter; the first argument is the one that was written.
     return written if name.startswith("_foreach") else written[:1]
+
+
+@cache
+def _changes_all_of_its_first(name: str) -> bool:
+    is_in_place = name.endswith("_") and (not name.startswith("__") or name[2] == "i")
+    return is_in_place and not is_a(name, "writes a part", "overwrites", "handle", "reads none", "view", "to python")
 
 
 def computes_with_gradients(name: str, operands: Iterable[Any]) -> bool:

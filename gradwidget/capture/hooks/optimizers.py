@@ -5,14 +5,13 @@ from __future__ import annotations
 import sys
 import weakref
 from collections.abc import Iterable
-from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
 
-from gradwidget.capture import internals
+from gradwidget.capture import internals, sequence
 from gradwidget.capture.hooks.grad_mode import GradModeHooks
 from gradwidget.capture.hooks.node_hooks import MOST_DETAILED
 from gradwidget.capture.hooks.patches import Patches, hide_our_frames
@@ -20,7 +19,7 @@ from gradwidget.capture.hooks.tracing import Tracing
 from gradwidget.capture.state import CellState
 from gradwidget.capture.step_limit import StepLimit
 from gradwidget.capture.tensors import measure
-from gradwidget.data.trace import Leaf, Optimizer, OptimizerStep
+from gradwidget.data.trace import Optimizer, OptimizerStep
 
 _is_compiling = torch.compiler.is_dynamo_compiling
 
@@ -40,12 +39,17 @@ class OptimizerHooks:
         patches.wrap(torch.optim.Optimizer, "__init__", self._around_construction)
         for hook in (OptimizerHooks._before, OptimizerHooks._after):
             internals.hide_from_dynamo(hook.__code__)
-        self._handles = [register_optimizer_step_pre_hook(self._before), register_optimizer_step_post_hook(self._after)]
+        self._handles.append(register_optimizer_step_pre_hook(self._before))
+        self._handles.append(register_optimizer_step_post_hook(self._after))
 
     def remove(self) -> None:
         for handle in self._handles:
             handle.remove()
         self._handles, self._samples = [], {}
+
+    def record_refused(self, optimizer: torch.optim.Optimizer) -> None:
+        self._cell.counter.count_update(id(optimizer))
+        self._record(optimizer, without_grad=1)
 
     def _around_construction(self, original: Any) -> Any:
         def __init__(*args: Any, **kwargs: Any) -> None:
@@ -76,7 +80,8 @@ class OptimizerHooks:
                 self._grad_mode.in_optimizer = True
                 if self._tracing.pause("optimizer step"):
                     self._paused_for = id(optimizer)
-            if has_closure or self._cell.probed_iteration == self._schedule.iteration:
+            is_probed = has_closure or self._cell.probed_iteration == self._schedule.iteration
+            if is_probed and not internals.in_transform():
                 with internals.unobserved():
                     self._take_samples(optimizer)
         except Exception as error:
@@ -102,7 +107,7 @@ class OptimizerHooks:
                     schedule.observe(pattern)
                     if groups and groups[0]["params"]:
                         counter.optimizer = weakref.ref(optimizer)
-                if schedule.detailed:
+                if schedule.detailed and not internals.in_cuda_graph():
                     self._record(optimizer, without_grad)
         except Exception as error:
             self._cell.gaps.fault("observe an optimizer step", error)
@@ -126,7 +131,7 @@ class OptimizerHooks:
         _describe(inventory.optimizers[key], optimizer)
         place, rates = cell.places.here(sys._getframe(2)), tuple(map(_rate_of, optimizer.param_groups))
         cell.optimizer_steps.append(OptimizerStep(
-            cell.tick(), place, cell.schedule.iteration, key, held, had_grad, internals.next_seq(), cell.counter.steps,
+            cell.tick(), place, cell.schedule.iteration, key, held, had_grad, sequence.upcoming(), cell.counter.steps,
             rates,
         ))  # fmt: skip
         self._schedule.spent += 1 + len(tensors) / 8
@@ -134,8 +139,8 @@ class OptimizerHooks:
         samples, self._samples = self._samples, {}
         for leaf, old in samples.items():
             if leaf in had_grad and (weight := measure.plain(tensors[leaf])) is not None:
-                sizes = torch.stack([(measure.sample(weight) - old).norm(), old.norm()])
-                self._cell.meter.fetch(sizes, partial(_set_update_ratio, inventory.leaves[leaf]))
+                change, size = float((measure.sample(weight) - old).norm()), float(old.norm())
+                inventory.leaves[leaf].update_ratio = change / size if size else None
 
     def _take_samples(self, optimizer: torch.optim.Optimizer) -> None:
         tensors = self._cell.inventory.held_by(optimizer)
@@ -158,10 +163,4 @@ def _values_of(state: object) -> Iterable[object]:
 
 def _rate_of(group: dict[str, Any]) -> float | None:
     rate = group.get("lr")
-    is_at_hand = isinstance(rate, Tensor) and rate.numel() == 1 and measure.is_at_hand(rate)
-    return float(rate) if rate is not None and (is_at_hand or isinstance(rate, (int, float))) else None
-
-
-def _set_update_ratio(leaf: Leaf, sizes: list[float]) -> None:
-    change, weight = sizes
-    leaf.update_ratio = change / weight if weight else None
+    return float(rate) if isinstance(rate, (int, float)) else measure.number(rate)

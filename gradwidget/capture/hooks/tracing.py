@@ -45,9 +45,10 @@ class Tracing:
         """Leave torch as it was found."""
         for patches in (self._dynamo, self.attention, self._outer_calls):
             patches.undo()
-        mode, self._mode, self.state = self._mode, None, State.ENDED
+        self.state = State.ENDED
         if internals.can_trace():
-            internals.place_mode(mode, False)
+            internals.place_mode(self._mode, False)
+        self._mode = None
 
     def follow_schedule(self) -> None:
         if self.state is not State.ENDED and self._cell.on_own_thread():

@@ -4,13 +4,11 @@ import math
 from array import array
 from collections import Counter
 from collections.abc import Collection, Sequence
-from functools import partial
 
 import torch
 from torch import Tensor
 
 from gradwidget.capture.tensors import measure
-from gradwidget.capture.tensors.measure import Meter
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import Op, Place, Statistics
 
@@ -20,16 +18,16 @@ TABLE, COLUMNS = 1024, 256  # the most entries, and the most in a row, that are 
 
 
 class Operands:
-    def __init__(self, meter: Meter, asked: Collection[str], found: dict[int, Statistics]) -> None:
-        self._meter, self._asked, self._found = meter, asked, found
-        self._calls: Counter[tuple[str, Place]] = Counter()
+    def __init__(self, asked: Collection[str], found: dict[int, Statistics]) -> None:
+        self._asked, self._found = asked, found
+        self._calls: Counter[tuple[str, int]] = Counter()
 
     def measure(self, name: str, place: Place, inputs: Sequence[Op], tensors: Sequence[Tensor]) -> None:
         is_asked = plain_name(name) in self._asked
         if not is_asked and not (len(inputs) > 1 and is_a(name, "product", "sum", "recurrent")):
             return
-        calls = self._calls[name, place]
-        self._calls[name, place] += 1
+        calls = self._calls[name, id(place)]
+        self._calls[name, id(place)] += 1
         if calls >= MOST_CALLS or (calls >= FEWEST_CALLS and not is_a(name, "loss", "sum")):
             return
         meets_graph = any(op.requires_grad for op in inputs)
@@ -43,13 +41,9 @@ class Operands:
         dense = tensor if op.value_kind in ("int", "bool") and _is_dense(tensor) else measure.plain(tensor)
         if dense is None or not (size := dense.numel()):
             return
-        summary, table = measure.summary(dense), _table(dense)
-        receive = partial(self._receive, op.id, size <= measure.SAMPLE, table.size(-1) if table.dim() > 1 else 1)
-        self._meter.fetch(torch.cat([summary, table.flatten().to(summary.dtype)]), receive)
-
-    def _receive(self, op: int, is_exact: bool, columns: int, values: list[float]) -> None:
-        minimum, maximum, mean, root_mean_square, *entries = values
-        self._found[op] = Statistics(minimum, maximum, mean, root_mean_square, is_exact, array("d", entries), columns)
+        table = _table(dense)
+        entries, columns = array("d", table.flatten().tolist()), table.size(-1) if table.dim() > 1 else 1
+        self._found[op.id] = Statistics._make((*measure.summary(dense), size <= measure.SAMPLE, entries, columns))
 
 
 def _is_scant(op: Op, calls: int) -> bool:
@@ -57,7 +51,12 @@ def _is_scant(op: Op, calls: int) -> bool:
 
 
 def _is_dense(tensor: Tensor) -> bool:
-    return type(tensor) is Tensor and tensor.layout is torch.strided and not (tensor.is_meta or tensor.is_nested)
+    return (
+        type(tensor) is Tensor
+        and tensor.layout is torch.strided
+        and measure.is_readable(tensor.device)
+        and not tensor.is_nested
+    )
 
 
 def _table(tensor: Tensor) -> Tensor:

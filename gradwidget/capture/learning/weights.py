@@ -2,19 +2,17 @@
 
 import math
 from array import array
-from functools import partial
+from collections.abc import Sequence
 
-import torch
 from torch import Tensor
 
 from gradwidget.capture.tensors import measure
-from gradwidget.capture.tensors.measure import Meter
 from gradwidget.data.trace import WeightSample
 
 MOST_LEAVES, ENTRIES = 64, 64
 
 
-def sample(meter: Meter, tensors: dict[int, Tensor], into: dict[int, WeightSample], known: set[int]) -> None:
+def sample(tensors: dict[int, Tensor], into: dict[int, WeightSample], known: set[int]) -> None:
     """`known` holds the leaves that have been sampled before, which go first; it gains the new ones."""
     keys = sorted(tensors.keys() & known)
     if len(keys) < MOST_LEAVES // 2:
@@ -27,16 +25,12 @@ def sample(meter: Meter, tensors: dict[int, Tensor], into: dict[int, WeightSampl
             continue
         gradient = None if tensor.grad is None or tensor.grad.is_sparse else measure.plain(tensor.grad)
         is_alike = gradient is not None and (gradient.shape, gradient.stride()) == (weight.shape, weight.stride())
-        parts = [_entries(weight), *([_entries(gradient)] if gradient is not None and is_alike else [])]
-        meter.fetch(torch.cat(parts), partial(_receive, into, key, len(parts[0])))
+        into[key] = WeightSample(_entries(weight), _entries(gradient) if gradient is not None and is_alike else ())
         known.add(key)
 
 
-def _entries(tensor: Tensor) -> Tensor:
+def _entries(tensor: Tensor) -> Sequence[float]:
     if not tensor.is_contiguous():
-        return measure.spread(tensor, ENTRIES).flatten()
-    return tensor.view(-1)[:: math.ceil(tensor.numel() / ENTRIES) | 1]  # an even stride might stay in one column
-
-
-def _receive(into: dict[int, WeightSample], key: int, size: int, values: list[float]) -> None:
-    into[key] = WeightSample(array("d", values[:size]), array("d", values[size:]))
+        return array("d", measure.spread(tensor, ENTRIES).flatten().tolist())
+    stride = math.ceil(tensor.numel() / ENTRIES) | 1  # an even one might stay in one column
+    return array("d", tensor.view(-1)[::stride].tolist())

@@ -1,12 +1,13 @@
 """Tells installed code from the user's own."""
 
-import sysconfig
+import copy
 from pathlib import Path
 
 import torch
 
 TORCH = str(Path(torch.__file__).parent / "_")[:-1]
-_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+# Homebrew loads it from another path than the one that `sysconfig` gives.
+_STANDARD_LIBRARY = str(Path(copy.deepcopy.__code__.co_filename).parent / "_")[:-1]
 
 
 def is_library(filename: str, folders: tuple[str, ...]) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from gradwidget.capture import internals
+from gradwidget.capture import internals, sequence
 from gradwidget.capture.attributes import attributes
 from gradwidget.capture.names import namespace
 from gradwidget.capture.names.inventory import Inventory, parameters_of
@@ -127,7 +127,7 @@ class VariableNames:
     def _note_graph(self, found: Found, contained: dict[tuple[str, int], dict[int, None]]) -> None:
         if (node := graphs.node_of(found.value)) is None:
             return
-        seq = internals.node_seq(node)
+        seq = sequence.of(node)
         if found.container:
             contained.setdefault(found.container, {})[seq] = None
         self._note_variable(found, seq, self._op_of(found.value))

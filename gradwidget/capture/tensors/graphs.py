@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from gradwidget.capture import internals
+from gradwidget.capture import internals, sequence
 from gradwidget.capture.internals import Node
 from gradwidget.capture.names.inventory import Inventory
 from gradwidget.capture.tensors import deep_graph_free, measure
@@ -63,7 +63,7 @@ def walk(roots: Iterable[Any], inventory: Inventory, most: int = 1_000_000) -> L
                 targets.append(-1)
         edges.append(tuple(targets))
     names = (*map(sys.intern, map(_NAME, map(type, nodes))), *[ACCUMULATE] * len(lone_leaves))
-    seqs = internals.node_seqs(nodes) + [-1] * len(lone_leaves)
+    seqs = sequence.of_all(nodes) + [-1] * len(lone_leaves)
     edges += [()] * len(lone_leaves)
 
     leaf_nodes, leaves = {}, {}
@@ -75,6 +75,16 @@ def walk(roots: Iterable[Any], inventory: Inventory, most: int = 1_000_000) -> L
     graph = BackwardGraph(names, tuple(seqs), tuple(edges), leaf_nodes)
     deep_graph_free.attach(nodes, graph)
     return LiveGraph(graph, nodes, leaves)
+
+
+def number_new_nodes(ends: Iterable[Any], known: Iterable[Any], inventory: Inventory) -> None:
+    """Another thread has made the nodes that lie behind `ends`, and not behind `known`."""
+    old = walk(known, inventory)
+    ends = [*ends] or [each.grad for each in old.leaves.values()]
+    live, seen = walk(ends, inventory), set(old.nodes)
+    sequence.adopt(
+        [node for node, seq in zip(live.nodes, live.graph.seqs, strict=False) if seq >= 0 and node not in seen]
+    )
 
 
 def contains(live: LiveGraph, wanted: Any) -> bool:
@@ -102,9 +112,9 @@ def saved_tensors_finite(nodes: list[Node]) -> tuple[dict[int, bool], frozenset[
     non_finite_inputs = set()
     for number, node in enumerate(nodes):
         for slot, tensor, _ in internals.saved_tensors(node):
-            if tensor is None or (dense := measure.plain(tensor)) is None or not measure.is_at_hand(dense):
+            if tensor is None or (dense := measure.plain(tensor)) is None:
                 continue
-            is_finite = bool(dense.isfinite().all())
+            is_finite = measure.first_non_finite(dense) is None
             maker = number if slot.startswith(("result", "output")) else index.get(node_of(tensor))
             if maker is not None:
                 finite[maker] = is_finite and finite.get(maker, True)

@@ -1,34 +1,39 @@
-"""Numbers about tensors. On an accelerator they stay there, and are fetched in batches."""
+"""Numbers about tensors, read in the same way on every device.
+
+Only what all devices have is used: no float64, no `histc`, and no maximum where a NaN must come through. A temporary
+is never larger than one part of a tensor.
+"""
 
 from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from operator import attrgetter
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from gradwidget.capture import internals
 from gradwidget.data.trace import LOWEST_DECADE
 
-BATCH = 4096  # results that may wait on a device before one transfer fetches them all
 SAMPLE = 4096  # entries of a tensor that a statistic, a histogram or an update ratio looks at
 DECADES = 24
-_CHUNK = 1 << 20
+PART = 1 << 19  # entries that are worked on at once
 _MOST_AT_ONCE = 1024  # tensors; each needs a kilobyte while its norm is taken
 _HALVES = (torch.float16, torch.bfloat16)
 # Most tensors are of one form, which one call can tell; asking `plain` about each would cost more than measuring it.
-_FORM = attrgetter("dtype", "is_cpu", "layout", "is_nested", "requires_grad")
-_USUAL = (torch.float32, True, torch.strided, False, False)
+_FORM = attrgetter("dtype", "layout", "is_nested", "requires_grad")
+_USUAL = (torch.float32, torch.strided, False, False)
+_DEVICE = attrgetter("device")
+DEFERRING = ("xla", "lazy")  # devices on which each read would compile a graph of its own
 
-Receiver = Callable[[list[float]], object]
 
-
-def is_at_hand(tensor: Tensor) -> bool:
-    """Whether reading a value costs no wait."""
-    return tensor.is_cpu
+@cache
+def is_readable(device: torch.device) -> bool:
+    return device.type not in ("meta", *DEFERRING)
 
 
 def plain(tensor: Tensor) -> Tensor | None:
@@ -38,6 +43,8 @@ def plain(tensor: Tensor) -> Tensor | None:
             tensor = local
         elif torch.nn.parameter.is_lazy(tensor) or type(tensor).__torch_dispatch__ is not Tensor.__torch_dispatch__:
             return None
+    if not is_readable(tensor.device):
+        return None
     if tensor.requires_grad:
         tensor = tensor.data  # as `detach()`, without the trip through the dispatcher
     if _FORM(tensor) == _USUAL:
@@ -46,8 +53,6 @@ def plain(tensor: Tensor) -> Tensor | None:
         if tensor.is_mkldnn:
             return None
         tensor = (tensor.coalesce() if tensor.is_sparse else tensor).values()
-    if tensor.is_meta:
-        return None
     if tensor.is_complex():
         return torch.view_as_real(tensor.resolve_conj())
     return tensor if tensor.is_floating_point() and tensor.element_size() > 1 else None
@@ -68,21 +73,56 @@ def sample(tensor: Tensor) -> Tensor:
     return spread(tensor, SAMPLE).to(dtype, copy=True).flatten()
 
 
-def summary(tensor: Tensor) -> Tensor:
+def number(tensor: object) -> float | None:
+    """The value of a tensor, if it is one real number."""
+    dense = plain(tensor) if isinstance(tensor, Tensor) and tensor.numel() == 1 else None
+    return float(dense.item()) if dense is not None and dense.numel() == 1 else None
+
+
+def summary(tensor: Tensor) -> list[float]:
     """The fields of `Statistics`, from a sample."""
-    entries = sample(tensor)
-    return torch.stack([*entries.aminmax(), entries.mean(), entries.norm() / math.sqrt(len(entries))])
+    entries = sample(tensor).cpu()
+    return [*map(float, (*entries.aminmax(), entries.mean())), float(entries.norm()) / math.sqrt(len(entries))]
+
+
+def distinct(tensor: Tensor) -> Tensor:
+    """A view without the repetitions that `expand` makes."""
+    if 0 not in (strides := tensor.stride()):
+        return tensor
+    return tensor[tuple(slice(None if stride else 1) for stride in strides)]
+
+
+def parts(tensor: Tensor, corner: tuple[int, ...] = ()) -> Iterator[tuple[Tensor, tuple[int, ...]]]:
+    """Views of bounded size, in the order of the entries, each with the index of its first entry."""
+    corner = corner or (0,) * tensor.dim()
+    if tensor.numel() <= PART:
+        yield tensor, corner
+        return
+    axis = next(axis for axis, size in enumerate(tensor.shape) if size > 1)
+    length = max(PART * tensor.size(axis) // tensor.numel(), 1)
+    for at, part in enumerate(tensor.split(length, axis)):
+        yield from parts(part, (*corner[:axis], at * length, *corner[axis + 1 :]))
 
 
 def first_non_finite(tensor: Tensor) -> tuple[float, tuple[int, ...]] | None:
     """The first NaN, else the first infinity, and its index."""
-    for test in (torch.isnan, torch.isinf):
-        found = test(tensor)
-        if found.any():
-            index = tuple(map(int, torch.unravel_index(found.flatten().to(torch.uint8).argmax(), tensor.shape or (1,))))
-            index = index[: tensor.dim()]
-            return tensor[index].item(), index
+    tensor = distinct(tensor)
+    if math.isfinite(total := tensor.sum().item()):
+        return None
+    for test in (torch.isnan, torch.isinf) if math.isnan(total) else (torch.isinf,):
+        for part, corner in parts(tensor):
+            if (found := test(part)).any():
+                within = np.unravel_index(int(found.flatten().to(torch.uint8).argmax()), part.shape)
+                index = tuple(int(start + at) for start, at in zip(corner, within, strict=True))
+                return tensor[index].item(), index
     return None
+
+
+def count_nonzero(tensor: Tensor) -> int:
+    """In parts, because on CUDA this takes nine bytes for each entry."""
+    if tensor.numel() <= PART:
+        return int(torch.count_nonzero(tensor))
+    return int(torch.stack([torch.count_nonzero(part) for part, _ in parts(tensor)]).sum())
 
 
 def entries_at(index: tuple[int, ...], shape: torch.Size, operands: Sequence[Tensor]) -> tuple[float, ...]:
@@ -90,95 +130,56 @@ def entries_at(index: tuple[int, ...], shape: torch.Size, operands: Sequence[Ten
     values = []
     for operand in operands:
         dense = plain(operand)
-        if dense is not None and dense.dim() <= len(shape) and is_at_hand(dense):
+        if dense is not None and dense.dim() <= len(shape):
             sizes = zip(reversed(dense.shape), reversed(shape), strict=False)
             if all(size in (1, wanted) for size, wanted in sizes):
                 values.append(dense.expand(shape)[index].item())
     return tuple(values[:2])
 
 
-def decades(gradient: Tensor) -> Tensor:
-    sizes = sample(gradient).abs().float()
-    powers = sizes.log10().clamp(LOWEST_DECADE, LOWEST_DECADE + DECADES - 0.5)
-    counted = torch.where((sizes > 0) & sizes.isfinite(), powers, LOWEST_DECADE - 1.0)
-    return torch.histc(counted, DECADES, LOWEST_DECADE, LOWEST_DECADE + DECADES)
+def decades(gradient: Tensor) -> tuple[int, ...]:
+    sizes = np.abs(sample(gradient).cpu().numpy())
+    powers = np.log10(sizes[np.isfinite(sizes) & (sizes != 0)]) - LOWEST_DECADE
+    return tuple(np.bincount(np.minimum(np.maximum(powers, 0), DECADES - 1).astype(int), minlength=DECADES).tolist())
 
 
-def rows_differ(matrix: Tensor) -> Tensor:
+def rows_differ(matrix: Tensor) -> float:
     """How far the rows are apart, relative to their size. Adding up in another order leaves about 1e-7."""
     low, high = matrix.amin(0).float(), matrix.amax(0).float()
-    return (high - low).max() / torch.maximum(high, -low).max().clamp(min=1e-30)
+    return float((high - low).max()) / max(float(torch.maximum(high, -low).max()), 1e-30)
 
 
-class Meter:
-    """Hands numbers to their receivers: at once on the CPU, else when a batch is full or the cell ends."""
+def norms(tensors: dict[int, Tensor]) -> dict[int, float]:
+    """L2 norms by key. One that is not finite means that an entry is not."""
+    found: dict[int, float] = {}
+    if len(tensors) > _MOST_AT_ONCE:
+        items = iter(tensors.items())
+        while some := dict(itertools.islice(items, _MOST_AT_ONCE)):
+            found |= norms(some)
+        return found
+    for group in _groups(tensors, found):
+        dense = [*group.values()]
+        rough = [*map(_half_norm, dense)] if dense[0].dtype in _HALVES else internals.norms(dense)
+        # One transfer for all: each makes an accelerator's program wait.
+        values = torch.stack(rough).tolist() if len(rough) > 2 else map(Tensor.item, rough)
+        for key, norm in zip(group, values, strict=True):
+            found[key] = norm if 1e-15 < norm < math.inf or math.isnan(norm) else _careful_norm(group[key])
+    return found
 
-    def __init__(self) -> None:
-        self._waiting: list[tuple[Tensor, Receiver]] = []
-        self._followers: list[Callable[[], object]] = []
 
-    @property
-    def is_waiting(self) -> bool:
-        return bool(self._waiting)
-
-    def fetch(self, values: Tensor, receive: Receiver) -> None:
-        if is_at_hand(values):
-            receive(values.flatten().tolist())
-            return
-        self._waiting.append((values.flatten(), receive))
-        if len(self._waiting) >= BATCH:
-            self.flush()
-
-    def fetch_number(self, tensor: Tensor, receive: Callable[[float], object]) -> None:
-        """The value of a tensor, if it is one real number."""
-        if tensor.numel() == 1 and (dense := plain(tensor)) is not None and dense.numel() == 1:
-            self.fetch(dense.clone(), lambda values: receive(values[0]))
-
-    def afterwards(self, action: Callable[[], object]) -> None:
-        """Run `action` once everything asked for so far has arrived."""
-        if self._waiting:
-            self._followers.append(action)
-        else:
-            action()
-
-    def flush(self) -> None:
-        waiting, self._waiting, followers, self._followers = self._waiting, [], self._followers, []
-        groups: dict[tuple[torch.device, torch.dtype], list[Tensor]] = {}
-        for values, _ in waiting:
-            groups.setdefault((values.device, values.dtype), []).append(values)
-        fetched = {key: iter(torch.cat(group).tolist()) for key, group in groups.items()}
-        for values, receive in waiting:
-            numbers = fetched[values.device, values.dtype]
-            receive([next(numbers) for _ in range(len(values))])
-        for action in followers:
-            action()
-
-    def norms(self, tensors: dict[int, Tensor], into: dict[int, float]) -> None:
-        """L2 norms by key. One that is not finite means that an entry is not."""
-        if len(tensors) > _MOST_AT_ONCE:
-            items = iter(tensors.items())
-            while part := dict(itertools.islice(items, _MOST_AT_ONCE)):
-                self.norms(part, into)
-            return
-        for group in _groups(tensors, into):
-            dense_tensors = list(group.values())
-            if dense_tensors[0].dtype in _HALVES:
-                rough = [torch.linalg.vector_norm(each, dtype=torch.float32) for each in dense_tensors]
-            else:
-                rough = internals.norms(dense_tensors)
-            if is_at_hand(dense_tensors[0]):
-                for key, norm in zip(group, map(Tensor.item, rough), strict=True):
-                    into[key] = norm if 1e-15 < norm < math.inf else _careful_norm(group[key])
-            else:
-                peaks = [torch.linalg.vector_norm(each, math.inf).to(rough[0].dtype) for each in dense_tensors]
-                self.fetch(torch.stack([*rough, *peaks]), _norm_receiver(list(group), into))
+def estimated_norm(tensor: Tensor) -> float:
+    """From a sample."""
+    entries = sample(tensor)
+    return norms({0: entries})[0] * math.sqrt(tensor.numel() / len(entries))
 
 
 def _groups(tensors: dict[int, Tensor], empty: dict[int, float]) -> Iterable[dict[int, Tensor]]:
     """The plain tensors by device and type. Those with no entries get their norm at once."""
     values = tensors.values()
     if {*map(type, values)} == {Tensor} and {*map(_FORM, values)} == {_USUAL} and all(map(Tensor.numel, values)):
-        return [tensors]
+        device, *others = {*map(_DEVICE, values)}
+        if not others and is_readable(device):
+            return [tensors]
     groups: dict[tuple[torch.device, torch.dtype], dict[int, Tensor]] = {}
     for key, tensor in tensors.items():
         if (dense := plain(tensor)) is not None:
@@ -189,19 +190,21 @@ def _groups(tensors: dict[int, Tensor], empty: dict[int, float]) -> Iterable[dic
     return groups.values()
 
 
-def _norm_receiver(keys: list[int], into: dict[int, float]) -> Receiver:
-    def receive(values: list[float]) -> None:
-        # Where the squares overflowed or underflowed, the largest entry is the best that is left.
-        for key, norm, peak in zip(keys, values, values[len(keys) :], strict=False):
-            into[key] = norm if 0 < norm < math.inf else peak
-
-    return receive
+def _half_norm(tensor: Tensor) -> Tensor:
+    """In single precision, for which the CPU makes a copy."""
+    norm: Callable[..., Tensor] = torch.linalg.vector_norm
+    once = distinct(tensor)
+    each = [norm(part, dtype=torch.float32) for part, _ in parts(once)]
+    return (each[0] if len(each) == 1 else norm(torch.stack(each))) * math.sqrt(tensor.numel() / once.numel())
 
 
 def _careful_norm(tensor: Tensor) -> float:
     """Squares of finite entries can overflow or vanish; scale by the largest first."""
-    peak = float(torch.linalg.vector_norm(tensor, math.inf).tolist())
+    once = distinct(tensor)
+    peak = max(float(once.amax()), -float(once.amin()))
     if peak == 0 or not math.isfinite(peak):
-        return peak
-    parts = [torch.linalg.vector_norm(part.double() / peak).tolist() for part in tensor.flatten().split(_CHUNK)]
-    return peak * math.hypot(*parts)
+        return abs(peak)
+    wide = torch.float64 if tensor.dtype is torch.float64 else torch.float32
+    root = math.sqrt(peak)  # the reciprocal of the peak itself may overflow
+    sizes = [float(torch.linalg.vector_norm(part.to(wide) / root / root)) for part, _ in parts(once)]
+    return peak * math.hypot(*sizes) * math.sqrt(tensor.numel() / once.numel())

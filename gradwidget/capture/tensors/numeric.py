@@ -127,4 +127,5 @@ def _double(argument: Any) -> Any:
     if not isinstance(argument, Tensor):
         return argument
     dtype = torch.float64 if argument.is_floating_point() else argument.dtype
-    return argument.detach().to(dtype, copy=True).requires_grad_(argument.requires_grad)
+    values = argument.detach().cpu() if argument.is_mps else argument.detach()  # MPS has no float64
+    return values.to(dtype, copy=True).requires_grad_(argument.requires_grad)

@@ -1,6 +1,5 @@
 """The log of values: which operation last made each live tensor."""
 
-import math
 from collections.abc import Callable
 from functools import cache, lru_cache, partial
 from typing import Any
@@ -8,12 +7,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from gradwidget.capture import internals
+from gradwidget.capture import internals, sequence
 from gradwidget.capture.names.inventory import Inventory
-from gradwidget.capture.tensors import graphs, measure
-from gradwidget.capture.tensors.measure import Meter
+from gradwidget.capture.tensors import graphs
+from gradwidget.capture.tensors.finiteness import Finiteness
 from gradwidget.capture.tensors.storages import FEWEST_SWEPT, Storage, Storages
-from gradwidget.data.trace import Arguments, GradModeChange, NonFiniteValue, Op, Place, Region, Statistics, ValueKind
+from gradwidget.data.trace import Arguments, GradModeChange, Op, Place, Region, Statistics, ValueKind
 
 MOST_UNSEEN_NODES = 2000  # walked to learn which leaves lie behind a graph that was built unseen
 _UNKNOWN: tuple[Any, Any] = (None, None)
@@ -22,12 +21,11 @@ _new_op = partial(tuple.__new__, Op)  # a NamedTuple's own constructor is a Pyth
 
 
 class Values:
-    def __init__(self, tick: Callable[[], int], storages: Storages, inventory: Inventory, meter: Meter) -> None:
-        self._tick, self._storages, self._inventory, self._meter = tick, storages, inventory, meter
+    def __init__(self, tick: Callable[[], int], storages: Storages, inventory: Inventory) -> None:
+        self._tick, self._storages, self._inventory = tick, storages, inventory
         self.ops: dict[int, Op] = {}
-        self.non_finite: dict[int, NonFiniteValue] = {}
+        self.finiteness = Finiteness()
         self.statistics: dict[int, Statistics] = {}
-        self.scalars: dict[int, float] = {}
         self.untraced_starts: list[int] = []
         self.write_through_data = 0  # the latest write through `.data`, which autograd does not notice
         self._live: dict[int, tuple[Op, Storage]] = {}
@@ -64,7 +62,7 @@ class Values:
                 name = "rewrap" if is_leaf and not source.in_custom_function else "apply"
                 return self._unseen(name, (source.id,), tensor, place)
         op = self._unseen("input", (), tensor, place, from_python=self._storages.is_borrowed(storage))
-        self.check(op, tensor, ())
+        self.finiteness.postpone(op, tensor)
         return op
 
     def add(
@@ -115,33 +113,12 @@ class Values:
         self.ops[op.id] = op
         return op
 
-    def are_finite(self, ops: list[Op]) -> bool:
-        """As far as is known: on an accelerator the answer may still be on its way."""
-        return not self._meter.is_waiting and (not self.non_finite or not any(op.id in self.non_finite for op in ops))
-
-    def check(self, op: Op, tensor: Tensor, operands: Any, on_purpose: bool = False) -> None:
-        """Note whether a value holds NaN or infinity, and what it is if it is one number."""
-        dense = measure.plain(tensor)
-        if dense is None:
-            return
-        if not measure.is_at_hand(dense):
-            if dense.numel():
-                self._meter.fetch(torch.stack(dense.aminmax()), lambda ends: self._note(op, ends, on_purpose))
-            return
-        total = (dense.sum() if dense.dim() else dense).item()
-        if not dense.dim():
-            self.scalars[op.id] = total
-        if not math.isfinite(total) and (found := measure.first_non_finite(dense)):
-            value, index = found
-            self.non_finite[op.id] = NonFiniteValue(
-                value, measure.entries_at(index, dense.shape, operands[:2]), on_purpose
-            )
-
     def drop(self, start: int, end: int) -> None:
         """Forget the values with ids in this range."""
         if end <= start:
             return
-        for log in (self.ops, self.non_finite, self.statistics, self.scalars):
+        finiteness = self.finiteness
+        for log in (self.ops, self.statistics, finiteness.non_finite, finiteness.scalars, finiteness.unread):
             keys = range(start, end)
             for key in keys if len(keys) < len(log) else [key for key in log if key in keys]:
                 log.pop(key, None)
@@ -154,17 +131,10 @@ class Values:
         self._inventory.forget_dead(moment)
 
     def _sweep(self) -> None:
-        """Freed tensors leave their entries unseen_leaves, and their ids need not come round again."""
+        """Freed tensors leave their entries behind, and their ids need not come round again."""
         entries = list(self._live.items())
         self._live = {key: each for key, each in entries if each[1].ref() is not None and each[0].id in self.ops}
         self._sweep_at = 2 * len(self._live) + FEWEST_SWEPT
-
-    def _note(self, op: Op, ends: list[float], on_purpose: bool) -> None:
-        if not op.shape:
-            self.scalars[op.id] = ends[0]
-        for value in ends:
-            if not math.isfinite(value):
-                self.non_finite[op.id] = NonFiniteValue(value, (), on_purpose)
 
     def _unseen(
         self, name: str, inputs: tuple[int, ...], tensor: Tensor, place: Place, from_python: bool = False
@@ -173,7 +143,7 @@ class Values:
         if node is None:
             return self.add(name, place, inputs, tensor, from_python=from_python)
         unseen_leaves = tuple(graphs.walk([tensor], self._inventory, MOST_UNSEEN_NODES).leaves)
-        seq = internals.node_seq(node)
+        seq = sequence.of(node)
         return self.add(name, place, inputs, tensor, (seq, seq), unseen_leaves=unseen_leaves)
 
 

@@ -71,10 +71,11 @@ class Task:
         # On the CPU, a value outside the range that the loss accepts is an exception; on a GPU it ends the process.
         output = self.first_output.detach().cpu().contiguous().clone().requires_grad_()
         optimizer = torch.optim.LBFGS([output], max_iter=50, line_search_fn="strong_wolfe")
+        loss_fn = isolation.copy_of(self._loss_fn).cpu() if isinstance(self._loss_fn, nn.Module) else self._loss_fn
 
         def closure() -> Tensor:
             optimizer.zero_grad()
-            loss = self._loss_fn(output.clone(), self.samples.targets_on_cpu())
+            loss = loss_fn(output.clone(), self.samples.targets_on_cpu())
             loss.backward(inputs=[output])
             return loss
 

@@ -5,7 +5,7 @@ from gradwidget.analysis.training.unoptimized_params import Why
 from gradwidget.analysis.training.wrong_network import MixUp
 from gradwidget.data.trace import OptimizerStep, Site
 from gradwidget.patching.layers import build_once
-from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Repair, Rule, Spot, Stage
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Repair, Rule, Spot, Stage, errors
 from gradwidget.rules.training import _optimizer_patch
 
 
@@ -156,6 +156,7 @@ RULE = Rule(
     why="An optimizer keeps the list of tensors that it was given, and `.parameters()` finds only `nn.Parameter`s and "
     "modules that are attributes or in torch's containers. Backward works for the rest too, so nothing looks wrong.",
     rule_of_thumb="Finish the model first, with torch's own containers, and build the optimizer last.",
+    messages=[errors.NOTHING_TO_UNSCALE],
     explains=["missing-zero-grad", "step-order"],
     example="""
         net = nn.Sequential(nn.Linear(3, 3))

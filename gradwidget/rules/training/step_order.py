@@ -1,4 +1,4 @@
-from gradwidget.rules._base import Diagnoses, Facts, Rule, Stage
+from gradwidget.rules._base import Diagnoses, Facts, Rule, Stage, errors
 from gradwidget.rules.training._missing_calls import (
     never_stepped,
     never_updated_by_hand,
@@ -26,6 +26,7 @@ RULE = Rule(
     why="The three calls talk to each other only through `.grad`: backward adds to it, `step` reads it and `zero_grad` "
     "wipes it. A step that finds no gradient does nothing, and does not say so.",
     rule_of_thumb="Every step: `zero_grad()`, `backward()`, `step()`.",
+    messages=[errors.NOTHING_TO_UNSCALE],
     explains=["grad-read-at-wrong-time", "missing-zero-grad"],
     example="""
         net, x = nn.Linear(3, 1), torch.randn(8, 3)
