@@ -121,9 +121,102 @@ NUMBER_USED = _message(
     "'float' object has no attribute",
     *(f"'numpy.{kind}' object has no attribute" for kind in ("float32", "float64", "ndarray")),
 )
+NOT_A_PROBABILITY = _message(
+    "`BCELoss` was given a value outside the range from 0 to 1",
+    "should be between 0 and 1",
+)
+NO_SUCH_CLASS = _message("A label is not the number of one of the classes", " is out of bounds.")
+WRONG_DTYPE = _message(
+    "The dtype of a tensor does not suit the operation, or another tensor",
+    *(
+        "to have the same dtype",
+        "must have the same dtype",
+        "xpected scalar type",
+        "Found dtype",
+        "to have one of the following scalar types",
+    ),
+    *(
+        "can't be cast to the desired output type",
+        "and bias type",
+        "and weight type",
+        "xpected target dtype",
+        "xpected dtype int",
+    ),
+    *(
+        "Expected floating point type for target",
+        "tensors used as indices must be",
+        "Input dtype must be",
+        "input must have the type",
+    ),
+    *(
+        "one_hot is only applicable to index tensor",
+        "RNN input dtype",
+        "\" not implemented for '",
+        "mixed dtype",
+        "both vectors to have same dtype",
+        "all input tensors must have",
+    ),
+)
+WRONG_SHAPE = _message(
+    "The shape of a tensor does not suit the operation, or another tensor",
+    *(
+        "shapes cannot be multiplied",
+        "must match the size of tensor",
+        "is invalid for input of size",
+        "to match target batch_size",
+    ),
+    *(
+        "must be the same as input size",
+        "that is different to the input size",
+        "Sizes of tensors must match",
+        "to be equal size",
+    ),
+    *(
+        "channels, but got",
+        "must be equal to input_size",
+        "Expected hidden",
+        "Expected target size",
+        "multi-target not supported",
+    ),
+    *(
+        "size mismatch, got",
+        "size mismatch (got",
+        "running_mean should contain",
+        "Given normalized_shape",
+        "D input",
+        "Dimension out of range",
+    ),
+    *(
+        "doesn't match the broadcast shape",
+        "The expanded size of the tensor",
+        "Kernel size can't be greater",
+        "Output size is too small",
+    ),
+    *(
+        "Expected size for first two dimensions",
+        "more than 1 value per channel",
+        "was expecting embedding dimension",
+        "too many indices for tensor",
+    ),
+    *(
+        "same number of dimensions",
+        "The shape of the mask",
+        "batches of spatial targets",
+        "(batched) input to conv",
+        "inconsistent tensor size",
+    ),
+    *(
+        "input has inconsistent input_size",
+        "hx should also be",
+        "hx and cx should also be",
+        "number of dimensions in the tensor input",
+        "must be a 3D tensor",
+        "shape mismatch:",
+    ),
+)
 
-# These come from Python, or are warnings, so alone they do not show that autograd is involved.
-_NOT_PROOF = (NON_LEAF_READ, NONE_USED, NUMBER_USED)
+# These come from Python, are warnings, or are about values, so they do not show that autograd is involved.
+_NOT_PROOF = (NON_LEAF_READ, NONE_USED, NUMBER_USED, NOT_A_PROBABILITY, NO_SUCH_CLASS, WRONG_DTYPE, WRONG_SHAPE)
 ALL = [value for value in list(globals().values()) if isinstance(value, Message)]
 
 

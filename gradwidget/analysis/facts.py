@@ -8,6 +8,10 @@ from gradwidget.analysis.graph.cuts import BlockedGradient, Cuts
 from gradwidget.analysis.graph.dataflow import Dataflow
 from gradwidget.analysis.graph.no_graph import NoGradInputs
 from gradwidget.analysis.graph.second_backward import SecondBackward, SecondBackwards
+from gradwidget.analysis.learning.axes import Axes
+from gradwidget.analysis.learning.kinds import Kinds
+from gradwidget.analysis.learning.objectives import Objectives
+from gradwidget.analysis.learning.progress import Training, trainings
 from gradwidget.analysis.names import Names
 from gradwidget.analysis.source.code import Code
 from gradwidget.analysis.source.guesses import Guesses
@@ -38,6 +42,8 @@ class Facts:
         self.cuts = Cuts(code, routes, flow, self.guess)
         self.missing_grads = MissingGrads(trace, flow, timeline, self.cuts, names, self.role, self.grads, self.turns)
         self.second_backwards = SecondBackwards(trace, code, routes, flow, names, self.guess)
+        self.kinds, self.axes = Kinds(flow), Axes(flow)
+        self.objectives = Objectives(trace, flow, timeline, self.kinds)
         self.failure = trace.failure
         self.error = errors.recognise(trace.failure.message) if trace.failure else None
         self.failed_pass = trace.failure.backward if trace.failure else None
@@ -49,6 +55,10 @@ class Facts:
         """Of a tensor that went into this operation, at its line's first call. `Rule.measures` must name it."""
         first = next(each for each in (*self.timeline.ops, op) if (each.name, each.place) == (op.name, op.place))
         return self.trace.statistics.get(first.inputs[operand]) if operand < len(first.inputs) else None
+
+    @cached_property
+    def trainings(self) -> list[Training]:
+        return trainings(self.trace, self.timeline, self.objectives, self.step)
 
     def is_a_weight(self, leaf: int) -> bool:
         return self.trace.leaves[leaf].is_parameter or leaf in self.timeline.trained

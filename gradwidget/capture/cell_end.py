@@ -9,7 +9,7 @@ import torch
 from gradwidget.capture import internals, sequence
 from gradwidget.capture.hooks.backward import asked_about, shape_of
 from gradwidget.capture.hooks.node_hooks import describe_gradients
-from gradwidget.capture.learning import weights
+from gradwidget.capture.learning import failed_call, weights
 from gradwidget.capture.state import CellState
 from gradwidget.capture.tensors import graphs, measure
 from gradwidget.data.options import StepsDone
@@ -25,7 +25,8 @@ def examine_error(cell: CellState, error: BaseException) -> tuple[Failure | None
     message = ""
     with suppress(Exception):  # its `__str__` is the user's code
         message = text if len(text := str(error)) < 5000 else text[:5000] + "…"
-    return Failure(type(error).__name__, message, place, op, _failed_pass(cell, error, place)), frames
+    call = failed_call.read(cell, error.__traceback__)
+    return Failure(type(error).__name__, message, place, op, _failed_pass(cell, error, place), call), frames
 
 
 def _failed_pass(cell: CellState, error: BaseException, place: Place) -> BackwardPass | None:

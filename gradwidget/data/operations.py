@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 Trait = Literal[
     # What it computes.
     "view",  # the same entries, or some of them, perhaps in another shape
+    "reshape",  # all the entries in the same order
+    "reorder",  # the same axes in another order
     "cast",  # to another dtype or device
     "sum",  # adds or subtracts its operands
     "scale",  # multiplies or divides entry by entry
@@ -17,8 +19,16 @@ Trait = Literal[
     "reduction",
     "activation",
     "recurrent",
+    "attention",
+    "convolution",
+    "lookup",  # a row of a table for each index
+    "norm",  # it rescales to a standard size
+    "average",  # a linear function with no weights, other than a reduction
+    "comparison",
     "dropout",
     "loss",
+    "symmetric",  # a loss whose two arguments can change places
+    "never negative",
     "draw",  # a random sample
     "constant",  # its values depend on no tensor
     "constructor",  # a tensor from Python numbers or an array
@@ -54,18 +64,22 @@ class Operation(NamedTuple):
 
 
 _ROWS: list[tuple[str, set[Trait], str]] = [
-    ("view reshape", {"view", "safe", "bounded"}, "*shape"),
+    ("view reshape", {"view", "reshape", "safe", "bounded"}, "*shape"),
     ("expand", {"view", "safe"}, "*size"),
-    ("permute", {"view", "safe"}, "*dims"),
-    ("transpose", {"view", "safe"}, "dim0 dim1"),
-    ("squeeze unsqueeze unbind", {"view", "safe"}, "dim"),
-    ("flatten", {"view"}, "start_dim end_dim"),
+    ("permute", {"view", "reorder", "safe"}, "*dims"),
+    ("transpose swapaxes swapdims movedim moveaxis", {"view", "reorder", "safe"}, "dim0 dim1"),
+    ("t m_t", {"view", "reorder", "safe", "bounded"}, ""),
+    ("squeeze unsqueeze", {"view", "reshape", "safe"}, "dim"),
+    ("unbind narrow", {"view", "safe"}, "dim"),
+    ("flatten", {"view", "reshape"}, "start_dim end_dim"),
+    ("unflatten ravel", {"view", "reshape"}, ""),
     ("split chunk split_with_sizes", {"view", "safe"}, "sections dim"),
     ("select slice", {"view", "choice", "safe"}, "dim index"),
     ("__getitem__", {"view"}, "index"),
-    ("t alias unsafe_view reshape_alias clone contiguous accumulate_grad", {"view", "safe", "bounded"}, ""),
+    ("alias unsafe_view reshape_alias clone contiguous accumulate_grad", {"view", "safe", "bounded"}, ""),
     ("broadcast_tensors meshgrid atleast_1d atleast_2d atleast_3d", {"view", "pairwise"}, ""),
-    ("view_as expand_as reshape_as", {"view", "reads first"}, ""),
+    ("view_as reshape_as", {"view", "reshape", "reads first"}, ""),
+    ("expand_as", {"view", "reads first"}, ""),
     ("to type_as", {"cast", "reads first"}, ""),
     ("type cuda cpu float double half bfloat16 long int short byte char", {"cast"}, ""),
     ("add sub", {"sum", "safe"}, "other"),
@@ -74,10 +88,21 @@ _ROWS: list[tuple[str, set[Trait], str]] = [
     ("div", {"scale", "product", "singular"}, "other"),
     ("mm bmm mv addmm addmv addcmul convolution", {"product", "safe"}, ""),
     ("baddbmm dot", {"product"}, ""),
-    ("linear matmul conv1d conv2d conv3d einsum", {"product", "layer"}, ""),
-    ("lstm gru rnn_tanh rnn_relu", {"recurrent", "layer"}, ""),
+    ("linear matmul einsum", {"product", "layer"}, ""),
+    (
+        "conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d",
+        {"product", "convolution", "layer"},
+        "",
+    ),
+    ("lstm gru rnn_tanh rnn_relu", {"recurrent", "layer"}, "hx weights bias layers p training both_ways batch_first"),
+    ("multi_head_attention_forward", {"attention"}, ""),
+    ("batch_norm layer_norm group_norm instance_norm rms_norm normalize", {"norm"}, ""),
     ("dropout dropout1d dropout2d dropout3d alpha_dropout", {"layer", "dropout", "no result"}, "p training"),
-    ("embedding embedding_bag avg_pool2d avg_pool3d max_pool2d_with_indices max_pool3d_with_indices", {"safe"}, ""),
+    ("embedding", {"lookup", "safe"}, ""),
+    ("embedding_bag max_pool2d_with_indices max_pool3d_with_indices", {"safe"}, ""),
+    ("avg_pool1d avg_pool2d avg_pool3d adaptive_avg_pool1d adaptive_avg_pool2d", {"average", "safe"}, ""),
+    ("gather", set(), "dim"),
+    ("eq ne gt ge lt le", {"comparison"}, ""),
     ("cat", {"join", "choice", "safe", "bounded"}, "dim"),
     ("stack", {"join", "safe", "bounded"}, "dim"),
     ("__setitem__ index_add lerp", {"merge"}, ""),
@@ -85,7 +110,7 @@ _ROWS: list[tuple[str, set[Trait], str]] = [
     ("where masked_fill index index_put", {"choice"}, ""),
     ("sum mean", {"reduction", "safe"}, "dim keepdim"),
     ("max min", {"reduction", "choice"}, "dim keepdim"),
-    ("argmax argmin logsumexp prod", {"reduction"}, "dim keepdim"),
+    ("argmax argmin logsumexp prod amax amin nanmean", {"reduction"}, "dim keepdim"),
     ("std", {"reduction", "singular"}, "dim"),
     ("relu leaky_relu", {"activation", "piecewise linear", "safe", "bounded"}, ""),
     ("threshold hardtanh", {"activation", "piecewise linear"}, ""),
@@ -93,14 +118,18 @@ _ROWS: list[tuple[str, set[Trait], str]] = [
     ("abs prelu_kernel", {"piecewise linear"}, ""),
     ("sigmoid tanh", {"activation", "saturates", "safe", "bounded"}, ""),
     ("gelu silu", {"activation", "safe", "bounded"}, ""),
-    ("elu hardsigmoid", {"activation"}, ""),
+    ("elu hardsigmoid relu6 selu mish", {"activation"}, ""),
     ("softmax", {"activation", "saturates"}, "dim"),
     ("log_softmax", set(), "dim"),
-    ("exp softplus", {"saturates"}, ""),
-    ("sqrt rsqrt pow log reciprocal acos asin atanh atan2", {"singular"}, ""),
-    ("mse_loss nll_loss nll_loss2d", {"loss", "safe"}, "target"),
-    ("cross_entropy binary_cross_entropy binary_cross_entropy_with_logits kl_div l1_loss", {"loss"}, "target"),
-    ("smooth_l1_loss huber_loss ctc_loss poisson_nll_loss gaussian_nll_loss triplet_margin_loss", {"loss"}, ""),
+    ("exp softplus", {"saturates", "never negative"}, ""),
+    ("square", {"never negative"}, ""),
+    ("pow", {"singular"}, "exponent"),
+    ("sqrt rsqrt log reciprocal acos asin atanh atan2", {"singular"}, ""),
+    ("nll_loss nll_loss2d", {"loss", "safe"}, "target"),
+    ("mse_loss", {"loss", "symmetric", "safe"}, "target"),
+    ("l1_loss smooth_l1_loss huber_loss", {"loss", "symmetric"}, "target"),
+    ("cross_entropy binary_cross_entropy binary_cross_entropy_with_logits kl_div", {"loss"}, "target"),
+    ("ctc_loss poisson_nll_loss gaussian_nll_loss triplet_margin_loss", {"loss"}, ""),
     ("round floor ceil trunc fix sign floor_divide", {"step function"}, ""),
     ("normal bernoulli poisson", {"draw", "step function"}, ""),
     ("multinomial", {"draw"}, "num_samples"),

@@ -343,6 +343,21 @@ class GraphContainer(NamedTuple):
     seqs: tuple[int, ...]
 
 
+class Operand(NamedTuple):
+    shape: Shape
+    dtype: str
+    op: int | None
+    is_parameter: bool
+
+
+class FailedCall(NamedTuple):
+    """One of torch's Python functions or layers that raised, with its tensors. A layer's first weight comes last."""
+
+    function: str
+    module: int | None
+    operands: tuple[Operand, ...]
+
+
 class Failure(NamedTuple):
     """The exception that ended the cell."""
 
@@ -351,6 +366,7 @@ class Failure(NamedTuple):
     place: Place
     op: int | None = None  # the operation that raised it
     backward: BackwardPass | None = None  # the pass that raised it
+    call: FailedCall | None = None
 
 
 class Source(NamedTuple):

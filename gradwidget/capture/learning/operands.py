@@ -24,7 +24,7 @@ class Operands:
 
     def measure(self, name: str, place: Place, inputs: Sequence[Op], tensors: Sequence[Tensor]) -> None:
         is_asked = plain_name(name) in self._asked
-        if not is_asked and not (len(inputs) > 1 and is_a(name, "product", "sum", "recurrent")):
+        if not is_asked and not (len(inputs) > 1 and is_a(name, "product", "sum", "recurrent", "loss")):
             return
         calls = self._calls[name, id(place)]
         self._calls[name, id(place)] += 1
