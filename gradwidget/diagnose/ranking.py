@@ -13,6 +13,7 @@ from gradwidget.rules import all_rules
 from gradwidget.rules._base import Diagnosis, Rule, Stage
 
 _SEVERITIES = ("error", "warning", "note")
+_FROM_THE_COURSE_OF_THE_LOSS = (Stage.INPUT_SCALE, Stage.RATE, Stage.PROGRESS)
 _IGNORE = re.compile(r"#\s*gradcheck:\s*ignore\[([^\]]*)\]")
 
 
@@ -26,10 +27,15 @@ def root_causes(facts: Facts, gaps: Gaps, ignore: Collection[str]) -> tuple[list
     """Those to show and those that the user silenced. A silenced finding hides none that is shown."""
     shown: list[Cause] = []
     silenced: list[Cause] = []
+    symptoms: list[Cause] = []
     for cause in sorted(_run_rules(facts, gaps), key=_rank):
         is_silenced = _is_silenced(facts, cause, ignore)
         is_last_resort = cause.rule.stage is Stage.UNEXPLAINED
-        if not _follows_from(cause, [*shown, *silenced] if is_silenced or is_last_resort else shown):
+        if not is_silenced and (behind := _cause_behind(cause, shown)):
+            cause.diagnosis.severity, cause.diagnosis.reason, cause.diagnosis.not_a_fix = "note", "", ""
+            cause.diagnosis.fix = f"This follows from the finding `{behind.rule.code}`. Repair that one first."
+            symptoms.append(cause)
+        elif not _follows_from(cause, [*shown, *silenced] if is_silenced or is_last_resort else shown):
             (silenced if is_silenced else shown).append(cause)
     for _, diagnosis, _ in shown:
         with gaps.guard("find the step"):
@@ -37,7 +43,7 @@ def root_causes(facts: Facts, gaps: Gaps, ignore: Collection[str]) -> tuple[list
                 diagnosis.step = diagnosis.step or first_bad_step.of_failure(facts)
             else:
                 diagnosis.step = diagnosis.step or first_bad_step.of_late_fault(facts, diagnosis.site, diagnosis.leaves)
-    return shown, silenced
+    return sorted([*shown, *symptoms], key=_rank), silenced
 
 
 def _rank(cause: Cause) -> tuple[int, Stage]:
@@ -65,15 +71,28 @@ def _leaves_of(facts: Facts, diagnosis: Diagnosis) -> frozenset[int]:
 
 
 def _follows_from(cause: Cause, earlier: list[Cause]) -> bool:
-    rule, diagnosis, leaves = cause
+    rule, diagnosis, _ = cause
     if diagnosis.severity == "error":
         return rule.stage is Stage.UNEXPLAINED and bool(earlier)
     accounted_for = {key for each in earlier if each.diagnosis.reason for key in each.diagnosis.leaves}
+    # Any bug can spoil the course of the loss, so what is concluded from that course holds only where there is none.
+    is_circumstantial = (diagnosis.stage or rule.stage) in _FROM_THE_COURSE_OF_THE_LOSS
     return bool(diagnosis.leaves and accounted_for.issuperset(diagnosis.leaves)) or any(
-        not leaves.isdisjoint(each.leaves) or not set(diagnosis.sites).isdisjoint(each.diagnosis.sites)
-        for each in earlier
-        if rule.code in each.rule.explains and each.diagnosis.severity != "note"
+        is_circumstantial or rule.code in each.rule.explains for each in _related_alarms(cause, earlier)
     )
+
+
+def _cause_behind(cause: Cause, shown: list[Cause]) -> Cause | None:
+    """A code that names the symptom stays in the report, as a note after the cause."""
+    return next((each for each in _related_alarms(cause, shown) if cause.rule.code in each.rule.symptoms), None)
+
+
+def _related_alarms(cause: Cause, others: list[Cause]) -> list[Cause]:
+    sites = set(cause.diagnosis.sites)
+    alarms = (each for each in others if each.diagnosis.severity != "note")
+    return [
+        each for each in alarms if not (cause.leaves.isdisjoint(each.leaves) and sites.isdisjoint(each.diagnosis.sites))
+    ]
 
 
 def _is_silenced(facts: Facts, cause: Cause, ignore: Collection[str]) -> bool:

@@ -1,14 +1,17 @@
 """The one line on top of a report. What was not observed never reads as healthy."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
+from gradwidget.analysis.learning.progress import ENOUGH_STEPS
 from gradwidget.data.finding import Finding
 from gradwidget.data.gaps import Gaps
 from gradwidget.data.schema import Parameter, Verdict
-from gradwidget.data.wording import counted, listed
+from gradwidget.data.wording import counted, listed, number
+from gradwidget.rules._learning import numeric_hint
 
 
 def verdict(facts: Facts, findings: Sequence[Finding], parameters: Sequence[Parameter], gaps: Gaps) -> Verdict:
@@ -24,12 +27,49 @@ def verdict(facts: Facts, findings: Sequence[Finding], parameters: Sequence[Para
     if not facts.timeline.completed:
         calls = counted(len(facts.trace.passes), "call")
         return Verdict("healthy", f"Healthy: no problem in {calls} of `autograd.grad`.")
+    if of_the_loss := _course_of_the_loss(facts):
+        return of_the_loss
     got, trainable = len(_with_gradient(facts, parameters)), _trainable(parameters)
     everyone = {1: "the one trainable tensor", 2: "both trainable tensors"}.get(got, f"all {got:,} trainable tensors")
     share = f"{got:,} of {trainable:,} trainable tensors" if got < trainable else everyone
     return Verdict(
         "healthy", f"Healthy: no problem in {counted(facts.step.total, 'step')}, and {share} got a gradient."
     )
+
+
+def _course_of_the_loss(facts: Facts) -> Verdict | None:
+    """What was seen of learning, where the run has one loss and one set of weights to say it of."""
+    training = facts.trainings[0] if len(facts.trainings) == 1 else None
+    if (
+        training is None
+        or not training.is_only_objective
+        or training.steps < 2
+        or not math.isfinite(training.start + training.end)
+    ):
+        return None
+    start, steps = number(training.start), counted(training.steps, "step")
+    end = "about " * training.jitters + number(training.end)
+    advice = (
+        "`gradwidget.overfit` tests whether the model can learn a few samples. If it can, see whether the inputs say "
+        "anything about the targets."
+    )
+    if training.steps >= ENOUGH_STEPS and training.is_at_chance and training.has_levelled_off:
+        text = (
+            f"No fault was found, but the loss is still at chance after {steps}: it went from {start} to {end}, and a "
+            f"constant answer would score {number(training.chance)}."
+        )
+        return Verdict("healthy", text, note=advice + numeric_hint(facts))
+    if training.trend < 0:
+        return Verdict("healthy", f"Healthy: the loss fell from {start} to {end} in {steps}.")
+    if (
+        training.steps >= ENOUGH_STEPS
+        and training.trend > 0
+        and training.has_fixed_targets
+        and not training.has_learned
+    ):
+        text = f"No fault was found, but the loss rose from {start} to {end} in {steps}."
+        return Verdict("healthy", text, note=f"Try a lower learning rate. {advice}{numeric_hint(facts)}")
+    return None
 
 
 def _doubt_of_the_run(facts: Facts, parameters: Sequence[Parameter]) -> str:

@@ -192,6 +192,16 @@ class Editor:
         end = self._past_brackets(draft, given[-1], close) if given else close
         draft.splice(end, end, f", {text}" if given else text)
 
+    def insert_item_after(self, item: ast.expr, text: str) -> None:
+        """Add an argument of a call, or an item of a list. After one with a line to itself, it gets a line too."""
+        need(isinstance(self.code.parent(item), (ast.Call, ast.List)))
+        draft = self._draft(item)
+        (start, end), (line, line_end) = draft.span(item), draft.line_span(item)
+        if not draft.text[line:start].strip() and re.fullmatch(r"\s*,\s*(#.*)?\s*", draft.text[end:line_end]):
+            draft.splice(line_end, line_end, f"{draft.text[line:start]}{text},\n")
+        else:
+            draft.splice(end, end, f", {text}")
+
     def remove_argument(self, at: At, name: str) -> None:
         """Take out a keyword argument, if it is there."""
         for each in self.call(at).keywords:

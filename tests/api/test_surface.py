@@ -40,6 +40,9 @@ hook-without-grad inplace-on-leaf input-not-in-graph integer-requires-grad missi
 nan-gradient needs-detach non-differentiable-op non-leaf-grad non-scalar-backward not-in-optimizer
 nothing-requires-grad saved-tensor-modified state-carried-over step-order symmetric-init unused-parameter
 vanishing-gradient wrong-custom-backward zero-gradient zero-second-derivative
+activation-before-loss dtype-mismatch learning-rate-too-high learning-rate-too-low loss-broadcast loss-rises
+missing-nonlinearity non-finite-loss reset-every-step samples-mixed shape-mismatch unscaled-input weights-not-updated
+wrong-dim wrong-loss-input wrong-train-mode
 """
 CELLS = [
     "%%gradcheck -o a --trace auto --numeric --widget --quiet --hints --ignore graph-reused\npass",

@@ -1,24 +1,15 @@
 import itertools
 import math
-from typing import NamedTuple
 
+from gradwidget.analysis.learning import divergence
+from gradwidget.analysis.learning.divergence import GROWTH
 from gradwidget.data.trace import BackwardPass
 from gradwidget.data.wording import counted, listed, number
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage
+from gradwidget.rules._learning import numeric_hint, rate_site
 from gradwidget.rules.numerics import _depth
 
-GROWTH = 1e3  # of the norm over steps; noise between batches stays far below this
-LOSS_GROWTH = 1e2  # a gradient may grow as the loss falls, so the loss must grow too
-DECADES = 3  # the same growth as `GROWTH`, through the layers
-_TREND = 3  # passes in a row: the fewest that show a direction and not one jump
-
-
-class Point(NamedTuple):
-    """A backward pass, with any GradScaler's factor taken out."""
-
-    backward: BackwardPass
-    norm: float
-    loss: float
+DECADES = 3  # the same growth as `GROWTH` over steps, through the layers
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -28,28 +19,14 @@ def check(facts: Facts) -> Diagnoses:
 
 
 def _over_steps(facts: Facts, group: list[BackwardPass]) -> Diagnosis | None:
-    measured = [
-        Point(each, math.hypot(*each.norms.values()) / (each.scale or 1), each.loss / (each.scale or 1))
-        for each in group
-        if each.norms and each.loss is not None
-    ]
-    # A scaler provokes overflows, and skips those steps.
-    measured = [each for each in measured if math.isfinite(each.norm) or each.backward.scale is None]
-    finite = list(itertools.takewhile(lambda point: math.isfinite(point.norm), measured))
-    if len(finite) < 2 or not facts.timeline.updates:
+    if not facts.timeline.updates or not (found := divergence.of(group, facts.timeline.has_holes)):
         return None
-    # From the lowest point that the run does not come back to: a late blow-up counts, a spike that passes does not.
-    first = max(finite[:_TREND], key=lambda point: point.norm) if facts.timeline.has_holes else finite[0]
-    last, tail, low = finite[-1], [point.norm for point in finite[-_TREND:]], first.norm
-    rising = all(a < b for a, b in itertools.pairwise(tail)) or min(tail) > GROWTH * low
-    if not (low and last.norm > GROWTH * low and rising and abs(last.loss) > LOSS_GROWTH * abs(first.loss)):
-        return None
-    onset = next(point.backward for point in finite if point.norm > 10 * low)
+    first, last, onset, low = found.first, found.last, found.onset, found.first.norm
     own = [each for each in facts.timeline.updates if not each.held.isdisjoint(last.backward.norms)]
     update = next((each for each in own if each.id > onset.id), own[-1] if own else None)
     rates = listed([number(rate) for rate in dict.fromkeys(update.rates if update else ()) if rate])
     rate = f" of `{facts.names.optimizer(update.optimizer)}` (now {rates})" if update and rates else ""
-    overflow = facts.step(measured[len(finite)].backward) if len(finite) < len(measured) else None
+    overflow = facts.step(found.overflow) if found.overflow else None
     ending = f" From step {overflow} they overflow to NaN or infinity." if overflow else ""
     return Diagnosis(
         title=f"Training diverges: the gradient norm grows from {number(low)} to {number(last.norm)}",
@@ -57,7 +34,9 @@ def _over_steps(facts: Facts, group: list[BackwardPass]) -> Diagnosis | None:
         f"{number(first.loss)} to {number(last.loss)}. Each update overshoots, and the next gradient is larger "
         f"still.{ending}",
         fix=f"Lower the learning rate{rate} tenfold, and scale inputs and targets to about 1. Check the sign of the "
-        "loss. `nn.utils.clip_grad_norm_` helps with rare spikes.",
+        "loss. `nn.utils.clip_grad_norm_` helps with rare spikes." + numeric_hint(facts),
+        site=next((rate_site(facts, each) for each in facts.trainings if update in each.updates), None),
+        label="sets the rate",
         related=[(update.place.site if update else None, "each update makes it worse")],
         symptom="The loss grows instead of falling.",
         step=facts.step(onset),
@@ -90,6 +69,7 @@ def _through_layers(facts: Facts, group: list[BackwardPass]) -> Diagnosis | None
         "For a long recurrence, use an LSTM or a GRU and clip the gradient.",
         related=[(facts.node_place(backward, path.node).site, "the largest single rise")],
         symptom="The gradients are enormous.",
+        stage=Stage.MODEL,  # no learning rate would suit them
         step=facts.step(backward),
         leaves=[path.leaf],
         spot=Spot(backward, [path.node]),
@@ -106,8 +86,8 @@ RULE = Rule(
     rule_of_thumb="If the loss rises, lower the learning rate and look at the scale of your data first.",
     explains=["nan-gradient", "zero-gradient", "vanishing-gradient"],
     example="""
-      - net, x = nn.Linear(1, 1), torch.linspace(0, 100, 20)[:, None]
-      + net, x = nn.Linear(1, 1), torch.linspace(0, 100, 20)[:, None] / 100
+      - net, x = nn.Linear(1, 1), torch.linspace(0, 50, 20)[:, None]
+      + net, x = nn.Linear(1, 1), torch.linspace(0, 50, 20)[:, None] / 50
         opt = torch.optim.SGD(net.parameters(), lr=0.01)
         for _ in range(6):
             opt.zero_grad()

@@ -1,5 +1,5 @@
 """A Braille cell classifier has gradients, and stays at chance."""
-# expect: step-order | not-in-optimizer
+# expect: step-order | not-in-optimizer | weights-not-updated
 
 # %% setup
 dots = torch.randint(2, (40, 6)).float()

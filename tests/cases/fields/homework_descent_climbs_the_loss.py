@@ -1,5 +1,5 @@
 """A hand-written gradient descent on the line-fitting homework makes the loss larger with every epoch."""
-# expect: exploding-gradient
+# expect: exploding-gradient | loss-rises
 
 # %% setup
 x = torch.linspace(-2, 2, 25)

@@ -1,5 +1,5 @@
 """A toxicity classifier has a cosine schedule whose rate falls as planned, while the loss does not move."""
-# expect: step-order | not-in-optimizer
+# expect: step-order | not-in-optimizer | weights-not-updated
 
 # %% setup
 fingerprints = (torch.rand(60, 32) < 0.2).float()

@@ -1,5 +1,5 @@
 """A cubic is fitted to heat capacities against temperature in hundreds of kelvin; the error gains digits with every step."""
-# expect: exploding-gradient
+# expect: exploding-gradient | unscaled-input
 
 # %% setup
 def design(t):

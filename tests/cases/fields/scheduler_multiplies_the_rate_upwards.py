@@ -1,5 +1,5 @@
 """A fit starts well and then blows up; the schedule was meant to halve the rate every five epochs."""
-# expect: exploding-gradient
+# expect: exploding-gradient | learning-rate-too-high
 
 # %% setup
 from dataclasses import dataclass

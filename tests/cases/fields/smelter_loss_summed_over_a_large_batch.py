@@ -1,5 +1,5 @@
 """A furnace regression diverges after the loss was changed to a sum."""
-# expect: exploding-gradient
+# expect: exploding-gradient | learning-rate-too-high
 
 # %% setup
 sensors = torch.randn(400, 5)

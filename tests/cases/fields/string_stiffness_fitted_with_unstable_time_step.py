@@ -1,5 +1,5 @@
 """A string's stiffness is fitted through a wave solver; with longer rollouts the gradient grows astronomically."""
-# expect: exploding-gradient
+# expect: exploding-gradient | learning-rate-too-high
 
 # %% setup
 place = torch.linspace(0, 1, 16)

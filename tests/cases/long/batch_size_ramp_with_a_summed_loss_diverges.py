@@ -1,5 +1,5 @@
 """The batch size is raised in stages in place of decaying the learning rate; in the last stage the loss runs away."""
-# expect: exploding-gradient
+# expect: exploding-gradient | learning-rate-too-high
 
 # %% setup
 sensors = torch.randn(512, 4)

@@ -1,5 +1,5 @@
 """The learning rate should shrink in the last epochs; instead the loss climbs by many orders of magnitude."""
-# expect: exploding-gradient
+# expect: exploding-gradient | learning-rate-too-high
 
 # %% setup
 x = torch.randn(250, 6)

@@ -1,0 +1,83 @@
+"""Phrases and lines that the rules about learning share."""
+
+from collections.abc import Iterable
+
+from gradwidget.analysis.learning.progress import Training
+from gradwidget.analysis.source.definitions import Definitions
+from gradwidget.data.trace import Op, Site
+from gradwidget.data.wording import counted, listed, number
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts
+
+SYMPTOM = "The loop runs without error, and the model learns little or nothing."
+# What bad numbers lead to, once the run has been spoiled by them.
+AFTERMATH = ("nan-gradient", "non-finite-loss", "zero-gradient", "vanishing-gradient")
+
+
+def once_for_each_line(diagnoses: Iterable[Diagnosis | None]) -> Diagnoses:
+    seen: set[object] = set()
+    for each in filter(None, diagnoses):
+        if (line := each.site and each.site[:2]) not in seen:
+            seen.add(line)
+            yield each
+
+
+def called(facts: Facts, op: Op) -> str:
+    """For prose: one of torch's layers by its class, and a function by its name."""
+    is_layer = op.place.module is not None and op.place.via.endswith(".forward")
+    kind = facts.trace.modules[op.place.module].kind if op.place.module is not None and is_layer else ""
+    return f"`{kind if kind and op.place.via.startswith((kind, 'Sequential')) else facts.names.operation(op)}`"
+
+
+def layer_name(facts: Facts, op: Op) -> str:
+    """For prose: the layer that an operation ran in, where it is one of torch's; else the operation."""
+    is_layer = op.place.module is not None and not op.place.direct
+    return f"`{facts.names.module(op.place.module)}`" if op.place.module is not None and is_layer else called(facts, op)
+
+
+def built_at(facts: Facts, module: int | None) -> Site | None:
+    """The line that built a layer. Where that was not traced, it is the one call that its name leads to."""
+    made = (leaf.made for leaf in facts.trace.leaves.values() if leaf.module == module and leaf.made)
+    if module is not None and (place := next(made, None)) and place.site:
+        return place.site
+    call = Definitions(facts).layer(module)
+    return facts.code.site(call) if call else None
+
+
+def model_call(op: Op) -> Site | None:
+    """The line that called the model, outside any `forward`."""
+    inside = [at for at, site in enumerate(op.place.stack) if site.function.endswith(".forward")]
+    return op.place.stack[min(inside[-1] + 1, len(op.place.stack) - 1)] if inside else op.place.site
+
+
+def rate_site(facts: Facts, training: Training) -> Site | None:
+    """Where the optimizer was built, or the hand-written update."""
+    if training.optimizer is None:
+        return training.updates[0].place.site
+    made = facts.trace.optimizers[training.optimizer].made
+    return (
+        (made and made.site)
+        or facts.guess.assignment(facts.names.optimizer(training.optimizer))
+        or training.updates[0].place.site
+    )
+
+
+def updater(facts: Facts, training: Training) -> str:
+    name = facts.names.optimizer(training.optimizer)
+    return name if training.optimizer is None else f"`{name}`"
+
+
+def numeric_hint(facts: Facts) -> str:
+    """A wrong derivative looks like any other reason not to learn."""
+    own = dict.fromkeys(each.name for each in facts.trace.calls if each.backward)
+    if not (names := listed([f"`{name}`" for name in own])):
+        return ""
+    return f" The gradient goes through your own {names}; {facts.words.numeric} checks its `backward`."
+
+
+def course(training: Training) -> str:
+    """One sentence on how the loss went."""
+    chance = f", where a constant answer would score {number(training.chance)}" if training.chance else ""
+    if training.steps < 2:
+        return f"The first loss is {number(training.start)}{chance}."
+    end = "about " * training.jitters + number(training.end)
+    return f"In {counted(training.steps, 'step')} the loss went from {number(training.start)} to {end}{chance}."

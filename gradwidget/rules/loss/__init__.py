@@ -1,0 +1,1 @@
+"""The loss asks for something other than what was meant."""

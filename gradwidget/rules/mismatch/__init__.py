@@ -1,0 +1,1 @@
+"""PyTorch refuses tensors that do not fit together."""

@@ -1,0 +1,90 @@
+"""The call that PyTorch refused, with its operands, whether or not it was traced."""
+
+from typing import NamedTuple
+
+from gradwidget.analysis.learning.axes import weight_behind
+from gradwidget.data.trace import Op, Shape, Site
+from gradwidget.rules._base import Facts
+from gradwidget.rules._learning import called
+
+MOST_LINES = 4  # of a value's history
+
+
+class Value(NamedTuple):
+    shape: Shape
+    dtype: str
+    op: Op | None
+    is_weight: bool
+    is_from_this_step: bool = True  # else `op` is what stood in its place in a step that was traced
+
+
+class Refusal(NamedTuple):
+    function: str
+    name: str  # for prose
+    layer: int | None  # the one of torch's modules that raised
+    values: list[Value]
+    site: Site | None
+
+    @property
+    def data(self) -> list[Value]:
+        return [each for each in self.values if not each.is_weight]
+
+    @property
+    def weight(self) -> Value | None:
+        return next((each for each in self.values if each.is_weight), None)
+
+
+def refusal(facts: Facts) -> Refusal | None:
+    failure, op = facts.failure, facts.failed_op
+    if failure is None or failure.backward or not failure.place.stack:
+        return None
+    call, site = failure.call, failure.place.site
+    layer = call.module if call else None
+    name = f"`{facts.names.module(layer)}`" if layer is not None else ""
+    if op is not None:
+        return Refusal(
+            op.name, name or called(facts, op), layer, [_value(facts, each) for each in facts.flow.operands(op)], site
+        )
+    earlier = [
+        each
+        for each in facts.timeline.ops
+        if each.place.stack == failure.place.stack and (layer is None or each.place.module == layer)
+    ]
+    alike = [
+        _value(facts, each)._replace(is_from_this_step=False)
+        for each in facts.flow.operands(earlier[-1] if earlier else None)
+    ]
+    function = earlier[-1].name if earlier else call.function if call else ""
+    if call is None:
+        return Refusal(function, f"`{facts.code.expression(site)}`", None, alike, site)
+    values = []
+    for at, each in enumerate(call.operands):
+        known = facts.trace.ops.get(each.op or 0)
+        values.append(
+            Value(
+                each.shape,
+                each.dtype,
+                known or (alike[at].op if at < len(alike) else None),
+                each.is_parameter,
+                bool(known),
+            )
+        )
+    return Refusal(function, name or f"`{function}`", layer, values, site)
+
+
+def _value(facts: Facts, op: Op) -> Value:
+    return Value(
+        op.shape,
+        op.dtype,
+        op,
+        bool(
+            (leaf := weight_behind(facts.flow, op))
+            and leaf.leaf is not None
+            and facts.is_a_weight(leaf.leaf) | leaf.requires_grad
+        ),
+    )
+
+
+def message(facts: Facts) -> str:
+    """The first sentence of PyTorch's own words."""
+    return (facts.failure.message if facts.failure else "").partition("\n")[0].partition(". ")[0].rstrip(". ")[:200]

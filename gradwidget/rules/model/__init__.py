@@ -1,0 +1,1 @@
+"""The model computes something other than what was meant."""

@@ -1,0 +1,188 @@
+import ast
+from functools import partial
+
+from gradwidget.analysis.learning.axes import weight_behind
+from gradwidget.analysis.learning.objectives import Objective
+from gradwidget.analysis.learning.progress import ENOUGH_STEPS, Training
+from gradwidget.data.operations import is_a
+from gradwidget.data.trace import Op
+from gradwidget.data.wording import listed
+from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Spot, Stage, need, of_type
+from gradwidget.rules._learning import SYMPTOM, built_at, called, course, layer_name, once_for_each_line
+
+_AFFINE = ("view", "cast", "sum", "join", "dropout", "average")
+
+
+def check(facts: Facts) -> Diagnoses:
+    dropped = [each for objective in facts.objectives.first_of_each_line for each in _dropped(facts, objective)]
+    return once_for_each_line(dropped[:1] or [_all_affine(facts, each) for each in facts.trainings])
+
+
+def _dropped(facts: Facts, objective: Objective) -> Diagnoses:
+    """An activation is computed, and the next layer is given what went into it."""
+    flow, backward = facts.flow, objective.backward
+    graph = {op.id for op in flow.in_graph(backward.roots)}
+    found = []
+    for op in (flow.ops[key] for source in sorted(graph) for key in flow.users.get(source, ()) if key < backward.id):
+        if (
+            is_a(op.name, "activation")
+            and op.requires_grad
+            and not op.writes
+            and op.id not in flow.users
+            and op.id not in graph
+        ):
+            onward = [
+                each
+                for each in flow.downstream(
+                    op.inputs[:1], lambda each: is_a(each.name, "view", "dropout") or each.name.startswith("max_pool")
+                )
+                if each.id in graph
+            ]
+            is_direct = not any(is_a(each.name, "activation") for each in onward)
+            is_kept = (
+                facts.code.is_returned(op.place.site) or not facts.code.node_at(op.place.site)
+                if op.place.site
+                else True
+            )
+            if (
+                is_direct
+                and not is_kept
+                and (layer := next((each for each in onward if _weight(facts, each)), None))
+                and layer.id > op.id
+            ):
+                found.append((op, layer))
+    for op, layer in found[:1]:
+        node = facts.code.node_at(op.place.site) if op.place.site else None
+        holder = facts.code.parent(node) if node else None
+        is_a_statement = isinstance(node, ast.Expr) or isinstance(holder, ast.Expr)
+        if is_a_statement or (
+            isinstance(holder, ast.Assign) and isinstance(holder.targets[0], ast.Name) and not _is_read(facts, holder)
+        ):
+            yield Diagnosis(
+                title=f"The result of {called(facts, op)} is never used",
+                details=f"{called(facts, op)} makes a new tensor and leaves its input as it is. "
+                f"{layer_name(facts, layer)} is given that input, so there is no activation before it.",
+                fix=f"Assign the result, and pass it on to {layer_name(facts, layer)}.",
+                site=op.place.site,
+                label="its result is dropped",
+                related=[(layer.place.site, "is given the value from before")],
+                symptom=SYMPTOM,
+                stage=Stage.MODEL,
+                concerns=backward.reached,
+                spot=Spot(backward, ops=[layer.id]),
+                patch=partial(_assign, [each for each, _ in found]),
+            )
+
+
+def _is_read(facts: Facts, assignment: ast.Assign) -> bool:
+    """A value that is stored or returned for later is not dropped. At the top level, a later cell may read it."""
+    scope, name = facts.code.scope(assignment), ast.unparse(assignment.targets[0])
+    reads = (each for each in ast.walk(scope) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Load))
+    return isinstance(scope, ast.Module) or any(each.id == name for each in reads)
+
+
+def _assign(ops: list[Op], edit: Editor) -> None:
+    for op in {each.place.site: each for each in ops}.values():
+        call = edit.call(op.place.site)
+        operand = of_type(edit.operand(call) if op.place.direct else need(call.args)[0], ast.Name)
+        edit.replace(of_type(edit.statement(call), ast.Expr), f"{operand.id} = {edit.text(call)}")
+
+
+def _weight(facts: Facts, op: Op) -> Op | None:
+    """Of a trainable linear or convolutional layer."""
+    operands = facts.flow.operands(op)[:2] if is_a(op.name, "product") and not is_a(op.name, "scale") else []
+    weights = [each for operand in operands if (each := weight_behind(facts.flow, operand)) and each.requires_grad]
+    return weights[-1] if weights and len(weights[-1].shape) > 1 else None
+
+
+def _all_affine(facts: Facts, training: Training) -> Diagnosis | None:
+    if not training.is_only_objective or not training.objectives or training.chance is None or training.has_learned:
+        return None
+    objective, moved = training.objectives[0], training.overall
+    prediction = objective.criteria[0].prediction
+    maker = facts.kinds.maker(prediction)
+    ops = facts.flow.in_graph([(maker.scores if maker.scores and maker.function != "relu" else prediction).id])
+    layers = _longest_chain(facts, ops)
+    if len(layers) < 2 or not all(_is_affine(facts, op) for op in ops) or not moved or _has_a_bottleneck(facts, layers):
+        return None
+    names = listed([*dict.fromkeys(layer_name(facts, each) for each in layers)])
+    is_stuck = training.steps >= ENOUGH_STEPS and (training.is_at_chance or training.has_levelled_off)
+    built = built_at(facts, None if layers[1].place.direct else layers[1].place.module)
+    is_in_a_sequence = layers[1].place.via.startswith("Sequential") and built
+    return Diagnosis(
+        title=f"The model has {len(layers)} layers and no activation between them",
+        details=f"Nothing but sums and multiples lies between the input and the output of {names}, so together they "
+        f"can do no more than one linear layer. {course(training)}",
+        fix="Put an activation such as `nn.ReLU()` after every layer but the last.",
+        site=built if is_in_a_sequence else layers[1].place.site,
+        label="no activation comes before this layer",
+        related=[(layers[0].place.site, "the layers are called here")],
+        severity="warning" if is_stuck else "note",
+        symptom=SYMPTOM,
+        concerns=training.held,
+        spot=Spot(objective.backward, ops=[layers[1].id]),
+        patch=partial(_add_activations, facts, layers),
+    )
+
+
+def _is_affine(facts: Facts, op: Op) -> bool:
+    live = sum(each.requires_grad and not weight_behind(facts.flow, each) for each in facts.flow.operands(op))
+    is_a_multiple = is_a(op.name, "product", "scale") and live <= 1 and "rdiv" not in op.name
+    return is_a(op.name, *_AFFINE) or is_a_multiple or op.name in ("mean", "batch_norm") or not live  # type: ignore[arg-type]
+
+
+def _longest_chain(facts: Facts, ops: list[Op]) -> list[Op]:
+    chains: dict[int, list[Op]] = {}
+    for op in ops:
+        longest = max((chains.get(key, []) for key in op.inputs), key=len, default=[])
+        chains[op.id] = [*longest, op] if _weight(facts, op) else longest
+    return chains[ops[-1].id] if ops else []
+
+
+def _has_a_bottleneck(facts: Facts, layers: list[Op]) -> bool:
+    """A narrow middle limits the rank, which one layer would not. So does a convolution of each channel alone."""
+
+    def width(op: Op, value: Op) -> int:
+        return value.shape[1 if is_a(op.name, "convolution") else -1] if value.shape else 1
+
+    first = facts.flow.operands(layers[0])[0]
+    ends = min(width(layers[0], first), width(layers[-1], layers[-1]))
+    is_grouped = any(
+        is_a(op.name, "convolution")
+        and facts.flow.operands(op)[1].shape[1] < facts.flow.operands(op)[0].shape[1]
+        and "transpose" not in op.name
+        for op in layers
+    )
+    return is_grouped or any(width(op, op) < ends for op in layers[:-1])
+
+
+def _add_activations(facts: Facts, layers: list[Op], edit: Editor) -> None:
+    for op in layers[:-1]:
+        need(not any(user.name == "batch_norm" for user in facts.flow.within_two(op.id)))
+        if op.place.via.startswith("Sequential"):
+            edit.insert_item_after(call := edit.layer(op), edit.spelled("torch.nn.ReLU", call) + "()")
+        else:
+            need(op.place.site != layers[-1].place.site and not op.place.direct)
+            edit.append(edit.call(op.place.site), ".relu()")
+
+
+RULE = Rule(
+    code="missing-nonlinearity",
+    stage=Stage.PROGRESS,
+    check=check,
+    summary="Layers follow each other with no activation between them, so together they are one linear map.",
+    why="A linear function of a linear function is linear again, however many layers and units there are. Only an "
+    "activation lets a model bend a line.",
+    rule_of_thumb="Every layer but the last is followed by an activation.",
+    example="""
+        x = torch.tensor([[0.0, 0], [0, 1], [1, 0], [1, 1]])
+        xor = torch.tensor([0, 1, 1, 0])
+      - net = nn.Sequential(nn.Linear(2, 16), nn.Linear(16, 2))
+      + net = nn.Sequential(nn.Linear(2, 16), nn.ReLU(), nn.Linear(16, 2))
+        opt = torch.optim.Adam(net.parameters(), lr=0.05)
+        for _ in range(30):
+            opt.zero_grad()
+            nn.CrossEntropyLoss()(net(x), xor).backward()
+            opt.step()
+    """,
+)

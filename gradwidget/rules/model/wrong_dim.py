@@ -1,0 +1,145 @@
+from functools import partial
+
+from gradwidget.analysis.learning.kinds import rows_sum_to_one
+from gradwidget.analysis.learning.objectives import Criterion
+from gradwidget.analysis.learning.pairing import class_axis, sample_axes
+from gradwidget.data.operations import is_a, plain_name
+from gradwidget.data.trace import BackwardPass, Op
+from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Spot, Stage, need
+from gradwidget.rules._learning import SYMPTOM, called, once_for_each_line
+
+
+def check(facts: Facts) -> Diagnoses:
+    found = []
+    for objective in facts.objectives.first_of_each_line:
+        backward = objective.backward
+        softmaxes = [op for op in facts.flow.in_graph(backward.roots) if op.name in ("softmax", "log_softmax")]
+        found += [_over_samples(facts, backward, objective.criteria, op) for op in softmaxes]
+    found += [_classes_elsewhere(facts, *each) for each in facts.objectives.criteria]
+    return once_for_each_line(found)
+
+
+def _over_samples(facts: Facts, backward: BackwardPass, criteria: list[Criterion], op: Op) -> Diagnosis | None:
+    axes, rank = facts.axes, len(op.shape)
+    dim = op.argument("dim", int(rank not in (0, 1, 3))) % max(rank, 1)  # torch's choice where none is given
+    features = axes.features(op)
+    if rank < 2 or dim == features or not (along := axes.of(op)[dim]) or axes.holds_features(along):
+        return None
+    is_square = any(size == op.shape[dim] and at not in (dim, features) for at, size in enumerate(op.shape))
+    if not (_makes_the_answer(facts, criteria, op, dim) or (not is_square and _survives(facts, criteria, op, dim))):
+        return None
+    right = features if features is not None else _summed_later(facts, criteria, op, dim)
+    # Before cross-entropy a softmax is wrong along any axis.
+    is_in_the_way = op.name == "softmax" and any(
+        each.op.name == "cross_entropy" and facts.kinds.maker(each.prediction).op is op for each in criteria
+    )
+    across = "the samples of the batch" if dim == 0 or axes.is_batch(along) else "positions that each have a target"
+    return Diagnosis(
+        title=f"{called(facts, op)} runs along axis {dim}, across {across}",
+        details=f"Its input has shape {list(op.shape)}, and the loss pairs axis {dim} with the targets. So the answer "
+        "for one depends on all the others"
+        + (", and its class probabilities do not sum to 1." if features is not None else "."),
+        fix=f"Normalise along the last layer's outputs: `dim={right}`."
+        if features is not None
+        else "Normalise along an axis that lies within one sample"
+        + f", here `dim={right}`" * (right is not None)
+        + ".",
+        site=op.place.site,
+        label=f"normalises along axis {dim} of {list(op.shape)}",
+        symptom=SYMPTOM,
+        concerns=backward.reached,
+        spot=Spot(backward, ops=[op.id]),
+        patch=None if is_in_the_way else partial(_set_dim, op, right),
+    )
+
+
+def _makes_the_answer(facts: Facts, criteria: list[Criterion], op: Op, dim: int) -> bool:
+    """Whether its result is taken for class probabilities, and the classes are the last layer's outputs."""
+    axes = facts.axes
+    if axes.features(op) is None:
+        return False
+    for each in criteria:
+        if facts.kinds.maker(each.prediction).along is op:
+            at = class_axis(each)
+            is_a_table = len(op.shape) == 2 and axes.features(op) == 1
+            if is_a_table if at is None else axes.holds_features(axes.of(each.prediction)[at]):
+                return True
+    return False
+
+
+def _survives(facts: Facts, criteria: list[Criterion], op: Op, dim: int) -> bool:
+    """Whether the axis is not summed away, but is the one that a loss pairs with the targets, further layers on."""
+    along = facts.axes.factors.identities(facts.axes.of(op)[dim])
+    for each in criteria:
+        paired = facts.axes.factors.identities(*sample_axes(facts.axes, each))
+        is_batch = facts.axes.is_batch(facts.axes.of(op)[dim])
+        if along == paired or (is_batch and along <= paired):
+            between = facts.flow.in_graph([each.prediction.id])
+            if op in between and any(one.id > op.id and is_a(one.name, "layer") for one in between):
+                return True
+    return False
+
+
+def _summed_later(facts: Facts, criteria: list[Criterion], op: Op, dim: int) -> int | None:
+    """Attention weights are normalised along the one other axis that they have."""
+    others = [at for at, size in enumerate(op.shape) if at != dim and size > 1]
+    return others[0] if len(others) == 1 else None
+
+
+def _set_dim(op: Op, dim: int | None, edit: Editor) -> None:
+    need(dim is not None)
+    call = edit.call(op.place.site, op.name) if op.place.direct else edit.layer(op)
+    is_function = op.place.direct and edit.operand(call) in call.args
+    edit.set_argument(call, "dim", str(dim), position=int(is_function))
+
+
+def _classes_elsewhere(facts: Facts, backward: BackwardPass, criterion: Criterion) -> Diagnosis | None:
+    op, scores, axes = criterion.op, criterion.prediction, facts.axes
+    features = axes.features(scores)
+    if plain_name(op.name) not in ("cross_entropy", "nll_loss") or len(scores.shape) < 3 or features in (None, 1):
+        return None
+    assert features is not None
+    is_soft = criterion.target.shape == scores.shape
+    if is_soft:
+        is_wrong = features == len(scores.shape) - 1 and rows_sum_to_one(
+            facts.trace.statistics.get(criterion.target.id)
+        )
+    else:  # with sizes that differ, this runs only for labels that point at positions, as those of a span do
+        is_wrong = scores.shape[1] == scores.shape[features]
+    if not is_wrong or axes.holds_features(axes.of(scores)[1]):
+        return None
+    move = f".movedim({features}, 1)"
+
+    def repair(edit: Editor) -> None:
+        for argument in need(edit.call(op.place.site).args)[: 1 + is_soft]:
+            edit.append(argument, move)
+
+    return Diagnosis(
+        title=f"{called(facts, op)} takes axis 1 for the classes, and they lie along axis {features}",
+        details=f"Its input has shape {list(scores.shape)}, and the last layer wrote its {scores.shape[features]} "
+        f"scores along axis {features}. So the loss compares positions with each other, and not classes.",
+        fix=f"Put the classes second, with `{move}` on the scores" + " and on the targets" * is_soft + ".",
+        site=op.place.site,
+        label=f"is given shape {list(scores.shape)}",
+        symptom=SYMPTOM,
+        concerns=backward.reached,
+        spot=Spot(backward, ops=[op.id]),
+        patch=repair,
+    )
+
+
+RULE = Rule(
+    code="wrong-dim",
+    stage=Stage.MODEL,
+    check=check,
+    summary="A softmax or a loss takes the batch or the time axis for the one that holds the classes.",
+    why="An axis has a size and no name, so PyTorch normalises along whichever one it is told. Cross-entropy always "
+    "takes axis 1 for the classes, while `Linear` writes its outputs along the last.",
+    rule_of_thumb="The answer for one sample must not change with the rest of the batch.",
+    example="""
+        net, x, labels = nn.Linear(4, 3), torch.randn(16, 4), torch.arange(16) % 3
+      - log_probs = net(x).log_softmax(dim=0)
+      + log_probs = net(x).log_softmax(dim=1)
+        nn.NLLLoss()(log_probs, labels).backward()
+    """,
+)

@@ -1,0 +1,264 @@
+import ast
+from collections import Counter
+from functools import partial
+
+from gradwidget.analysis.learning.objectives import is_square
+from gradwidget.data.operations import is_a, plain_name
+from gradwidget.data.trace import EvalCall, Op
+from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Stage, need
+from gradwidget.rules._learning import layer_name, model_call, once_for_each_line
+
+_SCORING = ("view", "cast", "handle", "activation", "comparison", "step function")
+_MOST_PASSES = 8  # of one line under `no_grad`, that are followed to see what becomes of their result
+
+
+def check(facts: Facts) -> Diagnoses:
+    ops = [op for op in facts.timeline.ops if _depends_on_mode(op) and op.place.calls]
+    return once_for_each_line(
+        [*_deaf_to_eval(facts, ops), *_trained_in_eval(facts, ops), *_scored_in_train(facts, ops)]
+    )
+
+
+def _depends_on_mode(op: Op) -> bool:
+    if op.name == "batch_norm":
+        return (op.argument("training") is not None and len(op.inputs) not in (1, 3)) or op.argument(
+            "training"
+        ) is False
+    has_layers = not is_a(op.name, "recurrent") or op.argument("layers", 1) > 1
+    return (
+        is_a(op.name, "dropout", "recurrent")
+        and has_layers
+        and isinstance(op.argument("p"), float)
+        and op.argument("p") > 0
+    )
+
+
+def _is_active(op: Op) -> bool:
+    return bool(op.argument("training"))
+
+
+def _model(op: Op) -> int:
+    return op.place.calls[-1][0]
+
+
+def _what(op: Op) -> str:
+    return "batch norm" if op.name == "batch_norm" else "dropout"
+
+
+def _deaf_to_eval(facts: Facts, ops: list[Op]) -> Diagnoses:
+    for op in {
+        each.place.site: each for each in ops if _is_active(each) and each.place.in_eval_mode and each.place.direct
+    }.values():
+        call = facts.code.node_at(op.place.site) if op.place.site else None
+        # Whoever writes `training=True` wants the noise, as Monte Carlo dropout does.
+        if (
+            isinstance(call, ast.Call)
+            and is_a(op.name, "dropout")
+            and len(call.args) < 3
+            and not {"training", None} & {each.arg for each in call.keywords}
+        ):
+            model = facts.names.module(_model(op))
+            yield Diagnosis(
+                title=f"`{op.name}` stays on while `{model}` is in eval mode",
+                details=f"The function `{op.name}` knows nothing of the module around it, and its `training` argument "
+                "is True unless you pass one.",
+                fix="Pass `training=self.training`, or use the layer `nn.Dropout`.",
+                site=op.place.site,
+                label="drops values in eval mode too",
+                related=[(model_call(op), "called in eval mode")],
+                symptom="The same input gets another answer each time.",
+                patch=partial(
+                    _follow_the_module,
+                    [each for each in ops if _is_active(each) and each.place.in_eval_mode and each.place.direct],
+                ),
+            )
+            return
+
+
+def _follow_the_module(ops: list[Op], edit: Editor) -> None:
+    for site in dict.fromkeys(op.place.site for op in ops):
+        scope = edit.code.scope(call := edit.call(site))
+        need(isinstance(scope, ast.FunctionDef) and [each.arg for each in scope.args.args[:1]] == ["self"])
+        if edit.argument(call, "training", 2) is None:
+            edit.add_argument(call, "training=self.training")
+
+
+def _trained_in_eval(facts: Facts, ops: list[Op]) -> Diagnoses:
+    learning: dict[int, list[Op]] = {}  # by model: its operations in passes that an update of it went by
+    owners: dict[object, set[int]] = {}
+    for op in ops:
+        use = (
+            facts.grads.uses.get(backward) if op.switch is None and (backward := facts.flow.pass_after(op.id)) else None
+        )
+        if use and use.backward.traced:
+            if use.backward not in owners:
+                owners[use.backward] = {
+                    key for leaf in use.updated for key in facts.names.lineage(facts.trace.leaves[leaf].module)
+                }
+            if _model(op) in owners[use.backward] and _is_in_graph(facts, op):
+                learning.setdefault(_model(op), []).append(op)
+    for model, own in learning.items():
+        in_train = [op for op in own if any(flag for _, flag in op.place.calls)]
+        train_steps = {facts.flow.iteration_of(op.id) for op in in_train}
+        in_eval = [op for op in own if not _is_active(op) and facts.flow.iteration_of(op.id) not in train_steps]
+        if len({facts.flow.iteration_of(op.id) for op in in_eval}) > 1:
+            yield _left_in_eval(facts, model, in_eval[0], any(op.id < in_eval[0].id for op in in_train), ops)
+
+
+def _is_in_graph(facts: Facts, op: Op) -> bool:
+    backward, value = facts.flow.pass_after(op.id), op.inputs[0] if op.value_kind == "nothing" else op.id
+    return backward is not None and any(
+        each.id in backward.roots
+        for each in facts.flow.downstream([value], lambda each: each.requires_grad, backward.id)
+    )
+
+
+def _left_in_eval(facts: Facts, model: int, op: Op, trained_before: bool, ops: list[Op]) -> Diagnosis:
+    name, around = facts.names.module(model), facts.names.lineage(model)
+    call = next((each for each in facts.trace.eval_calls[::-1] if each.module in around and each.id < op.id), None)
+    was_for_scoring = call is not None and any(each.switch and call.id < each.id < op.id for each in ops)
+    step = facts.step(call.iteration + 1 if call else facts.flow.iteration_of(op.id))
+    effect = "keeps its old statistics" if op.name == "batch_norm" else "drops nothing"
+    is_evident = trained_before or was_for_scoring
+    return Diagnosis(
+        title=f"`{name}` is trained in eval mode" + f" from step {step:,} on" * (trained_before and call is not None),
+        details=("It was put in eval mode, and never back in train mode. " if is_evident else "")
+        + f"In eval mode, the {_what(op)} of {layer_name(facts, op)} {effect}.",
+        fix=("Call" if is_evident else "Unless you mean that, call")
+        + f" `{name}.train()` before the training steps"
+        + ", at the start of every epoch" * trained_before
+        + ".",
+        site=call.place.site if call and call.place.site else model_call(op),
+        label="never undone" if call else "runs in eval mode",
+        related=[(model_call(op), "trains in eval mode")],
+        severity="warning" if is_evident else "note",
+        symptom="Dropout and batch norm have no effect on training.",
+        step=step,
+        patch=partial(_train_again, name, call, op) if call else None,
+    )
+
+
+def _train_again(name: str, call: EvalCall, op: Op, edit: Editor) -> None:
+    evaluating, training = need(edit.frames.side_by_side(call.place.stack, op.place.stack))
+    need(evaluating is not training)
+    edit.insert_before(training, f"{edit.name(name, op.place.stack, training)}.train()")
+
+
+def _scored_in_train(facts: Facts, ops: list[Op]) -> Diagnoses:
+    calls: dict[object, list[Op]] = {}
+    for op in ops:
+        if (
+            op.switch
+            and op.switch.kind != "function"
+            and _is_active(op)
+            and not op.place.in_eval_mode
+            and op.place.calls[-1][1]
+        ):
+            calls.setdefault(op.place, []).append(op)
+    firsts = {(_model(group[0]), model_call(group[0])): group for group in list(calls.values())[::-1]}
+    found = [
+        (group[0], score)
+        for group in firsts.values()
+        if not _is_sampled(facts, group) and (score := _score_from(facts, group[0]))
+    ]
+    for op, score in sorted(found)[:1]:
+        name = facts.names.module(_model(op))
+        effect = (
+            "uses this batch's statistics, and adds them to its running ones"
+            if op.name == "batch_norm"
+            else "still drops values at random"
+        )
+        yield Diagnosis(
+            title=f"`{name}` is scored in train mode",
+            details=f"`no_grad` turns off gradients, and nothing else. The {_what(op)} of {layer_name(facts, op)} "
+            f"{effect}, so the score is not the one that the model earns in use.",
+            fix=f"Call `{name}.eval()` before you score it, and `{name}.train()` before you train it again.",
+            site=model_call(op),
+            label="runs in train mode",
+            related=[(score.place.site, "scores the result")],
+            symptom="The validation score is noisy, and worse than it should be.",
+            patch=partial(_score_in_eval, facts, [each for each, _ in found]),
+        )
+
+
+def _is_sampled(facts: Facts, group: list[Op]) -> bool:
+    """Whether the same input goes through the same weights again, as Monte Carlo dropout has it."""
+    seen: Counter[object] = Counter()
+    for op in group[:_MOST_PASSES]:
+        seen[_input_of_model(facts, op), facts.flow.pass_before(op.id)] += 1
+    return max(seen.values()) > 1
+
+
+def _input_of_model(facts: Facts, op: Op) -> int:
+    def is_inside(each: Op) -> bool:
+        return each.leaf is None and each.place.calls[-1:] == op.place.calls[-1:]
+
+    return min(each for each in facts.flow.upstream([op.id], is_inside) if each.inputs).inputs[0]
+
+
+def _score_from(facts: Facts, start: Op) -> Op | None:
+    """The loss or the comparison with labels that a forward pass ends in, unless it also serves a training step."""
+    flow, model = facts.flow, _model(start)
+
+    def is_inside(op: Op) -> bool:
+        return bool(op.place.calls) and _model(op) == model
+
+    def hands_on(op: Op) -> bool:
+        picks = plain_name(op.name) in ("argmax", "max", "topk", "log_softmax", "log", "cat", "sub", "gather")
+        return op.leaf is None and (is_inside(op) or picks or is_a(op.name, *_SCORING))  # type: ignore[arg-type]
+
+    if any(
+        op.requires_grad and op.leaf is None and not op.switch
+        for op in flow.downstream([start.id], lambda op: op.leaf is None and not op.writes)
+    ):
+        return None
+    made = sorted(flow.downstream([start.id], hands_on))
+    own = {start.id, *(op.id for op in made)}
+    for op in made:
+        is_against_data = any(key not in own for key in op.inputs) and not is_inside(op)
+        if is_against_data and (is_a(op.name, "loss") or plain_name(op.name) in ("eq", "ne")):
+            return op
+        differences = (
+            each for each in flow.operands(op) if plain_name(each.name) == "sub" and not own.issuperset(each.inputs)
+        )
+        if (is_square(op) or op.name == "abs") and not is_inside(op) and any(differences):
+            return op
+    return None
+
+
+def _score_in_eval(facts: Facts, ops: list[Op], edit: Editor) -> None:
+    for op in ops:
+        switch = need(op.switch)
+        need(switch.decorated is None)
+        block = need(
+            next(
+                (each for each in edit.code.ancestors(edit.node(switch.place.site)) if isinstance(each, ast.With)), None
+            )
+        )
+        name = edit.name(facts.names.module(_model(op)), op.place.stack, block)
+        edit.insert_before(block, f"{name}.eval()")
+        if facts.flow.iteration_of(op.id) <= facts.trace.iterations or edit.frames.loops(switch.place.stack):
+            need(not any(isinstance(each, (ast.Return, ast.Yield)) for each in ast.walk(block)))
+            edit.insert_after(block, f"{name}.train()")
+
+
+RULE = Rule(
+    code="wrong-train-mode",
+    stage=Stage.MODEL,
+    check=check,
+    summary="Dropout or batch norm is trained in eval mode, or is scored in train mode.",
+    why="`train()` and `eval()` set a flag on every layer, which dropout and batch norm read. It stays as it is until "
+    "the next such call, and has nothing to do with `no_grad`.",
+    rule_of_thumb="Begin the training part of every epoch with `train()`, and the validation with `eval()`.",
+    example="""
+        net = nn.Sequential(nn.Linear(4, 8), nn.Dropout(0.5), nn.ReLU(), nn.Linear(8, 1))
+        x, y = torch.randn(16, 4), torch.randn(16, 1)
+        opt = torch.optim.SGD(net.parameters(), lr=0.1)
+        for epoch in range(3):
+      +     net.train()
+            opt.zero_grad()
+            nn.MSELoss()(net(x), y).backward()
+            opt.step()
+            net.eval()
+    """,
+)

@@ -1,0 +1,1 @@
+"""The gradients are sound, and the update makes poor use of them."""

@@ -1,0 +1,93 @@
+import math
+
+from gradwidget.analysis.learning import inputs
+from gradwidget.analysis.learning.progress import ENOUGH_STEPS, NEAR, Training
+from gradwidget.data.wording import number
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
+from gradwidget.rules._learning import AFTERMATH, course, numeric_hint, once_for_each_line, rate_site, updater
+from gradwidget.rules.update import _rates
+
+LARGE_STEP = 0.5  # of the size of the weights. A sound update moves them by a few percent at most.
+ORDINARY = 10  # root mean square of an input; the rate that a layer bears falls with its square
+LEAP = 3  # times the first loss; batches alone seldom differ so much
+
+
+def check(facts: Facts) -> Diagnoses:
+    return once_for_each_line(_diagnose(facts, each) for each in facts.trainings)
+
+
+def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:
+    losses = training.losses
+    if len(losses) < 3 or not 0 < training.start < math.inf or not _should_fall(training):
+        return None
+    step = max((each.overall for _, each in training.single_steps if math.isfinite(each.overall)), default=0)
+    peak, best = max(each for each in losses if math.isfinite(each)), min(training.start, training.chance or math.inf)
+    is_lost = not training.end < training.start or (training.steps >= ENOUGH_STEPS and not training.end < NEAR * best)
+    if not (
+        training.diverges
+        or (step > LARGE_STEP and peak > LEAP * max(training.typical_start, training.chance or 0) and is_lost)
+    ):
+        return None
+    if (found := inputs.largest(facts, training)) and found.size > ORDINARY and training.diverges:
+        return None  # the data is as much to blame, and `exploding-gradient` names both
+    rates = [rate for _, rate in training.rates]
+    has_grown, name, usual = training.is_warming_up, updater(facts, training), _rates.usual_rate(facts, training)
+    rate = f", {number(rates[-1] if has_grown else rates[0])}," if rates else ""
+    is_a_test = _rates.is_one_of_a_sweep(facts, training) or (has_grown and training.last < facts.trace.iterations)
+    is_a_test |= has_grown and rates[0] > 0 and rates[-1] / rates[0] > 1e3 and training.end < 1e3 * training.start
+    is_far_from_usual = usual is not None and bool(rates) and rates[0] >= 100 * usual and not has_grown
+    if has_grown:
+        fix = f"The rate has grown from {number(rates[0])}. Check the schedule: it must not raise the rate so far."
+    elif is_far_from_usual:
+        fix = f"Start from `lr={usual:g}`, which is usual for this optimizer."
+    else:
+        fix = (
+            "Lower the learning rate tenfold, and again until the loss falls. A loss that sums over the batch needs "
+            "a smaller rate than one that takes the mean."
+        )
+    size = (
+        f"One update moves the weights by {number(step)} times their own size. "
+        if step > LARGE_STEP
+        else "Each update overshoots, and the next gradient is larger still. "
+    )
+    scheduler = _rates.scheduler(facts, training.optimizer) if has_grown else None
+    return Diagnosis(
+        title=f"The learning rate of {name}{rate} is too high: the loss leaps to {number(peak)}",
+        details=size + course(training),
+        fix=fix + numeric_hint(facts),
+        site=facts.code.site(scheduler.built) if scheduler else rate_site(facts, training),
+        label="raises the rate" if scheduler else "sets the rate",
+        related=[(training.updates[0].place.site, "overshoots")],
+        severity="note" if is_a_test else "warning",
+        symptom="The loss leaps, and ends no better than it began.",
+        concerns=training.held,
+    )
+
+
+def _should_fall(training: Training) -> bool:
+    """The loss of a GAN or a policy may swing and rise in a sound run; but none should grow without bound."""
+    objective = training.objectives[0] if training.objectives else None
+    is_an_error = objective and objective.criteria and all(each.factor > 0 for each in objective.criteria)
+    return training.diverges or bool(is_an_error and training.is_only_objective)
+
+
+RULE = Rule(
+    code="learning-rate-too-high",
+    stage=Stage.RATE,
+    check=check,
+    summary="Each update overshoots, so the loss leaps or swings ever wider.",
+    why="The gradient describes the loss only close to the present weights. A step that is as large as the weights "
+    "lands somewhere else altogether, where the loss and the next gradient are often larger.",
+    rule_of_thumb="If the loss leaps in the first steps, divide the learning rate by ten.",
+    explains=AFTERMATH,
+    symptoms=["exploding-gradient"],
+    example="""
+        net, x = nn.Sequential(nn.Linear(1, 16), nn.Tanh(), nn.Linear(16, 1)), torch.linspace(-1, 1, 20)[:, None]
+      - opt = torch.optim.Adam(net.parameters(), lr=100)
+      + opt = torch.optim.Adam(net.parameters(), lr=0.001)
+        for _ in range(10):
+            opt.zero_grad()
+            (net(x) - 2 * x).square().mean().backward()
+            opt.step()
+    """,
+)

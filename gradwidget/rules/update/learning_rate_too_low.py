@@ -1,0 +1,139 @@
+import ast
+from functools import partial
+
+from gradwidget.analysis.learning.progress import ENOUGH_STEPS, Movement, Training
+from gradwidget.analysis.source.frames import Frames
+from gradwidget.data.wording import counted, number
+from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Stage, need, of_type
+from gradwidget.rules._learning import SYMPTOM, course, once_for_each_line, rate_site, updater
+from gradwidget.rules.update import _rates
+
+STILL = 1e-3  # of the size of the weights, in all steps together: too little to change what a model computes
+FEW_STEPS = 5  # are enough where the weights move a hundred times less even than that
+COLLAPSED = 1e-3  # of the highest rate
+SOUND_GRADIENT = 1e-3  # of the size of the weights. Below it, even a rate of 1 would hardly move them.
+
+
+def check(facts: Facts) -> Diagnoses:
+    return once_for_each_line(_diagnose(facts, each) for each in facts.trainings)
+
+
+def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:
+    moved = training.overall
+    if moved is None or moved.gradient < SOUND_GRADIENT or training.is_warming_up or training.has_learned:
+        return None
+    diagnosis = _collapsed(facts, training) or _too_small(facts, training, moved)
+    if diagnosis:
+        diagnosis.details += f" {course(training)}"
+        diagnosis.symptom, diagnosis.concerns = SYMPTOM, training.held
+        if _rates.is_one_of_a_sweep(facts, training):
+            diagnosis.severity = "note"
+    return diagnosis
+
+
+def _too_small(facts: Facts, training: Training, moved: Movement) -> Diagnosis | None:
+    rates, steps = [rate for _, rate in training.rates], training.steps
+    is_scheduled = training.optimizer is not None and facts.trace.optimizers[training.optimizer].is_scheduled
+    is_zero = bool(rates) and not any(rates) and moved.overall == 0
+    is_still = moved.overall < STILL and moved.largest < 10 * STILL
+    if is_scheduled:  # the rate may be about to rise
+        is_evident = is_still and steps >= ENOUGH_STEPS and not facts.trace.stopped
+    else:
+        is_evident = (is_zero and steps > 1) or (
+            is_still and steps >= (FEW_STEPS if moved.overall < STILL / 100 else ENOUGH_STEPS)
+        )
+    if not is_evident or (not is_zero and not _has_far_to_go(facts, training)):
+        return None
+    name, usual = updater(facts, training), _rates.usual_rate(facts, training)
+    rate = f", {number(max(rates))}," if rates else ""
+    if is_scheduled:
+        fix = "A scheduler has set this rate. See that its `step()` is called, as often as its settings assume."
+    elif usual:
+        fix = f"Start from `lr={usual:g}`, which is usual for this optimizer."
+    else:
+        fix = (
+            "Give it a positive rate, such as 0.01."
+            if is_zero
+            else "Raise the learning rate a hundredfold, and then tenfold until the loss falls."
+        )
+    scheduler = _rates.scheduler(facts, training.optimizer) if is_scheduled else None
+    by = "did not move at all" if moved.overall == 0 else f"moved by {number(100 * moved.overall)}% of their size"
+    return Diagnosis(
+        title=f"The learning rate of {name} is 0"
+        if is_zero
+        else f"The learning rate of {name}{rate} is too low to move the weights",
+        details=f"The gradients are sound, but in all the weights {by}.",
+        fix=fix,
+        site=facts.code.site(scheduler.built) if scheduler else rate_site(facts, training),
+        label="sets the rate",
+        related=[(training.updates[0].place.site, "changes next to nothing")],
+    )
+
+
+def _has_far_to_go(facts: Facts, training: Training) -> bool:
+    """A model that has been trained before may be polished at a tiny rate."""
+    return training.starts_untrained if training.chance is None else training.is_at_chance
+
+
+def _collapsed(facts: Facts, training: Training) -> Diagnosis | None:
+    """The rate fell to nothing in the first half of the run, and stayed there."""
+    rates = training.rates
+    peak = max((rate for _, rate in rates), default=0)
+    last_alive = max((at for at, (_, rate) in enumerate(rates) if rate > COLLAPSED * peak), default=len(rates))
+    if last_alive + 1 >= len(rates):
+        return None
+    update, rate = rates[last_alive + 1]
+    wasted = facts.step(training.last) - update.step
+    if wasted < max(ENOUGH_STEPS, training.steps / 2) or not (training.chance or training.starts_untrained):
+        return None
+    scheduler = _rates.scheduler(facts, training.optimizer)
+    call = scheduler.steps[-1] if scheduler and scheduler.steps else None
+    site, loops = facts.code.site(call) if call else None, Frames(facts.code).loops(update.place.stack)
+    is_in_inner_loop = call is not None and len(loops) > 1 and loops[0] in facts.code.ancestors(call)
+    advice = "Lower it less steeply or less often."
+    if is_in_inner_loop:
+        advice = "If the schedule is counted in epochs, call its `step()` once after each epoch, not after each batch."
+    return Diagnosis(
+        title=f"The learning rate of {updater(facts, training)} has fallen from {number(peak)} to {number(rate)} by "
+        f"step {update.step:,}",
+        details=f"The {counted(wasted, 'step')} after that change next to nothing.",
+        fix=advice,
+        site=site or rate_site(facts, training),
+        label="lowers the rate" if site else "sets the first rate",
+        related=[
+            (facts.code.site(scheduler.built) if scheduler else None, "the schedule"),
+            (update.place.site, "changes next to nothing"),
+        ],
+        step=update.step,
+        patch=partial(_step_once_an_epoch, call, update.step) if call and is_in_inner_loop else None,
+    )
+
+
+def _step_once_an_epoch(call: ast.Call, lasts: int, edit: Editor) -> None:
+    """Only where the schedule then lasts for most of the epochs, which shows that it is counted in them."""
+    inner, *outer = edit.loops(call)
+    epochs = edit.call(of_type(need(outer)[0], ast.For).iter, "range")
+    count = of_type(edit.definitions.resolved(epochs.args[0]), ast.Constant).value
+    need(len(epochs.args) == 1 and isinstance(count, int) and lasts >= count / 2 and not call.args)
+    need(edit.statement(call) in inner.body)
+    edit.move_after(call, inner)
+
+
+RULE = Rule(
+    code="learning-rate-too-low",
+    stage=Stage.PROGRESS,
+    check=check,
+    summary="The learning rate is zero, or so small that the weights stay where they are.",
+    why="An update is the gradient times the learning rate. A rate that suits Adam or a pretrained model is often a "
+    "thousand times too small for plain SGD, and a scheduler lowers it at every call of its `step()`.",
+    rule_of_thumb='Print `optimizer.param_groups[0]["lr"]` beside the loss.',
+    example="""
+        net, x = nn.Linear(1, 1), torch.linspace(-1, 1, 20)[:, None]
+      - opt = torch.optim.Adam(net.parameters(), lr=1e-9)
+      + opt = torch.optim.Adam(net.parameters(), lr=0.001)
+        for _ in range(30):
+            opt.zero_grad()
+            (net(x) - 5 * x - 3).square().mean().backward()
+            opt.step()
+    """,
+)

@@ -1,0 +1,177 @@
+import ast
+from collections import Counter
+from functools import partial
+
+from gradwidget.analysis.graph.cuts import BlockedGradient
+from gradwidget.analysis.learning.progress import movement
+from gradwidget.analysis.source.code import text
+from gradwidget.analysis.source.frames import Frames
+from gradwidget.analysis.training.turns import REPEATED
+from gradwidget.data.operations import is_a
+from gradwidget.data.trace import BackwardPass, Op
+from gradwidget.data.wording import counted
+from gradwidget.patching.updates import add_step, update_in_place
+from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Spot, Stage, errors, need, raised_at
+from gradwidget.rules.update import _rates
+
+
+def check(facts: Facts) -> Diagnoses:
+    yield from map(partial(_rebound, facts), (each for each in facts.blocked if each.cut.kind == "update"))
+    passes = [each for each in facts.timeline.completed if each.samples]
+    if len(passes) < REPEATED or not (still := _unmoved(facts, passes)):
+        return
+    found = [*_never_assigned(facts, still), *_step_left_out(facts, still, passes)]
+    for each in found:
+        total = counted(facts.trace.iterations, "backward pass")
+        each.details += f" After {total}, the values of {facts.names.group(each.leaves)} are the same as at the start."
+        each.symptom, each.reason = "The loop runs without error, and the loss never changes.", "never updated"
+    yield from found[:1]
+
+
+def _rebound(facts: Facts, found: BlockedGradient) -> Diagnosis:
+    name = facts.code.assigned(found.cut.site) or "w"
+    return Diagnosis(
+        title=f"The update makes a new tensor, and leaves the old `{name}` as it is",
+        details=f"Under `no_grad` this line makes a new tensor and gives it the name `{name}`. The old one required "
+        "grad; the new one does not, so the next loss has no graph.",
+        fix=f"Change the tensor in place, still under `no_grad`: `{name} -= lr * {name}.grad`. Then clear its "
+        "gradient.",
+        site=found.cut.site,
+        label="makes a new tensor, with `requires_grad=False`",
+        related=[raised_at(facts, "so the next backward has no graph to follow")],
+        severity="error",
+        spot=Spot(found.backward, ops=found.cut.ops, mark="cut"),
+        patch=lambda edit: update_in_place(edit, found.cut.site),
+    )
+
+
+def _unmoved(facts: Facts, passes: list[BackwardPass]) -> frozenset[int]:
+    """The leaves that have gradients in pass after pass, and end as they began."""
+    seen = Counter(key for each in passes for key in each.samples)
+    found = set()
+    for key in (key for key, count in seen.items() if count >= REPEATED):
+        first, *later = (each.samples for each in passes if key in each.samples)
+        moves = [movement(first, each, frozenset([key])) for each in (*later[-1:], facts.trace.final_samples)]
+        if any(moves) and all(each.overall == 0 for each in moves if each):
+            found.add(key)
+    return frozenset(found)
+
+
+def _never_assigned(facts: Facts, still: frozenset[int]) -> Diagnoses:
+    """`w - lr * w.grad` is computed, and the result is not used for anything."""
+    flow, owners = facts.flow, {facts.trace.leaves[key].storage: key for key in still}
+    lost: dict[int, list[Op]] = {}
+    for op in facts.timeline.ops:
+        if (
+            op.id in flow.from_gradient
+            and not op.writes
+            and (is_a(op.name, "sum") or op.name in ("addcdiv", "addcmul"))
+        ):
+            key = next(
+                (
+                    owners[each.storage]
+                    for each in flow.operands(op)
+                    if each.storage in owners and each.shape == op.shape
+                ),
+                None,
+            )
+            uses = flow.downstream([op.id], lambda each: is_a(each.name, "handle", "view"))
+            if key is not None and all(is_a(each.name, "handle", "view") or each.name == "zero_" for each in uses):
+                lost.setdefault(key, []).append(op)
+    if not (lost := {key: ops for key, ops in lost.items() if len(ops) >= REPEATED}):
+        return
+    op = min(ops[0] for ops in lost.values())
+    name = facts.code.assigned(op.place.site)
+    yield Diagnosis(
+        title="The update makes a new tensor, and leaves the weights as they are",
+        details=f"The assignment only points the name `{name}` at the new tensor."
+        if name
+        else f"`{op.name}` returns its result, and nothing keeps it.",
+        fix="Change the weights in place, under `torch.no_grad()`: `w -= lr * w.grad`.",
+        site=op.place.site,
+        label="the result never reaches the weights",
+        leaves=sorted(lost),
+        patch=lambda edit: _write_in_place(facts, [ops[0] for ops in lost.values()], edit),
+    )
+
+
+def _write_in_place(facts: Facts, ops: list[Op], edit: Editor) -> None:
+    for op in {each.place.site: each for each in ops}.values():
+        statement = edit.statement(op.place.site)
+        if isinstance(statement, ast.Expr):
+            need(op.switch or not op.requires_grad)
+            edit.rename(edit.call(op.place.site, "add", "sub", "addcdiv", "addcmul"), f"{op.name}_")
+        else:
+            update_in_place(edit, op.place.site)
+
+
+def _step_left_out(facts: Facts, still: frozenset[int], passes: list[BackwardPass]) -> Diagnoses:
+    """The run shows that no step is taken; the source shows the line that was meant to take it."""
+    if facts.failure or not (idle := still - facts.timeline.trained):
+        return
+    loops = [
+        each
+        for backward in passes
+        if not idle.isdisjoint(backward.reached)
+        for each in Frames(facts.code).loops(backward.place.stack)
+    ]
+    nodes = [node for loop in dict.fromkeys(loops) for node in ast.walk(loop)]
+    for key, optimizer in facts.trace.optimizers.items():
+        if facts.timeline.stepped[key] or idle.isdisjoint(optimizer.held):
+            continue
+        name, leaves = facts.names.optimizer(key), sorted(optimizer.held & facts.timeline.reached)
+        scopes = [
+            facts.code.scope(node)
+            for each in passes
+            if each.place.site and (node := facts.code.node_at(each.place.site))
+        ]
+        statements = (
+            each.value for scope in dict.fromkeys(scopes) for each in ast.walk(scope) if isinstance(each, ast.Expr)
+        )
+        named = [each for each in statements if isinstance(each, ast.Attribute) and each.attr == "step"]
+        own = [each for each in named if text(each.value) == name] or named[: len(facts.trace.optimizers) == 1]
+        if own:
+            yield Diagnosis(
+                title=f"`{text(own[0])}` lacks its parentheses, so it is never called",
+                details="Without them Python looks the method up, and does nothing with it.",
+                fix=f"Write `{text(own[0])}()`.",
+                site=facts.code.site(own[0]),
+                label="names the method, and does not call it",
+                leaves=leaves,
+                patch=lambda edit, node=own[0]: edit.replace(node, f"{edit.text(node)}()"),  # type: ignore[misc]
+            )
+        elif (scheduler := _rates.scheduler(facts, key)) and (
+            calls := [each for each in scheduler.steps if each in nodes]
+        ):
+            yield Diagnosis(
+                title=f"The scheduler steps, and `{name}` never does",
+                details="A scheduler only changes the learning rate. It is the optimizer that changes the weights.",
+                fix=f"Call `{name}.step()` after backward, and the scheduler's `step()` after that.",
+                site=facts.code.site(calls[0]),
+                label="changes only the learning rate",
+                leaves=leaves,
+                patch=lambda edit, key=key: add_step(edit, key, passes[0]),  # type: ignore[misc]
+            )
+
+
+RULE = Rule(
+    code="weights-not-updated",
+    stage=Stage.SETUP,
+    check=check,
+    summary="Gradients are computed, but the update never reaches the weights.",
+    why="Backward only fills in `.grad`. The weights change when `optimizer.step()` is called, or when they are "
+    "written in place; `w = w - lr * w.grad` makes a new tensor, which the model does not hold.",
+    rule_of_thumb="If the loss is the same to the last digit, print a weight before and after the update.",
+    messages=[errors.NO_GRAPH],
+    explains=["missing-zero-grad", "grad-read-at-wrong-time"],
+    symptoms=["step-order", "not-in-optimizer", "non-leaf-grad", "nothing-requires-grad"],
+    example="""
+        net, x = nn.Linear(3, 1), torch.randn(8, 3)
+        opt = torch.optim.SGD(net.parameters(), lr=0.1)
+        for _ in range(5):
+            opt.zero_grad()
+            net(x).square().mean().backward()
+      -     opt.step
+      +     opt.step()
+    """,
+)
