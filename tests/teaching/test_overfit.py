@@ -83,15 +83,21 @@ def test_a_sound_model_memorises(case):
 
 
 FAIL = {
-    "probabilities": lambda: (mlp(3, nn.Softmax(1)), classes(), F.cross_entropy),
-    "below zero": lambda: (mlp(), classes(), F.nll_loss),
-    "Broadcasting": lambda: (mlp(1), (torch.randn(30, 4), torch.randn(30)), lambda a, b: (a - b).square().mean()),
+    "wrong-dim": lambda: (mlp(3, nn.Softmax(0)), classes(), F.cross_entropy),
+    "missing-nonlinearity": lambda: (
+        nn.Sequential(nn.Linear(1, 9), nn.Linear(9, 1)),
+        (torch.randn(30, 1), torch.randn(30, 1)),
+        F.mse_loss,
+    ),
+    "activation-before-loss": lambda: (mlp(3, nn.Softmax(1)), classes(), F.cross_entropy),
+    "wrong-loss-input": lambda: (mlp(), classes(), F.nll_loss),
+    "loss-broadcast": lambda: (mlp(1), (torch.randn(30, 4), torch.randn(30)), lambda a, b: (a - b).square().mean()),
     "same input": lambda: (mlp(), (torch.ones(30, 4), classes()[1]), F.cross_entropy),
     "targets are large": lambda: (mlp(1), (torch.randn(30, 4), 1e5 * torch.rand(30, 1)), F.mse_loss),
-    "cut off from every": lambda: (mlp(3, Apply(torch.detach)), classes(), F.cross_entropy),
-    "NaN before any training": lambda: (mlp(1, Apply(lambda x: (x - 9).sqrt())), values(), F.mse_loss),
-    "first gradient is NaN": lambda: (mlp(1, Apply(lambda x: (x * 0).sqrt())), values(), F.mse_loss),
-    "exactly zero": lambda: (mlp(1, Apply(torch.round)), values(), F.mse_loss),
+    "graph-detached": lambda: (mlp(3, Apply(torch.detach)), classes(), F.cross_entropy),
+    "`sqrt` makes NaN": lambda: (mlp(1, Apply(lambda x: (x - 9).sqrt())), values(), F.mse_loss),
+    "`sqrt` has no finite derivative": lambda: (mlp(1, Apply(lambda x: (x * 0).sqrt())), values(), F.mse_loss),
+    "non-differentiable-op": lambda: (mlp(1, Apply(torch.round)), values(), F.mse_loss),
     "is frozen": lambda: (_with_frozen(nn.Sequential(nn.Linear(4, 1), nn.Linear(1, 1)), 0), values(), F.mse_loss),
     "different losses": lambda: (mlp(1, Apply(lambda x: x + 3 * torch.randn_like(x))), values(), F.mse_loss),
     "too small": lambda: (nn.Linear(4, 1), values(), F.mse_loss),
@@ -125,7 +131,14 @@ def test_a_layer_without_gradient_is_named_even_if_the_rest_memorises():
     model = nn.Sequential(nn.Linear(4, 4), Apply(torch.detach), mlp())
     result = overfit(model, classes(), F.cross_entropy, progress=False)
     assert result.memorised
-    assert "No gradient reaches `0.weight`, `0.bias`" in repr(result)
+    assert "graph-detached" in repr(result)
+    assert "`model.0`" in repr(result)
+
+
+def test_a_loss_that_squeezes_its_input_is_not_blamed_for_broadcasting():
+    batch = torch.randn(30, 4), torch.randn(30)
+    result = overfit(nn.Linear(4, 1), batch, lambda output, y: F.mse_loss(output.squeeze(1), y), progress=False)
+    assert "too small" in result.suspects[0]
 
 
 def test_learning_only_the_mean_is_not_memorising():

@@ -50,7 +50,4 @@ def overfit(
     with state.all_closed(), isolation.gradients_on(), random_state_kept(model.parameters()):
         task = Task(model, Samples.pick(batch, samples), loss_fn, loss_below)
         trials = tuple(train(task, rate, steps, progress) for rate in rates)
-        memorised = any(each.memorised for each in trials)
-        return OverfitResult(
-            task.samples.size, trials, suspects.regardless(task) + (() if memorised else suspects.of(task, trials))
-        )
+        return OverfitResult(task.samples.size, trials, suspects.of(task, trials))
