@@ -43,7 +43,7 @@ def about_gradients(error: Error) -> bool:
 
 def classify(mutant: Mutant, effect: Effect) -> Class:
     if effect.error:
-        return "counted" if about_gradients(effect.error) else "unrelated"
+        return "counted" if about_gradients(effect.error) or mutant.silent == "it must raise" else "unrelated"
     if not effect.other_weights:
         return "no effect"
     evident = mutant.silent == "always" or (mutant.silent == STARVES and effect.starved)

@@ -20,17 +20,18 @@ def place(node: ast.expr) -> str:
 
 def _tags(value: object) -> list[str]:
     if isinstance(value, torch.Tensor):
+        form = [f"rank {value.dim()}", *["column"] * (value.shape[1:] == (1,) and value.numel() > 1)]
         if not value.requires_grad:
-            return []
-        return ["leaf" if value.is_leaf else "graph", "scalar" if value.numel() == 1 else "array"]
+            return ["data" if value.is_floating_point() else "indices", *form]
+        return ["leaf" if value.is_leaf else "graph", "scalar" if value.numel() == 1 else "array", *form]
     if isinstance(value, tuple):
         return ["graphs"] if any(isinstance(item, torch.Tensor) and item.requires_grad for item in value) else []
     if isinstance(value, torch.optim.Optimizer):
         return ["optimizer"]
     # A module that is still being built may have no `_modules` yet.
     if isinstance(value, torch.nn.Module) and vars(value).get("_modules"):
-        return ["network", f"class {type(value).__name__}"]
-    return []
+        return ["network", f"class {type(value).__name__}", *(f"has {type(each).__name__}" for each in value.modules())]
+    return [f"layer {type(value).__name__}"] if isinstance(value, torch.nn.Module) else []
 
 
 class _Probes(ast.NodeTransformer):
