@@ -2,6 +2,27 @@
 
 from gradwidget.analysis import errors
 from gradwidget.rules import all_rules, known_codes
+from gradwidget.rules._base import Rule
+
+# The folders of `rules`, by what the user sees.
+_SEEN = {
+    "no_graph": "Backward says that a tensor does not require grad, or a gradient is None",
+    "graph_lifetime": "Backward fails on its second call or after a change in place, or memory grows",
+    "autograd_api": "PyTorch refuses a call that has to do with gradients",
+    "mismatch": "PyTorch refuses a shape or a dtype",
+    "numerics": "Gradients are NaN, zero, huge or tiny",
+    "training": "It runs, and some weights do not learn as they should",
+    "update": "It runs, and the loss does not move, or leaps",
+    "loss": "It runs, and the loss is negative, is NaN, rises or stops too high",
+    "model": "It runs, and the model is little better than guessing, or scores badly",
+}
+
+
+def _groups() -> dict[str, list[Rule]]:
+    groups: dict[str, list[Rule]] = {seen: [] for seen in _SEEN.values()}
+    for _, rule in sorted(all_rules().items()):
+        groups[_SEEN[rule.check.__module__.split(".")[-2]]].append(rule)
+    return groups
 
 
 def explanation(code: str) -> str:
@@ -25,13 +46,16 @@ def index(link: bool = False) -> str:
         return f"[`{code}`](#{code})" if link else f"`{code}`"
 
     rules = sorted(all_rules().values(), key=lambda rule: rule.code)
-    codes = [f"| {name(rule.code)} | {rule.summary} |" for rule in rules]
+    tables = []
+    for seen, group in _groups().items():
+        codes = (f"| {name(rule.code)} | {rule.summary} |" for rule in group)
+        tables += [f"**{seen}**", "", "| code | cause |", "| --- | --- |", *codes, ""]
     messages = []
     for message in errors.ALL:
         causes = ", ".join(name(rule.code) for rule in rules if message in rule.messages)
         messages.append(f"| {message.text} | {message.meaning}. | {causes} |")
     heading = "| PyTorch's message holds | meaning | codes behind it |"
-    return "\n".join(["| code | cause |", "| --- | --- |", *codes, "", heading, "| --- | --- | --- |", *messages])
+    return "\n".join([*tables, "**PyTorch's messages**", "", heading, "| --- | --- | --- |", *messages])
 
 
 def manual() -> str:
@@ -42,4 +66,7 @@ def manual() -> str:
         "`%gradcheck explain CODE` shows the same text in a notebook. The examples assume `import torch` and "
         "`from torch import nn`. `make docs` writes this page from the rules."
     )
-    return "\n\n".join([head, index(link=True), *map(explanation, sorted(all_rules()))]) + "\n"
+    parts = [head, index(link=True)]
+    for seen, group in _groups().items():
+        parts += [f"## {seen}", *(f"#{explanation(rule.code)}" for rule in group)]
+    return "\n\n".join(parts) + "\n"

@@ -67,7 +67,7 @@ def _harm(facts: Facts, training: Training, objective: Objective, found: Input) 
     is_saturated = any(each and each.root_mean_square > SATURATED for each in squashed)
     is_saturated |= is_a(found.layer.name, "recurrent")
     is_stuck = training.steps >= ENOUGH_STEPS and training.is_at_chance
-    if is_saturated and not training.has_learned:
+    if is_saturated:
         return "The activations after it are saturated, and pass almost no gradient."
     return "The model does no better than a constant answer." if is_stuck and training.has_levelled_off else ""
 
