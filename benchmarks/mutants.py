@@ -7,7 +7,10 @@ The plain PyTorch run of a mutant decides its class, and only the first class is
   no effect    it ends with the same weights
 
 "cause" holds when the first finding is an error or a warning with a right code, and "line" when it is also on a right
-line. Each run takes place in a copy of the script's folder and of the working folder. Very large folders are copied
+line. "patched" counts the first findings that have a patch. Such a mutant is "repaired" if, with the patch, it raises
+nothing, as many weights learn as in the original, and it either ends with the "same weights" or gets no new alarm.
+
+Each run takes place in a copy of the script's folder and of the working folder. Very large folders are copied
 only in part and linked for the rest, so a script that writes there, or to an absolute path, still does.
 """
 
@@ -56,6 +59,8 @@ def main(argv: list[str] | None = None) -> int:
     print(scoring.table(records))
     for record in filter(scoring.missed, records):
         print(scoring.miss(record))
+    for record in (each for each in records if each["patch_fault"]):
+        print(scoring.unsound(record))
     if unchanged:
         print("unchanged:", f"ALARM, {scoring.said(unchanged)}" if unchanged["alarms"] else unchanged["verdict"])
     return 0

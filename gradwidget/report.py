@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import secrets
+import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,10 +32,16 @@ class Report(ReportData):
         return {"schema": SCHEMA, **data}
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one file, whole or not at all. Its ending picks the format: .html, .json, .md, .txt, .svg or .dot."""
+        """Write one file, whole or not at all. Its ending picks the format: .html, .json, .md, .txt, .svg or .dot.
+
+        With .patch it is a diff of the findings' patches, which is refused if the source has changed since the run.
+        """
         target = Path(path).expanduser()
         check_target(target)
-        _write_atomically(target, self._render(target.suffix.lower()))
+        if (suffix := target.suffix.lower()) == ".patch":
+            write_patches(self, target)
+        else:
+            _write_atomically(target, self._render(suffix).encode(errors="backslashreplace"))
 
     def plot(self) -> Figure:
         """The gradient flow as a matplotlib figure that pyplot knows nothing of."""
@@ -100,7 +107,7 @@ def check_target(target: Path) -> None:
     """Raise where a report cannot be saved under this name."""
     from gradwidget.views import export
 
-    if (suffix := target.suffix.lower()) not in (endings := [".json", *export.FORMATS]):
+    if (suffix := target.suffix.lower()) not in (endings := [".json", *export.FORMATS, ".patch"]):
         ending = suffix or "a name with no ending"
         raise ValueError(f"cannot tell the format from {ending!r}: use one of {', '.join(endings)}")
     if not target.parent.is_dir():
@@ -109,10 +116,24 @@ def check_target(target: Path) -> None:
         raise IsADirectoryError(f"cannot save {target}: it is a folder")
 
 
-def _write_atomically(target: Path, content: str) -> None:
-    draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}")
+def write_patches(report: ReportData, target: Path, notebook: Path | None = None) -> None:
+    """With `notebook`, the report's cells are those of that file."""
+    from gradwidget.patching import diff_file
+
+    _write_atomically(target, diff_file.render((each.patch for each in report.findings if each.patch), notebook))
+
+
+def _write_atomically(target: Path, content: bytes) -> None:
+    """A file that is there keeps its mode, and a link goes on pointing at it."""
+    real = target.resolve()
+    draft = real.with_name(f".gradwidget-{secrets.token_hex(4)}")
     try:
-        draft.write_text(content, encoding="utf-8", errors="backslashreplace")
-        draft.replace(target)
+        draft.touch(exist_ok=False)
+        if real.exists():
+            shutil.copymode(real, draft)
+        draft.write_bytes(content)
+        draft.replace(real)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(target)) from None
     finally:
         draft.unlink(missing_ok=True)

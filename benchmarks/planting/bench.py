@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from planting import scoring
+from planting import repairing, scoring
 from planting.checked import checked_run
 from planting.mutations import Mutant, mutants, spread
 from planting.plain import Error, Limits, Outcome, plain_run
@@ -36,13 +36,15 @@ class Bench:
             self._source, self._encoding = file.read(), file.encoding
         # With another source, other arguments or another torch, nothing that was kept holds.
         self._keep = keep and keep.resolve() / _key(self._source, args, steps, str(torch.__version__))
+        self._unchanged: Record | None = None
 
     def mutants(self, most: int | None = None, seed: int = 0) -> list[Mutant]:
         candidates = mutants(Script(self._source, self._surveyed["facts"]))
         return candidates if most is None else spread(candidates, most, seed)
 
     def unchanged(self) -> Record:
-        return self._checked(self._source)
+        self._unchanged = self._unchanged or self._checked(self._source)
+        return self._unchanged
 
     def record(self, mutant: Mutant, check: bool = True) -> Record:
         name = f"{mutant.line}-{mutant.kind}-{_key(mutant.source)}"
@@ -57,11 +59,33 @@ class Bench:
             "finding": None,
             "alarms": [],
             "scores": {},
+            "patch_fault": None,
         }
         if check and record["class"] == "counted":
             record |= self._checked(mutant.source)
             record["scores"] = scoring.scores(record["finding"], record["codes"], record["lines"])
+            if edits := record["finding"] and record["finding"].get("edits"):
+                record["patch_fault"], is_exact = self._repair(repairing.patched(mutant.source, edits))
+                record["scores"] |= {"patched": True, "repaired": not record["patch_fault"], "same weights": is_exact}
         return record
+
+    def _repair(self, source: str | None) -> tuple[str | None, bool]:
+        """What is wrong with a patched mutant, and whether it ends with the very weights of the original."""
+        if source is None:
+            return "it edits another file", False
+        try:
+            outcome = self._plain(source, self._limits)
+        except RunFailed as failure:
+            return f"its run failed: {failure}", False
+        if fault := repairing.fault(self._original, outcome):
+            return fault, False
+        if outcome.weights == self._original.weights:
+            return None, True
+        checked = self._checked(source)
+        if checked["verdict"].startswith("failed"):
+            return f"its checked run {checked['verdict']}", False
+        left = set(checked["alarms"]) and set(checked["alarms"]) - set(self.unchanged()["alarms"])
+        return (f"it still gets {', '.join(sorted(left))}" if left else None), False
 
     @cached_property
     def _original(self) -> Outcome:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from planting.mutations import STARVES, Mutant
 from planting.plain import Error, Outcome
+from planting.repairing import edits_of
 
 Class = Literal["counted", "like intent", "unrelated", "no effect"]
 CLASSES: tuple[Class, ...] = ("counted", "like intent", "unrelated", "no effect")
@@ -65,6 +66,7 @@ def summary(report: dict[str, Any], script: Path) -> Record:
         here = where and Path(where["file"]).resolve() == script.resolve()
         brief = {key: finding[key] for key in ("code", "severity", "title")}
         findings.append(brief | {"line": where["line"] if here else None, "source": where.get("source")})
+        findings[-1]["edits"] = edits_of(finding, script)
     return {
         "verdict": report["verdict"]["level"],
         "finding": findings[0] if findings else None,
@@ -81,7 +83,7 @@ def table(records: list[Record], key: str = "kind") -> str:
     rows: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for record in records:
         rows[record[key]].update([record["class"], *(name for name, held in record["scores"].items() if held)])
-    columns = ("counted", "cause", "line", *CLASSES[1:])
+    columns = ("counted", "cause", "line", "patched", "repaired", "same weights", *CLASSES[1:])
     width = max(map(len, [key, "all", *rows]))
     text = [f"{key:{width}}" + "".join(f"{column:>13}" for column in columns)]
     for name, counts in [*sorted(rows.items()), ("all", sum(rows.values(), Counter()))]:
@@ -96,6 +98,11 @@ def missed(record: Record) -> bool:
 def said(record: Record) -> str:
     finding = record["finding"]
     return f"{finding['severity']}[{finding['code']}] at line {finding['line']}" if finding else record["verdict"]
+
+
+def unsound(record: Record) -> str:
+    change = f"{record['old']} -> {record['new']}".replace("\n", " / ")
+    return f"wrong patch: {record['kind']} at line {record['line']}: {change}; {record['patch_fault']}"
 
 
 def miss(record: Record) -> str:

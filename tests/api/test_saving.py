@@ -91,13 +91,33 @@ def test_failed_save_leaves_the_folder_as_it_was(tmp_path, monkeypatch):
         report.save(tmp_path / "missing" / "report.txt")
 
     def full_disk(path, *args, **kwargs):
-        path.write_bytes(b"half")
+        path.write_text("half")
         raise OSError("No space left on device")
 
-    monkeypatch.setattr(Path, "write_text", full_disk)
-    with pytest.raises(OSError, match="No space"):
+    monkeypatch.setattr(Path, "write_bytes", full_disk)
+    with pytest.raises(OSError, match=r"No space.*report\.txt'$"):
         report.save(tmp_path / "report.txt")
     assert {each.name: each.read_text() for each in tmp_path.iterdir()} == {"report.txt": "earlier"}
+
+
+def test_saving_again_keeps_the_mode_and_writes_through_a_link(tmp_path):
+    real, link = tmp_path / "real.txt", tmp_path / "link.txt"
+    real.touch(0o600)
+    link.symlink_to(real)
+    gradwidget.load(FIRST).save(link)
+    assert (link.is_symlink(), real.stat().st_mode & 0o777, "critic" in real.read_text()) == (True, 0o600, True)
+
+
+def test_report_with_a_patch_loads_whole_and_still_gives_its_diff(tmp_path):
+    path = SAVED / "schema-1-patch.json"
+    report = gradwidget.load(path)
+    assert holds(report.to_dict(), json.loads(path.read_text()))
+    report.save(tmp_path / "fix.patch")
+    assert (
+        "-        return self.layer(x).detach()\n+        return self.layer(x)\n"
+        in (tmp_path / "fix.patch").read_text()
+    )
+    assert gradwidget.load(FIRST).findings[0].patch is None
 
 
 def test_badly_encoded_text_is_saved_and_loaded(tmp_path):

@@ -54,7 +54,18 @@ def test_a_score_needs_an_alarm_with_a_right_code(finding, cause, line):
 def test_a_report_is_scored(scripts):
     run = Bench(scripts / "classifier.py", [], steps=4)
     record = run.record(next(mutant for mutant in run.mutants() if mutant.kind == "drop-zero-grad"))
-    assert (record["finding"]["code"], record["scores"]) == ("missing-zero-grad", {"cause": True, "line": True})
+    assert record["finding"]["code"] == "missing-zero-grad"
+    assert record["scores"] == dict.fromkeys(("cause", "line", "patched", "repaired", "same weights"), True)
+
+
+def test_a_patch_that_only_ends_the_error_is_no_repair(scripts, monkeypatch):
+    run = Bench(scripts / "classifier.py", [], steps=4)
+    mutant = next(mutant for mutant in run.mutants() if mutant.kind == "drop-step")
+    finding = {"code": "step-order", "severity": "warning", "line": 1}
+    edits = [{"file": None, "line": 1, "old": [], "new": ["pass"]}]
+    monkeypatch.setattr(run, "_checked", lambda source: {"finding": finding | {"edits": edits}})
+    record = run.record(mutant)
+    assert (record["scores"]["repaired"], record["patch_fault"].endswith("learn nothing")) == (False, True)
 
 
 def test_kept_plain_runs_are_not_made_again(scripts, tmp_path, monkeypatch, capsys):
@@ -62,6 +73,7 @@ def test_kept_plain_runs_are_not_made_again(scripts, tmp_path, monkeypatch, caps
     assert mutants.main(["--plain-only", *command]) == 0
     first = json.loads((scripts / "out.json").read_text())["mutants"]
     monkeypatch.setattr(bench, "plain_run", None)
+    monkeypatch.setattr(Bench, "_repair", lambda self, source: (None, True))  # a patched mutant is a new program
     assert mutants.main(command) == 0
     second = json.loads((scripts / "out.json").read_text())["mutants"]
     assert [record["plain"] for record in second] == [record["plain"] for record in first]
