@@ -181,14 +181,16 @@ class Objectives:
             is_variance = divides and any(map(_is_never_negative, self._scaling(live[1])))
             return [term._replace(op=live[0], is_exact=False)] if is_variance else []
         data = next((each for each in operands if not each.requires_grad and each.value_kind != "number"), None)
+        found = self._trace.statistics.get(data.id) if data else None
         number = self._trace.scalars.get(data.id) if data else next((value for _, value in op.arguments), None)
+        if found and data and found.minimum == found.maximum and _count(data) > 1:
+            number = found.mean
         if isinstance(number, (int, float)):
             return (
                 [term.times(live[0], 1 / number if divides else number, op)]
                 if number
                 else [term._replace(op=live[0], factor=0)]
             )
-        found = self._trace.statistics.get(data.id) if data else None
         is_positive = (found and found.minimum >= 0) or (divides and data and not data.shape)  # a count, as of a mask
         is_weighted = term.is_weighted or bool(data and data.shape)
         return [

@@ -1,5 +1,6 @@
 """Follows a value back to the operation, and the line, that made it what it is."""
 
+import ast
 import math
 from collections.abc import Iterable
 
@@ -40,6 +41,10 @@ def site(facts: Facts, op: Op) -> Site | None:
     start = facts.code.operand_node(use) or use
     nodes = (node for node, _ in facts.routes.walk(start, op.place.stack)) if start else ()
     makers = [node for node in nodes if called_name(node).endswith(_UNSEEN_MAKERS)]
+    if not makers and "DataLoader" in op.place.via:  # the data set has returned by the time that a batch is stacked
+        calls = (node for name in _UNSEEN_MAKERS for node in facts.routes.calls_of(name))
+        unconverted = (node for node in calls if not isinstance(facts.code.parent(node), ast.Attribute))
+        makers = [node for node in unconverted if facts.code.site(node).function.endswith(".__getitem__")]
     return _found_in_source(facts, facts.code.site(makers[0]), op) if len(makers) == 1 else None
 
 

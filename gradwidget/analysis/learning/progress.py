@@ -28,6 +28,7 @@ class Movement(NamedTuple):
     largest: float  # of one tensor
     along_gradient: float  # the cosine with the gradient at the first: -1 for plain descent
     gradient: float
+    distance: float  # of a typical entry, and not relative
 
 
 class Training:
@@ -213,7 +214,7 @@ def movement(before: Samples, after: Samples, leaves: frozenset[int]) -> Movemen
         _ratio(_typical([each[1] for each in one]), _typical([each[0] for each in one]) or size) for one in tensors
     )
     product = sum(a * b for a, b in zip(changes, gradients, strict=True)) / len(changes)
-    return Movement(_ratio(change, size), largest, _ratio(product, change * gradient), _ratio(gradient, size))
+    return Movement(_ratio(change, size), largest, _ratio(product, change * gradient), _ratio(gradient, size), change)
 
 
 def _typical(values: Sequence[float]) -> float:

@@ -18,6 +18,7 @@ def find(facts: Facts) -> tuple[dict[int, Why], list[int]]:
         for key, series in timeline.norms.items()
         if key not in timeline.held and facts.role(key) is not Role.HELPER
         if any(norm for _, norm in series) and series[0][0].id < trace.optimizer_steps[-1].id
+        if not (trace.leaves[key].gone and series[-1][0].id < min(trace.optimizers))  # a trial before the training
     ]
     stale = _stale(facts)
     if stale:  # the right optimizer exists, and the wrong one is stepped

@@ -55,6 +55,13 @@ def _column_and_row(facts: Facts, op: Op) -> tuple[Op, Op] | None:
         return None
     if any(each.leaf is not None or facts.axes.holds_features(facts.axes.of(each)[0]) for each in operands):
         return None
+    makers = [facts.kinds.unwrapped(each) for each in operands]
+    if (
+        not is_a(op.name, "loss")
+        and all(each.requires_grad for each in makers)
+        and makers[0].inputs[1:] == makers[1].inputs[1:] != ()
+    ):
+        return None  # one layer scored two sets, as for a ranking
     # Written out in the formula itself, `a[:, None] - b` asks for every pair.
     is_asked_for = is_a(column.name, "reshape") or None in column.argument("index", ())
     is_inline = column.place.stack[1:] == op.place.stack[1:] and _line(column) == _line(op)

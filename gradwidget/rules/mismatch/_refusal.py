@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from gradwidget.analysis.learning.axes import weight_behind
+from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Op, Shape, Site
 from gradwidget.rules._base import Facts
 from gradwidget.rules._learning import called
@@ -36,8 +37,21 @@ class Refusal(NamedTuple):
 
 def refusal(facts: Facts) -> Refusal | None:
     failure, op = facts.failure, facts.failed_op
-    if failure is None or failure.backward or not failure.place.stack:
+    if failure is None or not failure.place.stack:
         return None
+    if failure.backward:  # some losses compare the dtypes of their operands only on the way back
+        losses = (each for each in facts.flow.in_graph(failure.backward.roots) if is_a(each.name, "loss"))
+        op = next(
+            (
+                each
+                for each in losses
+                if len({one.dtype for one in facts.flow.operands(each) if one.value_kind == "float"}) > 1
+            ),
+            None,
+        )
+        return op and Refusal(
+            op.name, called(facts, op), None, [_value(facts, each) for each in facts.flow.operands(op)], op.place.site
+        )
     call, site = failure.call, failure.place.site
     layer = call.module if call else None
     name = f"`{facts.names.module(layer)}`" if layer is not None else ""
@@ -73,16 +87,9 @@ def refusal(facts: Facts) -> Refusal | None:
 
 
 def _value(facts: Facts, op: Op) -> Value:
-    return Value(
-        op.shape,
-        op.dtype,
-        op,
-        bool(
-            (leaf := weight_behind(facts.flow, op))
-            and leaf.leaf is not None
-            and facts.is_a_weight(leaf.leaf) | leaf.requires_grad
-        ),
-    )
+    leaf = weight_behind(facts.flow, op)
+    is_weight = leaf is not None and (leaf.requires_grad or facts.trace.leaves[leaf.leaf or 0].is_parameter)
+    return Value(op.shape, op.dtype, op, is_weight)
 
 
 def message(facts: Facts) -> str:

@@ -103,7 +103,9 @@ def _convert(facts: Facts, refused: Refusal, chain: list[Op], made: Site | None,
             and not chain[0].requires_grad
         )
     need(origin.dtype != "uint8" and made and (origin.place.direct or origin.name == "input"))
-    call = edit.expression(made)
+    node = edit.node(made)
+    call = edit.assignment(node).value if isinstance(node, ast.Assign) else edit.expression(node)
+    need(not isinstance(call, ast.Tuple))
     if isinstance(call, ast.Call) and (edit.argument(call, "dtype") or is_a(origin.name, "constant", "constructor")):
         edit.set_argument(call, "dtype", edit.spelled(f"torch.{method if wanted == 'int64' else wanted}", call))
     elif called_name(call) in _METHODS.values():

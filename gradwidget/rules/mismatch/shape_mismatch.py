@@ -58,7 +58,8 @@ def _reshaping(facts: Facts, value: Value) -> Op | None:
     for op in _changes(facts, value.op):
         if is_a(op.name, "layer") or "DataLoader" in op.place.via:
             break
-        if is_a(op.name, "reshape", "reorder", "reduction", "join") and op.place.site:
+        picks_columns = op.name == "__getitem__" and len(op.argument("index", ())) > 1
+        if (picks_columns or is_a(op.name, "reshape", "reorder", "reduction", "join")) and op.place.site:
             return op
     return None
 

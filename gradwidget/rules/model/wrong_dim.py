@@ -28,7 +28,7 @@ def _over_samples(facts: Facts, backward: BackwardPass, criteria: list[Criterion
     is_square = any(size == op.shape[dim] and at not in (dim, features) for at, size in enumerate(op.shape))
     if not (_makes_the_answer(facts, criteria, op, dim) or (not is_square and _survives(facts, criteria, op, dim))):
         return None
-    right = features if features is not None else _summed_later(facts, criteria, op, dim)
+    right = features if features is not None else _other_axis(op, dim)
     # Before cross-entropy a softmax is wrong along any axis.
     is_in_the_way = op.name == "softmax" and any(
         each.op.name == "cross_entropy" and facts.kinds.maker(each.prediction).op is op for each in criteria
@@ -80,7 +80,7 @@ def _survives(facts: Facts, criteria: list[Criterion], op: Op, dim: int) -> bool
     return False
 
 
-def _summed_later(facts: Facts, criteria: list[Criterion], op: Op, dim: int) -> int | None:
+def _other_axis(op: Op, dim: int) -> int | None:
     """Attention weights are normalised along the one other axis that they have."""
     others = [at for at, size in enumerate(op.shape) if at != dim and size > 1]
     return others[0] if len(others) == 1 else None

@@ -1,4 +1,5 @@
 import ast
+import math
 from functools import partial
 
 from gradwidget.analysis.learning.progress import ENOUGH_STEPS, Movement, Training
@@ -10,6 +11,7 @@ from gradwidget.rules.update import _rates
 
 STILL = 1e-3  # of the size of the weights, in all steps together: too little to change what a model computes
 FEW_STEPS = 5  # are enough where the weights move a hundred times less even than that
+NEW_WEIGHT = 0.1  # about the size that the weights of a new layer have
 COLLAPSED = 1e-3  # of the highest rate
 SOUND_GRADIENT = 1e-3  # of the size of the weights. Below it, even a rate of 1 would hardly move them.
 
@@ -35,6 +37,8 @@ def _too_small(facts: Facts, training: Training, moved: Movement) -> Diagnosis |
     rates, steps = [rate for _, rate in training.rates], training.steps
     is_scheduled = training.optimizer is not None and facts.trace.optimizers[training.optimizer].is_scheduled
     is_zero = bool(rates) and not any(rates) and moved.overall == 0
+    if moved.overall == math.inf:  # from all zeros
+        moved = moved._replace(overall=moved.distance / NEW_WEIGHT, largest=0)
     is_still = moved.overall < STILL and moved.largest < 10 * STILL
     if is_scheduled:  # the rate may be about to rise
         is_evident = is_still and steps >= ENOUGH_STEPS and not facts.trace.stopped
@@ -57,7 +61,7 @@ def _too_small(facts: Facts, training: Training, moved: Movement) -> Diagnosis |
             else "Raise the learning rate a hundredfold, and then tenfold until the loss falls."
         )
     scheduler = _rates.scheduler(facts, training.optimizer) if is_scheduled else None
-    by = "did not move at all" if moved.overall == 0 else f"moved by {number(100 * moved.overall)}% of their size"
+    by = "did not move at all" if moved.overall == 0 else f"moved by about {number(moved.distance)} each"
     return Diagnosis(
         title=f"The learning rate of {name} is 0"
         if is_zero
@@ -88,6 +92,9 @@ def _collapsed(facts: Facts, training: Training) -> Diagnosis | None:
         return None
     scheduler = _rates.scheduler(facts, training.optimizer)
     call = scheduler.steps[-1] if scheduler and scheduler.steps else None
+    is_on_plateau = call is not None and bool(call.args)  # such a schedule follows the loss, and does not stop it
+    if not training.is_at_chance and (is_on_plateau or not _is_still_steep(training)):
+        return None
     site, loops = facts.code.site(call) if call else None, Frames(facts.code).loops(update.place.stack)
     is_in_inner_loop = call is not None and len(loops) > 1 and loops[0] in facts.code.ancestors(call)
     advice = "Lower it less steeply or less often."
@@ -107,6 +114,12 @@ def _collapsed(facts: Facts, training: Training) -> Diagnosis | None:
         step=update.step,
         patch=partial(_step_once_an_epoch, call, update.step) if call and is_in_inner_loop else None,
     )
+
+
+def _is_still_steep(training: Training) -> bool:
+    """At the best fit that noisy data allow, the gradient is far smaller than at the start."""
+    first, last = (math.hypot(*each.norms.values()) for each in (training.passes[0], training.passes[-1]))
+    return last > first / 3
 
 
 def _step_once_an_epoch(call: ast.Call, lasts: int, edit: Editor) -> None:

@@ -1,6 +1,6 @@
 import ast
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from gradwidget.analysis.learning.progress import movement
@@ -58,9 +58,7 @@ def _weights_made_anew(facts: Facts) -> Diagnoses:
         reason="made anew for every step",
         patch=(lambda edit: build_once(edit, every))
         if is_in_forward
-        else partial(
-            _move_above_the_loop, facts, [site, *_optimizer_sites(facts, every)], timeline.norms[first][0][0].place
-        ),
+        else partial(_move_above_the_loop, [site, *_optimizer_sites(facts, every)], timeline.norms[first][0][0].place),
     )
 
 
@@ -82,7 +80,7 @@ def _is_thrown_away(facts: Facts, keys: list[int], updates: dict[int, list[Optim
         return any(name in _RANDOM for name in starts) and "copy_" not in starts
     # An attack starts afresh for each batch, and then uses what its one step gave.
     updated = {leaves[key].storage: each.id for key in keys for each in updates[key]}
-    reads = (op for op in timeline.ops if not is_a(op.name, "handle") and not op.writes)
+    reads = (op for op in timeline.ops if not is_a(op.name, "handle", "to python", "no result") and not op.writes)
     is_read_later = any(op.id > updated.get(each.storage, math.inf) for op in reads for each in facts.flow.operands(op))
     return all(updates[key] for key in keys[:-1]) and not is_read_later
 
@@ -98,8 +96,8 @@ def _optimizer_sites(facts: Facts, leaves: list[int]) -> list[Site | None]:
     return list(dict.fromkeys(each.site for each in made))
 
 
-def _move_above_the_loop(facts: Facts, sites: list[Site | None], step: Place, edit: Editor) -> None:
-    statements = list(dict.fromkeys(edit.assignment(site) for site in sites))
+def _move_above_the_loop(sites: list[Site | None], step: Place, edit: Editor) -> None:
+    statements = list(dict.fromkeys(edit.statement(site) for site in sites))
     loops = need(edit.loops(statements[0]))
     need(len(loops) == 1 or len(edit.frames.loops(step.stack)) == len(loops) == 2)
     loop = loops[-1]
@@ -151,7 +149,14 @@ def _weights_overwritten(facts: Facts) -> Diagnoses:
                 related=[(place.site, "overwrites the weights")],
                 symptom=SYMPTOM,
                 concerns=leaves,
+                patch=partial(_move_above_the_loop, [site], passes[0].place)
+                if _one_line(lines, passes[0].place)
+                else None,
             )
+
+
+def _one_line(places: Iterable[Place], step: Place) -> bool:
+    return len({_line_in_the_loop(each, [step]) for each in places}) == 1
 
 
 def _optimizer_made_anew(facts: Facts) -> Diagnoses:
@@ -182,7 +187,7 @@ def _optimizer_made_anew(facts: Facts) -> Diagnoses:
                 related=[(step.site, "its only step")],
                 symptom="The loss falls at first, and then jitters and does not settle.",
                 concerns=first.held,
-                patch=partial(_move_above_the_loop, facts, [first.made.site], step),
+                patch=partial(_move_above_the_loop, [first.made.site], step),
             )
 
 
