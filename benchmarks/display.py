@@ -53,7 +53,7 @@ def measure_clicks(report: "gradwidget.Report", folder: Path) -> None:
         return
     report.save(folder / "report.html")
     times: dict[str, list[float]] = {}
-    with jupyter.chromium() as browser:
+    with jupyter.launch() as browser:
         page = browser.new_page()
 
         def timed(action: str, target, text: str | None = None) -> None:

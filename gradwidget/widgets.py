@@ -2,7 +2,7 @@
 
 from gradwidget.views.widget import ReportView
 
-__all__ = ["Findings", "GradientFlow", "GraphView", "ParameterTable"]
+__all__ = ["Findings", "GradientFlow", "GraphView", "LossTerms", "ParameterTable"]
 
 
 class Findings(ReportView):
@@ -27,3 +27,9 @@ class GradientFlow(ReportView):
     """Gradient norms by layer and by step, and the loss. Set `step` to see the norms of an earlier step."""
 
     _views = ("flow",)
+
+
+class LossTerms(ReportView):
+    """What trains what: the terms of each loss against the model's parts, and the optimizer that steps each part."""
+
+    _views = ("terms",)

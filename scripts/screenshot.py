@@ -28,20 +28,18 @@ for sequence, y in batches:
     loss = (head(hidden) - y).pow(2).mean()
     loss.backward()
     opt.step()"""
-# PyTorch's traceback stands between the cell and its report, and is a screen long.
-HIDE_TRACEBACK = ".jp-OutputArea-child:has([data-mime-type='application/vnd.jupyter.stderr']) { display: none; }"
 
 
 def main() -> None:
     if jupyter.find_browser() is None:
         sys.exit(jupyter.NO_BROWSER)
-    with tempfile.TemporaryDirectory() as home, jupyter.chromium() as browser, jupyter.serve(Path(home)) as server:
+    with tempfile.TemporaryDirectory() as home, jupyter.launch() as browser, jupyter.serve(Path(home)) as server:
         page = browser.new_page(viewport={"width": 1330, "height": 2400}, device_scale_factor=1.5)
         notebook = server.open(page, [SETUP, BROKEN, "", ""])
         notebook.run(0, 1)
         notebook.report(1).get_by_role("tab", name="Findings").wait_for()
         notebook.cells.last.locator(".jp-InputPrompt").click()  # takes the selection's frame out of the picture
-        notebook.cells.nth(1).screenshot(path=ROOT / "docs/report.png", style=HIDE_TRACEBACK)
+        notebook.cells.nth(1).screenshot(path=ROOT / "docs/report.png")
 
 
 if __name__ == "__main__":

@@ -93,6 +93,8 @@ class Term:
     trains: tuple[str, ...] = ()  # names of the parameters that its gradient reaches
     cut_from: tuple[str, ...] = ()  # those that it depends on only across a cut
     cut_at: Location | None = None
+    unused: tuple[str, ...] = ()  # those of `trains` to which no update applies this gradient
+    backward_at: Location | None = None
 
 
 @dataclass(frozen=True)

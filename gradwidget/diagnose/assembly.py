@@ -91,8 +91,6 @@ def _note_limits(facts: Facts, gaps: Gaps, parameters: tuple[Parameter, ...]) ->
         )
     elif facts.timeline.has_blind_spots:
         gaps.add("Part of the forward pass ran out of view, as TorchScript does: its own lines were not traced.")
-    if any(each.scale for each in trace.passes):
-        gaps.add("A `GradScaler` multiplied the loss: losses and gradient norms here include its factor.")
     if any(each.sharded for each in parameters):
         gaps.add("Parameters are sharded: their norms are those of this rank's shard.")
 

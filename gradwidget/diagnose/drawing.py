@@ -108,12 +108,14 @@ class _Drawing:
                 if norm is not None and target in graph.leaves:
                     arriving[target] = backward.norms.get(graph.leaves[target], norm)
         unmeasured: Flow = "unreached" if backward.flows and not backward.failed else "unmeasured"
+        spoiling = {each.node for each in backward.non_finite_grads}
         for node in sorted(range(count), key=graph.seqs.__getitem__):
             leaf = graph.leaves.get(node)
             norm = arriving.get(node, backward.norms.get(leaf or 0))
             state = (
                 unmeasured if norm is None else "non-finite" if not math.isfinite(norm) else "flows" if norm else "zero"
             )
+            state = "non-finite" if node in spoiling else state
             if leaf is not None:
                 key = self._leaf(leaf, state)
             else:
@@ -126,7 +128,9 @@ class _Drawing:
                     self._entries.setdefault(op.id, key)
                     self._of_op[op.id] = key
             self._of_node[node] = key
-            self._nodes[key]["grad_norm"] = norm if norm is not None and math.isfinite(norm) else None
+            self._nodes[key]["grad_norm"] = (
+                norm / (backward.scale or 1) if norm is not None and math.isfinite(norm) else None
+            )
         for key, node in self._of_op.items():
             op = facts.trace.ops[key]
             self._nodes[node].update(shape=op.shape, name=facts.code.assigned(op.place.site) if op.place.direct else "")

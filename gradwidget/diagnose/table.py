@@ -66,9 +66,19 @@ class Table:
 
     @cached_property
     def _has_tail(self) -> bool:
-        """Whether the run went on after the last measured pass."""
+        """Whether the run went on after the last measured pass, and `.grad` still shows how it ended."""
         completed, trace = self._timeline.completed, self._trace
-        return bool(completed) and trace.iterations > trace.passes[-1].iteration and any(trace.final.values())
+        if not (completed and trace.iterations > trace.passes[-1].iteration and any(trace.final.values())):
+            return False
+        return not self._is_clipped or not math.isfinite(sum(trace.final.values()))
+
+    @cached_property
+    def _is_clipped(self) -> bool:
+        """Whether the code rewrites `.grad`, so that what is left there at the end is not what backward gave."""
+        ops = self._trace.ops
+        holding = {op.id for op in ops.values() if op.name == "grad"}
+        holding |= {op.id for op in ops.values() if op.name in ("data", "detach") and not holding.isdisjoint(op.inputs)}
+        return any(op.writes and op.name != "zero_" and not holding.isdisjoint(op.inputs[:1]) for op in ops.values())
 
     @cached_property
     def _order(self) -> dict[int, int]:
@@ -92,7 +102,7 @@ class Table:
         norm = None if self._is_stale(key) else self._latest_norm(key)
         status = _status(leaf, norm)
         by_step: dict[int, float | None] = {
-            self._pass_steps[each]: value for k in keys for each, value in timeline.norms.get(k, ())
+            self._pass_steps[each]: _unscaled(value, each) for k in keys for each, value in timeline.norms.get(k, ())
         }
         if self._has_tail:
             by_step[self._facts.step.total] = self._trace.final.get(key)
@@ -139,7 +149,7 @@ class Table:
         wiped_since = (
             self._cleared.get(key, 0) > latest.id and latest.iteration < self._timeline.completed[-1].iteration
         )
-        return final if wiped_since else norm
+        return final if wiped_since else _unscaled(norm, latest)
 
     def _reason(self, key: int, status: Status) -> str:
         facts, timeline, leaf = self._facts, self._timeline, self._trace.leaves[key]
@@ -180,6 +190,10 @@ def _status(leaf: Leaf, norm: float | None) -> Status:
     if norm is None:
         return "none" if leaf.trainable else "frozen"
     return "non-finite" if not math.isfinite(norm) else "ok" if norm else "zero" if leaf.trainable else "frozen"
+
+
+def _unscaled(norm: float, backward: BackwardPass) -> float:
+    return norm / (backward.scale or 1)
 
 
 def _finite(value: float | None) -> float | None:

@@ -3,7 +3,7 @@
 import gc
 import sys
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -34,7 +34,7 @@ class LiveGraph(graphviz.Digraph):
 
 def make_dot(
     tensor: torch.Tensor | Sequence[torch.Tensor],
-    params: Mapping[str, torch.Tensor] | None = None,
+    params: Mapping[str, torch.Tensor] | Iterable[tuple[str, torch.Tensor]] | None = None,
     *,
     show_attrs: bool = False,
     show_saved: bool = False,
@@ -50,7 +50,7 @@ def make_dot(
         raise TypeError(f"make_dot needs a tensor, such as the loss, or a tuple of them; got {type(tensor).__name__}")
     caller = sys._getframe(1)
     names = _names({**caller.f_globals, **caller.f_locals})
-    names.update({id(value): name for name, value in (params or {}).items()})
+    names.update({id(value): name for name, value in _named(params)})
 
     drawn = _torchviz_graph(tuple(tensors), show_attrs, show_saved)
     graph = LiveGraph(graph_attr=drawn.graph_attr, node_attr=drawn.node_attr, body=drawn.body)
@@ -61,6 +61,14 @@ def make_dot(
         status, words = _status(leaf)
         graph.node(str(id(leaf)), _label(leaf, names, words), fillcolor=_FILLS[status])
     return graph
+
+
+def _named(params: Any) -> list[tuple[str, torch.Tensor]]:
+    given = params.items() if isinstance(params, Mapping) else () if params is None else params
+    pairs = list(given) if isinstance(given, Iterable) else [given]
+    if not all(isinstance(pair, tuple) and len(pair) == 2 and isinstance(pair[0], str) for pair in pairs):
+        raise TypeError("params must give each tensor a name, as `net.named_parameters()` does, or a dict of them")
+    return pairs
 
 
 def _torchviz_graph(outputs: tuple[torch.Tensor, ...], show_attrs: bool, show_saved: bool) -> graphviz.Digraph:

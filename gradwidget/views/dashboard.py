@@ -17,7 +17,7 @@ _PICTURE = Markup('<img alt="Gradient history and histogram of {}" style="width:
 
 
 class Dashboard(ipywidgets.VBox):
-    """The four tabs in `view`; `step` picks the step that they show, and `parameter` the one that `picture` plots."""
+    """The tabs in `view`; `step` picks the step that they show, and `parameter` the one that `picture` plots."""
 
     report = traitlets.Instance(ReportData)
 

@@ -4,13 +4,24 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 
-from gradwidget.data.schema import Parameter, Reading, ReportData
+from gradwidget.data.schema import Parameter, Reading, ReportData, Verdict
 
+_HUGE = 1e6  # a step of 0.001 times such a gradient still moves the weights by a thousand
 STATUS_WORDS = {"ok": "ok", "none": "None", "zero": "zero", "non-finite": "NaN/Inf", "frozen": "frozen"}
 LEVEL_SIGNS = {"healthy": "✓", "unknown": "?", "note": "i", "warning": "!", "error": "✕"}
 
 # XML forbids these even when escaped, and UTF-8 has no lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def tone(verdict: Verdict) -> str:
+    """A run with no fault that did not learn either has not earned the green tick."""
+    return "note" if verdict.note and verdict.level == "healthy" else verdict.level
+
+
+def status_word(parameter: Parameter) -> str:
+    is_huge = parameter.status == "ok" and (parameter.grad_norm or 0) >= _HUGE
+    return "huge" if is_huge else STATUS_WORDS[parameter.status]
 
 
 def rounded(value: Reading, digits: int = 3) -> Reading:

@@ -9,7 +9,7 @@ from markupsafe import Markup, escape
 from gradwidget.collector import collector_paused
 from gradwidget.data import wording
 from gradwidget.data.schema import ReportData
-from gradwidget.views import assets, formatting, payload, source
+from gradwidget.views import assets, diff, formatting, payload, source
 from gradwidget.views.payload import ALL_VIEWS, Limits, View
 
 _MAX_BYTES = 850_000  # leaves room under 1 MB for the script and the text report
@@ -68,11 +68,15 @@ def _environment() -> jinja2.Environment:
         highlight=source.highlight,
         excerpt=source.excerpt,
         spans=source.spans,
+        hunks=diff.hunks,
+        left_out=diff.left_out,
+        status_word=formatting.status_word,
+        tone=formatting.tone,
         number=wording.number,
         shape=formatting.shape,
         counted=wording.counted,
         clip=formatting.clip,
         clip_name=formatting.clip_name,
     )
-    environment.globals.update(signs=formatting.LEVEL_SIGNS, status_words=formatting.STATUS_WORDS)
+    environment.globals.update(signs=formatting.LEVEL_SIGNS)
     return environment

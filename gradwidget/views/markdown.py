@@ -1,27 +1,32 @@
 """The report as Markdown, to paste into a forum or an issue."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from gradwidget.data.finding import Finding
+from gradwidget.data.patch import Patch
 from gradwidget.data.schema import ReportData
 from gradwidget.data.wording import counted, number
-from gradwidget.views import source
-from gradwidget.views.formatting import STATUS_WORDS, clip, listed_parameters, prose_pieces, shape
+from gradwidget.views import diff, source, terms
+from gradwidget.views.formatting import clip, listed_parameters, prose_pieces, shape, status_word, tone
 
 _MAX_ROWS = 40
 _SPECIAL = re.compile(r"([\\`*_\[\]<>&|~$#@])")
 
 
 def render(report: ReportData) -> str:
-    blocks = [f"**gradwidget ({report.verdict.level}):** {_prose(report.verdict.text)}"]
+    blocks = [f"**gradwidget ({tone(report.verdict)}):** {_prose(report.verdict.text)}"]
+    if report.verdict.note:
+        blocks.append(_prose(report.verdict.note))
     if report.changes:
-        blocks.append(f"**Since the last run:** {_prose(report.changes)}")
+        blocks.append(_prose(report.changes))
     if report.error:
         blocks.append(_fenced(clip(report.error, 3000), "text"))
     blocks += map(finding, report.findings)
     if report.parameters:
         blocks += ["### Parameters", *_table(report)]
+    if terms.is_worth_showing(report):
+        blocks += ["### What trains what", _terms(report)]
     blocks += [f"**Not observed:** {_prose(gap)}" for gap in report.gaps]
     if report.silenced:
         codes = ", ".join(map(_code, dict.fromkeys(report.silenced)))
@@ -39,9 +44,22 @@ def finding(found: Finding) -> str:
         blocks.append(f"At {_plain(str(span.location))}" + (f": {_prose(span.label)}" if span.label else ""))
         lines = (line.text + ("  # <--" if line.labelled else "") for line in source.excerpt(span))
         blocks.append(_fenced("\n".join(lines), "python"))
-    sections = {"Why": found.why, "Fix": found.fix, "Not a fix": found.not_a_fix, "Rule of thumb": found.rule_of_thumb}
-    blocks += [f"**{heading}:** {_prose(text)}" for heading, text in sections.items() if text]
+    blocks += _sections({"Why": found.why, "Fix": found.fix})
+    blocks += _diff(found.patch) if found.patch else []
+    blocks += _sections({"Not a fix": found.not_a_fix, "Rule of thumb": found.rule_of_thumb})
     return "\n\n".join(blocks)
+
+
+def _sections(texts: dict[str, str]) -> list[str]:
+    return [f"**{heading}:** {_prose(text)}" for heading, text in texts.items() if text]
+
+
+def _diff(patch: Patch) -> list[str]:
+    lines = []
+    for file, rows in diff.hunks(patch):
+        first = next((f", line {row.line}" for row in rows if row.line), "")
+        lines += [f"@@ {clip(file, 200)}{first} @@", *(f"{row.sign} {row.text}" for row in rows)]
+    return [_fenced("\n".join(lines), "diff"), *filter(None, [diff.left_out(patch)])]
 
 
 def _table(report: ReportData) -> Iterator[str]:
@@ -51,15 +69,29 @@ def _table(report: ReportData) -> Iterator[str]:
         cells = (
             _code(parameter.name),
             shape(parameter.shape),
-            STATUS_WORDS[parameter.status],
+            status_word(parameter),
             number(parameter.grad_norm) + (" (shard)" if parameter.sharded else ""),
             _prose(parameter.reason or ""),
         )
-        # A bar ends a cell even inside a code span.
-        rows.append("| " + " | ".join(re.sub(r"(?<!\\)\|", r"\\|", cell) for cell in cells) + " |")
+        rows.append(_row(cells))
     yield "\n".join(rows)
     if left_out := len(report.parameters) - len(listed):
         yield f"{counted(left_out, 'more parameter')} left out; those with a problem were listed first."
+
+
+def _terms(report: ReportData) -> str:
+    parts, _ = terms.parts(report)
+    headings = ["Loss", "Term", *(f"{_code(each.name)} ({_plain(each.optimizer or 'no optimizer')})" for each in parts)]
+    rows = [
+        [_code(term.loss), _code(term.name), *(_plain(terms.words(term, part.states[index])) for part in parts)]
+        for index, term in enumerate(report.terms)
+    ]
+    return "\n".join(map(_row, [headings, ["---"] * len(headings), *rows]))
+
+
+def _row(cells: Iterable[str]) -> str:
+    """A bar ends a cell even inside a code span."""
+    return "| " + " | ".join(re.sub(r"(?<!\\)\|", r"\\|", cell) for cell in cells) + " |"
 
 
 def _prose(text: str) -> str:

@@ -9,13 +9,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from gradwidget.data.schema import ReportData
-from gradwidget.views import assets, layers, markdown
-from gradwidget.views.formatting import clip, clip_name, listed_parameters, rounded, shape
+from gradwidget.data.patch import Patch
+from gradwidget.data.schema import ReportData, Term
+from gradwidget.views import assets, layers, markdown, terms
+from gradwidget.views.formatting import clip, clip_name, listed_parameters, rounded, shape, status_word
 from gradwidget.views.graph.atlas import atlas
 
-View = Literal["findings", "parameters", "graph", "flow"]
-ALL_VIEWS: tuple[View, ...] = ("findings", "parameters", "graph", "flow")
+View = Literal["findings", "parameters", "graph", "flow", "terms"]
+ALL_VIEWS: tuple[View, ...] = ("findings", "parameters", "graph", "flow", "terms")
 _FEWEST_SPARKLINE_POINTS = 8
 
 
@@ -28,6 +29,7 @@ class Limits:
     parameters: int = 3000
     sparkline_points: int = 40_000  # of all parameters together
     boxes: int = 8000  # of all graphs together
+    cell_length: int = 200_000  # characters of a cell that can be copied
 
     def halved(self) -> Limits:
         return Limits(*(max(1, limit // 2) for limit in vars(self).values()))
@@ -35,6 +37,8 @@ class Limits:
 
 def pack(report: ReportData, views: Sequence[View], limits: Limits) -> str:
     findings = report.findings[: limits.findings]
+    if len(views) > 1 and not terms.is_worth_showing(report):
+        views = [view for view in views if view != "terms"]
     data: dict[str, Any] = {
         "style": assets.stylesheet(),
         "views": views,
@@ -45,6 +49,7 @@ def pack(report: ReportData, views: Sequence[View], limits: Limits) -> str:
                 "severity": finding.severity,
                 "markdown": markdown.finding(finding),
                 "hasNodes": bool(finding.nodes),
+                "repaired": _repaired_cells(finding.patch, limits),
             }
             for finding in findings
         ],
@@ -59,8 +64,15 @@ def pack(report: ReportData, views: Sequence[View], limits: Limits) -> str:
         ]
     if "flow" in views:
         data["flow"] = _flow(report)
+    if "terms" in views:
+        data["terms"] = _terms(report)
     encoded = json.dumps(data, default=vars, separators=(",", ":"), allow_nan=False).encode()
     return base64.b64encode(zlib.compress(encoded)).decode()
+
+
+def _repaired_cells(patch: Patch | None, limits: Limits) -> list[dict[str, Any]]:
+    cells = [(label, patch.repaired(label)) for label in patch.cells] if patch else []
+    return [{"label": label, "text": text} for label, text in cells if len(text) <= limits.cell_length]
 
 
 def _table(report: ReportData, limits: Limits) -> dict[str, Any]:
@@ -76,7 +88,7 @@ def _table(report: ReportData, limits: Limits) -> dict[str, Any]:
             "name": clip_name(parameter.name),
             "module": clip_name(parameter.module),
             "shape": clip(shape(parameter.shape), 80),
-            "status": parameter.status,
+            "status": "huge" if status_word(parameter) == "huge" else parameter.status,
             "reason": clip(parameter.reason or "", 400),
             "norm": rounded(layers.latest_norm(parameter)),
             "history": [rounded(parameter.history[column]) for column in columns if column < len(parameter.history)],
@@ -93,6 +105,35 @@ def _table(report: ReportData, limits: Limits) -> dict[str, Any]:
     ]
     steps = [report.history.steps[column] for column in columns]
     return {"rows": rows, "steps": steps, "omitted": len(report.parameters) - len(listed)}
+
+
+def _terms(report: ReportData) -> dict[str, Any]:
+    parts, omitted = terms.parts(report)
+    losses: dict[str, list[dict[str, Any]]] = {}
+    for index, term in enumerate(report.terms):
+        losses.setdefault(clip(terms.loss_title(term), 300), []).append(
+            {
+                "name": clip(term.name, 160),
+                "where": term.location and clip_name(f"{term.location.file}, line {term.location.line}"),
+                "source": term.location and clip(term.location.source.strip(), 300),
+                "cells": [_term_cell(report, term, part.states[index]) for part in parts],
+            }
+        )
+    return {
+        "parts": [{"name": clip_name(each.name), "optimizer": clip_name(each.optimizer or "")} for each in parts],
+        "losses": [{"title": title, "terms": rows} for title, rows in losses.items()],
+        "omitted": omitted,
+    }
+
+
+def _term_cell(report: ReportData, term: Term, state: terms.State) -> dict[str, Any]:
+    cut = term.cut_at if state == "cut" else None
+    return {
+        "state": state,
+        "words": clip(terms.words(term, state), 200),
+        "cut": cut and clip(cut.source.strip(), 300),
+        "blamed": cut and any(each.location == cut and each.severity != "note" for each in report.findings),
+    }
 
 
 def _flow(report: ReportData) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from gradwidget.views.formatting import clip_name
 from gradwidget.views.layers import Flow, gradient_flow
 
 _BLUE, _RED, _AMBER, _GREY = "#2b7de9", "#e5283c", "#d98a00", "#dddddd"
-_LABELLED_ROWS = 30
+_HEAT_COLUMNS = 400
 # Norms are drawn as their logarithms on a linear axis: matplotlib's log axes overflow on an exploding run.
 _POWERS = FuncFormatter(lambda power, _: f"1e{power:g}")
 
@@ -36,7 +36,7 @@ class NotebookFigure(Figure):
 def figure(report: ReportData) -> Figure:
     """Gradient norm by layer, layers against steps, and the loss."""
     flow = gradient_flow(report)
-    height = 1.3 + 0.19 * min(max(len(flow.layers), 6), _LABELLED_ROWS)
+    height = 1.3 + 0.17 * max(len(flow.layers), 7)
     drawing = NotebookFigure(figsize=(10, height + 2), layout="constrained")
     grid = drawing.add_gridspec(2, 2, height_ratios=(height, 1.8))
     _norms_by_layer(drawing.add_subplot(grid[0, 0]), flow)
@@ -62,13 +62,12 @@ def _norms_by_layer(axes: Axes, flow: Flow) -> None:
     powers = [_power(layer.norm) for layer in flow.layers]
     low, high = _decades(powers)
     axes.barh(range(len(powers)), [0 if math.isnan(each) else each - low for each in powers], left=low, color=_BLUE)
-    every = math.ceil(len(powers) / _LABELLED_ROWS)
-    for row, layer in list(enumerate(flow.layers))[::every]:
+    for row, layer in enumerate(flow.layers):
         if math.isnan(powers[row]):
             words = number(layer.norm) or ("frozen" if layer.frozen else "None")
             axes.text(low, row, f" {words}", va="center", fontsize="small", color="grey" if layer.frozen else _RED)
-    names = [clip_name(layer.name, 40) for layer in flow.layers[::every]]
-    axes.set_yticks(range(0, len(powers), every), names, parse_math=False, fontsize="small")
+    names = [clip_name(layer.name, 40) for layer in flow.layers]
+    axes.set_yticks(range(len(powers)), names, parse_math=False, fontsize="small")
     axes.set(xlim=(low, high), ylim=(len(powers) - 0.5, -0.5))
     axes.xaxis.set(major_locator=MaxNLocator(6, integer=True), major_formatter=_POWERS)
 
@@ -78,10 +77,18 @@ def _heat_map(axes: Axes, flow: Flow, first_bad_step: int | None) -> None:
     if not flow.layers or not flow.steps:
         _say(axes, "no gradient was measured")
         return
-    powers = np.array([[_power(norm) for norm in layer.history] for layer in flow.layers])
+    # Evenly spaced columns, each between two measured steps, keep the axis true to the steps.
+    first, last = flow.steps[0], flow.steps[-1]
+    columns = np.linspace(first, last, min(last - first + 1, _HEAT_COLUMNS))
+    before = np.searchsorted(flow.steps, columns, side="right") - 1
+    measured = np.array([[_power(norm) for norm in layer.history] for layer in flow.layers])
+    between = np.array([np.interp(columns, flow.steps, row) for row in measured])
+    powers = np.where(np.isnan(between), measured[:, before], between)
+    extent = (first - 0.5, last + 0.5, len(flow.layers) - 0.5, -0.5)
+    placed: dict[str, Any] = {"aspect": "auto", "interpolation": "nearest", "extent": extent}
     colours = colormaps["viridis"].with_extremes(bad=_GREY)
     scale = Normalize(*_decades(powers.ravel().tolist()))
-    image = axes.imshow(powers, cmap=colours, norm=scale, aspect="auto", interpolation="nearest")
+    image = axes.imshow(powers, cmap=colours, norm=scale, **placed)
     axes.figure.colorbar(image, ax=axes, format=_POWERS, ticks=MaxNLocator(6, integer=True))
     keys = []
     for label, colour, readings in (
@@ -91,17 +98,16 @@ def _heat_map(axes: Axes, flow: Flow, first_bad_step: int | None) -> None:
     ):
         cells = np.array([[1 if norm in readings else np.nan for norm in layer.history] for layer in flow.layers])
         if np.isfinite(cells).any():
-            axes.imshow(cells, cmap=ListedColormap([colour]), aspect="auto", interpolation="nearest")
+            axes.imshow(cells[:, before], cmap=ListedColormap([colour]), **placed)
             keys.append(Patch(color=colour, label=label))
     if keys:
         above: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0, "frameon": False}
         axes.legend(handles=keys, ncols=len(keys), fontsize="x-small", handlelength=1, columnspacing=0.8, **above)
-    every = math.ceil(len(flow.steps) / 6)
-    axes.set_xticks(range(0, len(flow.steps), every), map(str, flow.steps[::every]))
-    axes.set(yticks=[], xlabel="measured step")
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    axes.set_xticks(flow.steps, minor=True)
+    axes.set(yticks=[], xlabel="step, counted from 1")
     if first_bad_step is not None and first_bad_step <= flow.steps[-1]:
-        column = next(index for index, step in enumerate(flow.steps) if step >= first_bad_step)
-        axes.axvline(column - 0.5, color="black", linestyle="--")
+        axes.axvline(first_bad_step - 0.5, color="black", linestyle="--")
 
 
 def _loss(axes: Axes, history: History) -> None:
@@ -154,7 +160,7 @@ def _finish_step_axis(axes: Axes, steps: Sequence[int], readings: Sequence[Readi
     if axes.get_legend_handles_labels()[0]:
         axes.legend(loc="upper right", fontsize="small")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    axes.set_xlabel("step")
+    axes.set_xlabel("step, counted from 1")
 
 
 def _mark_at_foot(axes: Axes, steps: Sequence[int], marker: str, colour: str, label: str) -> None:

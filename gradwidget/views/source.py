@@ -42,10 +42,14 @@ class Line:
 
 
 def spans(finding: Finding) -> tuple[Span, ...]:
-    """The first line in its context, and the related ones alone, which keeps the fix on the same screen."""
+    """The first line in its context and the related ones alone, which keeps the fix on the first screen."""
     if not finding.spans:
         return (Span(finding.location, ""),) if finding.location else ()
     first, *related = finding.spans[:_MAX_SPANS]
+    if finding.patch:
+        in_diff = {(hunk.file, row.line) for hunk in finding.patch.hunks() for row in hunk.rows}
+        is_shown = (first.location.file, first.location.line) in in_diff
+        first = Span(first.location, first.label, () if is_shown else first.before[-1:])
     return (first, *(Span(span.location, span.label) for span in related))
 
 

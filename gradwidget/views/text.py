@@ -6,35 +6,49 @@ import textwrap
 from gradwidget.data.finding import Finding, Span
 from gradwidget.data.schema import Graph, Parameter, ReportData
 from gradwidget.data.wording import WORDS
+from gradwidget.views import diff, terms
+from gradwidget.views.formatting import status_word
 
 WIDTH = 100
 MOST_ROWS = 40
+_SCREEN = 20  # lines
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def render(report: ReportData, hints: bool = False) -> str:
+def render(report: ReportData, hints: bool = False, answer_last: bool = False) -> str:
+    """`answer_last` puts the first cause at the end, for a terminal, where the end is what one sees."""
     alarms = [each for each in report.findings if each.severity != "note"]
     if hints and alarms:
         return f"gradcheck: {alarms[0].symptom}\nFor the answer, run: print(gradwidget.last_report())"
     head = [f"gradcheck: {report.verdict.text}", *([report.changes] if report.changes else [])]
+    head += [textwrap.fill(report.verdict.note, WIDTH)] if report.verdict.note else []
     foot = [_paragraph("not observed", gap, "") for gap in report.gaps]
     if report.silenced:
         foot.append(f"silenced: {len(report.silenced)} ({', '.join(dict.fromkeys(report.silenced))})")
     graphs = [_graph(graph) for graph in report.graphs]
     findings = [_finding(each, WORDS[report.subject].explain) for each in report.findings]
-    parts = ["\n".join(head), *findings, _table(report.parameters), "\n".join(graphs + foot)]
-    return _CONTROL.sub("\ufffd", "\n\n".join(part for part in parts if part))
+    details = [_table(report.parameters), _terms(report), "\n".join(graphs + foot)]
+    parts = ["\n".join(head), *([*details, *findings[::-1]] if answer_last else [*findings, *details])]
+    shown = "\n\n".join(part for part in parts if part)
+    if answer_last and not alarms and shown.count("\n") > _SCREEN:
+        shown += "\n\n" + "\n".join([f"verdict: {report.verdict.text}", *head[1:]])
+    return _CONTROL.sub("\ufffd", shown)
 
 
 def _finding(finding: Finding, explain: str) -> str:
     lines = [f"{finding.severity}[{finding.code}]: {finding.title}"]
     for number, span in enumerate(finding.spans):
         lines += _span(span, "-->" if number == 0 and finding.location else ":::")
-    fields = {"what": finding.what, "why": finding.why, "fix": finding.fix, "not a fix": finding.not_a_fix}
-    fields |= {"rule of thumb": finding.rule_of_thumb, "more": f"{explain} {finding.code}"}
     if finding.severity == "note":
-        fields = {"what": finding.what}
-    return "\n".join(lines + [_paragraph(name, text, "  ") for name, text in fields.items() if text])
+        return "\n".join(lines + _fields({"what": finding.what}))
+    lines += _fields({"what": finding.what, "why": finding.why, "fix": finding.fix})
+    lines += [diff.plain(finding.patch)] if finding.patch else []
+    lines += _fields({"not a fix": finding.not_a_fix, "rule of thumb": finding.rule_of_thumb})
+    return "\n".join(lines + _fields({"more": f"{explain} {finding.code}"}))
+
+
+def _fields(texts: dict[str, str]) -> list[str]:
+    return [_paragraph(name, text, "  ") for name, text in texts.items() if text]
 
 
 def _span(span: Span, arrow: str) -> list[str]:
@@ -66,6 +80,7 @@ def _table(parameters: tuple[Parameter, ...]) -> str:
             if each.status == "frozen" and each.reason
             else ": ".join(filter(None, (each.status, each.reason)))
         )
+        status = "huge" if status_word(each) == "huge" else status
         rows.append((each.name, str(list(each.shape)), norm, status))
     widths = [max(len(row[column]) for row in rows) for column in range(3)]
     lines = [
@@ -74,6 +89,18 @@ def _table(parameters: tuple[Parameter, ...]) -> str:
     ]
     if len(shown) < len(parameters):
         lines.append(f"... and {len(parameters) - len(shown):,} more, in report.parameters")
+    return "\n".join(lines)
+
+
+def _terms(report: ReportData) -> str:
+    if not terms.is_worth_showing(report):
+        return ""
+    (parts, _), lines = terms.parts(report), ["what trains what"]
+    for index, term in enumerate(report.terms):
+        connected = (part for part in parts if part.states[index] != "unconnected")
+        fates = "; ".join(f"{part.name} {terms.words(term, part.states[index])}" for part in connected)
+        name = term.name if term.name == term.loss else f"{term.name} in {term.loss}"
+        lines.append(_paragraph(name, fates or "unconnected", "  "))
     return "\n".join(lines)
 
 

@@ -11,7 +11,7 @@ from gradwidget.views.payload import ALL_VIEWS, View
 
 
 class ReportView(anywidget.AnyWidget):
-    """The verdict and the four linked tabs. It redraws when `report` or `step` is set."""
+    """The verdict and the linked tabs. It redraws when `report` or `step` is set."""
 
     report = traitlets.Instance(ReportData, allow_none=True, help="The report to show.")
     step = traitlets.Int(None, allow_none=True, help="Show norms at the measured step nearest to this.").tag(sync=True)

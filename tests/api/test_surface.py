@@ -25,6 +25,7 @@ CALLS = {
     "widgets.Findings.__init__": "self report=",
     "widgets.ParameterTable.__init__": "self report=",
     "widgets.GraphView.__init__": "self report=",
+    "widgets.LossTerms.__init__": "self report=",
     "widgets.GradientFlow.__init__": "self report=",
 }
 FIELDS = {

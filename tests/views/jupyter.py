@@ -1,4 +1,4 @@
-"""A real Jupyter server and a real Chromium, for the tests, the benchmark and the README's screenshot."""
+"""A real Jupyter server and real browsers, for the tests, the benchmark and the README's screenshot."""
 
 import json
 import os
@@ -13,9 +13,16 @@ from pathlib import Path
 import nbformat
 from playwright.sync_api import expect, sync_playwright
 
-NO_BROWSER = "no Chromium or Chrome on PATH; install one, for example with `apt-get install chromium`"
+NO_BROWSER = "a browser is missing from PATH; install both, for example with `apt-get install chromium firefox-esr`"
 PATIENCE_MS = 90_000
-_BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+_BROWSERS = {
+    "chromium": ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"),
+    "firefox": ("firefox-esr", "firefox"),
+}
+_OPTIONS = {
+    "chromium": {"args": ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]},
+    "firefox": {"channel": "moz-firefox", "firefox_user_prefs": {"dom.events.testing.asyncClipboard": True}},
+}
 _SETTINGS = {
     "@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "@jupyterlab/apputils-extension/themes": {"adaptive-theme": True},
@@ -23,15 +30,16 @@ _SETTINGS = {
 }
 
 
-def find_browser():
-    return next(filter(None, map(shutil.which, _BROWSERS)), None)
+def find_browser(engine="chromium"):
+    return next(filter(None, map(shutil.which, _BROWSERS[engine])), None)
 
 
 @contextmanager
-def chromium():
+def launch(engine="chromium"):
+    """Firefox is the stock one, driven over WebDriver BiDi, so Playwright downloads no browser."""
     expect.set_options(timeout=20_000)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=find_browser())
+        browser = getattr(playwright, engine).launch(executable_path=find_browser(engine), **_OPTIONS[engine])
         yield browser
         browser.close()
 
@@ -76,16 +84,23 @@ def serve(home: Path):
 class Server:
     def __init__(self, folder, url, token):
         self.folder, self.url, self.token = folder, url, token
+        self._kernel = {"name": "python3"}
 
     def open(self, page, cells, app="lab", name=None):
-        """A new notebook; each cell is its source, or a whole nbformat cell."""
+        """A new notebook; each cell is its source, or a whole nbformat cell. All share a kernel, and so its imports."""
         path = self.folder / f"{name or secrets.token_hex(4)}.ipynb"
         cells = [nbformat.v4.new_code_cell(cell) if isinstance(cell, str) else cell for cell in cells]
         metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
         nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=metadata), path)
-        route = f"lab/workspaces/{path.stem}/tree" if app == "lab" else "notebooks"
+        session = {"path": path.name, "type": "notebook", "kernel": self._kernel}
+        started = page.request.post(f"{self.url}api/sessions?token={self.token}", data=session)
+        self._kernel = {"id": started.json()["kernel"]["id"]}
+        route = "lab/tree" if app == "lab" else "notebooks"
         notebook = Notebook(page, path, f"{self.url}{route}/{path.name}?token={self.token}")
-        notebook.load()
+        if app == "lab" and page.url.startswith(f"{self.url}lab"):
+            notebook.take_over()
+        else:
+            notebook.load()
         return notebook
 
 
@@ -98,6 +113,14 @@ class Notebook:
         self.page.goto(self.url)
         self._wait_until_idle()
         expect(self.page.locator("#jupyterlab-splash")).to_have_count(0)
+
+    def take_over(self):
+        """Open it in place of the notebook that JupyterLab shows, which is far quicker than loading the page."""
+        self._panel("panel.context.model.dirty = false; panel.dispose()")
+        self.page.evaluate(
+            "async (path) => { await jupyterapp.commands.execute('docmanager:open', { path }); }", self.path.name
+        )
+        self._wait_until_idle()
 
     def command(self, name):
         self.page.evaluate("async (name) => { await jupyterapp.commands.execute(name); }", name)
@@ -122,8 +145,8 @@ class Notebook:
         self._panel("await panel.sessionContext.restartKernel()")
         self._wait_until_idle()
 
-    def shut_down(self):
-        self._panel("await panel.sessionContext.shutdown()")
+    def outputs(self, index):
+        return self.cells.nth(index).locator(".jp-OutputArea-output")
 
     def report(self, index):
         return self.cells.nth(index).locator(".gradwidget")

@@ -4,11 +4,19 @@ import random
 from dataclasses import replace
 
 from gradwidget.data.finding import Finding, Location, Span
-from gradwidget.data.schema import Graph, Histogram, History, Node, Parameter, ReportData, Verdict
+from gradwidget.data.patch import Edit, Excerpt, Patch
+from gradwidget.data.schema import Graph, Histogram, History, Node, Parameter, ReportData, Term, Verdict
 
 HEALTHY = Verdict("healthy", "Gradients reach every parameter.")
 CUT_LINE = Location("Cell In[2]", 9, "        h = self.body(x).detach()", "Net.forward")
 HOSTILE = '<img src=x onerror="window.hacked=1"></script>"\'&amp; \\N }]; a -> b | $x^$ *é* 名'
+
+CELL = (*["# above"] * 7, "    def forward(self, x):", CUT_LINE.source, "        return self.head(h)")
+PATCH = Patch(
+    (Edit("Cell In[2]", 9, (CUT_LINE.source,), ("        h = self.body(x)",)),),
+    (Excerpt("Cell In[2]", 1, CELL),),
+    ("Cell In[2]", "Cell In[3]"),
+)
 
 
 class Sketch:
@@ -80,6 +88,7 @@ def cut_finding(sketch, node):
         not_a_fix="`requires_grad_()` on the result, which only starts a new graph.",
         parameters=tuple(each.name for each in sketch.parameters if each.status == "none"),
         nodes=(node,),
+        patch=PATCH,
     )
 
 
@@ -91,6 +100,15 @@ def cut_net():
     sketch.flow = "flows"
     note = Finding("tiny-gradients", "note", "`net.head` learns slowly", what="Its updates are small.")
     return sketch.report(sketch.linear("net.head", cut), [cut_finding(sketch, cut), note])
+
+
+def two_terms():
+    """`fit` is cut off from the body, which only `decay` trains."""
+    report = cut_net()
+    body, head = (tuple(f"net.{part}.{name}" for name in ("weight", "bias")) for part in ("body", "head"))
+    return replace(
+        report, terms=(Term("loss", "fit", CUT_LINE, head, body, CUT_LINE), Term("loss", "decay", None, body))
+    )
 
 
 def stack(blocks, cut_in=None, steps=10):
@@ -150,7 +168,10 @@ def hostile():
     line = Location(HOSTILE, 3, HOSTILE, HOSTILE)
     texts = dict.fromkeys(("symptom", "kind", "what", "why", "fix"), f"{HOSTILE} `{HOSTILE}`")
     finding = Finding("graph-reused", "error", HOSTILE, line, (Span(line, HOSTILE, ("```",)),), nodes=(last,), **texts)
-    report = sketch.report(last, [finding])
+    patch = Patch((Edit(HOSTILE, 9, (HOSTILE,), ("```", HOSTILE)),))
+    report = sketch.report(last, [replace(finding, patch=patch)])
+    term = Term(HOSTILE, HOSTILE, line, cut_from=(f"{HOSTILE}.bias",), cut_at=line, backward_at=line)
+    report = replace(report, terms=(term, term))
     graph = replace(report.graphs[0], title=HOSTILE, locations=(line,) * 12)
     return replace(
         report, graphs=(graph,), gaps=(HOSTILE,), error=HOSTILE, changes=HOSTILE, versions={"torch": HOSTILE}

@@ -31,16 +31,31 @@ for step in range(5):
     opt.step()"""
 REPAIRED = BROKEN.replace(".detach()", "")
 UNTIL_RELEASED = REPAIRED.replace("for step in range(5):", "while not os.path.exists('release'):\n    time.sleep(0.02)")
+CLEARING = """\
+%%gradcheck
+from IPython.display import clear_output
+while not os.path.exists('release'):
+    clear_output(wait=True)
+    print('first line', flush=True)
+    opt.zero_grad(); head(body(x)).pow(2).mean().backward(); opt.step()
+    print('second line', flush=True)
+    time.sleep(0.2)"""
+HEADLINE_ERRORS = [
+    "loss = head(body(x)).detach().pow(2).mean()\nloss.backward()",
+    "h = torch.zeros(16, 8)\nfor step in range(3):\n    opt.zero_grad()\n    h = body(x) + h.tanh()\n"
+    "    head(h).pow(2).mean().backward()\n    opt.step()",
+    "h = body(x)\nh += 1\nhead(h).pow(2).mean().backward()",
+]
 TOOLKIT = """\
 import ipywidgets
-from gradwidget.widgets import Findings, GradientFlow, GraphView, ParameterTable
+from gradwidget.widgets import Findings, GradientFlow, GraphView, LossTerms, ParameterTable
 from views import samples
-reports = [samples.cut_net(), samples.stack(3)]
-views = [kind(reports[0]) for kind in (Findings, ParameterTable, GraphView, GradientFlow)]
+reports = [samples.two_terms(), samples.stack(3)]
+views = [kind(reports[0]) for kind in (Findings, ParameterTable, GraphView, GradientFlow, LossTerms)]
 slider = ipywidgets.IntSlider(max=1)
 for view in views:
     ipywidgets.dlink((slider, "value"), (view, "report"), reports.__getitem__)
-ipywidgets.VBox([slider, ipywidgets.HBox(views[:2]), ipywidgets.Tab(views[2:])])"""
+ipywidgets.VBox([slider, ipywidgets.HBox(views[:2]), ipywidgets.Tab(views[2:4]), views[4]])"""
 
 
 @pytest.fixture(scope="module")
@@ -51,15 +66,11 @@ def server(browser, tmp_path_factory):
 
 @pytest.fixture
 def open_notebook(server, page):
-    opened = []
-
     def open_notebook(*cells, app="lab"):
-        opened.append(server.open(page, cells, app))
-        return opened[-1]
+        page.emulate_media(color_scheme="light")
+        return server.open(page, cells, app)
 
-    yield open_notebook
-    for notebook in opened:
-        notebook.shut_down()
+    return open_notebook
 
 
 def tab(report, name):
@@ -101,6 +112,8 @@ def test_broken_cell_in_both_themes_then_repaired(page, open_notebook, serious_v
     search.click()
     page.keyboard.type("body.0 bias add m")
     expect(search).to_have_value("body.0 bias add m")
+    report.get_by_role("tab", name="Parameters").click()
+    page.keyboard.type("abddm")
     expect(page.locator(".jp-Notebook .jp-CodeCell")).to_have_count(3)
     search.fill("")
     report.get_by_role("tab", name="Parameters").focus()
@@ -121,38 +134,57 @@ def test_broken_cell_in_both_themes_then_repaired(page, open_notebook, serious_v
     expect(report.locator(".gw-changes")).to_contain_text("graph-detached")
 
 
-def test_monitor_then_a_busy_kernel_then_a_restart(page, server, open_notebook):
-    notebook = open_notebook(SETUP, BROKEN, UNTIL_RELEASED)
+def test_the_answer_is_on_the_first_screen_above_the_whole_traceback(open_notebook):
+    notebook = open_notebook(SETUP, "")
+    notebook.run(0)
+    for code in HEADLINE_ERRORS:
+        notebook.edit(1, f"%%gradcheck\n{code}")
+        notebook.run(1)
+        expect(notebook.report(1).get_by_role("tab")).to_have_text(TABS)
+        cell = notebook.cells.nth(1).locator(".jp-InputArea").bounding_box()
+        fix = notebook.report(1).locator(".gw-remedy").first.bounding_box()
+        assert fix["y"] + fix["height"] - cell["y"] - cell["height"] < 600
+        expect(notebook.outputs(1)).to_contain_text(["The cell raised", "Traceback (most recent call last)"])
+
+
+def test_keys_save_and_run_after_a_click_in_a_report(page, open_notebook):
+    notebook = open_notebook(SETUP, BROKEN, "")
     notebook.run(0, 1)
-    notebook.start(2)
-    monitor = page.locator(".gradwidget-monitor")
-    expect(monitor).to_contain_text(re.compile(r"step [1-9].*loss \d.*gradient norm \d", re.DOTALL))
-    expect(monitor).not_to_have_text(monitor.text_content())
-    expect(tab(notebook.report(1), "Graph").locator(".box.lit")).to_be_visible()
+    prompt = notebook.cells.nth(1).locator(".jp-InputPrompt")
+    for name, target in (("Parameters", "input[type=search]"), ("Graph", ".box.lit"), ("Findings", "pre")):
+        tab(notebook.report(1), name).locator(target).first.click()
+        with page.expect_response(lambda reply: reply.request.method == "PUT" and "/api/contents/" in reply.url):
+            page.keyboard.press("Control+s")
+        count = int(prompt.inner_text().strip("[]:"))
+        page.keyboard.press("Shift+Enter")
+        expect(prompt).to_have_text(f"[{count + 1}]:")
 
+
+def test_fix_puts_the_repaired_cell_below_and_its_run_confirms_it(open_notebook):
+    notebook = open_notebook(SETUP, BROKEN, "%gradcheck fix")
+    notebook.run(0, 1, 2)
+    expect(notebook.cells).to_have_count(4)
+    assert notebook.save().cells[3].source == REPAIRED
+    notebook.run(3)
+    expect(notebook.report(3).locator(".gw-changes")).to_contain_text("fixed: graph-detached")
+
+
+def test_monitor_stays_above_a_log_that_is_cleared(server, open_notebook):
+    (server.folder / "release").unlink(missing_ok=True)
+    notebook = open_notebook(SETUP, CLEARING)
+    notebook.run(0)
+    notebook.start(1)
+    expect(notebook.outputs(1)).to_have_text([re.compile(r"watching\s+step \d\d"), "first line second line"])
     (server.folder / "release").touch()
-    expect(notebook.report(2).get_by_role("tab")).to_have_text(TABS)
-    expect(monitor).to_have_count(0)
-    saved = nbformat.writes(notebook.save())
-    assert "gradwidget-monitor" not in saved
-    assert "vnd.jupyter.widget" not in saved
-
-    notebook.restart()
-    notebook.save()
-    notebook.load()
-    expect(tab(notebook.report(1), "Parameters").get_by_role("row", name="body.0.weight")).to_contain_text("None")
-
-    notebook.cells.nth(1).locator(".jp-InputPrompt").click()
-    notebook.command("notebook:create-output-view")
-    linked = page.locator(".jp-LinkedOutputView .gradwidget")
-    expect(tab(linked, "Graph").locator(".box.lit")).to_be_visible()
-    notebook.cells.nth(1).locator(".jp-InputPrompt").click()
+    expect(notebook.outputs(1)).to_contain_text(["The report is below", "first line second line", "Parameters"])
+    expect(notebook.outputs(1)).to_have_count(3)
 
 
 def test_toolkit_composes_and_follows_a_slider(page, open_notebook):
     notebook = open_notebook(TOOLKIT)
     notebook.run(0)
-    findings, table, graph, flow = (notebook.report(0).nth(index) for index in range(4))
+    findings, table, graph, flow, terms = (notebook.report(0).nth(index) for index in range(5))
+    expect(terms.get_by_role("row", name="fit")).to_contain_text("cut at line 9")
     expect(findings).to_contain_text("the graph ends here")
     expect(graph.locator(".box.lit")).to_be_visible()
     table.get_by_role("searchbox").fill("head.bias")
@@ -206,6 +238,36 @@ def test_untrusted_notebook_reads_well_and_keeps_its_hints(open_notebook):
     assert "detach" not in hinted.inner_text()
 
 
+def test_monitor_then_a_busy_kernel_then_a_restart(page, server, open_notebook):
+    (server.folder / "release").unlink(missing_ok=True)
+    notebook = open_notebook(SETUP, BROKEN, UNTIL_RELEASED)
+    notebook.run(0, 1)
+    notebook.start(2)
+    monitor = page.locator(".gradwidget-monitor")
+    expect(monitor).to_contain_text(re.compile(r"step [1-9].*loss \d.*gradient norm \d", re.DOTALL))
+    expect(monitor).not_to_have_text(monitor.text_content())
+    expect(tab(notebook.report(1), "Graph").locator(".box.lit")).to_be_visible()
+
+    (server.folder / "release").touch()
+    expect(notebook.report(2).get_by_role("tab")).to_have_text(TABS)
+    expect(monitor).to_have_count(0)
+    saved = nbformat.writes(notebook.save())
+    expect(notebook.outputs(2)).to_have_count(1)
+    assert "gradwidget-monitor" not in saved
+    assert "vnd.jupyter.widget" not in saved
+
+    notebook.restart()
+    notebook.save()
+    notebook.take_over()
+    expect(tab(notebook.report(1), "Parameters").get_by_role("row", name="body.0.weight")).to_contain_text("None")
+
+    notebook.cells.nth(1).locator(".jp-InputPrompt").click()
+    notebook.command("notebook:create-output-view")
+    linked = page.locator(".jp-LinkedOutputView .gradwidget")
+    expect(tab(linked, "Graph").locator(".box.lit")).to_be_visible()
+    notebook.cells.nth(1).locator(".jp-InputPrompt").click()
+
+
 def test_notebook_7(page, open_notebook):
     notebook = open_notebook(SETUP, BROKEN, "report.widget()", app="notebook")
     notebook.run(0)
@@ -222,6 +284,7 @@ def test_nbconvert(page, show, sanitised):
     exporter = nbconvert.HTMLExporter(sanitize_html=sanitised)
     # nbconvert's own page asks for these. The report must work when they bring nothing.
     page.expected_requests |= {exporter.require_js_url, exporter.mathjax_url}
+    page.route(lambda url: url in page.expected_requests, lambda route: route.fulfill(body=""))
     show(exporter.from_notebook_node(nbformat.v4.new_notebook(cells=cells))[0])
     plain, hinted = page.locator(".jp-OutputArea").all()
     if sanitised:

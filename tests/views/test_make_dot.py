@@ -83,3 +83,12 @@ def test_what_cannot_be_drawn_gets_a_clear_error():
     freed.backward()
     with pytest.raises(ValueError, match="freed"):
         make_dot(freed, show_saved=True)
+
+
+def test_params_may_be_pairs_but_need_names():
+    layers = {"hidden": [nn.Linear(2, 1)]}
+    loss = layers["hidden"][0](torch.ones(2)).sum()
+    assert "weight" in make_dot(loss, params=layers["hidden"][0].named_parameters()).source
+    for nameless in (layers["hidden"][0].parameters(), layers["hidden"][0]):
+        with pytest.raises(TypeError, match="named_parameters"):
+            make_dot(loss, params=nameless)

@@ -12,8 +12,9 @@ from bs4 import BeautifulSoup
 from markdown_it import MarkdownIt
 from views import samples
 
+from gradwidget.data.patch import Edit, Patch
 from gradwidget.data.schema import History, Parameter, ReportData, Verdict
-from gradwidget.views import export, html, layers, plot
+from gradwidget.views import diff, export, html, layers, plot, text
 
 EMPTY = ReportData(Verdict("unknown", "No backward pass ran."))
 
@@ -38,7 +39,7 @@ def exploding():
 
 def test_static_content_tells_the_whole_story():
     asides = {"changes": "Fixed: `no-zero-grad`.", "gaps": ("compiled code",), "error": "RuntimeError: no grad_fn"}
-    text = readable(html.fragment(replace(samples.cut_net(), silenced=("a", "a"), **asides)))
+    shown = readable(html.fragment(replace(samples.cut_net(), silenced=("a", "a"), **asides)))
     for words in (
         "detach() cuts net.body off from the loss",
         "Fixed: no-zero-grad.",
@@ -47,9 +48,50 @@ def test_static_content_tells_the_whole_story():
         "2 findings silenced: a",
         "9 h = self.body(x).detach()",
         "Fix: Remove .detach().",
+        "9 - h = self.body(x).detach() + h = self.body(x) 10 return",
+        "Then run Cell In[2], then Cell In[3].",
+        "Trust the notebook",
         "net.body.weight32×32Nonecut at line 9",
     ):
-        assert words in text
+        assert words in shown
+
+
+def test_text_and_markdown_show_the_diff():
+    report = samples.cut_net()
+    assert "   9 -      h = self.body(x).detach()\n     +      h = self.body(x)\n" in text.render(report)
+    assert "-     h = self.body(x).detach()\n+     h = self.body(x)\n" in export.FORMATS[".md"](report)
+    assert "detach" not in text.render(report, hints=True)
+
+
+def test_a_long_diff_says_what_it_left_out():
+    patch = Patch(tuple(Edit("train.py", 10 * line, ("old",), ("new",)) for line in range(1, 51)))
+    assert diff.plain(patch).endswith("40 more changed lines not shown.")
+
+
+def test_in_a_terminal_the_answer_comes_last():
+    shown = text.render(samples.cut_net(), answer_last=True)
+    places = [shown.index(words) for words in ("gradcheck: ", "net.head.bias", "note[", "error[")]
+    assert places == sorted(places)
+    assert text.render(samples.stack(3), answer_last=True).endswith(samples.HEALTHY.text)
+
+
+def test_a_run_that_did_not_learn_gets_no_green_tick():
+    report = replace(EMPTY, verdict=Verdict("healthy", "The loss stayed at chance.", note="Try `overfit`."))
+    assert "gw-healthy" not in html.content(report)
+    for shown in (readable(html.content(report)), text.render(report), export.FORMATS[".md"](report)):
+        assert ("overfit" in shown, "✓" in shown, "healthy" in shown) == (True, False, False)
+
+
+def test_a_huge_gradient_does_not_read_ok():
+    report = replace(EMPTY, parameters=(Parameter("w", (2,), "ok", grad_norm=9e17),))
+    for shown in (readable(html.content(report)), text.render(report), export.FORMATS[".md"](report)):
+        assert "huge" in shown
+
+
+def test_figure_spaces_the_steps_as_they_fell():
+    rising = Parameter("w", (2,), "ok", history=(1.0, 1.0, 100.0))
+    heat = plot.figure(replace(EMPTY, parameters=(rising,), history=History(102, (1, 2, 102)))).axes[1]
+    assert heat.images[0].get_array()[0, [0, 1, 51, 101]].tolist() == pytest.approx([0, 0, 1, 2])
 
 
 def test_hints_change_nothing_without_an_error_or_a_warning():
@@ -60,7 +102,7 @@ def test_hints_change_nothing_without_an_error_or_a_warning():
 
 @pytest.mark.parametrize(
     ("build", "limit"),
-    [(samples.cut_net, 60_000), (lambda: samples.stack(19, steps=64), 300_000), (samples.largest, 1_000_000)],
+    [(samples.cut_net, 70_000), (lambda: samples.stack(19, steps=64), 300_000), (samples.largest, 1_000_000)],
 )
 def test_output_size(build, limit):
     assert len(html.fragment(build()).encode()) < limit
@@ -78,9 +120,9 @@ def test_problem_is_listed_however_late_it_comes():
     report = samples.stack(40)
     last = replace(report.parameters[-1], status="zero", reason="dead units")
     report = replace(report, parameters=(*report.parameters[:-1], last))
-    for text in (readable(html.fragment(report)), export.FORMATS[".md"](report)):
-        assert "dead units" in text
-        assert "more parameters left out" in text
+    for shown in (readable(html.fragment(report)), export.FORMATS[".md"](report)):
+        assert "dead units" in shown
+        assert "more parameters left out" in shown
 
 
 @pytest.mark.parametrize("ending", export.FORMATS)
@@ -95,6 +137,7 @@ def test_markdown_keeps_users_text_as_text():
     soup = BeautifulSoup(rendered, "html.parser")
     assert soup.find_all(["img", "em", "a"]) == []
     assert samples.HOSTILE in soup.h3.text
+    assert f"+ ```\n+ {samples.HOSTILE}" in soup.find("code", class_="language-diff").text
     assert f"```\n{samples.HOSTILE}" in soup.find("code", class_="language-python").text
     assert [cell.text for cell in soup.tbody.tr("td")][:3] == [f"{samples.HOSTILE}.weight", "32×32", "ok"]
 

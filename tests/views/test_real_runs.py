@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 from views import training
 
-from gradwidget.views import export, html
+from gradwidget.views import export, html, terms
 from gradwidget.views.graph import layout
 from gradwidget.views.graph.scenes import scenes
 from gradwidget.views.graph.wiring import Wiring
@@ -23,7 +23,7 @@ def test_model_fits_one_screen_with_its_problem_marked(run, broken):
     whole = overview(report)
     assert layout.lay_out(layout.outline(whole)).height < 600
     assert any(box.marks for box in whole.boxes) == broken
-    assert len(html.fragment(report).encode()) < (300_000 if run is training.transformer else 60_000)
+    assert len(html.fragment(report).encode()) < (300_000 if run is training.transformer else 70_000)
     assert "loss" in export.FORMATS[".svg"](report)
 
 
@@ -48,3 +48,62 @@ def test_saved_report_opens_on_the_problem(run, show, serious_violations):
         page.get_by_role("tab", name=name, exact=True).click()
         assert serious_violations() == []
     expect(page.locator(".box.lit").first).to_be_in_viewport()
+
+
+def fates(report):
+    parts, _ = terms.parts(report)
+    return {(part.name, part.optimizer): part.states for part in parts}
+
+
+def test_what_trains_what_in_a_gan():
+    report = training.gan()
+    assert [term.loss for term in report.terms] == ["critic_loss", "critic_loss", "generator_loss"]
+    assert fates(report) == {
+        ("generator", "generator_optimizer"): ("unconnected", "cut", "trains"),
+        ("critic", "critic_optimizer"): ("trains", "trains", "unused"),
+    }
+    assert "fake.detach()" in report.terms[1].cut_at.source
+    assert "| reached | reached, not used |" in export.FORMATS[".md"](report)
+    assert not terms.is_worth_showing(training.two_layer_net())
+
+
+def test_parts_are_the_largest_modules_that_fare_alike(shell):
+    report = shell.check("""\
+net = nn.ModuleDict({"trunk": nn.Sequential(nn.Linear(2, 2), nn.Linear(2, 2)), "actor": nn.Linear(2, 2)})
+net["critic"] = nn.Linear(2, 1)
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+features = net.trunk(torch.randn(4, 2))
+policy = -net.actor(features).log_softmax(1)[:, 0].mean()
+value = 0.5 * net.critic(features.detach()).square().mean()
+(policy + value).backward()
+opt.step()""")
+    assert [term.name for term in report.terms] == ["policy", "value"]
+    assert fates(report) == {
+        ("net.trunk", "opt"): ("trains", "cut"),
+        ("net.actor", "opt"): ("trains", "unconnected"),
+        ("net.critic", "opt"): ("unconnected", "trains"),
+    }
+
+
+@pytest.mark.parametrize("scaled", [False, True])
+def test_norms_are_taken_before_clipping_and_without_a_scalers_factor(shell, scaled):
+    report = shell.check(f"""\
+w = nn.Parameter(torch.zeros(1))
+opt, scaler = torch.optim.SGD([w], lr=1e-3), torch.amp.GradScaler("cpu", enabled={scaled}, growth_interval=100)
+for _ in range(700):
+    opt.zero_grad()
+    scaler.scale((3 * w).sum() + 10).backward()
+    scaler.unscale_(opt)
+    nn.utils.clip_grad_norm_([w], 1)
+    scaler.step(opt)
+    scaler.update()""")
+    (row,) = report.parameters
+    assert [row.grad_norm, *row.history] == pytest.approx([3] * (1 + len(row.history)))
+    assert max(node.grad_norm or 0 for node in report.graphs[0].nodes) == pytest.approx(3)
+    assert max(report.history.losses) == pytest.approx(10)
+
+
+def test_the_operation_that_makes_the_nan_is_not_drawn_as_healthy(shell):
+    report = shell.check("w = torch.zeros(2, requires_grad=True)\n(w * 0).sqrt().sum().backward()")
+    flows = {node.op: node.flow for node in report.graphs[0].nodes}
+    assert (flows["SqrtBackward0"], flows["SumBackward0"]) == ("non-finite", "flows")

@@ -1,4 +1,4 @@
-"""The four tabs, driven in a saved file with no kernel and no network."""
+"""The tabs, driven in Chromium and in Firefox, in a saved file with no kernel and no network."""
 
 from dataclasses import replace
 
@@ -12,6 +12,11 @@ from gradwidget.views.graph import layout
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow]
 TABS = ["Findings", "Parameters", "Graph", "Gradient flow"]
+
+
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def engine(request):
+    return request.param
 
 
 @pytest.fixture
@@ -47,15 +52,33 @@ def test_first_finding_is_open_and_one_click_opens_another(page, open_tab):
     panel.get_by_role("button", name="learns slowly").click()
     expect(panel.get_by_text("Its updates are small.")).to_be_visible()
 
-    panel.get_by_role("button", name="Copy").first.click()
+    panel.get_by_role("button", name="Copy as Markdown").first.click()
     expect(panel.get_by_role("button", name="Copied")).to_be_visible()
     assert "**Fix:** Remove `.detach()`." in page.evaluate("navigator.clipboard.readText()")
+
+
+def test_the_fix_is_a_diff_and_its_button_copies_the_whole_cell(page, open_tab):
+    panel = open_tab(samples.cut_net(), "Findings")
+    expect(panel.locator(".gw-removed")).to_have_text("9 - h = self.body(x).detach()")
+    expect(panel.locator(".gw-added")).to_have_text("+ h = self.body(x)")
+    panel.get_by_role("button", name="Copy the repaired cell").click()
+    expect(panel.get_by_role("button", name="Copied")).to_be_visible()
+    assert page.evaluate("navigator.clipboard.readText()") == "\n".join(samples.CELL).replace(".detach()", "")
+
+
+def test_what_trains_what_has_a_tab_only_for_several_terms(page, open_tab):
+    panel = open_tab(samples.two_terms(), "What trains what")
+    expect(panel.locator("thead th")).to_have_text(["Term", "net.bodystepped by opt", "net.headstepped by opt"])
+    expect(panel.locator("td")).to_contain_text(["cut at line 9", "reached", "reached", "unconnected"])
+    expect(panel.locator("td.blamed")).to_contain_text(["cut at line 9"])
+    open_tab(replace(samples.two_terms(), terms=samples.two_terms().terms[:1]), "Findings")
+    expect(page.get_by_role("tab")).to_have_text(TABS)
 
 
 def test_finding_parameters_and_graph_lead_to_each_other(page, open_tab):
     open_tab(samples.cut_net(), "Findings").get_by_role("button", name="Show 2 parameters").click()
     expect(page.locator("tr.lit th")).to_have_text(["net.body.weight", "net.body.bias"])
-    page.get_by_role("button", name="None").first.click()
+    page.get_by_role("button", name="∅ None").first.click()
     expect(page.get_by_role("button", name="cuts net.body off")).to_be_focused()
     page.get_by_role("button", name="Show in graph").click()
     expect(page.locator(".box.lit")).to_contain_text("cut")
@@ -69,7 +92,7 @@ def test_finding_parameters_and_graph_lead_to_each_other(page, open_tab):
 
 def test_none_without_a_finding_goes_to_the_reason_beside_it(open_tab):
     panel = open_tab(replace(samples.cut_net(), findings=()), "Parameters")
-    panel.get_by_role("button", name="None").first.click()
+    panel.get_by_role("button", name="∅ None").first.click()
     expect(panel.get_by_text("cut at line 9").first).to_be_focused()
 
 
@@ -79,11 +102,13 @@ def test_table_sorts_filters_and_folds(open_tab):
     names = panel.locator("tbody tr:not(.branch) th")
     rising = [each.name for each in sorted(report.parameters[2:], key=lambda each: each.grad_norm)]
     unmeasured = ["net.body.weight", "net.body.bias"]
-    for expected in (rising + unmeasured, rising[::-1] + unmeasured, [each.name for each in report.parameters]):
+    for expected in (unmeasured + rising, unmeasured + rising[::-1], [each.name for each in report.parameters]):
         panel.get_by_role("button", name="Gradient norm").press("Enter")
         expect(names).to_have_text(expected)
         expect(panel.get_by_role("button", name="Gradient norm")).to_be_focused()
-    expect(panel.get_by_role("row", name="net.head.bias")).to_contain_text("25%3.50.002float32 cpuopt")
+    expect(panel.get_by_role("row", name="net.head.bias")).to_contain_text("25%3.50.002")
+    expect(panel).to_contain_text("Every tensor is float32 on cpu. opt holds them all.")
+    expect(panel.get_by_role("columnheader", name="Optimizer")).to_have_count(0)
 
     panel.get_by_role("button", name="net.body", exact=True).click()
     expect(names).to_have_text(["net.head.weight", "net.head.bias"])
@@ -91,6 +116,34 @@ def test_table_sorts_filters_and_folds(open_tab):
     expect(names).to_have_text(["net.body.bias", "net.head.bias"])
     panel.get_by_label("problems only").check()
     expect(names).to_have_text(["net.body.bias"])
+
+
+def test_frozen_and_missing_gradients_can_be_found_in_a_long_table(page, open_tab):
+    report = samples.stack(20)
+    blank = {"grad_norm": None, "history": ()}
+    changes = {
+        "net.blocks.3.": {"status": "frozen", "reason": "frozen at line 2", **blank},
+        "net.blocks.4.mlp": {"status": "frozen", **blank},
+        "net.head.bias": {"status": "none", "reason": "the forward pass never gets as far as this layer", **blank},
+        "net.embed.bias": {"grad_norm": 9e17, "optimizer": "another_optimizer", "dtype": "bfloat16"},
+    }
+    rows = [
+        replace(each, **next((new for start, new in changes.items() if each.name.startswith(start)), {}))
+        for each in report.parameters
+    ]
+    panel = open_tab(replace(report, parameters=tuple(rows)), "Parameters")
+    names = panel.locator("tbody tr:not(.branch) th")
+    expect(panel.get_by_role("row", name="net.embed.bias")).to_contain_text("huge")
+    assert panel.locator(".scroller").evaluate("table => table.scrollWidth <= table.clientWidth")
+    panel.get_by_role("button", name="net.blocks", exact=True).click()
+    expect(panel.get_by_role("row", name="net.blocks.3 ").locator(".status")).to_have_text("– frozen")
+    expect(panel.get_by_role("row", name="net.blocks.4 ").locator(".status")).to_have_text("✓ ok, 4 frozen")
+    panel.get_by_role("button", name="12 frozen").click()
+    expect(names).to_have_count(12)
+    panel.get_by_role("searchbox").fill("none")
+    expect(names).to_have_text(["net.head.bias"])
+    page.set_viewport_size({"width": 600, "height": 800})
+    expect(panel.get_by_text("never gets as far")).to_be_in_viewport(ratio=1)
 
 
 def test_long_table_comes_in_pages(open_tab):
@@ -115,6 +168,13 @@ def test_graph_opens_on_the_problem_and_the_trail_leads_back(open_tab):
         expect(panel.locator(".details")).to_contain_text(fact)
     panel.get_by_role("button", name="loss.backward()").click()
     expect(panel.get_by_role("button", name="net.embed")).to_be_visible()
+
+
+def test_details_of_a_box_are_on_the_screen_in_a_narrow_window(page, open_tab):
+    page.set_viewport_size({"width": 620, "height": 480})
+    panel = open_tab(samples.cut_net(), "Graph")
+    panel.locator(".box").first.focus()
+    expect(panel.locator(".details dl")).to_be_in_viewport(ratio=1)
 
 
 def test_graph_search_finds_boxes_inside_closed_modules(open_tab):
@@ -149,6 +209,7 @@ def test_graph_pans_zooms_and_fits(page, open_tab):
         panel.locator(".canvas").hover()
         page.keyboard.down("Control")
         page.mouse.wheel(0, 100)
+        page.keyboard.up("Control")
     assert camera(panel)[2] < scale
 
 
@@ -178,6 +239,14 @@ def test_flow_shows_layers_in_forward_order_with_the_first_bad_step(open_tab):
     expect(panel.get_by_role("img", name="Loss from 1 to 0.1")).to_be_visible()
 
 
+def test_flow_labels_every_layer_and_spaces_the_steps_as_they_fell(open_tab):
+    report = samples.stack(8, steps=4)
+    panel = open_tab(replace(report, history=replace(report.history, steps=(1, 2, 10, 100))), "Gradient flow")
+    assert len(list(filter(None, panel.locator(".layer .name").all_inner_texts()))) == 34
+    widths = [each.bounding_box()["width"] for each in panel.locator(".strip").first.locator("i").all()]
+    assert [100 * each / sum(widths) for each in widths] == pytest.approx([1, 8, 90, 1], abs=0.2)
+
+
 def test_largest_report_says_what_it_left_out(page, open_tab):
     expect(open_tab(samples.largest(), "Parameters")).to_contain_text("7,004 more parameters left out")
     page.get_by_role("tab", name="Graph").click()
@@ -194,8 +263,10 @@ def test_empty_report_says_so_in_every_tab(open_tab):
 
 
 def test_users_text_stays_text(page, open_tab):
-    for name in TABS:
-        expect(open_tab(samples.hostile(), name)).to_contain_text(samples.HOSTILE)
+    open_tab(samples.hostile(), "Findings")
+    for name in (*TABS, "What trains what"):
+        page.get_by_role("tab", name=name, exact=True).click()
+        expect(page.get_by_role("tabpanel")).to_contain_text(samples.HOSTILE)
         expect(page.locator("img")).to_have_count(0)
         assert page.evaluate("window.hacked") is None
 
@@ -203,9 +274,11 @@ def test_users_text_stays_text(page, open_tab):
 @pytest.mark.parametrize("theme", ["light", "dark"])
 def test_narrow_window_is_accessible_and_never_scrolls_sideways(page, open_tab, serious_violations, theme):
     page.set_viewport_size({"width": 380, "height": 900})
-    page.emulate_media(color_scheme=theme)
-    for name in TABS:
-        panel = open_tab(samples.cut_net(), name)
+    open_tab(samples.two_terms(), "Findings")
+    page.evaluate("theme => document.documentElement.style.colorScheme = theme", theme)
+    for name in (*TABS, "What trains what"):
+        page.get_by_role("tab", name=name, exact=True).click()
+        panel = page.get_by_role("tabpanel")
         assert panel.evaluate("panel => panel.scrollWidth <= panel.clientWidth")
         assert page.evaluate("document.documentElement.scrollWidth") <= 380
         assert serious_violations() == []
@@ -227,7 +300,9 @@ def test_hints_give_the_answer_away_one_click_at_a_time(show, scripts):
         shown = page.locator(".gw-report").inner_text()
         assert [secret for secret in secrets if secret in shown] == secrets[:step]
         assert "cut at line 9" not in shown
+        assert "Edit Cell" not in shown
         assert "the graph ends here" not in shown
         page.locator("summary").nth(step).click()
     expect(page.locator(".gw-summary")).to_contain_text(secrets[-1])
+    expect(page.locator(".gw-added")).to_be_visible()
     expect(page.get_by_role("tab")).to_have_count(4 if scripts else 0)

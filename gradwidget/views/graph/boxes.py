@@ -91,6 +91,8 @@ def edge_flow(made: Node, used: Node) -> str:
     """The gradient that `used` hands back to `made`."""
     if made.mark == "cut" or used.flow == "unreached":
         return "unreached"
+    if made.flow == "non-finite" and made.grad_norm is not None:  # it is still finite when it arrives
+        return "flows"
     return used.flow if used.flow in ("zero", "unmeasured") and made.flow == "flows" else made.flow
 
 

@@ -23,3 +23,4 @@ export const searchBox = (label, attributes) =>
   html("input", { type: "search", placeholder: label, "aria-label": label, ...attributes });
 export const prose = (text) => text.split(/`([^`]+)`/).map((piece, i) => (i % 2 ? html("code", {}, piece) : piece));
 export const counted = (amount, noun) => `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : "s"}`;
+export const runsTheCell = (event) => event.key === "Enter" && (event.shiftKey || event.ctrlKey || event.metaKey || event.altKey);

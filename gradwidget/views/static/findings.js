@@ -16,17 +16,28 @@ async function copy(text, trigger) {
   }
 }
 
+function copyButton(label, text, title) {
+  const copier = button(label, async () => {
+    copier.textContent = (await copy(text, copier)) ? "Copied" : "Could not copy";
+    setTimeout(() => (copier.textContent = label), 2000);
+  }, { title, "aria-live": "polite" });
+  return copier;
+}
+
 function findingActions({ data, show }, index) {
   const affected = data.table?.rows.filter((row) => row.findings.includes(index)).length;
   const inGraph = data.graphs?.some((graph) => graph.scenes[0]?.boxes.some((box) => box.findings.includes(index)));
-  const copier = button("Copy", async () => {
-    copier.textContent = (await copy(data.findings[index].markdown, copier)) ? "Copied" : "Could not copy";
-    setTimeout(() => (copier.textContent = "Copy"), 2000);
-  }, { title: "Copy this finding as Markdown", "aria-live": "polite" });
   return div("toolbar",
     affected && button(`Show ${counted(affected, "parameter")}`, () => show("parameters", index)),
     inGraph && button("Show in graph", () => show("graph", index)),
-    copier);
+    copyButton("Copy as Markdown", data.findings[index].markdown, "Copy this finding, for a forum or an issue"));
+}
+
+function addCellCopiers(card, repaired) {
+  for (const heading of card.querySelectorAll(".gw-patch .gw-where")) {
+    const cell = repaired.find(({ label }) => heading.textContent === `Edit ${label}`);
+    if (cell) heading.append(copyButton("Copy the repaired cell", cell.text, "%gradcheck fix puts it into a new cell"));
+  }
 }
 
 // The cards come ready-made from the static content; this makes them open and close.
@@ -44,6 +55,7 @@ export function findingsView(app) {
     }, { class: "gw-heading" });
     heading.replaceWith(toggle);
     explanation.append(findingActions(app, index));
+    addCellCopiers(card, app.data.findings[index].repaired);
     setOpen(index === 0);
     return { toggle, setOpen };
   });

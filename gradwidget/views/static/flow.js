@@ -3,7 +3,6 @@ import { bar, format, isBroken, isPositive, logScale, nearest, polyline } from "
 
 // Viridis, whose lightness alone tells the size.
 const RAMP = ["#440154", "#3b528b", "#21918c", "#5ec962", "#fde725"];
-const LABELLED_ROWS = 26;
 const HEAT_KEYS = { none: "None", zero: "zero", broken: "NaN or Inf" };
 
 function rampColour(share) {
@@ -13,42 +12,51 @@ function rampColour(share) {
 }
 
 const heatKind = (norm) => (norm == null ? "none" : isBroken(norm) ? "broken" : norm ? null : "zero");
+const stepShare = (steps, step) => (step - steps[0]) / (steps.at(-1) + 1 - steps[0]);
 const axis = (...labels) => div("axis", labels.map((label) => span("", label)));
 const marker = (share, name, label) =>
   html("div", { class: `marker ${name}${share > 0.5 ? " late" : ""}`, style: `left:${100 * share}%` }, span("", label));
 
+// A measured step's cell lasts until the next one, and shades into it, so that the axis is true to the steps.
 function heatMap({ layers, steps }, scale, firstBadStep, column) {
-  const heatCell = (layer, norm, step) => html("i", {
-    class: heatKind(norm),
-    style: isPositive(norm) ? `background:${rampColour(scale.at(norm))}` : null,
-    title: `${layer.name}, step ${step}: ${format(norm) || "None"}`,
-  });
-  const bad = firstBadStep == null ? -1 : steps.findIndex((step) => step >= firstBadStep);
+  const heatCell = ({ name, history }, i) => {
+    const [norm, length] = [history[i], (steps[i + 1] ?? steps[i] + 1) - steps[i]];
+    const ends = [norm, length > 1 && isPositive(history[i + 1]) ? history[i + 1] : norm];
+    const colour = isPositive(norm) ? `background:linear-gradient(90deg,${ends.map((end) => rampColour(scale.at(end)))})` : "";
+    return html("i", { class: heatKind(norm), style: `flex-grow:${length};${colour}`, title: `${name}, step ${steps[i]}: ${format(norm) || "None"}` });
+  };
   return html("div", { class: "heat", role: "img", "aria-label": "Heat map of gradient norms, layers against steps" },
-    layers.map((layer) => div("strip", layer.history.map((norm, i) => heatCell(layer, norm, steps[i])))),
-    bad >= 0 && marker(bad / steps.length, "bad", `first bad step: ${firstBadStep}`),
-    column != null && marker((column + 0.5) / steps.length, "picked"));
+    layers.map((layer) => div("strip", layer.history.map((_, i) => heatCell(layer, i)))),
+    firstBadStep != null && firstBadStep <= steps.at(-1)
+      && marker(Math.max(0, stepShare(steps, firstBadStep)), "bad", `first bad step: ${firstBadStep}`),
+    column != null && marker(stepShare(steps, steps[column] + 0.5), "picked"));
 }
 
 function stepAxis(steps) {
-  const every = Math.ceil(steps.length / 6);
-  return div("axis ticks", steps.map((step, i) => span("", i % every === 0 && String(step))));
+  const [first, last] = [steps[0], steps.at(-1)];
+  const unit = 10 ** Math.max(0, Math.floor(Math.log10((last - first) / 4)));
+  const every = unit * [1, 2, 5, 10].find((factor) => (last - first) / (unit * factor) <= 5);
+  const labelled = [first];
+  for (let step = every * Math.ceil(first / every + 0.4); step <= last; step += every) labelled.push(step);
+  const at = (tag, step, ...children) => html(tag, { style: `left:${100 * stepShare(steps, step + 0.5)}%` }, ...children);
+  return div("axis ticks", steps.map((step) => at("i", step)), labelled.map((step) => at("span", step, String(step))));
 }
 
 function layerChart(flow, firstBadStep, step) {
   const { layers, steps } = flow;
   const column = step && steps.length ? nearest(steps, step) : null;
   const scale = logScale(layers.flatMap((layer) => [layer.norm, ...layer.history]));
-  const every = Math.ceil(layers.length / LABELLED_ROWS);
-  const normRow = (layer, i) => {
-    const norm = column == null ? layer.norm : layer.history[column];
+  const normOf = (layer) => (column == null ? layer.norm : layer.history[column]);
+  const largest = layers.length > 2 && Math.max(...layers.map(normOf).filter(isPositive));
+  const normRow = (layer) => {
+    const norm = normOf(layer);
     const words = format(norm) || (layer.frozen ? "frozen" : "None");
     const kind = layer.frozen ? "frozen" : heatKind(norm);
-    return html("div", { class: `layer ${kind ?? ""}`, title: `${layer.name}: ${words}` },
-      span("name", i % every === 0 && html("bdi", {}, layer.name)), bar(norm, scale), span("value", i % every === 0 && words));
+    return html("div", { class: `layer ${kind ?? ""}${norm === largest ? " largest" : ""}`, title: `${layer.name}: ${words}` },
+      span("name", html("bdi", {}, layer.name)), bar(norm, scale), span("value", words));
   };
   const kinds = new Set(layers.flatMap((layer) => layer.history.map(heatKind)).filter(Boolean));
-  const rowHeight = every === 1 ? Math.min(26, Math.max(17, 200 / layers.length)) : Math.ceil(15 / every);
+  const rowHeight = layers.length > 26 ? 14 : Math.min(26, Math.max(17, 200 / layers.length));
   return html("div", { class: "layers", style: `--row:${Math.round(rowHeight)}px` },
     div("norms",
       div("caption", html("b", {}, "Gradient norm by layer"), column == null ? " in forward order" : ` at step ${steps[column]}`),
@@ -95,6 +103,7 @@ export function flowView({ data: { flow, firstBadStep }, step }) {
     element: div("flow",
       measured ? layerChart(flow, firstBadStep, step) : remark("No gradient was measured."),
       measured && flow.layersPerRow > 1 && remark(`Each row combines ${flow.layersPerRow} neighbouring layers.`),
-      flow.losses.length && lossChart(flow, firstBadStep, step)),
+      flow.losses.length && lossChart(flow, firstBadStep, step),
+      measured && flow.steps.length > 1 && remark("Steps count from 1. Each tick under the heat map is a step in which the gradients were measured.")),
   };
 }

@@ -1,5 +1,5 @@
 import { camera } from "./camera.js";
-import { button, counted, div, html, prose, remark, searchBox, setChildren, span, svg } from "./dom.js";
+import { button, counted, div, html, prose, remark, runsTheCell, searchBox, setChildren, span, svg } from "./dom.js";
 import { describeBox, drawBox, drawEdge, isGroup, legend } from "./scene.js";
 
 const HOW_TO = "Arrows show the forward pass; gradients flow against them. Click a box to look inside. "
@@ -35,7 +35,7 @@ export function graphView({ data, memory, show }) {
   const lens = camera(canvas, world);
   const chooser = div("toolbar");
   const trail = html("div", { class: "trail", role: "group", "aria-label": "Trail" });
-  const details = div("details");
+  const details = html("div", { class: "details", tabindex: 0, role: "group", "aria-label": "Details" });
   const footer = div("");
   const tally = html("span", { class: "muted", role: "status" });
   const stage = div("stage", canvas, details);
@@ -85,7 +85,7 @@ export function graphView({ data, memory, show }) {
       troubled: box.findings.some((finding) => data.findings[finding].severity !== "note"),
       onclick: activate,
       onkeydown(event) {
-        if (event.key !== "Enter" && event.key !== " ") return;
+        if ((event.key !== "Enter" && event.key !== " ") || runsTheCell(event)) return;
         event.preventDefault();
         activate(event);
       },
@@ -145,13 +145,16 @@ export function graphView({ data, memory, show }) {
   }
 
   const search = searchBox("Search the graph", {
-    title: "Enter goes to the next match",
+    title: "Enter or ↓ goes to the next match, and ↑ to the one before",
     oninput() {
       const query = search.value.trim().toLowerCase();
       matches = query ? searchGraphs(graphs, query) : [];
       showMatch(0);
     },
-    onkeydown: (event) => event.key === "Enter" && showMatch(match + (event.shiftKey ? -1 : 1)),
+    onkeydown(event) {
+      const by = { Enter: 1, ArrowDown: 1, ArrowUp: -1 }[event.key];
+      if (by && !runsTheCell(event)) showMatch(match + by);
+    },
   });
   if (graphs.length > 1) setChildren(chooser, graphs.map((each, i) => button(prose(each.title), () => showProblem(i))));
   const controls = span("controls", tally, search,

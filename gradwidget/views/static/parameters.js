@@ -6,37 +6,46 @@ import { branchesToOpen, moduleTree, visibleEntries } from "./tree.js";
 const PAGE = 60;
 const OPEN_ROWS = 22;
 const LONG_PREFIX = 16;
+const HUGE = 1e6; // as in formatting.py
+const NARROW = 760;
 // The sign and word for each status, the worst last.
-const STATUSES = { ok: "✓ ok", frozen: "– frozen", zero: "○ zero", none: "∅ None", "non-finite": "! NaN/Inf" };
+const STATUSES = { ok: "✓ ok", frozen: "– frozen", huge: "! huge", zero: "○ zero", none: "∅ None", "non-finite": "! NaN/Inf" };
+const sortable = (reading) => (isBroken(reading) ? Infinity : reading);
 // Each heading, with what it sorts by.
 const COLUMNS = {
   Name: (row) => row.name,
   Shape: (row) => row.shape.split("×").reduce((size, each) => size * (each === "scalar" ? 1 : each), 1),
   Status: (row) => Object.keys(STATUSES).indexOf(row.status),
-  "Gradient norm": (row) => (isBroken(row.norm) ? Infinity : row.norm),
+  "Gradient norm": (row) => sortable(row.norm),
   Steps: null,
   Zeros: (row) => row.zeros,
-  "Weight norm": (row) => (isBroken(row.weight) ? Infinity : row.weight),
-  "Update / weight": (row) => (isBroken(row.update) ? Infinity : row.update),
-  "Dtype, device": (row) => row.dtype + row.device,
+  "Weight norm": (row) => sortable(row.weight),
+  "Update / weight": (row) => sortable(row.update),
+  "Dtype, device": (row) => `${row.dtype} ${row.device}`,
   Optimizer: (row) => row.optimizer,
 };
+const ABOUT_NORMS = "Norms are taken right after backward, before any clipping, and without a GradScaler's factor.";
+const FIGURES = ["Zeros", "Weight norm", "Update / weight"];
 const collator = new Intl.Collator("en", { numeric: true });
+const isCalled = (row, word) => row.name.toLowerCase().includes(word) || STATUSES[row.status].toLowerCase().split(" ").concat(row.status === "non-finite" ? ["nan", "inf"] : []).includes(word);
 const cell = (name, ...children) => html("td", { class: name }, ...children);
 
 function sorted(rows, { column, direction }) {
   const keyed = rows.map((row) => [COLUMNS[column](row), row]);
-  keyed.sort(([a], [b]) => {
+  // A missing gradient is the thing to see, so it leads in either direction.
+  const leads = (row) => column === "Gradient norm" && row.status === "none";
+  keyed.sort(([a, first], [b, second]) => {
+    if (leads(first) || leads(second)) return leads(second) - leads(first);
     if (a == null || b == null) return (a == null) - (b == null);
     return direction * (typeof a === "string" ? collator.compare(a, b) : (a > b) - (a < b));
   });
   return keyed.map(([, row]) => row);
 }
 
-function sparkline(history) {
+function sparkline(history, steps) {
   if (history.length < 2) return null;
   const scale = logScale(history, 1);
-  const x = (i) => 2 + (56 * i) / (history.length - 1);
+  const x = (i) => 2 + (56 * (steps[i] - steps[0])) / (steps.at(-1) - steps[0]);
   const y = (norm) => (isPositive(norm) ? 15 - 14 * scale.at(norm) : 15);
   const points = history.map((norm, i) => typeof norm === "number" && [x(i), y(norm)]);
   const broken = history.findIndex(isBroken);
@@ -56,8 +65,27 @@ function percent(share) {
 function rowAtStep(row, column) {
   if (!row.history.length) return row;
   const norm = row.history[column];
-  const status = norm == null ? "none" : isBroken(norm) ? "non-finite" : norm ? "ok" : "zero";
+  const status = norm == null ? "none" : isBroken(norm) ? "non-finite" : norm >= HUGE ? "huge" : norm ? "ok" : "zero";
   return { ...row, norm, status, reason: status === row.status ? row.reason : "", zeros: null, weight: null, update: null };
+}
+
+// A column that is empty, or the same in every row, gives its room to the others.
+function chooseColumns(rows) {
+  const varies = (name) => new Set(rows.map(COLUMNS[name])).size > 1;
+  const isFilled = {
+    Steps: rows.some((row) => row.history.length > 1),
+    Zeros: rows.some((row) => row.zeros && row.status !== "zero"),
+    "Weight norm": rows.some((row) => row.weight != null),
+    "Update / weight": rows.some((row) => row.update != null),
+    "Dtype, device": varies("Dtype, device"),
+    Optimizer: varies("Optimizer"),
+  };
+  const [{ dtype, device, optimizer }] = rows;
+  const shared = [
+    !varies("Dtype, device") && dtype && `Every tensor is ${dtype} on ${device}.`,
+    !varies("Optimizer") && (optimizer ? `\`${optimizer}\` holds them all.` : "No optimizer holds them."),
+  ];
+  return [Object.keys(COLUMNS).filter((name) => isFilled[name] ?? true), shared.filter(Boolean).join(" ")];
 }
 
 export function parametersView({ data, memory, show, step }) {
@@ -67,7 +95,8 @@ export function parametersView({ data, memory, show, step }) {
   const rows = column == null ? data.table.rows : data.table.rows.map((row) => rowAtStep(row, column));
   const scale = logScale(data.table.rows.flatMap((row) => (column == null ? row.norm : row.history)));
   const state = (memory.table ??= { filter: "", problemsOnly: false, sort: null, toggled: new Map() });
-  let limit = PAGE;
+  const [columns, shared] = chooseColumns(rows);
+  let [limit, isNarrow] = [PAGE, false];
 
   const isLit = (row) => row.findings.includes(memory.finding);
   const isProblem = (row) =>
@@ -76,7 +105,7 @@ export function parametersView({ data, memory, show, step }) {
   const body = html("tbody");
   const footer = div("toolbar");
   const tally = html("span", { class: "muted", role: "status" });
-  const filter = searchBox("Filter by name", { value: state.filter, oninput: () => change({ filter: filter.value }) });
+  const filter = searchBox("Filter by name or status", { value: state.filter, oninput: () => change({ filter: filter.value }) });
   const problems = html("input", { type: "checkbox", onchange: () => change({ problemsOnly: problems.checked }) });
   problems.checked = state.problemsOnly;
 
@@ -87,10 +116,17 @@ export function parametersView({ data, memory, show, step }) {
     draw();
   }
 
+  function statusFilter(status) {
+    const count = rows.filter((row) => row.status === status).length;
+    const word = STATUSES[status].slice(2);
+    const toggle = () => change({ filter: (filter.value = filter.value === word ? "" : word) });
+    return status !== "ok" && count && button(`${count.toLocaleString("en")} ${word}`, toggle, { title: "Show only these" });
+  }
+
   function heading(name) {
     const direction = state.sort?.column === name ? state.sort.direction : 0;
     const cycle = () => change({ sort: direction < 0 ? null : { column: name, direction: direction ? -1 : 1 } });
-    return html("th", { scope: "col", "aria-sort": { 1: "ascending", "-1": "descending" }[direction] },
+    return html("th", { scope: "col", class: FIGURES.includes(name) ? "figure" : null, "aria-sort": { 1: "ascending", "-1": "descending" }[direction] },
       COLUMNS[name] ? button(name, cycle, { "data-key": name }) : name);
   }
 
@@ -104,6 +140,10 @@ export function parametersView({ data, memory, show, step }) {
   function branchRow(place, open) {
     const { name, rows: members } = place.entry;
     const troubled = members.filter(isProblem).length;
+    const frozen = members.filter((row) => row.status === "frozen").length;
+    const [kind, words] = troubled ? ["none", `! ${counted(troubled, "problem")}`]
+      : frozen === members.length ? ["frozen", STATUSES.frozen]
+      : ["ok", STATUSES.ok + (frozen ? `, ${frozen} frozen` : "")];
     const norms = members.map((row) => row.norm).filter((norm) => norm != null);
     const norm = norms.find(isBroken) ?? (norms.length ? Math.hypot(...norms) : null);
     const toggle = () => {
@@ -113,9 +153,9 @@ export function parametersView({ data, memory, show, step }) {
     return html("tr", { class: `branch${!open && members.some(isLit) ? " lit" : ""}` },
       nameCell(place, (label) => button(label, toggle, { "aria-expanded": open, "data-key": `.${name}` })),
       cell("muted", !open && counted(members.length, "tensor")),
-      cell(troubled ? "status none" : "status ok", !open && (troubled ? `! ${counted(troubled, "problem")}` : "✓ ok")),
+      cell(`status ${kind}`, !open && words),
       cell("norm", !open && norm != null && [bar(norm, scale), format(norm)]),
-      html("td", { colspan: 6 }));
+      columns.length > 4 && html("td", { colspan: columns.length - 4 }));
   }
 
   function parameterRow(place) {
@@ -123,33 +163,38 @@ export function parametersView({ data, memory, show, step }) {
     const reason = row.reason && html("div", { class: "reason", tabindex: -1 }, prose(row.reason));
     const explained = row.findings.length && data.views.includes("findings");
     const explain = () => (explained ? show("findings", row.findings[0]) : reason.focus());
-    const status = STATUSES[row.status];
-    const measures = [
-      cell("norm", (reason ? isPositive(row.norm) : row.norm != null) && [bar(row.norm, scale), format(row.norm)], row.sharded && " (shard)", reason),
-      cell("", sparkline(row.history)),
-      cell("figure", percent(row.zeros)),
-    ];
-    return html("tr", { class: isLit(row) ? "lit" : null },
-      nameCell(place, (label) => label),
-      cell("", row.shape),
-      cell(`status ${row.status}`, row.status !== "ok" && (reason || explained) ? button(status, explain) : status),
-      row.norm == null && !row.history.length ? html("td", { colspan: 3 }, reason) : measures,
-      cell("figure", format(row.weight)),
-      cell("figure", format(row.update)),
-      cell("muted", `${row.dtype} ${row.device}`),
-      cell(row.optimizer ? "" : "muted", row.optimizer ?? "none"));
+    const isBlamed = row.status === "ok" && isProblem(row);
+    const status = isBlamed ? "! see finding" : STATUSES[row.status];
+    const inline = !isNarrow && reason;
+    const cells = {
+      Name: nameCell(place, (label) => label),
+      Shape: cell("", row.shape),
+      Status: cell(`status ${isBlamed ? "none" : row.status}`, status !== STATUSES.ok && (reason || explained) ? button(status, explain) : status),
+      "Gradient norm": cell("norm", (reason ? isPositive(row.norm) : row.norm != null) && [bar(row.norm, scale), format(row.norm)], row.sharded && " (shard)", inline),
+      Steps: cell("", sparkline(row.history, steps)),
+      Zeros: cell("figure", percent(row.zeros)),
+      "Weight norm": cell("figure", format(row.weight)),
+      "Update / weight": cell("figure", format(row.update)),
+      "Dtype, device": cell("muted", `${row.dtype} ${row.device}`),
+      Optimizer: cell(row.optimizer ? "" : "muted", row.optimizer ?? "none"),
+    };
+    const blank = row.norm == null && !row.history.length ? columns.filter((name) => name === "Steps" || name === "Zeros") : [];
+    cells["Gradient norm"].colSpan = 1 + blank.length;
+    const lit = isLit(row) ? "lit" : "";
+    const below = isNarrow && reason && html("tr", { class: `why ${lit}` }, html("td", { colspan: columns.length }, reason));
+    return [html("tr", { class: lit }, columns.map((name) => !blank.includes(name) && cells[name])), below];
   }
 
   function draw() {
     const words = state.filter.toLowerCase().split(/\s+/).filter(Boolean);
     const matching = rows.filter(
-      (row) => words.every((word) => row.name.toLowerCase().includes(word)) && (!state.problemsOnly || isProblem(row)));
+      (row) => words.every((word) => isCalled(row, word)) && (!state.problemsOnly || isProblem(row)));
     const tree = state.sort ? sorted(matching, state.sort) : moduleTree(matching);
     const opened = branchesToOpen(tree, matching.some(isLit) ? isLit : isProblem, OPEN_ROWS);
     const isOpen = ({ name }) => state.toggled.get(name) ?? (words.length > 0 || state.problemsOnly || opened.has(name));
     const places = visibleEntries(tree, isOpen);
     const focused = head.getRootNode().activeElement?.dataset.key;
-    setChildren(head, Object.keys(COLUMNS).map(heading));
+    setChildren(head, columns.map(heading));
     setChildren(body, places.slice(0, limit).map(
       (place) => (place.entry.children ? branchRow(place, isOpen(place.entry)) : parameterRow(place))));
     tally.textContent = (matching.length < rows.length ? `${matching.length.toLocaleString("en")} of ` : "")
@@ -160,17 +205,23 @@ export function parametersView({ data, memory, show, step }) {
     };
     setChildren(footer,
       places.length > limit && button(`Show more (${counted(places.length - limit, "row")} left)`, showMore, { "data-key": "+" }),
-      span("muted", matching.length ? `Bars: log scale, ${scale.low} to ${scale.high}.` : "No parameter matches."),
+      span("muted", matching.length ? prose(`${ABOUT_NORMS} Bars: log scale, ${scale.low} to ${scale.high}. ${shared}`) : "No parameter matches."),
       omitted && span("muted", `${counted(omitted, "more parameter")} left out; those with a problem were listed first.`));
     // Redrawing must not throw a keyboard user back to the top of the page.
     if (focused) [...element.querySelectorAll("[data-key]")].find((each) => each.dataset.key === focused)?.focus();
   }
 
   const element = div("parameters",
-    div("toolbar", filter, html("label", {}, problems, " problems only"), tally),
+    div("toolbar", filter, html("label", {}, problems, " problems only"), Object.keys(STATUSES).map(statusFilter), tally),
     html("div", { class: "scroller", tabindex: 0, role: "group", "aria-label": "Parameter table" },
       html("table", {}, html("thead", {}, head), body)),
     footer);
+  // In a narrow table a reason has a line of its own, where it is never out of sight.
+  new ResizeObserver(([{ contentRect: { width } }]) => {
+    if (!width || isNarrow === width < NARROW) return;
+    isNarrow = !isNarrow;
+    requestAnimationFrame(draw);
+  }).observe(element);
   return {
     element,
     shown: draw,

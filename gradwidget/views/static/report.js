@@ -1,8 +1,9 @@
-import { button, html, setChildren } from "./dom.js";
+import { button, html, runsTheCell, setChildren } from "./dom.js";
 import { findingsView } from "./findings.js";
 import { flowView } from "./flow.js";
 import { graphView } from "./graph.js";
 import { parametersView } from "./parameters.js";
+import { termsView } from "./terms.js";
 
 // A view gives its `element`, and may offer `shown()` and `reveal(finding)`.
 const VIEWS = {
@@ -10,6 +11,7 @@ const VIEWS = {
   parameters: ["Parameters", parametersView],
   graph: ["Graph", graphView],
   flow: ["Gradient flow", flowView],
+  terms: ["What trains what", termsView],
 };
 
 async function unpack(packed) {
@@ -66,6 +68,13 @@ function showViews(container, data, memory, step) {
   select(memory.tab ?? (tabs && !data.findings.length ? "parameters" : names[0]));
 }
 
+// A notebook takes plain keys for commands, such as `d d` to delete the cell. Saving and running stay its own.
+function keepOwnKey(event) {
+  const isTyping = event.composedPath()[0].type === "search";
+  const isShortcut = (event.ctrlKey || event.metaKey) && (event.key === "s" || !isTyping);
+  if (!isShortcut && !runsTheCell(event)) event.stopPropagation();
+}
+
 // Reads a host element's payload, and gives a function that draws it, or draws it again at another step.
 export async function mount(host, memory = {}) {
   const packed = host.dataset.gradwidget;
@@ -75,8 +84,7 @@ export async function mount(host, memory = {}) {
   const root = host.attachShadow({ mode: "open" });
   host.replaceChildren();
   for (const styled of content.querySelectorAll("[style]")) styled.removeAttribute("style");
-  // JupyterLab honours the host's data-lm-suppress-shortcuts; other front ends listen further up.
-  root.addEventListener("keydown", (event) => event.ctrlKey || event.metaKey || event.stopPropagation());
+  root.addEventListener("keydown", keepOwnKey);
   return (step) => {
     const copy = content.cloneNode(true);
     root.replaceChildren(html("style", {}, data.style), copy);

@@ -49,13 +49,13 @@ export function drawBox(box, [x, y, width, height], { lit, troubled, ...attribut
   const rx = ["parameter", "input"].includes(box.kind) ? 16 : 5;
   const label = [box.title, box.subtitle, FLOWS[box.flow][1], ...tags.map(([text]) => text), isGroup(box) && "opens"];
   return svg("g", {
-    class: `box ${box.kind} ${box.flow}${lit ? " lit" : ""}`, transform, tabindex: 0, role: "button",
+    class: `box ${box.kind} ${box.flow}${lit ? " lit" : ""}${troubled ? " troubled" : ""}`, transform, tabindex: 0, role: "button",
     "aria-label": label.filter(Boolean).join(", "), ...attributes,
   },
     svg("rect", { class: "halo", x: -3, y: -3, width: width + 6, height: height + 6, rx: rx + 3 }),
     box.turns > 1 && svg("path", { class: "stack", d: `M5,${height + 3}H${width + 3}V5M9,${height + 6}H${width + 6}V9` }),
     svg("rect", { class: "body", width, height, rx }),
-    svg("text", { class: "sign", x: 15, y: 22.5 }, FLOWS[box.flow][0]),
+    svg("text", { class: "sign", x: 15, y: 22.5 }, troubled && box.flow === "flows" ? "!" : FLOWS[box.flow][0]),
     svg("text", { class: "title", x: 28, y: box.subtitle ? 15.5 : 22 }, box.title),
     svg("text", { class: "subtitle", x: 28, y: 29 }, box.subtitle),
     isGroup(box) && svg("path", { class: "opener", d: `M${width - 14},14l4,4l-4,4` }),
@@ -65,12 +65,13 @@ export function drawBox(box, [x, y, width, height], { lit, troubled, ...attribut
 export function describeBox(box, graph) {
   const [where, line] = graph.locations[box.location] ?? [];
   const group = isGroup(box);
+  const spoils = box.flow === "non-finite" && box.norm != null;
   const facts = {
     Operation: box.op,
     Module: box.module,
     Contains: group && counted(box.size, "node") + (box.turns > 1 ? ` in ${box.turns} repeats` : ""),
     [group ? "Output" : "Shape"]: box.shape,
-    Gradient: FLOWS[box.flow][1].replace("gradient ", ""),
+    Gradient: spoils ? "arrives finite, and leaves as NaN or Inf" : FLOWS[box.flow][1].replace("gradient ", ""),
     [group ? "Norm at output" : "Norm"]: format(box.norm),
     Saved: box.saved.join("\n"),
     Marked: box.marks.map((mark) => `${mark}: ${MARKS[mark][1]}`).join("\n"),
