@@ -11,6 +11,7 @@ from gradwidget.cli import arguments, notebooks, scripts
 from gradwidget.cli.arguments import Request
 from gradwidget.cli.outcome import Outcome, Refusal
 from gradwidget.report import write_patches
+from gradwidget.views import text
 
 HEALTHY, PROBLEM, REFUSED, NO_VERDICT = range(4)
 
@@ -41,7 +42,9 @@ def _conclude(request: Request, outcome: Outcome, notebook: Path | None) -> int:
     out, code = sys.__stderr__ or sys.stderr, outcome.exit_code
     heading = f"Rank {os.environ.get('RANK', '0')} of {request.ranks}:\n" if request.ranks > 1 else ""
     for report in () if request.quiet else outcome.shown:
-        out.write(f"\n{heading}{report}\n")  # in one piece, so that ranks do not mix their lines
+        out.write(
+            f"\n{heading}{text.render(report, answer_last=True)}\n"
+        )  # in one piece, so that ranks do not mix their lines
     for path in request.save:
         try:
             if path.suffix.lower() != ".patch":

@@ -23,14 +23,14 @@ from IPython.core.magic_arguments import argument, magic_arguments, parse_argstr
 from traitlets import Bool, List, TraitError, Unicode, validate
 
 from gradwidget.data.options import StepsDone, library_folders, step_count
+from gradwidget.ipython.changes import Cell, History, identify, is_same_cell
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult, InteractiveShell
 
-    from gradwidget.ipython.changes import Cell
     from gradwidget.ipython.notebook import Notebook
 
-_MAGIC = re.compile(r"\s*%%gradcheck(?![^\s#])\s*(.*?)\s*", re.DOTALL)
+_MAGIC = re.compile(r"[\s\ufeff]*%%gradcheck(?![^\s#])\s*(.*?)\s*", re.DOTALL)
 _ARM = "_gradcheck"
 _MISPLACED = "%gradcheck"  # the line magic that IPython looks for when `%%gradcheck` is not on the first line
 _WATCHING = "Watching every cell from the next one on; a report shows only for a problem."
@@ -47,9 +47,11 @@ class Gradcheck(Magics):
         super().__init__(shell)
         self._shell = shell
         self._notebook: Notebook | None = None
-        self._failed: Cell | None = None  # the latest cell that raised
         self.first_options = ""  # those of the command, where that runs the notebook
+        self._history = History()
+        self._failed: Cell | None = None  # the latest cell that raised
         self._mended = False  # that cell has since run to its end
+        self._before_typo: BaseException | None = None  # the error that IPython forgets when a magic is mistyped
 
     @validate("ignore")
     def _check_ignore(self, proposal: Any) -> list[str]:
@@ -117,6 +119,7 @@ class Gradcheck(Magics):
         """Explain gradients without running anything. To check a cell, start it with %%gradcheck.
 
         %gradcheck                 explain the last error, and list the gradients as they are now
+        %gradcheck fix             put the newest report's fix into a new cell, without running it
         %gradcheck on              watch every cell, and show a report only for an error or a warning
         %gradcheck off             stop watching
         %gradcheck explain [CODE]  the long explanation of a code, or the list of codes
@@ -124,6 +127,8 @@ class Gradcheck(Magics):
         match line.partition("#")[0].split():
             case []:
                 self._look_back()
+            case ["fix"]:
+                self.notebook.fix(self._history)
             case ["on"] | ["off"] as words:
                 self.notebook.set_watching(words == ["on"])
                 print(_WATCHING if words == ["on"] else "No longer watching every cell.")
@@ -131,7 +136,7 @@ class Gradcheck(Magics):
                 self.notebook.explain(*(code.strip(_QUOTES + "[]") for code in codes))
             case _:
                 raise UsageError(
-                    f"%gradcheck takes nothing, `on`, `off` or `explain [CODE]`, not `{line.strip()}`. "
+                    f"%gradcheck takes nothing, `fix`, `on`, `off` or `explain [CODE]`, not `{line.strip()}`. "
                     "To check a cell, start it with %%gradcheck (two percent signs)."
                 )
 
@@ -143,18 +148,22 @@ class Gradcheck(Magics):
             self._begin(options, sys._getframe(1).f_back, running)
 
     def before_cell(self, info: ExecutionInfo) -> None:
+        cell = identify(self._shell, info)
+        self._history.cells.append(cell)
+        self._before_typo = self._last_error()
         if self._notebook and self._notebook.is_watching:
-            self._notebook.begin(self._options(""), None, _cell_of(info), only_alarms=True)
+            self._notebook.begin(self._options(""), None, cell, only_alarms=True)
 
     def after_cell(self, result: ExecutionResult | None) -> None:
-        cell = _cell_of(result.info) if result and result.info else None  # a cancelled cell may have none
+        cell = identify(self._shell, result.info) if result and result.info else None  # a cancelled cell may have none
         error = _error_of(result) if result else None
-        if error is not None:
+        if error is not None and not isinstance(error, UsageError):
             self._failed, self._mended = cell, False
-        elif cell and self._failed and not self._mended:
-            from gradwidget.ipython.changes import is_same_cell
-
-            self._mended = is_same_cell(self._failed, cell)
+        elif error is None and cell and self._failed and not self._mended:
+            is_its_repair = bool(self._notebook and self._notebook.changes.is_a_version(self._failed, cell))
+            self._mended = is_its_repair or is_same_cell(self._failed, cell)
+        if self._mended or not isinstance(getattr(sys, "last_value", None), UsageError):
+            self._before_typo = None
         if self._notebook:
             self._notebook.after(cell[1] if cell else None, error)
 
@@ -179,17 +188,21 @@ class Gradcheck(Magics):
 
     def _running(self) -> Cell | None:
         result = self._shell.displayhook.exec_result
-        return _cell_of(result.info) if result and result.info else None
+        return identify(self._shell, result.info) if result and result.info else None
+
+    def _last_error(self) -> BaseException | None:
+        shown: BaseException | None = getattr(sys, "last_value", None)
+        return self._before_typo if isinstance(shown, UsageError) else shown
 
     def _look_back(self) -> None:
         running = self._running()
         first, _, rest = (running[1] if running else "").lstrip().partition("\n")
         if first.startswith("%gradcheck") and _has_code(rest):
             print("The code below %gradcheck runs unchecked. To check it, write %%gradcheck (two percent signs).")
-        self.notebook.look_back(self._options(""), with_error=not self._mended)
+        self.notebook.look_back(self._options(""), None if self._mended else self._last_error())
 
     def _cell_options(self, line: str, has_body: bool) -> argparse.Namespace:
-        if line.split()[:1] in (["on"], ["off"], ["explain"]):
+        if line.split()[:1] in (["fix"], ["on"], ["off"], ["explain"]):
             raise UsageError(
                 f"`{line.split()[0]}` belongs to the line magic: write %gradcheck {line} (one percent sign)."
             )
@@ -200,7 +213,7 @@ class Gradcheck(Magics):
 
     def _options(self, line: str) -> argparse.Namespace:
         try:
-            words = re.sub(r",\s+(?!-)", ",", f"{self.first_options} {line}".partition("#")[0])
+            words = re.sub(r", (?!-)", ",", " ".join(f"{self.first_options} {line}".partition("#")[0].split()))
             options: argparse.Namespace = parse_argstring(Gradcheck.check_cell, words)
             options.ignore = _codes([*options.ignore, *self.ignore])
             options.steps = None if options.steps is None else step_count(options.steps)
@@ -223,7 +236,7 @@ class _Rewriter:
         self._shell = shell
 
     def __call__(self, lines: list[str]) -> list[str]:
-        filled = [number for number, line in enumerate(lines) if line.strip()][:2]
+        filled = [number for number, line in enumerate(lines) if _has_code(line)][:2]
         if len(filled) == 2 and lines[filled[0]].split()[0] == "%%time" and _MAGIC.fullmatch(lines[filled[1]]):
             lines = lines.copy()  # the same run either way round, but `%%time` must compile its body after we start
             lines[filled[0]], lines[filled[1]] = lines[filled[1]], lines[filled[0]]
@@ -235,16 +248,17 @@ class _Rewriter:
         if not _has_code("".join(below)):
             return [f"get_ipython().{_ARM}({match[1]!r}, has_body=False)\n"]
         # IPython handles indentation, prompts and cell magics only at the top of a cell, so tidy the body too.
-        blank, manager = filled[1] - at - 1, self._shell.input_transformer_manager
+        blank = next(number for number, line in enumerate(below) if line.strip())
+        manager = self._shell.input_transformer_manager
         body = below[blank:]
         for transform in (*manager.cleanup_transforms, *manager.line_transforms):
             body = transform(body)
-        # The call goes on line 1, above any blank lines, so that Python counts lines as the gutter does.
+        # The call goes on line 1, above any blank lines and comments, so that Python counts lines as the gutter does.
         return [f"get_ipython().{_ARM}({match[1]!r})\n", *["\n"] * (at + blank), *body]
 
 
 def _has_code(body: str) -> bool:
-    return any(line.partition("#")[0].strip() for line in body.splitlines())
+    return any(line.partition("#")[0].lstrip("\ufeff").strip() for line in body.splitlines())
 
 
 def _codes(lists: Iterable[str]) -> frozenset[str]:
@@ -254,10 +268,6 @@ def _codes(lists: Iterable[str]) -> frozenset[str]:
     from gradwidget.rules import known_codes
 
     return known_codes(codes)
-
-
-def _cell_of(info: ExecutionInfo) -> Cell:
-    return getattr(info, "cell_id", None), info.raw_cell or ""  # early versions of IPython have no ids
 
 
 def _error_of(result: ExecutionResult) -> BaseException | None:
@@ -280,7 +290,7 @@ def _compile(shell: InteractiveShell, raw: str) -> list[Any]:
 
 def _misplaced(line: str) -> None:
     """%%gradcheck must be the first line of its cell."""
-    raise UsageError("%%gradcheck must be the first line of the cell. Move the comment or code above it to below it.")
+    raise UsageError("%%gradcheck must be the first line of the cell. Move the code above it to below it.")
 
 
 def load(shell: InteractiveShell) -> None:

@@ -18,16 +18,18 @@ from gradwidget import session, sources
 from gradwidget.data.gaps import Gaps
 from gradwidget.data.options import Options, StepsDone
 from gradwidget.diagnose import explaining
-from gradwidget.ipython.changes import Cell, Changes
+from gradwidget.ipython import fixing
+from gradwidget.ipython.changes import Cell, Changes, History
+from gradwidget.ipython.monitor import Monitor
+from gradwidget.ipython.tracebacks import Tracebacks
 from gradwidget.report import Report
 from gradwidget.session import Run
-from gradwidget.views import text
+from gradwidget.views import callout, text
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
     from gradwidget.capture.state import SharedState
-    from gradwidget.views.monitor import Monitor
 
 _TIMED = re.compile(r"^\s*%%time\s", re.MULTILINE)
 _OTHER_MAGIC = re.compile(r"^\s*%%?(?!%|gradcheck)", re.MULTILINE)
@@ -45,17 +47,32 @@ class _Checked:
     cell_id: str | None
     only_alarms: bool
     outputs: list[str]  # the variables that get its report
+    tracebacks: Tracebacks
     monitor: Monitor | None = None
     cleanup: ExitStack = dataclasses.field(default_factory=ExitStack)
     stop: list[BaseException] = dataclasses.field(default_factory=list)  # what ended it after `--steps`
     last_shown: int = dataclasses.field(default_factory=lambda: id(_last_error()))
+
+    def stop_observing(self) -> None:
+        self.run.stop()
+        if self.monitor:
+            self.monitor.stop()
+        self.cleanup.close()
+
+    def close(self) -> None:
+        """Whatever became of the report, the user's error is shown."""
+        try:
+            if self.monitor:
+                self.monitor.close()
+        finally:
+            self.tracebacks.release()
 
 
 class Notebook:
     def __init__(self, shell: InteractiveShell) -> None:
         self._shell = shell
         self._cell: _Checked | None = None
-        self._changes = Changes()
+        self.changes = Changes()
         self._shared: SharedState | None = None  # under `%gradcheck on`, it remembers earlier cells
         self.listener: Callable[[Report, bool], None] | None = None  # gets each report, and whether `--steps` ended it
 
@@ -78,16 +95,15 @@ class Notebook:
             return
         self.abandon()
         run = Run(_run_options(options), self._shared)
-        self._cell = cell = _Checked(run, options, raw, cell_id, only_alarms, outputs)
+        self._cell = cell = _Checked(run, options, raw, cell_id, only_alarms, outputs, Tracebacks(self._shell, raw))
         with run.gaps.guard("prepare the cell"):
+            cell.cleanup.enter_context(cell.tracebacks.watched())
             if _TIMED.search(raw):
                 cell.cleanup.callback(sources.name_timed_cell(self._shell))
             if options.steps:
                 cell.cleanup.enter_context(_stopping_quietly(self._shell, cell.stop))
             if hasattr(self._shell, "kernel") and not (options.quiet or only_alarms or options.hints):
-                from gradwidget.views.monitor import Monitor
-
-                cell.monitor = Monitor(run.progress)
+                cell.monitor = Monitor(self._shell, run.progress)
         run.start(caller)
         if cell.monitor:
             cell.monitor.start()
@@ -105,20 +121,22 @@ class Notebook:
             self._end(cell, error)
         except KeyboardInterrupt:
             print("Interrupted before the gradcheck report was ready.", file=sys.stderr)
+        finally:
+            cell.close()
 
     def abandon(self) -> None:
         cell, self._cell = self._cell, None
         if cell:
-            cell.run.stop()
-            if cell.monitor:
-                cell.monitor.stop()
-            cell.cleanup.close()
+            cell.stop_observing()
+            cell.close()
 
-    def look_back(self, options: Namespace, with_error: bool) -> None:
+    def fix(self, history: History) -> None:
+        fixing.hand_over(self._shell, session.last_report(), history)
+
+    def look_back(self, options: Namespace, error: BaseException | None) -> None:
         if self._cell and not self._cell.only_alarms:
             raise UsageError("%gradcheck looks back on unchecked code, and this cell has a report of its own coming.")
         self.abandon()
-        error = _last_error() if with_error and not isinstance(_last_error(), UsageError) else None
         report = Run(_run_options(options)).finish([self._shell.user_ns], error)
         self._deliver(dataclasses.replace(report, gaps=(*report.gaps, _AFTER_THE_FACT)), options, [])
 
@@ -130,17 +148,25 @@ class Notebook:
         display({"text/markdown": markdown, "text/plain": markdown}, raw=True)
 
     def _end(self, cell: _Checked, error: BaseException | None) -> None:
-        self.abandon()
+        self._cell = None
+        cell.stop_observing()
         is_stop = cell.run.is_its_stop(error)
         report = cell.run.finish([self._shell.user_ns], error)
-        report = dataclasses.replace(report, changes=self._changes.since_last_run(cell.cell_id, cell.raw, report))
+        report = dataclasses.replace(report, changes=self.changes.since_last_run(cell.cell_id, cell.raw, report))
         if self.listener:
             cell.options.quiet = True
             self.listener(report, is_stop)
+        if cell.monitor:
+            cell.monitor.close(report.verdict)
+        if report.verdict.level != "error":
+            cell.tracebacks.release()  # the report does not explain this error, so the traceback is the answer
         if not cell.only_alarms or report.verdict.level in ("error", "warning"):
             self._deliver(report, cell.options, cell.outputs)
         elif report.parameters:
             session.remember(report)
+            if report.changes and not cell.options.quiet:
+                line = f"gradcheck: {report.changes}"
+                display({"text/plain": line, "text/html": callout.line(line)}, raw=True)
 
     def _deliver(self, report: Report, options: Namespace, outputs: list[str]) -> None:
         session.remember(report)
@@ -150,7 +176,7 @@ class Notebook:
         bundle: dict[str, Any] = {"text/plain": "gradcheck: `gradwidget.last_report()` has the findings."}
         gaps = Gaps()
         with gaps.guard("draw this report"):
-            bundle["text/plain"] = text.render(report, options.hints)
+            bundle["text/plain"] = text.render(report, options.hints, answer_last=not hasattr(self._shell, "kernel"))
             if options.widget and hasattr(self._shell, "kernel") and not options.hints:
                 display(report.widget())
                 return

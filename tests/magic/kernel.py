@@ -59,9 +59,11 @@ class Kernel:
     def __init__(self, manager, client):
         self.manager, self.client = manager, client
 
-    def send(self, code, cell_id=None, silent=False):
+    def send(self, code, cell_id=None, silent=False, metadata=None):
         content = {"code": code, "silent": silent, "store_history": not silent, "stop_on_error": False}
-        message = self.client.session.msg("execute_request", content, metadata={"cellId": cell_id or uuid.uuid4().hex})
+        message = self.client.session.msg(
+            "execute_request", content, metadata=metadata or {"cellId": cell_id or uuid.uuid4().hex}
+        )
         self.client.shell_channel.send(message)
         return message["header"]["msg_id"]
 

@@ -47,7 +47,7 @@ def test_variables_underscore_and_out(kernel):
 
 def test_report_is_one_output_of_html_and_text_after_the_cells_own(kernel):
     cell = kernel.run(f"%%gradcheck\n{HEALTHY}\nprint('mine')\n1")
-    assert [sorted(data) for data in cell.shown if data["text/plain"]] == [["text/html", "text/plain"]]
+    assert (len(cell.reports), sorted(cell.shown[-1])) == (1, ["text/html", "text/plain"])
     assert cell.outputs[-1][1]["data"]["text/plain"].startswith("gradcheck: Healthy")
 
 
@@ -65,6 +65,53 @@ def test_exception_shows_once_on_its_line_and_without_our_frames(kernel, body, e
     assert f"-> 4 {body.splitlines()[-1]}" in cell.traceback
     assert "gradwidget/" not in cell.traceback.replace("gradwidget/.", "")  # a checkout's own environment
     assert cell.traceback.count("-> ") == kernel.run(body).traceback.count("-> ")
+
+
+def kinds(cell):
+    return [
+        kind for kind, content in cell.outputs if kind in ("error", "display_data") and not content.get("transient")
+    ]
+
+
+@pytest.mark.parametrize("head", ["%%gradcheck", "%%gradcheck\n%%time", "%%gradcheck\n%%capture", "%gradcheck on"])
+def test_report_stands_above_the_traceback_that_it_explains(kernel, head):
+    if head == "%gradcheck on":
+        kernel.run(head)
+    cell = kernel.run(f"{head}\n{BROKEN}".removeprefix("%gradcheck on\n"))
+    kernel.run("%gradcheck off")
+    assert kinds(cell) == ["display_data", "error"]
+    assert "in handle_torch_function" not in cell.traceback
+
+
+def test_held_traceback_is_still_there_for_the_reply_and_for_tb_and_debug(kernel):
+    cell = kernel.run(f"%%gradcheck\n{BROKEN}")
+    assert cell.reply["traceback"] == cell.of_kind("error")[0]["traceback"]
+    assert "-> 4 loss.backward()" in kernel.run("%tb").traceback
+    frames = kernel.value(
+        "[each.name for each in __import__('traceback').extract_tb(__import__('sys').last_traceback)]"
+    )
+    assert frames[2:4] == ["backward", "backward"]  # the tensor's method and autograd's function
+    assert kernel.value("get_ipython()._showtraceback.__name__, 'showtraceback' in vars(get_ipython())") == (
+        "_showtraceback",
+        False,
+    )
+
+
+def test_other_tracebacks_keep_their_place(kernel):
+    assert kinds(kernel.run(f"%%gradcheck\n{HEALTHY}\nnett(x)")) == ["error", "display_data"]
+    shown_on_the_way = "try:\n    1 / 0\nexcept Exception:\n    get_ipython().showtraceback()"
+    assert kinds(kernel.run(f"%%gradcheck\n{shown_on_the_way}\n{BROKEN}")) == ["error", "display_data", "error"]
+
+
+def test_traceback_is_shown_even_if_the_report_is_interrupted(kernel):
+    cell = kernel.run(f"""%%gradcheck
+from gradwidget.diagnose import assembly
+def interrupt(*args, original=assembly.report):
+    assembly.report = original
+    raise KeyboardInterrupt
+assembly.report = interrupt
+{BROKEN}""")
+    assert (cell.errors, cell.reports) == (["RuntimeError"], [])
 
 
 def test_exception_stops_run_all(kernel):
@@ -245,5 +292,21 @@ def test_widget_by_option_and_by_config(kernel):
 
 def test_a_cell_is_known_by_its_id_however_much_it_changed(kernel):
     kernel.run(f"%%gradcheck\n{BROKEN}", cell_id="one")
-    assert "Since the last run" not in kernel.run(f"%%gradcheck\n{HEALTHY}", cell_id="other").reports[0]
+    assert "Since the last run" not in kernel.run(f"%%gradcheck\n{HEALTHY}\npass", cell_id="other").reports[0]
     assert "fixed: `graph-detached`" in kernel.run(f"%%gradcheck\n{CLEARED}", cell_id="one").reports[0]
+
+
+@pytest.mark.parametrize(
+    ("ids", "is_the_same"),
+    [
+        ([{"colab": {"cell_id": each}} for each in "ab"], False),
+        ([{"colab": {"cell_id": "c"}}] * 2, True),
+        ([{"cellId": f"vscode-notebook-cell:/a.ipynb#W{each}"} for each in "01"], False),
+        ([{"cellId": f"vscode-notebook-cell:/Interactive-1.interactive#W{each}"} for each in "01"], True),
+    ],
+    ids=["two in Colab", "one in Colab", "two in VS Code", "VS Code's Interactive Window"],
+)
+def test_ids_of_other_front_ends(kernel, ids, is_the_same):
+    kernel.run(f"%%gradcheck\n{UNCLEARED}", metadata=ids[0])
+    (report,) = kernel.run(f"%%gradcheck\n{CLEARED}\npass", metadata=ids[1]).reports
+    assert ("fixed: `missing-zero-grad`" in report) == is_the_same

@@ -61,6 +61,13 @@ def test_bare_forgets_an_error_whose_cell_was_repaired(shell):
     assert (gradwidget.last_report().error, gradwidget.last_report().findings) == (None, ())
 
 
+@pytest.mark.parametrize("typo", ["%gradchek", "%%gradcheck", "%gradcheck explian"])
+def test_a_mistyped_magic_does_not_make_it_forget_the_error(shell, typo):
+    assert all(shell.run(cell).error for cell in (BROKEN, typo, typo))
+    shell.must_run("%gradcheck")
+    assert gradwidget.last_report().error.startswith("RuntimeError")
+
+
 def test_one_percent_sign_above_code_gets_a_hint(shell):
     assert "two percent signs" in shell.run(f"%gradcheck\n{HEALTHY}").printed
     assert shell.run(f"{HEALTHY}\n%gradcheck").printed == ""

@@ -136,6 +136,9 @@ def test_comment_on_another_line_silences_nothing(shell):
 
 TYPED = {
     "blank lines above": (f"\n  \n%%gradcheck\n{BROKEN}", 5),
+    "comments above": (f"# train\n\n  # it\n%%gradcheck\n# below\n{BROKEN}", 7),
+    "Colab's title": (f"#@title Train {{ display-mode: 'form' }}\n%%gradcheck\n{BROKEN}", 4),
+    "no-break spaces": (f"%%gradcheck\xa0--trace\xa0all\n{BROKEN}", 3),
     "blank lines below": (f"%%gradcheck\n\n\n{BROKEN}\n\n\n", 5),
     "CRLF": (f"\n%%gradcheck --trace all\n\n{BROKEN}\n".replace("\n", "\r\n"), 5),
     "tabs": (f"%%gradcheck\t--trace\tall\t\nif True:\n{indented(BROKEN, chr(9))}", 4),
@@ -170,7 +173,6 @@ def test_names_that_are_not_ascii(shell):
 
 
 BAD = {
-    "# train\n%%gradcheck\nran = 1": "must be the first line",
     "%load_ext gradwidget\n%%gradcheck -o r\nran = 1": "must be the first line",
     "%%gradcheck": "no code to check",
     "%%gradcheck -o r\n  \n": "no code to check",

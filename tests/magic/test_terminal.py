@@ -51,6 +51,7 @@ def test_error_once_and_then_the_text_report(terminal):
     assert printed.index("Traceback") < printed.index("error[graph-detached]")
     assert f"   3 |  {GUILTY}" in printed
     assert "--> Cell In[" in printed
+    assert printed.index("net.weight  ") < printed.index("error[graph-detached]")
     assert "<div" not in printed
     assert "error[" in enter(terminal, "%gradcheck")
 
