@@ -61,14 +61,11 @@ def _course_of_the_loss(facts: Facts) -> Verdict | None:
         return Verdict("healthy", text, note=advice + numeric_hint(facts))
     if training.trend < 0:
         return Verdict("healthy", f"Healthy: the loss fell from {start} to {end} in {steps}.")
-    if (
-        training.steps >= ENOUGH_STEPS
-        and training.trend > 0
-        and training.has_fixed_targets
-        and not training.has_learned
-    ):
-        text = f"No fault was found, but the loss rose from {start} to {end} in {steps}."
-        return Verdict("healthy", text, note=f"Try a lower learning rate. {advice}{numeric_hint(facts)}")
+    if training.steps >= ENOUGH_STEPS and training.should_fall and not training.has_learned:
+        course = "rose" if training.trend else "did not fall"
+        text = f"No fault was found, but the loss {course} in {steps}: it went from {start} to {end}."
+        lower = "Try a lower learning rate. " * training.trend
+        return Verdict("healthy", text, note=lower + advice + numeric_hint(facts))
     return None
 
 

@@ -9,7 +9,7 @@ import gradwidget
 from gradwidget.rules import all_rules
 
 DIVERGES = """\
-net, x = nn.Linear(1, 1), torch.linspace(0, 100, 20)[:, None]
+net, x = nn.Linear(1, 1), torch.linspace(0, 50, 20)[:, None]
 opt = torch.optim.SGD(net.parameters(), lr=0.01)
 for _ in range(40):
     opt.zero_grad()
@@ -45,7 +45,10 @@ def test_nan_gradients_are_not_healthy_even_if_all_is_silenced(shell):
 
 @pytest.mark.parametrize("cell", [DIVERGES + ROOT_OF_ZERO, ROOT_OF_ZERO + DIVERGES])
 def test_divergence_of_one_model_does_not_hide_the_nan_of_another(shell, cell):
-    assert blamed(shell.check(cell)) == [("exploding-gradient", None), ("nan-gradient", "w.sqrt().sum().backward()")]
+    assert blamed(shell.check(cell)) == [
+        ("exploding-gradient", DIVERGES.splitlines()[1]),
+        ("nan-gradient", "w.sqrt().sum().backward()"),
+    ]
 
 
 def test_scaler_of_an_earlier_cell_is_forgotten(shell):
@@ -61,7 +64,7 @@ def test_divergence_is_found_under_a_scaler(shell, arguments):
 
 
 def test_growing_scale_is_no_divergence(shell):
-    calm = SCALED.replace("0, 100", "0, 1")
+    calm = SCALED.replace("0, 50", "0, 1")
     report = shell.check(f"scaler = torch.amp.GradScaler('cpu', init_scale=1.0, growth_interval=1)\n{calm}")
     assert report.verdict.level == "healthy", report
 

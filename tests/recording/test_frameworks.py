@@ -88,3 +88,19 @@ def test_planted_bug_is_found_on_the_users_line(name):
     setup, cell, fault = RUNS[name]
     _, report = run([setup], cell.replace("FAULT", fault), "")
     assert blamed(report) == [("graph-detached", fault)], report
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "code"),
+    [
+        ("trainer", "FAULT", "logits = logits.softmax(-1)", "activation-before-loss"),
+        ("lightning", "FAULT", "hidden = hidden.t().reshape(hidden.shape).double()", "dtype-mismatch"),
+        ("lightning", "self.head(hidden), batch", "self.head(hidden).log_softmax(0), batch", "wrong-dim"),
+        ("lightning", "lr=0.01", "lr=0.0", "learning-rate-too-low"),
+    ],
+)
+def test_mistakes_that_keep_a_model_from_learning_are_found_too(name, old, new, code):
+    setup, cell, _ = RUNS[name]
+    _, report = run([setup], cell.replace(old, new).replace("FAULT", ""), "")
+    ((found, line),) = blamed(report)
+    assert (found, new in line) == (code, True), report

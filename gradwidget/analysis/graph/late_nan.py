@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from gradwidget.analysis.graph.walk import walk
-from gradwidget.data.operations import can_make_nan
+from gradwidget.data.operations import can_make_nan, is_a
 from gradwidget.data.trace import BackwardPass
 
 
@@ -26,7 +26,9 @@ def origin(backward: BackwardPass) -> Origin | None:
         each.node for each in backward.non_finite_grads[:1] if each.operands and all(map(math.isfinite, each.operands))
     ]
     wild = [node for node in singular if node in wild] or wild
-    return Origin(wild[0], False) if len(wild) == 1 else None
+    # A softmax or a loss turns NaN only on what it is given, and the line that gave it may have saved nothing.
+    is_innocent = any(is_a(graph.names[node], "loss") or "Softmax" in graph.names[node] for node in wild)
+    return Origin(wild[0], False) if len(wild) == 1 and not is_innocent else None
 
 
 def _unproven(backward: BackwardPass, start: int) -> set[int]:

@@ -108,6 +108,10 @@ class Objectives:
         """Whether no weight had a part in it, as one has in an action that a policy drew."""
         return not self._flow.depends(target.id)
 
+    def depends_on_a_cut(self, value: int) -> bool:
+        """As a loss does whose targets or actions the model itself has made."""
+        return bool(self._flow.lost.get(value))
+
     def criterion(self, term: Summand) -> Criterion | None:
         op = term.op
         name, operands = plain_name(op.name), self._flow.operands(op)

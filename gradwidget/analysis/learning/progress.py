@@ -107,13 +107,11 @@ class Training:
         return self.chance is not None and not self.end < NEAR * self.chance
 
     @property
-    def has_fixed_targets(self) -> bool:
-        """Whether the loss is an error against data, which must fall. That of a GAN or a policy need not."""
-        criteria = self.objectives[0].criteria if self.objectives and self.is_only_objective else []
-        is_fixed = self._objectives.is_fixed
-        return bool(criteria) and all(
-            each.factor > 0 and not each.term.is_weighted and is_fixed(each.target) for each in criteria
-        )
+    def should_fall(self) -> bool:
+        """Whether a flat or rising loss is news. That of a policy need not fall, nor that of a trained model."""
+        roots = self.objectives[0].backward.roots if self.objectives and self.is_only_objective else ()
+        has_fixed_targets = bool(roots) and not any(map(self._objectives.depends_on_a_cut, roots))
+        return has_fixed_targets and min(self.losses) > 0 and (self.starts_untrained or self.trend > 0)
 
     @property
     def has_levelled_off(self) -> bool:

@@ -165,6 +165,7 @@ RULE = Rule(
     rule_of_thumb="Lower errors and negative log-likelihoods, and subtract the gradient.",
     explains=AFTERMATH,
     symptoms=["exploding-gradient"],
+    measures=["gather"],  # its index holds the labels
     example="""
         w, x = torch.ones(1, requires_grad=True), torch.linspace(0, 1, 20)
         for _ in range(10):

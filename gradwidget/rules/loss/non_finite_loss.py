@@ -15,7 +15,7 @@ def check(facts: Facts) -> Diagnoses:
 def _diagnose(facts: Facts, group: list[BackwardPass]) -> Diagnosis | None:
     bad = [each for each in group if each.accumulates and not each.failed and not math.isfinite(each.loss or 0)]
     # A GradScaler's factor may overflow, and NaN gradients have a rule of their own.
-    if not bad or bad[0].scale or not math.isfinite(sum(bad[0].norms.values())):
+    if not bad or bad[0].scale or not all(math.isfinite(sum(each.norms.values())) for each in group):
         return None
     backward = next((each for each in bad if each.traced), bad[0])
     op = origins.of_non_finite(facts, backward.roots) if backward.traced else _only_suspect(facts, backward)

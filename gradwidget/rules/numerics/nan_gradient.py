@@ -120,12 +120,10 @@ def _find_origin(facts: Facts, backward: BackwardPass) -> Diagnosis:
     if backward.loss is not None and not math.isfinite(backward.loss) and not backward.traced:
         return Diagnosis(
             title=f"The loss turns {number(backward.loss)} in step {facts.step(backward):,}",
-            details="That step was not traced. Going back from the loss, the first gradient to spoil is that of "
-            f"`{name}`{at}.",
-            fix=f"Check that step's data, then the inputs of this operation. {facts.words.trace_all} finds the first "
-            "bad value.",
-            related=[(place.site, "the first gradient to spoil")],
-            spot=Spot(backward, [bad_grad.node]),
+            details="That step was not traced, and its graph does not show which operation made the value.",
+            fix=f"Run again with {facts.words.trace_all} to get the line, or check that step's data with "
+            "`torch.isfinite`.",
+            spot=Spot(backward),
         )
     return Diagnosis(
         title=f"`{name}` has no finite derivative{at or ' here'}",
