@@ -190,8 +190,10 @@ class Training:
 def trainings(trace: Trace, timeline: Timeline, objectives: Objectives, step: Steps) -> list[Training]:
     """An optimizer that is built anew for each step makes one training, not many."""
     groups: dict[object, list[OptimizerStep]] = {}
+    stepped = frozenset().union(*{each.held for each in trace.optimizer_steps})
     for each in timeline.updates:
-        if each.had_grad:
+        # The step of an optimizer with a closure is traced, and its own arithmetic looks like an update by hand.
+        if each.had_grad and (each.optimizer is not None or not each.held <= stepped):
             groups.setdefault(each.optimizer if timeline.stepped[each.optimizer] > 1 else each.held, []).append(each)
     found = (Training(trace, timeline, objectives, step, each) for each in list(groups.values())[:MOST_TRAININGS])
     return [each for each in found if each.passes]

@@ -66,7 +66,7 @@ def _too_small(facts: Facts, training: Training, moved: Movement) -> Diagnosis |
         title=f"The learning rate of {name} is 0"
         if is_zero
         else f"The learning rate of {name}{rate} is too low to move the weights",
-        details=f"The gradients are sound, but in all the weights {by}.",
+        details=f"The gradients are sound, but over the whole run the weights {by}.",
         fix=fix,
         site=facts.code.site(scheduler.built) if scheduler else rate_site(facts, training),
         label="sets the rate",
