@@ -10,7 +10,6 @@ from typing import Any
 
 import torch
 
-from gradwidget.capture.attributes import attributes
 from gradwidget.data.gaps import Gap
 
 Node = Any  # torch has no common class for built-in and custom graph nodes
@@ -34,6 +33,7 @@ unobserved: Callable[[], Any] = _probe("_C.DisableTorchFunction", DETAIL, contex
 mode_count = _probe("_C._len_torch_function_stack", DETAIL, lambda: 0)
 pop_mode = _probe("_C._pop_torch_function_stack", DETAIL)
 push_mode = _probe("_C._push_on_torch_function_stack", DETAIL)
+_mode_at = _probe("_C._get_function_stack_at", DETAIL)
 in_functorch = _probe("_C._are_functorch_transforms_active", DETAIL, lambda: False)
 _dispatch_modes = _probe("_C._len_torch_dispatch_stack", DETAIL, lambda: 0)
 _in_jit_trace = _probe("_C._is_tracing", DETAIL, lambda: False)
@@ -43,6 +43,7 @@ _SHOWS_HOOKS = _probe("_C._autograd.SavedTensor.unpack_hook", None) is not None
 _frames = _probe("_C._dynamo.eval_frame", None)
 
 _CUDA_STARTED: Callable[[], bool] = torch.cuda.is_initialized
+_module_attributes = vars(torch.nn.Module)["__dict__"].__get__  # past any property of a subclass
 _VERSION = attrgetter("_version")
 
 SETS_MODE_ASIDE = _probe("overrides._pop_mode_temporarily", None) and (torch.overrides, "_pop_mode_temporarily")
@@ -99,14 +100,24 @@ def place_mode(mode: object, present: bool) -> None:
     if present and not count:
         push_mode(mode)
         return
-    top = [pop_mode()] if count else []
-    if count == 1 and not present and top[0] is mode:
+    if count == 1 and not present and _mode_at(0) is mode:
+        pop_mode()
         return
-    modes = [other for other in [*top, *(pop_mode() for _ in range(1, count))][::-1] if other is not mode]
+    modes = [other for other in map(_mode_at, range(count)) if other is not mode]
     if present:
         modes.insert(int(bool(modes) and _must_stay_lowest(modes[0])), mode)
-    for other in modes:
-        push_mode(other)
+    try:
+        _set_modes(modes)
+    except KeyboardInterrupt:  # the user's modes must not be lost
+        _set_modes(modes)
+        raise
+
+
+def _set_modes(modes: list[object]) -> None:
+    while mode_count():
+        pop_mode()
+    for mode in modes:
+        push_mode(mode)
 
 
 def _must_stay_lowest(mode: object) -> bool:
@@ -173,23 +184,30 @@ def gathered_parameters(module: torch.nn.Module) -> Iterator[tuple[torch.Tensor,
 
 def own_parameters(module: torch.nn.Module) -> list[tuple[str, torch.Tensor]]:
     return [
-        (name, value) for name, value in list(attributes(module).get("_parameters", {}).items()) if value is not None
+        (name, value)
+        for name, value in list(_module_attributes(module).get("_parameters", {}).items())
+        if value is not None
     ]
 
 
 def own_parameter(module: torch.nn.Module, name: str) -> torch.Tensor | None:
-    parameters = attributes(module).get("_parameters", {})
+    parameters = _module_attributes(module).get("_parameters", {})
     return parameters[name] if name in parameters else None  # noqa: SIM401 (TorchScript's has no `get`)
 
 
 def own_children(module: torch.nn.Module) -> list[tuple[str, torch.nn.Module]]:
-    return [(name, value) for name, value in list(attributes(module).get("_modules", {}).items()) if value is not None]
+    return [
+        (name, value)
+        for name, value in list(_module_attributes(module).get("_modules", {}).items())
+        if value is not None
+    ]
 
 
 def own_attributes(module: torch.nn.Module) -> list[tuple[str, Any]]:
     """What the user put on a module besides parameters and children."""
-    items = [*attributes(module).items(), *attributes(module).get("_buffers", {}).items()]
-    return [(name, value) for name, value in items if name not in _module_bookkeeping()]
+    items = [*_module_attributes(module).items(), *_module_attributes(module).get("_buffers", {}).items()]
+    bookkeeping = _module_bookkeeping()
+    return [(name, value) for name, value in items if name not in bookkeeping]
 
 
 @cache

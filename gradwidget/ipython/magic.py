@@ -12,6 +12,7 @@ import ast
 import keyword
 import re
 import sys
+import traceback
 import unicodedata
 from collections.abc import Iterable
 from types import FrameType
@@ -148,6 +149,8 @@ class Gradcheck(Magics):
             self._begin(options, sys._getframe(1).f_back, running)
 
     def before_cell(self, info: ExecutionInfo) -> None:
+        if self._notebook and not _is_inside_a_cell():
+            self._notebook.abandon()  # an interrupt may have kept the last cell from ending
         cell = identify(self._shell, info)
         self._history.cells.append(cell)
         self._before_typo = self._last_error()
@@ -255,6 +258,10 @@ class _Rewriter:
             body = transform(body)
         # The call goes on line 1, above any blank lines and comments, so that Python counts lines as the gutter does.
         return [f"get_ipython().{_ARM}({match[1]!r})\n", *["\n"] * (at + blank), *body]
+
+
+def _is_inside_a_cell() -> bool:
+    return any(frame.f_code.co_name in ("run_code", "check_cell") for frame, _ in traceback.walk_stack(sys._getframe()))
 
 
 def _has_code(body: str) -> bool:

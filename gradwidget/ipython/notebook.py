@@ -122,13 +122,16 @@ class Notebook:
         except KeyboardInterrupt:
             print("Interrupted before the gradcheck report was ready.", file=sys.stderr)
         finally:
-            cell.close()
+            self.abandon()
 
     def abandon(self) -> None:
-        cell, self._cell = self._cell, None
-        if cell:
-            cell.stop_observing()
-            cell.close()
+        """The cell is forgotten last, so that after an interrupt the next call can finish this."""
+        if cell := self._cell:
+            try:
+                cell.stop_observing()
+            finally:
+                cell.close()
+            self._cell = None
 
     def fix(self, history: History) -> None:
         fixing.hand_over(self._shell, session.last_report(), history)
@@ -148,7 +151,6 @@ class Notebook:
         display({"text/markdown": markdown, "text/plain": markdown}, raw=True)
 
     def _end(self, cell: _Checked, error: BaseException | None) -> None:
-        self._cell = None
         cell.stop_observing()
         is_stop = cell.run.is_its_stop(error)
         report = cell.run.finish([self._shell.user_ns], error)

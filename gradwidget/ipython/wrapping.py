@@ -13,8 +13,8 @@ def wrapped(owner: object, name: str, wrapper: Callable[..., Any]) -> Iterator[N
     def stand_in(*args: Any, **kwargs: Any) -> Any:
         return wrapper(method, *args, **kwargs) if is_active else method(*args, **kwargs)
 
-    setattr(owner, name, stand_in)
     try:
+        setattr(owner, name, stand_in)
         yield
     finally:
         is_active = False
