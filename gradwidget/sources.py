@@ -145,7 +145,7 @@ def _as_typed(text: str, number: int | None, inputs: list[_Input]) -> Source | N
             blank = next((at for at, line in enumerate(typed) if line.strip()), 0)
             offset = next((at for at in (blank, 0) if _lines_up(lines, typed[at:])), None)
             return Source(label, lines, lines) if offset is None else Source(label, lines, typed, offset)
-        if text and "run_cell_magic(" in cell.compiled and cell.typed.lstrip().startswith("%%"):
+        if text and "run_cell_magic(" in cell.compiled and re.match(r"(\s*#.*\n)*\s*%%", cell.typed):
             typed = _lines(cell.typed.rstrip())
             offset = len(typed) - len(lines)
             if offset > 0 and _lines_up(lines, typed[offset:]):

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from gradwidget.capture import cell_end, internals
-from gradwidget.capture.hooks import threads
+from gradwidget.capture.hooks import phases, threads
 from gradwidget.capture.hooks.backward import BackwardHooks
 from gradwidget.capture.hooks.grad_mode import GradModeHooks
 from gradwidget.capture.hooks.grad_scaler import ScalerHooks
@@ -57,6 +57,7 @@ class Recorder:
             scalers = ScalerHooks(cell, limit, optimizers.record_refused)
             for hooks in (grad_mode, BackwardHooks(cell, tracing, limit, scalers), optimizers):
                 hooks.install(patches)
+            phases.install(cell, tracing, patches)
             eval_calls.install(cell, patches)
             threads.install(cell, patches)
             tracing.install(Mode(cell, tracing, operations))
@@ -72,6 +73,10 @@ class Recorder:
     def finish(self, scopes: list[dict[str, Any]], error: BaseException | None) -> Trace:
         """Read what the cell left behind. On a recorder that never started, this is the view after the fact."""
         cell, failure, final, mismatches = self._cell, None, {}, []
+        if cell.watched and error is None and not cell.places.any_met and not cell.schedule.iteration:
+            # It did nothing with torch, and must not pay for the earlier cells' log.
+            gaps = (*cell.gaps, *internals.missing())
+            return Trace(subject=cell.options.subject, gaps=gaps, compiled=cell.saw_compiled_code, versions=_versions())
         with cell.gaps.guard("read what the code left behind"):
             with internals.unobserved():
                 if error is not None:
@@ -136,8 +141,12 @@ class Recorder:
             gaps=(*cell.gaps, *internals.missing(), *_unreadable(inventory.leaves.values())),
             compiled=cell.saw_compiled_code,
             threaded=cell.saw_threads,
-            versions={"python": platform.python_version(), "torch": str(torch.__version__)},
+            versions=_versions(),
         )
+
+
+def _versions() -> dict[str, str]:
+    return {"python": platform.python_version(), "torch": str(torch.__version__)}
 
 
 def _unreadable(leaves: Iterable[Leaf]) -> list[Gap]:

@@ -66,7 +66,7 @@ class CellState:
         self.inventory.begin_cell(self.used_leaves, self.called_modules, options.libraries)
         self.places = Places(self.inventory, shared.code)
         self.variable_names = VariableNames(self.inventory, self.values.known)
-        self.schedule = Schedule(options.trace_all)
+        self.schedule = Schedule(options.trace_all, options.steps is not None)
         self.counter = StepCounter(self.schedule, self.places)
         self.passes: list[BackwardPass] = []
         self.optimizer_steps: list[OptimizerStep] = []

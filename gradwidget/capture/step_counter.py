@@ -41,16 +41,17 @@ class StepCounter:
 
     def is_routine(self, roots: Any) -> bool:
         """Counts the pass if it is one more round of a settled loop; else `count_backward` must take a closer look."""
-        schedule, seq = self._schedule, sequence.upcoming()
+        schedule = self._schedule
         iteration = schedule.iteration + 1
-        if not self._settled or schedule.detailed or iteration >= schedule.next_window:
+        if not self._settled or schedule.detailed or schedule.listening > 0 or iteration >= schedule.next_window:
             return False
-        if internals.mode_count() or internals.in_transform():
+        if internals.mode_count() or internals.in_functorch():
             return False
-        optimizer, root = self.optimizer(), roots[0]
+        optimizer, root, seq = self.optimizer(), roots[0], sequence.upcoming()
         uncleared = optimizer is not None and optimizer.param_groups[0]["params"][0].grad is not None
-        pattern = (seq - self.seq, uncleared, self.count == self.count_at_update)
-        if pattern != self._pattern or type(root) is not Tensor or root.ndim:
+        if (seq - self.seq, uncleared, self.count == self.count_at_update) != self._pattern:
+            return False
+        if type(root) is not Tensor or root.ndim or (root.is_cuda and internals.in_cuda_graph()):
             return False
         loss: object = root.tolist()
         if self.scale is not None and type(loss) is float:
@@ -75,7 +76,7 @@ class StepCounter:
         is_alike, self._pattern, self._settled = self.repeats and pattern == self._pattern, pattern, False
         self.count += 1
         is_first = self._count_iteration(line, accumulates)
-        schedule.observe((line, *pattern))
+        schedule.observe((line, *pattern[1:]), pattern[0])
 
         loss = measure.number(roots[0]) if roots and accumulates else None
         if loss is not None:

@@ -100,6 +100,7 @@ def strict_kernels(device):
         mock.patch.object(internals, "_CUDA_STARTED", lambda: True),
         mock.patch.object(torch.cuda, "is_current_stream_capturing", lambda: device.is_capturing),
         for_us("is_cpu", lambda tensor: False),
+        for_us("is_cuda", lambda tensor: True),
         for_us("is_mps", lambda tensor: True),
         for_us("cpu", lambda tensor: lambda: device.copy_to_host(tensor)),
     ):

@@ -72,4 +72,6 @@ def test_models_that_are_gone_leave_the_log(shell, traces, monkeypatch):
     shell.must_run(freeze := "kept.requires_grad_(False)", *[f"{build}\nnet(torch.ones(3)).sum().backward()"] * 20)
     early, late = ((len(each.leaves), len(each.modules), len(each.optimizers)) for each in (traces[-11], traces[-1]))
     assert late == early
+    shell.must_run("1 + 1")
+    assert not traces[-1].ops
     assert blamed(shell.check("kept(torch.ones(3)).backward()")) == [("nothing-requires-grad", freeze)]

@@ -7,6 +7,8 @@ import sys
 import pytest
 from shell import blamed
 
+import gradwidget
+
 CUT = "loss = nn.Linear(3, 1)(torch.ones(3)).detach()"
 MODULE = "def run(net, x):\n    out = net(x).detach()\n    return out\n"
 CALL = "edited.run(nn.Linear(3, 1), torch.ones(3)).backward()"
@@ -18,6 +20,12 @@ def test_only_a_line_end_ends_a_line(shell, above):
         text = f"text = 'pasted{character}words'  # and{character}more\n\x0c\n{CUT}\nloss.backward()"
         location = shell.check(above + text).findings[0].location
         assert (location.line, location.source) == (4 + bool(above), CUT), ascii(character)
+
+
+def test_comment_above_two_magics_is_counted(shell):
+    shell.run(f"# a remark\n%%time\n%%gradcheck --quiet\n{CUT}\nloss.backward()")
+    location = gradwidget.last_report().findings[0].location
+    assert (location.line, location.source) == (4, CUT)
 
 
 @pytest.fixture

@@ -22,9 +22,10 @@ def origin(backward: BackwardPass) -> Origin | None:
         return Origin(min(given, key=graph.seqs.__getitem__), True)
     wild = [node for node in suspects if can_make_nan(graph.names[node]) and not graph.names[node].startswith("Mul")]
     # A derivative that fails at finite operands marks a singular point, such as a division by zero.
-    singular = [
-        each.node for each in backward.non_finite_grads[:1] if each.operands and all(map(math.isfinite, each.operands))
-    ]
+    failed = (
+        each for each in backward.non_finite_grads[:1] if each.operands or is_a(graph.names[each.node], "singular")
+    )
+    singular = [each.node for each in failed if all(map(math.isfinite, each.operands))]
     wild = [node for node in singular if node in wild] or wild
     # A softmax or a loss turns NaN only on what it is given, and the line that gave it may have saved nothing.
     is_innocent = any(is_a(graph.names[node], "loss") or "Softmax" in graph.names[node] for node in wild)

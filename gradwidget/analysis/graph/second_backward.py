@@ -98,7 +98,10 @@ class SecondBackwards:
         op, user = crossings[0]
         if op.name == "input":
             if user and backward.repeats and self._trace.passes[0].seq <= op.seqs[0] < backward.previous_seq:
-                return self._carried_unseen(backward, earlier, user)
+                carried = self._carried_unseen(backward, earlier, user)
+                # A variable that still holds it was not handed on from step to step, but made once.
+                if carried.site or all(each.seq != op.seqs[0] for each in self._trace.variables):
+                    return carried
             found = self._from_variables(backward, earlier, {op.seqs[0]})
             found.op, found.user = op, user
             return found

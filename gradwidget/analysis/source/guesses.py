@@ -74,7 +74,8 @@ class Guesses:
     def only_keeper(self, stack: Stack) -> Store | None:
         """The one statement that can hand a graph from an earlier round of a loop to this place."""
         keepers = {each.statement: each for each in self._routes.keepers(stack)[::-1] if not _detaches(each)}
-        return keepers.popitem()[1] if len(keepers) == 1 else None
+        found = [*filter(_feeds_itself, keepers.values())] or [*keepers.values()]  # and not its starting value
+        return found[0] if len(found) == 1 else None
 
     def keeper_of(self, name: str, stack: Stack) -> Store | None:
         """A statement that can keep a graph in this variable for the next round."""

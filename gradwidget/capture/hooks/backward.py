@@ -20,7 +20,7 @@ from gradwidget.capture.hooks.patches import Patches, hide_our_frames
 from gradwidget.capture.hooks.tracing import State, Tracing
 from gradwidget.capture.learning import weights
 from gradwidget.capture.names.places import locals_of
-from gradwidget.capture.schedule import ENTRIES_PER_UNIT
+from gradwidget.capture.schedule import ENTRIES_PER_UNIT, WINDOW
 from gradwidget.capture.state import CellState
 from gradwidget.capture.step_limit import StepLimit
 from gradwidget.capture.tensors import graphs, measure
@@ -48,6 +48,7 @@ class BackwardHooks:
         self._accumulated = False
         self._visits: Counter[int] = Counter()
         self._zeros: set[frozenset[int]] = {frozenset()}
+        self._reached: set[int] = set()
         self._probe_next: set[int] = set()
         self._running: Running | None = None
 
@@ -108,6 +109,8 @@ class BackwardHooks:
         schedule, counter = self._schedule, self._cell.counter
         was_detailed, loss = schedule.detailed, counter.count_backward(roots, kwargs.get("accumulate_grad", True))
         if not schedule.detailed:
+            if self._tracing.on_stack:
+                self._tracing.follow_schedule()
             return None
         if counter.accumulated and not self._accumulated:
             self._accumulated = True
@@ -197,7 +200,7 @@ class BackwardHooks:
                     self._measure_gradients(running)
                 elif running.hooks:
                     self._log_results(record, result)
-            self._schedule.end_pass()
+            self._schedule.end_pass(self._is_in_order(record))
             if record.own_thread:
                 self._schedule.unbroken = self._schedule.detailed
                 self._tracing.follow_schedule()
@@ -207,6 +210,17 @@ class BackwardHooks:
             running.leaves.clear()
             running.live.leaves.clear()
             running.live.nodes.clear()
+
+    def _is_in_order(self, record: BackwardPass) -> bool:
+        """Whether updates have been seen, and no gradient is missing, zero or spoiled."""
+        cell, norms = self._cell, record.norms.values()
+        self._reached |= record.reached
+        if record.failed or not all(norms) or not math.isfinite(sum(norms)):
+            return False
+        if not cell.inventory.optimizers:
+            return True
+        missing = (key for each in cell.optimizer_steps[-8:] for key in each.held - self._reached)
+        return cell.counter.steps >= WINDOW and not any(cell.inventory.leaves[key].trainable for key in missing)
 
     def _measure_gradients(self, running: Running) -> None:
         record, gradients = running.record, self._gradients(running.leaves)

@@ -11,7 +11,7 @@ import torch
 
 from gradwidget.capture import internals, sequence
 from gradwidget.capture.hooks.patches import Patches, hide_our_frames, is_ours
-from gradwidget.capture.hooks.tracing import Tracing
+from gradwidget.capture.hooks.tracing import State, Tracing
 from gradwidget.capture.state import CellState
 from gradwidget.data.trace import GradModeChange
 
@@ -22,6 +22,7 @@ EARLIER = GradModeChange("earlier")
 class GradModeHooks:
     def __init__(self, cell: CellState, tracing: Tracing) -> None:
         self._cell, self._shared, self._tracing = cell, cell.shared, tracing
+        self._lines: set[int] = set()  # that have turned it off
         self.in_optimizer = False  # a library optimizer's own switching is of no interest
         self.handled: BaseException | None = None  # the exception that was being handled when its step began
 
@@ -73,6 +74,11 @@ class GradModeHooks:
         else:
             self._shared.grad_mode_off = self._describe(context, frame)
             self._shared.grad_mode_changes.append(self._shared.grad_mode_off)
+            if (lines := id(self._shared.grad_mode_off.place.stack)) not in self._lines:
+                self._lines.add(lines)
+                self._tracing.begin_phase()
+        if self._tracing.on_stack and self._tracing.state is State.OFF:
+            self._tracing.follow_schedule()
 
     def _describe(self, context: Any, frame: FrameType) -> GradModeChange:
         kind: Any = "inference_mode" if isinstance(context, torch.inference_mode) else "set_grad_enabled"

@@ -14,7 +14,7 @@ from gradwidget.capture.hooks import attention, dispatch
 from gradwidget.capture.hooks.operations import Call, Operations, computes_with_gradients, name_of
 from gradwidget.capture.hooks.patches import DISPATCH, hide_our_frames
 from gradwidget.capture.hooks.tracing import State, Tracing
-from gradwidget.capture.schedule import IDLE_LIMIT, RETURNS, STEP_LIMIT
+from gradwidget.capture.schedule import IDLE_LIMIT, RETURNS, STALE_LIMIT, STEP_LIMIT
 from gradwidget.capture.state import CellState
 from gradwidget.data.operations import is_a
 from gradwidget.data.wording import WORDS
@@ -57,6 +57,8 @@ class Mode(TorchFunctionMode):
                 else:
                     frame = (caller and caller.f_back) or frame
                     through = cell.places.stand_in(frame)
+                    if tracing.state is State.LISTENING and name != _BACKWARD:
+                        self._listen(frame)
                     if tracing.state is State.ON and name != _BACKWARD and cell.open and not internals.in_transform():
                         with internals.unobserved():
                             if (
@@ -84,6 +86,14 @@ class Mode(TorchFunctionMode):
         finally:
             tracing.in_handler = was_in_handler
 
+    def _listen(self, frame: FrameType) -> None:
+        cell = self._cell
+        cell.schedule.listening -= 1
+        if cell.open and cell.places.is_new(frame) and not internals.in_transform() and not internals.in_backward():
+            cell.schedule.hear_new_line()
+        if cell.schedule.detailed or cell.schedule.listening <= 0:
+            self._tracing.follow_schedule()
+
     def _log(self, record: Callable[[Call, Any], None], call: Call, outcome: Any) -> None:
         schedule = self._cell.schedule
         try:
@@ -93,6 +103,10 @@ class Mode(TorchFunctionMode):
                 # Preparing data must not use up the tracing that the training after it needs.
                 note = f"After {IDLE_LIMIT:,} operations on plain data, tracing paused until a tensor required grad."
                 self._skip_until(computes_with_gradients, note)
+            elif schedule.stale > STALE_LIMIT and schedule.is_stale():
+                self._cell.gaps.add("Where the code kept repeating operations that build no graph, tracing paused.")
+                schedule.give_up()
+                self._tracing.follow_schedule()
             elif schedule.since_pass > STEP_LIMIT:
                 self._on_long_step()
         except Exception as error:

@@ -85,11 +85,13 @@ class Operations:
 
     def after(self, call: Call, result: Any) -> None:
         name, tensors, inputs, seqs = call.name, call.tensors, call.inputs, (call.seq, sequence.upcoming())
-        self._schedule.since_pass += 1
-        self._schedule.idle = (
-            0 if seqs[0] != seqs[1] or computes_with_gradients(name, tensors) else self._schedule.idle + 1
-        )
-        self._schedule.spent += 1
+        schedule, makes_nodes = self._schedule, seqs[0] != seqs[1]
+        schedule.since_pass += 1
+        schedule.spent += 1
+        schedule.idle = 0 if makes_nodes or computes_with_gradients(name, tensors) else schedule.idle + 1
+        schedule.stale = 0 if makes_nodes else schedule.stale + 1
+        if (kind := (name, id(call.place), makes_nodes)) not in schedule.seen:
+            schedule.note_new(kind)
         now = internals.versions(tensors)
         is_new = type(result) is Tensor and id(result) not in map(id, tensors) and now == call.versions
         is_usual = inputs and _UNUSUAL.isdisjoint(operation(name).traits)

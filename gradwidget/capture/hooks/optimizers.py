@@ -56,8 +56,7 @@ class OptimizerHooks:
             try:
                 if not _is_compiling() and self._cell.open and not self._schedule.detailed:
                     with self._cell.gaps.guard("observe a new optimizer"):
-                        self._schedule.begin_phase()
-                        self._tracing.follow_schedule()
+                        self._tracing.begin_phase()
                 original(*args, **kwargs)
             except BaseException as error:
                 hide_our_frames(error)
@@ -69,7 +68,7 @@ class OptimizerHooks:
         if _is_compiling():
             return
         self._grad_mode.handled = sys.exception()
-        if not self._schedule.detailed or not self._cell.open:
+        if not (self._schedule.detailed or self._tracing.on_stack) or not self._cell.open:
             self._grad_mode.in_optimizer = len(args) == 1 and not kwargs
             return
         try:
@@ -81,7 +80,7 @@ class OptimizerHooks:
                 if self._tracing.pause("optimizer step"):
                     self._paused_for = id(optimizer)
             is_probed = has_closure or self._cell.probed_iteration == self._schedule.iteration
-            if is_probed and not internals.in_transform():
+            if is_probed and self._schedule.detailed and not internals.in_transform():
                 with internals.unobserved():
                     self._take_samples(optimizer)
         except Exception as error:

@@ -21,6 +21,7 @@ Pause = Literal["backward", "zero_grad", "optimizer step", "attention", "compile
 
 class State(Enum):
     OFF = auto()
+    LISTENING = auto()  # operations pass through the mode, which only looks out for a new line of code
     ON = auto()
     ENDED = auto()  # for the rest of the cell
 
@@ -33,7 +34,7 @@ class Tracing:
         self.attention = Patches()
         self._pauses: set[Pause] = set()
         self._mode: object = None
-        self._on_stack = False
+        self.on_stack = False
         self._outer_calls, self._dynamo = Patches(), Patches()
 
     def install(self, mode: object) -> None:
@@ -52,7 +53,12 @@ class Tracing:
 
     def follow_schedule(self) -> None:
         if self.state is not State.ENDED and self._cell.on_own_thread():
-            self._enter(State.ON if self._cell.schedule.detailed else State.OFF)
+            schedule = self._cell.schedule
+            self._enter(State.ON if schedule.detailed else State.LISTENING if schedule.listening > 0 else State.OFF)
+
+    def begin_phase(self) -> None:
+        self._cell.schedule.begin_phase()
+        self.follow_schedule()
 
     def pause(self, reason: Pause) -> bool:
         """Returns False where that pause has begun already, and so is another caller's to end."""
@@ -70,11 +76,15 @@ class Tracing:
         if self.state is State.ON and state is not State.ON:
             self._cell.values.lose_track()
             self._cell.schedule.unbroken = False
-        self.state, is_on, is_compiled = state, state is State.ON, "compiled code" in self._pauses
+        self.state, is_on, is_compiled = (
+            state,
+            state is State.ON or state is State.LISTENING,
+            "compiled code" in self._pauses,
+        )
         wanted = is_on and not self._pauses
-        if wanted != self._on_stack and self._mode and not self.in_handler and not internals.in_backward():
+        if wanted != self.on_stack and self._mode and not self.in_handler and not internals.in_backward():
             internals.place_mode(self._mode, wanted)
-            self._on_stack = wanted
+            self.on_stack = wanted
             self.attention.undo()
         if not is_on or is_compiled:
             self._outer_calls.undo()
@@ -85,7 +95,7 @@ class Tracing:
                 self._outer_calls.wrap(owner, "zero_grad", partial(self._paused_in, "zero_grad"))
         if is_on and not self._dynamo.active:
             compiled.watch(self._dynamo, self._cell, self._enter_compiled, partial(self.resume, "compiled code"))
-        elif state is State.ENDED or not (is_on or self._on_stack or is_compiled):
+        elif state is State.ENDED or not (is_on or self.on_stack or is_compiled):
             self._dynamo.undo()
 
     def _enter_compiled(self, end_is_known: bool) -> None:
@@ -100,9 +110,9 @@ class Tracing:
         def method(owner: Any, *args: Any, **kwargs: Any) -> Any:
             paused = False
             try:
-                if self.state is State.ON and cell.open and cell.on_own_thread():
+                if self.state in (State.ON, State.LISTENING) and cell.open and cell.on_own_thread():
                     paused = self.pause(reason)
-                    if reason == "zero_grad":
+                    if reason == "zero_grad" and self.state is State.ON:
                         with cell.gaps.guard("observe `zero_grad`"), internals.unobserved():
                             self._on_zero_grad(owner, sys._getframe(1))
                 return original(owner, *args, **kwargs)

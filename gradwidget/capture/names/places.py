@@ -83,6 +83,7 @@ class Places:
         self._forwards: set[int] = set()  # of custom Functions
         self._places: dict[tuple[Any, ...], Place] = {}
         self._stacks: dict[tuple[int, ...], tuple[Site, ...]] = {}  # the layers that one line calls share theirs
+        self._heard: set[tuple[int, ...]] = set()
         self._sites: dict[tuple[int, int], Site] = {}
         self._stand_ins: dict[tuple[int, int], Callable[..., Any]] = {}
         self.applying: FrameType | None = None  # set by `at`: the outermost Function's `forward`. Take it at once.
@@ -106,6 +107,10 @@ class Places:
     def lines_met(self) -> int:
         """Goes up whenever torch is called from a new spot in the code."""
         return len(self._stand_ins)
+
+    @property
+    def any_met(self) -> bool:
+        return bool(self._places)
 
     def release(self) -> None:
         self._stand_ins.clear()
@@ -147,6 +152,23 @@ class Places:
             place = self._places[whole_key] = Place(self._stacks[lines], call[0] if call else None, library, calls)
         self.applying = applying
         return place
+
+    def is_new(self, frame: FrameType | None) -> bool:
+        """Whether the user's stack of lines is one that has not been met before."""
+        kinds = self._kinds
+        key: list[int] = []
+        while frame is not None and len(key) < 2 * MOST_FRAMES:
+            code = id(frame.f_code)
+            kind = kinds[code] if code in kinds else self._kind(frame)
+            if kind == USER:
+                key += code, frame.f_lasti
+            elif kind == STOP:
+                break
+            frame = frame.f_back
+        if (lines := tuple(key)) in self._stacks or lines in self._heard:
+            return False
+        self._heard.add(lines)
+        return True
 
     def here(self, frame: FrameType | None) -> Place:
         place, self.applying = self.at(frame), None
