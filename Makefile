@@ -4,7 +4,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 PYTEST := $(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo lab test test-all test-gpu test-frameworks test-versions lint bench docs snapshots screenshot binder-check
+.PHONY: demo lab test test-all test-gpu test-frameworks test-versions lint bench bench-large docs snapshots screenshot binder-check
 
 demo: $(READY)
 	$(BIN)/python scripts/demo.py demo-report.html
@@ -37,6 +37,9 @@ lint: $(READY)
 bench: $(READY)
 	$(BIN)/python -m compileall -q gradwidget # as pip does when it installs a package
 	$(BIN)/python benchmarks/overhead.py
+	$(if $(SCRIPTS),$(BIN)/python benchmarks/short_scripts.py $(SCRIPTS))
+
+bench-large: $(READY)
 	$(BIN)/python benchmarks/limits.py
 	$(BIN)/python benchmarks/display.py
 

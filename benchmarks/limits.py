@@ -1,4 +1,4 @@
-"""Runs that are very deep, very wide or very long: time, output size and peak memory, beside the plain run."""
+"""Runs that are very deep or very long: time, output size and peak memory, beside the plain run."""
 
 import contextlib
 import resource
@@ -12,16 +12,6 @@ def deep(torch):
         h = h * 1.00001
     h.sum().backward()
     return h
-
-
-def wide(torch):
-    model = torch.nn.ModuleList(torch.nn.Linear(4, 4) for _ in range(5000))
-    optimizer, x = torch.optim.SGD(model.parameters(), lr=0.01), torch.randn(8, 4)
-    for _ in range(5):
-        optimizer.zero_grad()
-        torch.stack([layer(x) for layer in model]).square().mean().backward()
-        optimizer.step()
-    return model, optimizer
 
 
 def long(torch, steps=200_000, fault_at=None):
@@ -40,7 +30,7 @@ def late_fault(torch):
     long(torch, 20_000, fault_at=15_000)
 
 
-RUNS = {"50,000-deep graph": deep, "10,000 parameters": wide, "200,000 steps": long, "a cut at step 15,000": late_fault}
+RUNS = {"50,000-deep graph": deep, "200,000 steps": long, "a cut at step 15,000": late_fault}
 
 
 def measure(name, watched):

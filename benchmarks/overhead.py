@@ -12,36 +12,16 @@ import resource
 import time
 import warnings
 
-VARIANTS = ("plain", "gradwidget", "gradwidget --trace all", "norm hook", "anomaly mode")
-# name: (steps, steps in one turn)
-WORKLOADS = {"mlp": (20_000, 100), "transformer": (40, 1)}
+import torch
+import torch._dynamo  # the first optimizer imports it, with or without us
+from workloads import WORKLOADS
 
-
-def build(workload):
-    import torch
-    from torch import nn
-
-    torch.manual_seed(0)
-    if workload == "mlp":
-        model = nn.Sequential(nn.Linear(32, 32), nn.ReLU(), nn.Linear(32, 32), nn.ReLU(), nn.Linear(32, 32))
-        x, y = torch.randn(2, 16, 32)
-    else:
-        layer = nn.TransformerEncoderLayer(128, 4, 512, batch_first=True)
-        model = nn.TransformerEncoder(layer, 4, enable_nested_tensor=False)
-        x, y = torch.randn(2, 16, 64, 128)
-    optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
-
-    def step():
-        optimizer.zero_grad()
-        nn.functional.mse_loss(model(x), y).backward()
-        optimizer.step()
-
-    return model, step
+# name: the share of the turns that it takes. The slow ones cost the same at every step, so a sample will do.
+VARIANTS = {"plain": 1, "gradwidget": 1, "norm hook": 0.25, "anomaly mode": 0.1, "gradwidget --trace all": 0.1}
+FEWEST_TURNS = 5
 
 
 def instrument(variant, model):
-    import torch
-
     if variant.startswith("gradwidget"):
         import gradwidget
 
@@ -57,65 +37,66 @@ def instrument(variant, model):
 
 
 def work(variant, workload, pipe):
-    import torch
-
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     torch.set_num_threads(1)
-    model, step = build(workload)
-    steps, turn = WORKLOADS[workload]
-    for _ in range(3):
-        step()
-    turns = []
+    torch.manual_seed(0)
+    build, _, steps_in_a_turn = WORKLOADS[workload]
+    model, step = build()
+    step()
     pipe.send("ready")
     pipe.recv()
     began = time.process_time()  # from here on everything counts: imports, set-up, analysis and the HTML
     with instrument(variant, model) as watched:
-        for _ in range(steps // turn):
+        goes_on = True
+        while goes_on:
             start = time.process_time()
-            for _ in range(turn):
+            for _ in range(steps_in_a_turn):
                 step()
-            turns.append(time.process_time() - start)
-            pipe.send("done")
-            pipe.recv()
+            pipe.send(time.process_time() - start)
+            goes_on = pipe.recv()
     if variant.startswith("gradwidget"):
         assert watched.report.verdict.level == "healthy", watched.report
         watched.report._repr_html_()
-    pipe.send((turns, time.process_time() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024))
+    pipe.send((time.process_time() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024))
 
 
 def measure(workload, variants):
-    context = multiprocessing.get_context("spawn")
-    pipes = {}
+    """For each variant: the time of each turn that it took, its whole time, and its peak memory."""
+    context, pipes = multiprocessing.get_context("fork"), {}
     for variant in variants:
         pipes[variant], theirs = context.Pipe()
         context.Process(target=work, args=(variant, workload, theirs), daemon=True).start()
-    for pipe in pipes.values():
-        pipe.recv()
-    steps, turn = WORKLOADS[workload]
-    results = {}
-    for _ in range(steps // turn + 1):
+        theirs.close()
+        pipes[variant].recv()
+    _, steps, steps_in_a_turn = WORKLOADS[workload]
+    turns, times = steps // steps_in_a_turn, {variant: {} for variant in variants}
+    for turn in range(turns):
         for variant, pipe in pipes.items():
-            pipe.send("go")
-            results[variant] = pipe.recv()
-    return results
+            if turn % min(round(1 / VARIANTS[variant]), turns // FEWEST_TURNS) == 0:
+                pipe.send(True)
+                times[variant][turn] = pipe.recv()
+    return {variant: (times[variant], *(pipe.send(False) or pipe.recv())) for variant, pipe in pipes.items()}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workload", choices=WORKLOADS, action="append")
-    parser.add_argument("--variant", choices=VARIANTS[1:], action="append")
+    parser.add_argument("--variant", choices=[*VARIANTS][1:], action="append")
     arguments = parser.parse_args()
-    print("| workload | variant | steady state | whole cell | beyond steady state | peak memory |")
-    print("| --- | --- | --- | --- | --- | --- |")
+    print("| workload | variant | steady state | whole cell | added | of which once | more memory |")
+    print("| --- | --- | --- | --- | --- | --- | --- |")
     for workload in arguments.workload or WORKLOADS:
-        results = measure(workload, ["plain", *(arguments.variant or VARIANTS[1:])])
-        plain_turns, plain_total, _ = results["plain"]
-        half = len(plain_turns) // 2
-        for variant, (turns, total, megabytes) in results.items():
-            steady = sum(turns[half:]) / sum(plain_turns[half:])
-            extra = total - steady * plain_total
-            print(f"| {workload} | {variant} | {steady:.2f}× | {total:.1f} s | {extra:+.1f} s | {megabytes:.0f} MB |")
+        results = measure(workload, ["plain", *(arguments.variant or [*VARIANTS][1:])])
+        plain_turns, plain_total, plain_memory = results.pop("plain")
+        print(f"| {workload} | plain | | {plain_total:.1f} s | | | |")
+        for variant, (turns, total, memory) in results.items():
+            late = [turn for turn in turns if turn >= len(plain_turns) // 2]
+            steady = sum(map(turns.get, late)) / sum(map(plain_turns.get, late))
+            cells = [f"{total / plain_total:.2f}×", f"{total - plain_total:.1f} s"]
+            cells += [f"{total - steady * plain_total:.1f} s", f"{memory - plain_memory:.0f} MB"]
+            whole = " | ".join(cells if len(turns) == len(plain_turns) else [""] * len(cells))
+            print(f"| {workload} | {variant} | {steady:.2f}× | {whole} |", flush=True)
 
 
 if __name__ == "__main__":

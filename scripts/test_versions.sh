@@ -16,7 +16,7 @@ build() {
         extra=('ipython<9' ipykernel)
         ;;
     colab)
-        conda_stack python=3.12 'pytorch-cpu=2.10' # Colab has 2.11, which conda-forge lacks
+        conda_stack python=3.13 'pytorch-cpu=2.10' # Colab has 2.11, which conda-forge lacks
         extra=('ipython==7.34.0' 'ipywidgets==7.7.1' 'ipykernel<7')
         ;;
     newest)

@@ -1,0 +1,85 @@
+"""The training loops that overhead.py times. Each builder returns a model, and a function that makes one step."""
+
+import torch
+from torch import nn
+
+
+def _supervised(model, x, y):
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
+
+    def step():
+        optimizer.zero_grad()
+        nn.functional.mse_loss(model(x), y).backward()
+        optimizer.step()
+
+    return model, step
+
+
+def mlp():
+    model = nn.Sequential(nn.Linear(32, 32), nn.ReLU(), nn.Linear(32, 32), nn.ReLU(), nn.Linear(32, 32))
+    return _supervised(model, *torch.randn(2, 16, 32))
+
+
+def transformer():
+    layer = nn.TransformerEncoderLayer(128, 4, 512, batch_first=True)
+    return _supervised(nn.TransformerEncoder(layer, 4, enable_nested_tensor=False), *torch.randn(2, 16, 64, 128))
+
+
+class _RungeKutta(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.slope = nn.Sequential(nn.Linear(2, 32), nn.Tanh(), nn.Linear(32, 2))
+
+    def forward(self, y, h=0.05):
+        for _ in range(20):
+            k1 = self.slope(y)
+            k2 = self.slope(y + h / 2 * k1)
+            k3 = self.slope(y + h / 2 * k2)
+            k4 = self.slope(y + h * k3)
+            y = y + h / 6 * (k1 + 2 * k2 + 2 * k3 + k4)
+        return y
+
+
+def ode():
+    x = torch.randn(16, 2)
+    return _supervised(_RungeKutta(), x, x.flip(1))
+
+
+def reinforce():
+    """An agent must move towards zero. Episodes differ in length, and so do their graphs."""
+    model = nn.Sequential(nn.Linear(2, 32), nn.Tanh(), nn.Linear(32, 2))
+    optimizer = torch.optim.Adam(model.parameters(), lr=1e-3)
+
+    def step():
+        position, log_probs, rewards = float(torch.randn(())), [], []
+        for _ in range(int(torch.randint(10, 60, ()))):
+            policy = torch.distributions.Categorical(logits=model(torch.tensor([position, 1.0])))
+            action = policy.sample()
+            position += 0.2 * action.item() - 0.1
+            log_probs.append(policy.log_prob(action))
+            rewards.append(-abs(position))
+        returns = torch.tensor(rewards).flip(0).cumsum(0).flip(0)
+        optimizer.zero_grad()
+        (torch.stack(log_probs) * (returns.mean() - returns)).mean().backward()
+        optimizer.step()
+
+    return model, step
+
+
+class _SideBySide(nn.ModuleList):
+    def forward(self, x):
+        return torch.stack([layer(x) for layer in self])
+
+
+def wide():
+    return _supervised(_SideBySide(nn.Linear(4, 4) for _ in range(5000)), torch.randn(8, 4), torch.zeros(5000, 8, 4))
+
+
+# name: (its builder, steps, steps in one turn)
+WORKLOADS = {
+    "mlp": (mlp, 20_000, 100),
+    "transformer": (transformer, 40, 1),
+    "ode": (ode, 500, 5),
+    "reinforce": (reinforce, 500, 5),
+    "10,000 parameters": (wide, 5, 1),
+}
