@@ -68,6 +68,8 @@ def _gets_worse(training: Training, ascends: bool) -> bool:
 
 def _trains_a_model(facts: Facts, training: Training, objective: Objective) -> bool:
     """An attack climbs on purpose. What it changes then goes through layers that stay as they are."""
+    if not all(facts.flow.live[each.prediction.id] & facts.flow.mask(training.held) for each in objective.criteria):
+        return False  # as with the multiplier of a constraint
     for op in facts.flow.in_graph(objective.backward.roots):
         operands = facts.flow.operands(op)
         if is_a(op.name, "product", "recurrent") and not is_a(op.name, "scale") and len(operands) > 1:

@@ -10,6 +10,7 @@ from gradwidget.data.wording import listed
 from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Spot, Stage, need, of_type
 from gradwidget.rules._learning import SYMPTOM, built_at, called, course, layer_name, once_for_each_line
 
+POOR = 0.8  # of chance. A straight line catches a little of most curves; one that catches more may be the right model.
 _AFFINE = ("view", "cast", "sum", "join", "dropout", "average")
 
 
@@ -106,7 +107,8 @@ def _all_affine(facts: Facts, training: Training) -> Diagnosis | None:
     if len(layers) < 2 or not all(_is_affine(facts, op) for op in ops) or not moved or _has_a_bottleneck(facts, layers):
         return None
     names = listed([*dict.fromkeys(layer_name(facts, each) for each in layers)])
-    is_stuck = training.steps >= ENOUGH_STEPS and (training.is_at_chance or training.has_levelled_off)
+    is_hardly_better = training.has_levelled_off and training.end > POOR * training.chance
+    is_stuck = training.steps >= ENOUGH_STEPS and (training.is_at_chance or is_hardly_better)
     built = built_at(facts, None if layers[1].place.direct else layers[1].place.module)
     is_in_a_sequence = layers[1].place.via.startswith("Sequential") and built
     return Diagnosis(

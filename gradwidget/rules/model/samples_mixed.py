@@ -35,7 +35,8 @@ def _taken_for_time(facts: Facts, criterion: Criterion, layers: list[Op]) -> Dia
     for op in layers:
         if (read := axes.read_by(op)) and read.time:
             is_alone_at_the_loss = bool(read.batch) and paired == axes.factors.identities(read.time)
-            if is_alone_at_the_loss or (axes.is_batch(read.time) and (read.batch or _is_shuffled(facts, op))):
+            is_a_batch = axes.is_batch(read.time) and axes.factors.identities(read.time) <= paired
+            if is_alone_at_the_loss or (is_a_batch and (read.batch or _is_shuffled(facts, op))):
                 wrong.append((op, read))
     if not wrong:
         return None
@@ -96,7 +97,7 @@ def _reshaped_across(facts: Facts, criterion: Criterion, layers: list[Op]) -> Di
     """A reshape made an axis of the size of an old one out of other entries, and the code took it for the old one."""
     axes, classes = facts.axes, class_axis(criterion)
     layout = axes.of(criterion.prediction)
-    read = [axis for op in layers for axis in axes.read_by(op) or ()]
+    read = [axis for op in layers for axis in axes.read_by(op) or () if _spans_samples(facts, axis)]
     regrouping_of = axes.factors.regrouping_of
     # Targets that went through the same reshape still belong to their predictions.
     alike = {
@@ -121,6 +122,14 @@ def _reshaped_across(facts: Facts, criterion: Criterion, layers: list[Op]) -> Di
         ):
             return _wrong_reshape(facts, op, merged[0])
     return None
+
+
+def _spans_samples(facts: Facts, axis: Axis) -> bool:
+    """Whether it was cut from the first axis of a tensor. How one sample is cut into patches is the user's choice."""
+    regroupings = filter(None, map(facts.axes.factors.regrouping_of.get, axis))
+    return any(
+        not set(each.before).isdisjoint(facts.axes.of(facts.flow.operands(each.op)[0])[0]) for each in regroupings
+    )
 
 
 def _imitated(facts: Facts, regrouping: Regrouping, axis: Axis, is_class_axis: bool) -> Factor | None:

@@ -66,6 +66,8 @@ def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:
 
 def _should_fall(training: Training) -> bool:
     """The loss of a GAN or a policy may swing and rise in a sound run; but none should grow without bound."""
+    if training.single_steps and all(each.along_gradient > 0 for _, each in training.single_steps):
+        return False  # it climbs, as the multiplier of a constraint does
     objective = training.objectives[0] if training.objectives else None
     is_an_error = objective and objective.criteria and all(each.factor > 0 for each in objective.criteria)
     return training.diverges or bool(is_an_error and training.is_only_objective)

@@ -68,6 +68,8 @@ def _is_thrown_away(facts: Facts, keys: list[int], updates: dict[int, list[Optim
     is_short_lived = all(len(each) == 1 and len(updates[key]) <= 1 for key, each in zip(keys, steps, strict=True))
     if not is_short_lived or len(set().union(*steps)) < TIMES or not all(leaves[key].gone for key in keys[: TIMES - 1]):
         return False
+    if any(each.kind == "LBFGS" and not each.held.isdisjoint(keys) for each in facts.trace.optimizers.values()):
+        return False  # its one step is a whole fit
     if len({each.rates for key in keys for each in updates[key]}) >= TIMES:
         return False  # one step at each of several rates is a comparison
     storages = {leaves[key].storage for key in keys}
