@@ -147,7 +147,8 @@ def updates(script: Script) -> Iterator[Mistake]:
             continue
         yield Mistake("uncalled-step", [(step, f"{spelled(optimizer)}.step")], ("weights-not-updated",), "always")
         for built in script.assignments(optimizer, step)[:1]:
-            if script.scope(built) is script.scope(step) and built.lineno == built.end_lineno:
+            has_state = called(built.value) != "SGD" or "momentum" in spelled(built)
+            if has_state and script.scope(built) is script.scope(step) and built.lineno == built.end_lineno:
                 edit = (step, f"{script.text(built)}; {script.text(step)}")
                 yield Mistake("rebuild-optimizer", [edit], ("reset-every-step",), "always")
         for call in _forward_passes(script)[:1] if _is_supervised(script) else ():

@@ -1,4 +1,5 @@
 import ast
+import math
 from functools import partial
 
 from gradwidget.analysis.learning.axes import weight_behind
@@ -32,10 +33,11 @@ def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:
     is_against_others = any(
         each.is_subtracted == ascends for each in objective.others if not _is_constant_term(facts, each.op)
     )
-    is_weighted = any(
-        each.term.is_weighted or not facts.objectives.is_fixed(each.target) for each in objective.criteria
-    )
-    if is_against_others or is_weighted or not _gets_worse(training, ascends):
+    if (
+        is_against_others
+        or not all(_is_plain(facts, objective, each) for each in objective.criteria)
+        or not _gets_worse(training, ascends)
+    ):
         return None
     diagnosis = _wrong_update(facts, training) if ascends else _wrong_sign(facts, objective, criterion)
     diagnosis.details += (
@@ -50,6 +52,12 @@ def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:
     return diagnosis
 
 
+def _is_plain(facts: Facts, objective: Objective, criterion: Criterion) -> bool:
+    """The log-probability of an action that the model drew, or one times a reward, may rightly go either way."""
+    is_a_distance = is_a(criterion.op.name, "symmetric") and not criterion.target.requires_grad and not objective.others
+    return not criterion.term.is_weighted and (is_a_distance or facts.objectives.is_fixed(criterion.target))
+
+
 def _is_constant_term(facts: Facts, op: Op) -> bool:
     """A term of the weights alone, such as a penalty or the width of a distribution, says nothing about the data."""
     return not any(
@@ -58,12 +66,8 @@ def _is_constant_term(facts: Facts, op: Op) -> bool:
 
 
 def _gets_worse(training: Training, ascends: bool) -> bool:
-    """The update does get its way. A loss that has run off to NaN or infinity has had it too."""
-    return (
-        training.trend == (1 if ascends else -1)
-        or not abs(training.end) < 1e30
-        or (not ascends and training.end < training.start)
-    )
+    """A negated error need only fail to improve. One that has run off to NaN or infinity has got worse."""
+    return (training.trend > 0 if ascends else training.trend <= 0) or not math.isfinite(training.end)
 
 
 def _trains_a_model(facts: Facts, training: Training, objective: Objective) -> bool:

@@ -2,10 +2,9 @@ import ast
 from functools import partial
 
 from gradwidget.analysis.learning.axes import weight_behind
-from gradwidget.analysis.learning.objectives import Objective
 from gradwidget.analysis.learning.progress import ENOUGH_STEPS, Training
 from gradwidget.data.operations import is_a
-from gradwidget.data.trace import Op
+from gradwidget.data.trace import BackwardPass, Op
 from gradwidget.data.wording import listed
 from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Spot, Stage, need, of_type
 from gradwidget.rules._learning import SYMPTOM, built_at, called, course, layer_name, once_for_each_line
@@ -15,64 +14,50 @@ _AFFINE = ("view", "cast", "sum", "join", "dropout", "average")
 
 
 def check(facts: Facts) -> Diagnoses:
-    dropped = [each for objective in facts.objectives.first_of_each_line for each in _dropped(facts, objective)]
+    dropped = [*filter(None, (_dropped(facts, each.backward) for each in facts.objectives.first_of_each_line))]
     return once_for_each_line(dropped[:1] or [_all_affine(facts, each) for each in facts.trainings])
 
 
-def _dropped(facts: Facts, objective: Objective) -> Diagnoses:
-    """An activation is computed, and the next layer is given what went into it."""
-    flow, backward = facts.flow, objective.backward
+def _dropped(facts: Facts, backward: BackwardPass) -> Diagnosis | None:
+    """An activation is computed, and the code goes on with what went into it."""
+    flow = facts.flow
     graph = {op.id for op in flow.in_graph(backward.roots)}
-    found = []
-    for op in (flow.ops[key] for source in sorted(graph) for key in flow.users.get(source, ()) if key < backward.id):
-        if (
-            is_a(op.name, "activation")
-            and op.requires_grad
-            and not op.writes
-            and op.id not in flow.users
-            and op.id not in graph
-        ):
-            onward = [
-                each
-                for each in flow.downstream(
-                    op.inputs[:1], lambda each: is_a(each.name, "view", "dropout") or each.name.startswith("max_pool")
-                )
-                if each.id in graph
-            ]
-            is_direct = not any(is_a(each.name, "activation") for each in onward)
-            is_kept = (
-                facts.code.is_returned(op.place.site) or not facts.code.node_at(op.place.site)
-                if op.place.site
-                else True
-            )
-            if (
-                is_direct
-                and not is_kept
-                and (layer := next((each for each in onward if _weight(facts, each)), None))
-                and layer.id > op.id
-            ):
-                found.append((op, layer))
-    for op, layer in found[:1]:
-        node = facts.code.node_at(op.place.site) if op.place.site else None
-        holder = facts.code.parent(node) if node else None
-        is_a_statement = isinstance(node, ast.Expr) or isinstance(holder, ast.Expr)
-        if is_a_statement or (
-            isinstance(holder, ast.Assign) and isinstance(holder.targets[0], ast.Name) and not _is_read(facts, holder)
-        ):
-            yield Diagnosis(
-                title=f"The result of {called(facts, op)} is never used",
-                details=f"{called(facts, op)} makes a new tensor and leaves its input as it is. "
-                f"{layer_name(facts, layer)} is given that input, so there is no activation before it.",
-                fix=f"Assign the result, and pass it on to {layer_name(facts, layer)}.",
-                site=op.place.site,
-                label="its result is dropped",
-                related=[(layer.place.site, "is given the value from before")],
-                symptom=SYMPTOM,
-                stage=Stage.MODEL,
-                concerns=backward.reached,
-                spot=Spot(backward, ops=[layer.id]),
-                patch=partial(_assign, [each for each, _ in found]),
-            )
+    ops = (flow.ops[key] for source in sorted(graph) for key in flow.users.get(source, ()) if key < backward.id)
+    unused = (op for op in ops if is_a(op.name, "activation") and not op.writes and op.id not in flow.users)
+    found = [op for op in unused if op.id not in graph and _is_meant_for_the_next_layer(facts, op, graph)]
+    if not found:
+        return None
+    op, name = found[0], called(facts, found[0])
+    onward = next((flow.ops[key] for key in flow.users[op.inputs[0]] if key in graph), op)
+    return Diagnosis(
+        title=f"The result of {name} is never used",
+        details=f"{name} makes a new tensor and leaves its input as it is. The model goes on with that input, so it "
+        "has no activation here.",
+        fix="Assign the result, and go on with that.",
+        site=op.place.site,
+        label="its result is dropped",
+        related=[(onward.place.site, "is given the value from before")],
+        symptom=SYMPTOM,
+        stage=Stage.MODEL,
+        concerns=backward.reached,
+        spot=Spot(backward, ops=[onward.id]),
+        patch=partial(_assign, found),
+    )
+
+
+def _is_meant_for_the_next_layer(facts: Facts, op: Op, graph: set[int]) -> bool:
+    """Probabilities that are computed beside the loss, to be returned or logged, are not."""
+    node = facts.code.node_at(op.place.site) if op.place.site else None
+    holder = node if isinstance(node, ast.Expr) or node is None else facts.code.parent(node)
+    made = facts.flow.downstream(op.inputs[:1], lambda each: is_a(each.name, "view", "dropout", "join"))
+    onward = [each for each in made if each.id in graph]
+    if any(is_a(each.name, "activation", "loss") or each.name == "log_softmax" for each in onward):
+        return False
+    if isinstance(holder, ast.Expr):
+        return not op.place.via.startswith("Sequential")
+    if not isinstance(holder, ast.Assign) or not isinstance(holder.targets[0], ast.Name):
+        return False
+    return not _is_read(facts, holder) and any(_weight(facts, each) for each in onward)
 
 
 def _is_read(facts: Facts, assignment: ast.Assign) -> bool:

@@ -17,10 +17,12 @@ def check(facts: Facts) -> Diagnoses:
 def _diagnose(facts: Facts, backward: BackwardPass, criterion: Criterion) -> Diagnosis | None:
     ops = facts.flow.in_graph([criterion.prediction.id])
     layers = [op for op in ops if is_a(op.name, "recurrent", "attention")]
+    # A loop may give each sample of the batch a loss of its own, in which time is then the only axis.
+    is_one_of_many = sum(each.op.place == criterion.op.place for each in facts.objectives.of(backward).criteria) > 1
     diagnosis = (
         _reshaped_across(facts, criterion, layers)
         or _flattened_apart(facts, criterion, ops)
-        or _taken_for_time(facts, criterion, layers)
+        or _taken_for_time(facts, criterion, layers, is_one_of_many)
     )
     if diagnosis:
         diagnosis.related.append((criterion.op.place.site, "pairs the result with the targets"))
@@ -29,12 +31,14 @@ def _diagnose(facts: Facts, backward: BackwardPass, criterion: Criterion) -> Dia
     return diagnosis
 
 
-def _taken_for_time(facts: Facts, criterion: Criterion, layers: list[Op]) -> Diagnosis | None:
+def _taken_for_time(facts: Facts, criterion: Criterion, layers: list[Op], is_one_of_many: bool) -> Diagnosis | None:
     axes, wrong = facts.axes, []
     paired = axes.factors.identities(*sample_axes(axes, criterion))
     for op in layers:
         if (read := axes.read_by(op)) and read.time:
-            is_alone_at_the_loss = bool(read.batch) and paired == axes.factors.identities(read.time)
+            is_alone_at_the_loss = (
+                bool(read.batch) and not is_one_of_many and paired == axes.factors.identities(read.time)
+            )
             is_a_batch = axes.is_batch(read.time) and axes.factors.identities(read.time) <= paired
             if is_alone_at_the_loss or (is_a_batch and (read.batch or _is_shuffled(facts, op))):
                 wrong.append((op, read))

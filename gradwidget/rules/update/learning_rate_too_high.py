@@ -1,7 +1,7 @@
 import math
 
 from gradwidget.analysis.learning import inputs
-from gradwidget.analysis.learning.progress import ENOUGH_STEPS, NEAR, Training
+from gradwidget.analysis.learning.progress import ENOUGH_STEPS, NEAR, Movement, Training
 from gradwidget.data.wording import number
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
 from gradwidget.rules._learning import AFTERMATH, course, numeric_hint, once_for_each_line, rate_site, updater
@@ -9,6 +9,8 @@ from gradwidget.rules.update import _rates
 
 LARGE_STEP = 0.5  # of the size of the weights. A sound update moves them by a few percent at most.
 ORDINARY = 10  # root mean square of an input; the rate that a layer bears falls with its square
+WILD_STEP = 5  # after which nothing is left of the weights
+SOON = 3  # iterations
 LEAP = 3  # times the first loss; batches alone seldom differ so much
 
 
@@ -17,17 +19,10 @@ def check(facts: Facts) -> Diagnoses:
 
 
 def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:
-    losses = training.losses
-    if len(losses) < 3 or not 0 < training.start < math.inf or not _should_fall(training):
+    step = max((each for _, each in training.single_steps if each.overall < math.inf), default=None)
+    if not (_overshoots(training, step) or _overflows(facts, training, step)):
         return None
-    step = max((each.overall for _, each in training.single_steps if math.isfinite(each.overall)), default=0)
-    peak, best = max(each for each in losses if math.isfinite(each)), min(training.start, training.chance or math.inf)
-    is_lost = not training.end < training.start or (training.steps >= ENOUGH_STEPS and not training.end < NEAR * best)
-    if not (
-        training.diverges
-        or (step > LARGE_STEP and peak > LEAP * max(training.typical_start, training.chance or 0) and is_lost)
-    ):
-        return None
+    peak = max((each for each in training.losses if math.isfinite(each)), default=math.nan)
     if (found := inputs.largest(facts, training)) and found.size > ORDINARY and training.diverges:
         return None  # the data is as much to blame, and `exploding-gradient` names both
     rates = [rate for _, rate in training.rates]
@@ -46,13 +41,14 @@ def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:
             "a smaller rate than one that takes the mean."
         )
     size = (
-        f"One update moves the weights by {number(step)} times their own size. "
-        if step > LARGE_STEP
+        f"One update moves the weights by {number(step.overall)} times their own size. "
+        if step and step.overall > LARGE_STEP
         else "Each update overshoots, and the next gradient is larger still. "
     )
     scheduler = _rates.scheduler(facts, training.optimizer) if has_grown else None
     return Diagnosis(
-        title=f"The learning rate of {name}{rate} is too high: the loss leaps to {number(peak)}",
+        title=f"The learning rate of {name}{rate} is too high"
+        + f": the loss leaps to {number(peak)}" * (peak > LEAP * training.start > 0),
         details=size + course(training),
         fix=fix + numeric_hint(facts),
         site=facts.code.site(scheduler.built) if scheduler else rate_site(facts, training),
@@ -62,6 +58,34 @@ def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:
         symptom="The loss leaps, and ends no better than it began.",
         concerns=training.held,
     )
+
+
+def _overshoots(training: Training, step: Movement | None) -> bool:
+    if len(training.losses) < 3 or not 0 < training.start < math.inf or not _should_fall(training):
+        return False
+    if training.diverges or step is None:
+        return training.diverges
+    best = min(training.start, training.chance or math.inf)
+    is_lost = not training.end < (NEAR * best if training.steps >= ENOUGH_STEPS else training.start)
+    leaps = any(each > LEAP * max(training.typical_start, training.chance or 0) for each in training.losses)
+    # Behind a sigmoid the loss cannot leap, however wild the weights are.
+    return is_lost and step.overall > LARGE_STEP and (leaps or _is_wild(step))
+
+
+def _overflows(facts: Facts, training: Training, step: Movement | None) -> bool:
+    """Whatever the loss is, it was finite until one update replaced the weights."""
+    first_bad = facts.trace.first_bad_loss or next(
+        (each.iteration for each in training.passes if not math.isfinite(sum(each.norms.values()))), 0
+    )
+    return (
+        step is not None
+        and _is_wild(step)
+        and any(each is step and 0 < first_bad - at.iteration <= SOON for at, each in training.single_steps)
+    )
+
+
+def _is_wild(step: Movement) -> bool:
+    return step.overall > WILD_STEP and step.distance > LARGE_STEP
 
 
 def _should_fall(training: Training) -> bool:

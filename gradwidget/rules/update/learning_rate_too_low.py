@@ -22,8 +22,10 @@ def check(facts: Facts) -> Diagnoses:
 
 def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:
     moved = training.overall
-    if moved is None or moved.gradient < SOUND_GRADIENT or training.is_warming_up or training.has_learned:
+    if moved is None or training.is_warming_up:
         return None
+    if moved.gradient < SOUND_GRADIENT / (100 if _rates.usual_rate(facts, training) else 1):
+        return None  # it is the gradient that is too small, even for Adam, which divides by its size
     diagnosis = _collapsed(facts, training) or _too_small(facts, training, moved)
     if diagnosis:
         diagnosis.details += f" {course(training)}"
@@ -84,7 +86,7 @@ def _collapsed(facts: Facts, training: Training) -> Diagnosis | None:
     rates = training.rates
     peak = max((rate for _, rate in rates), default=0)
     last_alive = max((at for at, (_, rate) in enumerate(rates) if rate > COLLAPSED * peak), default=len(rates))
-    if last_alive + 1 >= len(rates):
+    if last_alive + 1 >= len(rates) or training.has_learned:
         return None
     update, rate = rates[last_alive + 1]
     wasted = facts.step(training.last) - update.step

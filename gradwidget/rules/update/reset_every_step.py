@@ -37,6 +37,16 @@ def _weights_made_anew(facts: Facts) -> Diagnoses:
     rebuilt = [keys for keys in lines.values() if len(keys) >= TIMES and _is_thrown_away(facts, keys, updates)]
     if not rebuilt:
         return
+    # A norm layer starts from constants, and so is blamed only along with a layer that starts at random.
+    functions = {_function_of(leaves[keys[0]].made) for keys in rebuilt}
+    rebuilt += [
+        keys
+        for keys in lines.values()
+        if len(keys) >= TIMES
+        and keys not in rebuilt
+        and _function_of(leaves[keys[0]].made) in functions
+        and all(len(updates[key]) <= 1 for key in keys)
+    ]
     first, every = rebuilt[0][0], [key for keys in rebuilt for key in keys]
     made, use = leaves[first].made or Place(), timeline.uses.get(first, [None])[0]
     site = _line_in_the_loop(made, [timeline.norms[first][0][0].place, *([use.place] if use else [])])
@@ -60,6 +70,10 @@ def _weights_made_anew(facts: Facts) -> Diagnoses:
         if is_in_forward
         else partial(_move_above_the_loop, [site, *_optimizer_sites(facts, every)], timeline.norms[first][0][0].place),
     )
+
+
+def _function_of(made: Place | None) -> object:
+    return made and made.site and (made.site.file, made.site.function)
 
 
 def _is_thrown_away(facts: Facts, keys: list[int], updates: dict[int, list[OptimizerStep]]) -> bool:
@@ -168,9 +182,11 @@ def _optimizer_made_anew(facts: Facts) -> Diagnoses:
             lines.setdefault((each.made.stack, each.held), []).append(key)
     for keys in lines.values():
         first = facts.trace.optimizers[keys[0]]
-        is_weights = any(facts.trace.leaves[key].registered for key in first.held) or len(
-            facts.timeline.updates
-        ) == len(keys)
+        is_weights = (
+            len(first.held) > 1
+            or any(facts.trace.leaves[key].registered for key in first.held)
+            or len(facts.timeline.updates) == len(keys)
+        )
         if (
             len(keys) >= TIMES
             and first.made

@@ -9,23 +9,26 @@ from gradwidget.analysis.source.frames import Frames
 from gradwidget.analysis.training.turns import REPEATED
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, Op
-from gradwidget.data.wording import counted
 from gradwidget.patching.updates import add_step, update_in_place
 from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Spot, Stage, errors, need, raised_at
+from gradwidget.rules._learning import once_for_each_line
 from gradwidget.rules.update import _rates
 
 
 def check(facts: Facts) -> Diagnoses:
     yield from map(partial(_rebound, facts), (each for each in facts.blocked if each.cut.kind == "update"))
     passes = [each for each in facts.timeline.completed if each.samples]
-    if len(passes) < REPEATED or not (still := _unmoved(facts, passes)):
+    if len(passes) < REPEATED:
         return
-    found = [*_never_assigned(facts, still), *_step_left_out(facts, still, passes)]
+    idle = [] if facts.failure else [key for key in facts.trace.optimizers if not facts.timeline.stepped[key]]
+    found = [
+        *_never_assigned(facts, _unmoved(facts, passes)),
+        *(each for key in idle for each in _step_left_out(facts, key)),
+    ]
     for each in found:
-        total = counted(facts.trace.iterations, "backward pass")
-        each.details += f" After {total}, the values of {facts.names.group(each.leaves)} are the same as at the start."
-        each.symptom, each.reason = "The loop runs without error, and the loss never changes.", "never updated"
-    yield from found[:1]
+        each.details += f" So {facts.names.group(each.leaves)} gets gradients again and again, and is never updated."
+        each.symptom, each.reason = "The loop runs without error, and the weights do not learn.", "never updated"
+    yield from once_for_each_line(found)
 
 
 def _rebound(facts: Facts, found: BlockedGradient) -> Diagnosis:
@@ -105,53 +108,44 @@ def _write_in_place(facts: Facts, ops: list[Op], edit: Editor) -> None:
             update_in_place(edit, op.place.site)
 
 
-def _step_left_out(facts: Facts, still: frozenset[int], passes: list[BackwardPass]) -> Diagnoses:
-    """The run shows that no step is taken; the source shows the line that was meant to take it."""
-    if facts.failure or not (idle := still - facts.timeline.trained):
+def _step_left_out(facts: Facts, key: int) -> Diagnoses:
+    """The run shows that an optimizer takes no step; the source shows the line that was meant to take it."""
+    held, name = facts.trace.optimizers[key].held, facts.names.optimizer(key)
+    passes = [each for each in facts.timeline.completed if not held.isdisjoint(each.reached)]
+    if len(passes) < REPEATED:
         return
-    loops = [
-        each
-        for backward in passes
-        if not idle.isdisjoint(backward.reached)
-        for each in Frames(facts.code).loops(backward.place.stack)
-    ]
-    nodes = [node for loop in dict.fromkeys(loops) for node in ast.walk(loop)]
-    for key, optimizer in facts.trace.optimizers.items():
-        if facts.timeline.stepped[key] or idle.isdisjoint(optimizer.held):
-            continue
-        name, leaves = facts.names.optimizer(key), sorted(optimizer.held & facts.timeline.reached)
-        scopes = [
-            facts.code.scope(node)
-            for each in passes
-            if each.place.site and (node := facts.code.node_at(each.place.site))
-        ]
-        statements = (
-            each.value for scope in dict.fromkeys(scopes) for each in ast.walk(scope) if isinstance(each, ast.Expr)
+    leaves, sites = sorted(held & facts.timeline.reached), {each.place.site: each.place for each in passes}
+    scopes = (facts.code.scope(node) for site in sites if site and (node := facts.code.node_at(site)))
+    statements = (each for scope in dict.fromkeys(scopes) for each in ast.walk(scope) if isinstance(each, ast.Expr))
+    named = [each.value for each in statements if isinstance(each.value, ast.Attribute) and each.value.attr == "step"]
+    # Under another name it is the same optimizer only if none steps at all.
+    own = [each for each in named if text(each).split(".")[-2] == name.split(".")[-1]]
+    if node := next(iter(own or ([] if facts.trace.optimizer_steps else named)), None):
+        yield Diagnosis(
+            title=f"`{text(node)}` lacks its parentheses, so it is never called",
+            details="Without them Python looks the method up, and does nothing with it.",
+            fix=f"Write `{text(node)}()`.",
+            site=facts.code.site(node),
+            label="names the method, and does not call it",
+            leaves=leaves,
+            patch=lambda edit: edit.replace(node, f"{edit.text(node)}()"),
         )
-        named = [each for each in statements if isinstance(each, ast.Attribute) and each.attr == "step"]
-        own = [each for each in named if text(each.value) == name] or named[: len(facts.trace.optimizers) == 1]
-        if own:
-            yield Diagnosis(
-                title=f"`{text(own[0])}` lacks its parentheses, so it is never called",
-                details="Without them Python looks the method up, and does nothing with it.",
-                fix=f"Write `{text(own[0])}()`.",
-                site=facts.code.site(own[0]),
-                label="names the method, and does not call it",
-                leaves=leaves,
-                patch=lambda edit, node=own[0]: edit.replace(node, f"{edit.text(node)}()"),  # type: ignore[misc]
-            )
-        elif (scheduler := _rates.scheduler(facts, key)) and (
-            calls := [each for each in scheduler.steps if each in nodes]
-        ):
-            yield Diagnosis(
-                title=f"The scheduler steps, and `{name}` never does",
-                details="A scheduler only changes the learning rate. It is the optimizer that changes the weights.",
-                fix=f"Call `{name}.step()` after backward, and the scheduler's `step()` after that.",
-                site=facts.code.site(calls[0]),
-                label="changes only the learning rate",
-                leaves=leaves,
-                patch=lambda edit, key=key: add_step(edit, key, passes[0]),  # type: ignore[misc]
-            )
+        return
+    scheduler, frames = _rates.scheduler(facts, key), Frames(facts.code)
+    loops = {each for place in sites.values() for each in frames.loops(place.stack)}
+    calls = [
+        each for each in (scheduler.steps if scheduler else ()) if not loops.isdisjoint(facts.code.ancestors(each))
+    ]
+    if calls and held.isdisjoint(facts.timeline.trained):
+        yield Diagnosis(
+            title=f"The scheduler steps, and `{name}` never does",
+            details="A scheduler only changes the learning rate. It is the optimizer that changes the weights.",
+            fix=f"Call `{name}.step()` after backward, and the scheduler's `step()` after that.",
+            site=facts.code.site(calls[0]),
+            label="changes only the learning rate",
+            leaves=leaves,
+            patch=lambda edit: add_step(edit, key, passes[0]),
+        )
 
 
 RULE = Rule(
