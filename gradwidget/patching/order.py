@@ -1,9 +1,10 @@
 """Moves of statements, made only where every name still means what it meant."""
 
 import ast
+import re
 from collections.abc import Iterable
 
-from gradwidget.analysis.source.code import text
+from gradwidget.analysis.source.code import called_name, text
 from gradwidget.analysis.source.routes import Stack
 from gradwidget.patching.editor import Editor, need
 
@@ -60,3 +61,14 @@ def _names(nodes: Iterable[ast.AST], context: type) -> set[str]:
 def _references(nodes: Iterable[ast.AST], context: type) -> list[ast.expr]:
     every = (each for node in nodes for each in ast.walk(node))
     return [each for each in every if isinstance(each, (ast.Name, ast.Attribute)) and isinstance(each.ctx, context)]
+
+
+def is_emptied(edit: Editor, name: str) -> bool:
+    """Whether a list is cleared or made anew somewhere, and so does not grow for good."""
+    last = re.escape(name.rpartition(".")[2])
+    stores = [each for each in edit.facts.routes.stores_to(name) if each.replaces]
+    nodes = [node for tree in edit.code.trees() for node in ast.walk(tree)]
+    clearing = [each for each in nodes if isinstance(each, ast.Delete) or called_name(each) == "clear"]
+    is_local = any(not each.owner and not isinstance(edit.code.scope(each.statement), ast.Module) for each in stores)
+    is_cleared = any(re.search(rf"\b{last}\b", text(each)) for each in clearing)
+    return is_cleared or is_local or len(stores) > 1 or any(edit.loops(each.statement) for each in stores)

@@ -14,14 +14,18 @@ from gradwidget.patching.plan import Plan
 
 Kind = Literal["number", "array", "list"]  # what the value was; after the edits, a tensor or a list of tensors
 
-CONSTRUCTORS = ("tensor", "as_tensor", "asarray", "from_numpy", "Tensor", "FloatTensor", "DoubleTensor")
+CONSTRUCTORS = ("tensor", "as_tensor", "asarray", "from_numpy", "new_tensor", "Tensor", "FloatTensor", "DoubleTensor")
 # The functions of `math` and NumPy that torch has with the same arguments and the same result.
 _UNARY = "exp expm1 log log1p log2 log10 sqrt sin cos tan tanh sinh cosh asin acos atan arcsin arccos arctan abs square"
-_UNARY += " sum mean cumsum diff clip reshape squeeze trace outer linalg.norm linalg.inv linalg.det"
+_UNARY += " sum mean cumsum diff clip reshape squeeze trace outer linalg.norm linalg.inv linalg.det erf erfc lgamma"
 _TWINS = {name: name for name in _UNARY.split()} | {"fabs": "abs", "max": "amax", "min": "amin", "flip": "flip"}
-_BINARY = {name: name for name in ("maximum", "minimum", "matmul", "tensordot", "outer", "pow", "atan2", "hypot")}
+_BINARY = {
+    name: name
+    for name in ("maximum", "minimum", "matmul", "tensordot", "outer", "pow", "atan2", "hypot", "linalg.solve")
+}
 _BINARY |= {"power": "pow", "dot": "matmul"}
 _METHODS = ("sum", "mean", "reshape", "flatten", "ravel", "squeeze", "clip")
+_OF_BOTH = ("shape", "append", "clear")
 _RESTORING = {"number": ".item()", "array": ".detach().cpu().numpy()"}
 
 
@@ -104,7 +108,7 @@ class Translator:
             return True
         if isinstance(parent, ast.Attribute) and parent.attr == "backward":
             return True
-        if parent in self._sinks:
+        if parent in self._sinks and called_name(parent) not in ("sum", "zip"):
             need(kind == "number" and isinstance(parent, (ast.BinOp, ast.AugAssign, ast.Assign)))
             return True
         match parent:
@@ -115,9 +119,18 @@ class Translator:
             case ast.AugAssign():
                 return False
             case ast.Return():
-                inside = [each for each in self._callers if self._code.scope(each) is self._code.scope(parent)]
-                callers = self._callers[self._callers.index(inside[-1]) + 1 :] if inside else []
-                return bool(callers) and self._follow(callers[0], kind)
+                return any(self._follow(call, kind) for call in self._caller(parent))
+            case ast.Tuple() if isinstance(holder := self._code.parent(parent), ast.Return):
+                statements = [edit.assignment(call) for call in self._caller(holder)]
+                targets = [(of_type(each.targets[0], ast.Tuple).elts, each) for each in statements]
+                at = parent.elts.index(of_type(node, ast.expr))
+                return any(self._stored(self._uses(names[at], each), kind) for names, each in targets)
+            case ast.For() | ast.comprehension() if kind == "list" and node is parent.iter:
+                return self._stored(self._items(parent, parent.target), "number")
+            case ast.Call(func=ast.Name(id="zip")) if kind == "list":
+                loop = need(self._code.parent(parent))
+                names = of_type(getattr(loop, "target", None), ast.Tuple).elts
+                return self._stored(self._items(loop, names[parent.args.index(of_type(node, ast.expr))]), "number")
             case ast.BinOp() if kind != "list":
                 other = parent.right if node is parent.left else parent.left
                 return self._through([parent], kind, partial(self._as_tensor, other) if kind == "array" else None)
@@ -134,7 +147,7 @@ class Translator:
                 return self._follow(parent, "list")
             case ast.Attribute(attr="T") if kind == "array":
                 return self._follow(parent, kind)
-            case ast.Attribute(attr="shape" | "append" | "clear"):
+            case ast.Attribute() if parent.attr in _OF_BOTH or kind == "number":
                 return False
             case ast.Attribute() if kind == "array" and isinstance(call := self._code.parent(parent), ast.Call):
                 return self._through([call], kind, self._method(call))
@@ -144,6 +157,14 @@ class Translator:
             return False
         is_call = isinstance(parent, ast.Attribute) and isinstance(self._code.parent(parent), ast.Call)
         return self._through([edit.node(self._code.parent(parent)) if is_call else parent], kind, _refuse)
+
+    def _caller(self, statement: ast.Return) -> list[ast.AST]:
+        inside = [each for each in self._callers if self._code.scope(each) is self._code.scope(statement)]
+        return self._callers[self._callers.index(inside[-1]) + 1 :][:1] if inside else []
+
+    def _items(self, loop: ast.AST, target: ast.expr) -> list[ast.expr]:
+        body = loop if isinstance(loop, ast.For) else need(self._code.parent(loop))
+        return order.uses_of(of_type(target, ast.Name).id, body)
 
     def _call(self, call: ast.Call, argument: ast.AST, kind: Kind) -> bool:
         edit, name = self._edit, called_name(call)
@@ -173,7 +194,9 @@ class Translator:
         aside = [each for each in uses if not self._follow(each, kind)]
         for each in aside if len(aside) < len(uses) else ():
             parent = need(self._code.parent(each))
-            if called_name(parent) != "len" and getattr(parent, "attr", "") not in ("shape", "append", "clear"):
+            # A line that asks a number for `.item()` or `.data` was written for the tensor.
+            is_for_a_tensor = isinstance(parent, ast.Attribute) and (kind == "number" or parent.attr in _OF_BOTH)
+            if called_name(parent) != "len" and not is_for_a_tensor:
                 self._plan.add(each, partial(self._edit.append, each, need(_RESTORING.get(kind))))
         return len(aside) < len(uses)
 

@@ -9,6 +9,7 @@ from gradwidget.analysis.graph.cuts import BlockedGradient, Cut
 from gradwidget.analysis.source.code import called_name, text
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, Op
+from gradwidget.patching import order
 from gradwidget.patching.editor import Editor, need, of_type
 from gradwidget.patching.outside_torch import Translator
 from gradwidget.patching.plan import Plan
@@ -23,7 +24,11 @@ class Reconnection:
         self._edit, self._facts, self._flow = edit, edit.facts, edit.facts.flow
         self._backward, self._cuts = found.backward, cuts
         roots = found.backward.roots if found.backward else [key for cut in cuts for key in cut.ops]
-        self._behind = {op.id: op for op in self._flow.upstream(roots)}
+        # Buffers lead back into earlier steps, whose graphs are gone.
+        end = found.backward.id if found.backward else 0
+        own = (each.id for each in self._facts.timeline.updates if each.id < end and each.held & set(found.leaves))
+        start = max(own, default=0)
+        self._behind = {op.id: op for op in self._flow.upstream(roots, lambda op: op.id > start)}
         self.starts = need([self._behind[key] for cut in cuts for key in cut.ops if key in self._behind])
         self._later = sorted(self._flow.downstream([op.id for op in self.starts], lambda op: True))
         self._way = [op for op in self._later if op.id in self._behind]
@@ -48,7 +53,7 @@ class Reconnection:
     def mend(self, op: Op) -> None:
         """Take out one operation that keeps the numbers and drops their history."""
         edit = self._edit
-        if op.name == "rewrap":
+        if op.name == "rewrap" and op.place.via != "deepcopy":
             self._unwrap_leaf(op)
             return
         node = edit.expression(op.place.site)
@@ -56,13 +61,29 @@ class Reconnection:
             self.plan.add(node, partial(edit.set_argument, edit.call(node, "state_dict"), "keep_vars", "True"))
         elif op.value_kind in ("number", "array"):
             self._translator.keep(op)
-        elif op.name in ("tensor", "as_tensor"):
+        elif op.name == "detach_":
+            need(not isinstance(edit.code.parent(node), ast.Expr))
+            self.plan.add(node, partial(edit.rename, edit.call(node, "detach_"), "detach"))
+        elif op.name == "__deepcopy__" or op.place.via == "deepcopy":
+            copied = edit.operand(edit.call(node, "deepcopy"))
+            need(
+                any(
+                    self._facts.names.leaf(each.leaf).endswith(text(copied).rpartition(".")[2])
+                    for each in self._flow.operands(op)
+                    if each.leaf
+                )
+            )
+            self.plan.add(node, lambda: edit.replace(node, f"{edit.atom(copied)}.clone()"))
+        elif op.name in ("tensor", "as_tensor", "new_tensor"):
             shapes = [each.shape for each in self._flow.operands(op)]
             if node not in self.plan:
                 self._translator.construct(edit.call(node), "array" if shapes == [op.shape] else "list", op)
         else:
             need(op.name in ("detach", "data") and getattr(node, "attr", called_name(node)) == op.name)
             need(isinstance(getattr(node, "ctx", ast.Load()), ast.Load))
+            holder = edit.code.parent(node)
+            if isinstance(holder, ast.Call) and called_name(holder) == "append":  # the list would keep every graph
+                need(order.is_emptied(edit, text(edit.operand(holder))))
             is_overwritten = any(each.writes and each.storage == op.storage for each in self._later)
             self.plan.add(node, partial(edit.unwrap, node))
             if is_overwritten:
@@ -83,6 +104,12 @@ class Reconnection:
     def _unwrap_leaf(self, op: Op) -> None:
         edit = self._edit
         call = edit.call(self._facts.cuts.wrapping_site(op), *_WRAPPERS)
+        source = need(self._flow.operands(op))[0]
+        need(
+            self._facts.routes.between(source.place.stack, (edit.code.site(call),), same_run=True) is not None
+            or source.leaf
+        )
+        need(getattr(edit.code.scope(call), "name", "") != "__init__")
         holder = edit.code.parent(call)
         for target in holder.targets if isinstance(holder, ast.Assign) else ():
             if isinstance(target, ast.Attribute):  # a module refuses a plain tensor under the name of a parameter
@@ -92,6 +119,8 @@ class Reconnection:
     def _drop_flag(self, op: Op) -> None:
         edit, facts = self._edit, self._facts
         need(op.leaf not in facts.timeline.held)
+        if op.place.via == "deepcopy" or op.name == "__deepcopy__":
+            return
         site = facts.cuts.wrapping_site(op) if op.name == "rewrap" else op.place.site
         node, statement = edit.node(site), edit.statement(site)
         is_flag = op.name == "requires_grad_"
@@ -133,7 +162,8 @@ def _is_impassable(op: Op) -> bool:
 def can_go_through(edit: Editor, values: Iterable[int], backward: BackwardPass) -> bool:
     """Whether the graph of these values is new in each round, unused by other passes, and not stale."""
     facts = edit.facts
-    loops = edit.frames.loops(backward.place.stack)[:1]
+    around = edit.frames.loops(backward.place.stack)
+    loops = around[:1]
     others = [each for each in facts.trace.passes if each is not backward and not each.failed]
     others = [each for each in others if not (each.retains if each.id < backward.id else backward.retains)]
     nearby = (each for each in others if abs(each.iteration - backward.iteration) <= 1)
@@ -142,6 +172,8 @@ def can_go_through(edit: Editor, values: Iterable[int], backward: BackwardPass) 
         if op.requires_grad and not is_a(op.name, "view"):
             is_older = op.name == "input" and op.seqs[0] < facts.trace.first_seq
             is_outside = any(is_older or not edit.frames.node_in(op.place.stack, loop) for loop in loops)
+            # One graph is collected for each round of that loop, as for the steps of an episode.
+            is_outside &= is_older or set(edit.frames.loops(op.place.stack)) <= set(around)
             if is_outside or not spent.isdisjoint(range(*op.seqs)) or _is_stale(facts, op, backward):
                 return False
     return True
@@ -169,8 +201,12 @@ def fellows(facts: Facts, found: BlockedGradient) -> list[Cut]:
 
 
 def _is_meant(facts: Facts, cut: Cut) -> bool:
-    """It makes the target of a loss, or is part of `x + (hard(x) - x).detach()`."""
+    """It makes the target of a loss, is part of `x + (hard(x) - x).detach()`, or belongs to a layer's making."""
     flow = facts.flow
+    if cut.op.name == "rewrap" and cut.op.place.via:
+        return True
+    if not cut.op.place.direct and cut.op.name in ("detach", "data"):
+        return True
     detached = (op for op in (cut.op, *flow.within_two(cut.op.id)) if op.name == "detach")
     is_straight_through = any(each.name == "sub" for op in detached for each in flow.operands(op))
     return is_straight_through or _places_in_a_loss(facts, cut) == {1}

@@ -68,6 +68,12 @@ def add_step(edit: Editor, optimizer: int, backward: BackwardPass) -> None:
     if uncalled := [each for each in mentions if isinstance(edit.code.parent(each), ast.Expr)]:
         edit.append(uncalled[0], "()")
         return
+    later = order.after(edit, statement)
+    for index, each in enumerate(later):
+        leaving = (isinstance(one, ast.If) and isinstance(one.body[-1], ast.Return) for one in later[:index])
+        if index and text(each) == f"{name}.step()" and all(leaving):  # a `return` comes first
+            edit.move_after(each, statement)
+            return
     need(not mentions and backward.scale is None)  # else a branch skips it, for a reason that the run does not show
     for each in order.after(edit, statement):
         calls = {called_name(node) for node in ast.walk(each)}

@@ -42,6 +42,13 @@ def count(site: Site | None, edges: tuple[int, ...], expected: int, given: int, 
         need(wanted <= len(names) <= expected)
         edit.insert_after(last, "return " + ", ".join([*map(text, names), *["None"] * (expected - len(names))]))
         return
+    idle = [name for each in function.body if isinstance(each, ast.Assign) for name in sorted(order.binds(each))]
+    idle = [name for name in idle if name not in order.reads(function) and name != "_"]
+    if wanted == expected == given + 1 and len(idle) == len(_returns(function)) == 1:  # computed, and not returned
+        statement = _returns(function)[0]
+        need(idle[0].endswith(_forward_of(edit, function)[-1]))
+        edit.replace(statement, f"return {', '.join([*map(edit.text, _parts(statement)), *idle])}")
+        return
     # The results that are there must be those of the first arguments, so these must all be tensors.
     arguments = _forward_of(edit, function)[:given]
     calls = (

@@ -105,7 +105,7 @@ def _without_grad(place: Place, edit: Editor) -> None:
 
 def _changes_in_place(statement: ast.stmt) -> bool:
     match statement:
-        case ast.AugAssign() | ast.Assign(targets=[ast.Subscript()]):
+        case ast.AugAssign() | ast.Assign(targets=[ast.Subscript(), *_]):
             return True
         case ast.Expr(value=ast.Call() as call):
             return called_name(call).endswith("_")

@@ -2,6 +2,7 @@ import ast
 from functools import partial
 
 from gradwidget.analysis.source.code import called_name, text
+from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Site
 from gradwidget.patching import order
 from gradwidget.rules._base import (
@@ -14,6 +15,7 @@ from gradwidget.rules._base import (
     call_sites,
     errors,
     need,
+    of_type,
 )
 
 _TAKE_INDICES = ("gather", "index_select", "scatter", "one_hot", "cross_entropy", "nll_loss")
@@ -40,19 +42,29 @@ def check(facts: Facts) -> Diagnoses:
 
 
 def _repair(site: Site | None, edit: Editor) -> None:
-    """A mask or an index stays fixed. Numbers that were typed without a decimal point are meant to learn."""
+    """A mask, an index or a code stays fixed. Other whole numbers are meant to have a gradient, and become floats."""
     failed = edit.call(site, "Parameter", "tensor", "arange", "requires_grad_")
-    if called_name(failed) == "Parameter" and not _is_typed_in(edit, failed):
-        made = max(edit.facts.flow.operands(edit.facts.failed_op) or edit.facts.timeline.ops, default=None)
-        need(made and (made.value_kind == "bool" or _is_used_as_an_index(edit, failed)))
-        edit.set_argument(failed, "requires_grad", "False", position=1)
-        return
-    need(_is_typed_in(edit, failed) and not _is_used_as_an_index(edit, failed))
+    made = max(edit.facts.flow.operands(edit.facts.failed_op) or edit.facts.timeline.ops, default=None)
+    is_index = _is_used_as_an_index(edit, failed)
+    if called_name(failed) == "Parameter":
+        is_cast = bool(made and is_a(made.name, "cast"))
+        if is_index or is_cast or (made and made.value_kind == "bool"):
+            edit.set_argument(failed, "requires_grad", "False", position=1)
+            return
+    need(not is_index)
     statement = edit.statement(failed)
-    for each in (statement, *order.after(edit, statement)):
-        for call in (node for node in ast.walk(each) if isinstance(node, ast.Call) and _asks(node)):
-            if numbers := _is_typed_in(edit, call):
-                edit.set_argument(numbers, "dtype", edit.spelled("torch.float32", call))
+    later = (node for each in (statement, *order.after(edit, statement)) for node in ast.walk(each))
+    for call in (each for each in later if isinstance(each, ast.Call) and each is not failed and _asks(each)):
+        if (numbers := _constructor(edit, call)) and _is_typed_in(numbers):
+            edit.set_argument(numbers, "dtype", edit.spelled("torch.float32", call))
+    if numbers := _constructor(edit, failed):
+        edit.set_argument(numbers, "dtype", edit.spelled("torch.float32", failed))
+        return
+    tensor = edit.operand(edit.call(failed, "requires_grad_"))
+    if isinstance(statement, ast.Expr):
+        edit.insert_before(statement, f"{edit.text(of_type(tensor, ast.Name))} = {edit.text(tensor)}.float()")
+    else:
+        edit.append(tensor, ".float()")
 
 
 def _asks(call: ast.Call) -> bool:
@@ -61,15 +73,22 @@ def _asks(call: ast.Call) -> bool:
     return is_on or "requires_grad=True" in flags
 
 
-def _is_typed_in(edit: Editor, call: ast.Call) -> ast.Call | None:
-    """The `torch.tensor` of whole numbers, or the `torch.arange`, that this call is or is given."""
+def _constructor(edit: Editor, call: ast.Call) -> ast.Call | None:
+    """The `torch.tensor` or `torch.arange` with no dtype that this call is, or is given."""
     if called_name(call) in ("Parameter", "requires_grad_"):
-        given = edit.definitions.resolved(call.args[0] if called_name(call) == "Parameter" else edit.operand(call))
-        return _is_typed_in(edit, given) if isinstance(given, ast.Call) else None
-    values = [each.value for argument in call.args for each in ast.walk(argument) if isinstance(each, ast.Constant)]
-    is_literal = not any(isinstance(each, ast.Name) for argument in call.args for each in ast.walk(argument))
-    is_whole = is_literal and bool(values) and all(type(each) is int for each in values)
-    return call if is_whole and called_name(call) in ("tensor", "arange") and not edit.argument(call, "dtype") else None
+        given = edit.definitions.resolved(
+            need(call.args)[0] if called_name(call) == "Parameter" else edit.operand(call)
+        )
+        return _constructor(edit, given) if isinstance(given, ast.Call) else None
+    return call if called_name(call) in ("tensor", "arange") and not edit.argument(call, "dtype") else None
+
+
+def _is_typed_in(call: ast.Call) -> bool:
+    """Whether it is given nothing but whole numbers."""
+    leaves = [
+        each for argument in call.args for each in ast.walk(argument) if isinstance(each, (ast.Constant, ast.Name))
+    ]
+    return bool(leaves) and all(type(getattr(each, "value", None)) is int for each in leaves)
 
 
 def _is_used_as_an_index(edit: Editor, call: ast.Call) -> bool:
@@ -77,7 +96,7 @@ def _is_used_as_an_index(edit: Editor, call: ast.Call) -> bool:
     nodes = [node for tree in edit.code.trees() for node in ast.walk(tree)]
     indices = [node.slice for node in nodes if isinstance(node, ast.Subscript)]
     indices += [node for node in nodes if isinstance(node, ast.Call) and called_name(node) in _TAKE_INDICES]
-    has_ids = any("Embedding" in called_name(node) for node in nodes) and not name.startswith("self.")
+    has_ids = any("Embedding" in called_name(node) for node in nodes) and called_name(call) != "Parameter"
     return has_ids or bool(order.uses_of(name, *indices))
 
 

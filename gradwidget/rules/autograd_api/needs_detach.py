@@ -31,7 +31,11 @@ def check(facts: Facts) -> Diagnoses:
     taker, fix = "NumPy", "Call `.detach()` on it first (and `.cpu()` on a GPU), or compute it under `torch.no_grad()`."
     not_a_fix = "`.detach()`, if the result goes on into a loss. Then do that computation in torch."
     patch: Repair | None = partial(_detach, failure.place, tensor)
-    if "numpy" in failure.message and _is_for_the_loss(facts, failure.place):
+    if (
+        "numpy" in failure.message
+        and _is_for_the_loss(facts, failure.place)
+        and not _learns_anyway(facts, failure.place, tensor)
+    ):
         fix = (
             "The result goes on into the loss, so do this with torch functions. Most of NumPy has a twin in torch, and "
         )
@@ -39,12 +43,16 @@ def check(facts: Facts) -> Diagnoses:
         not_a_fix = "`.detach()`, which PyTorch suggests. The error goes away, and so does the gradient."
         patch = partial(_stay_in_torch, failure.place)
     elif "deepcopy" in failure.message:
-        patch = None
+        patch = partial(_keep_a_copy, tensor)
         kept = [f"`{each.name}`" for each in facts.trace.variables if tensor and each.op == tensor.id]
         name, taker, not_a_fix = listed(kept[:1]) or name, "`deepcopy`", ""
         fix = "Store that tensor detached, or use `.detach().clone()`. To copy a model, copy its `state_dict()`."
     elif "numpy" not in failure.message:
-        taker, not_a_fix, patch = "`out=`" if "out=" in failure.message else "this call", "", None
+        taker, not_a_fix, patch = (
+            "`out=`" if "out=" in failure.message else "this call",
+            "",
+            partial(_no_out, failure.place),
+        )
         fix = "Use the form that returns a new tensor. If no gradient is needed, put the line under `torch.no_grad()`."
     yield Diagnosis(
         title=f"{name} is still in the graph, and {taker} cannot take it",
@@ -67,6 +75,63 @@ def _is_for_the_loss(facts: Facts, place: Place) -> bool:
     """By the source, since the error came first: whether this value, or a call that it is in, leads to a backward."""
     calls = facts.routes.calls_of("backward")
     return any(facts.routes.between(place.stack, (facts.code.site(call),), same_run=True) is not None for call in calls)
+
+
+def _learns_anyway(facts: Facts, place: Place, tensor: Op | None) -> bool:
+    """Whether the loss also depends on the same weights by another way, so that this one gives only a constant."""
+    code, failed = facts.code, facts.code.node_at(place.site) if place.site else None
+    if tensor is None or not facts.timeline.reached.isdisjoint(facts.flow.leaves(facts.flow.live[tensor.id])):
+        return tensor is not None
+    graph = facts.flow.in_graph([tensor.id])
+    outer = [node for site in place.stack[1:] if (node := code.node_at(site))]
+    models = {
+        text(node.func)
+        for op in graph
+        if op.place.module is not None
+        for node in map(code.node_at, op.place.stack)
+        if isinstance(node, ast.Call) and node not in outer
+    }
+    for call in facts.routes.calls_of("backward"):
+        at = (code.site(call),)
+        walk = facts.routes.walk(call, at, lambda node: node is failed)
+        if any(isinstance(node, ast.Call) and node not in outer and text(node.func) in models for node, _ in walk):
+            return True
+        if any(
+            facts.routes.between(op.place.stack, at, lambda node: node is failed, True) is not None for op in graph[-3:]
+        ):
+            return True
+    return False
+
+
+def _no_out(place: Place, edit: Editor) -> None:
+    call = edit.call(place.site)
+    buffer = need(edit.argument(call, "out"))
+    need(not isinstance(edit.code.parent(call), ast.Expr))
+    need(order.uses_of(text(buffer), *edit.code.trees()) == [buffer])  # nothing looks for the result in it
+    edit.remove_argument(call, "out")
+
+
+def _keep_a_copy(tensor: Op | None, edit: Editor) -> None:
+    """A module keeps a result for a look at it, and no loss is computed from that attribute."""
+    names = need(
+        [
+            each.name
+            for each in edit.facts.trace.variables
+            if tensor and each.op == tensor.id and each.module is not None
+        ]
+    )
+    attribute = names[0].rpartition(".")[2]
+    nodes = (node for tree in edit.code.trees() for node in ast.walk(tree) if isinstance(node, ast.Attribute))
+    for use in (each for each in nodes if each.attr == attribute and isinstance(each.ctx, ast.Load)):
+        need(
+            not isinstance(edit.code.scope(use), ast.FunctionDef)
+            and not _is_for_the_loss(edit.facts, Place((edit.code.site(use),)))
+        )
+    for store in edit.facts.routes.stores_to(names[0]):
+        if not isinstance(store.value, ast.Constant):
+            need(edit.assignment(store.statement).value is store.value and store.replaces)
+            need(isinstance(edit.assignment(store.statement).targets[0], ast.Attribute))
+            edit.append(store.value, ".detach()")
 
 
 def _arguments(edit: Editor, call: ast.Call, tensor: Op) -> list[ast.expr]:

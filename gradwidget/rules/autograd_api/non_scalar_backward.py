@@ -42,7 +42,7 @@ def check(facts: Facts) -> Diagnoses:
 def _reduce(backward: BackwardPass, reduction: str, edit: Editor) -> None:
     """Later lines that take it for one number, as `loss.item()` does, get the reduced value too."""
     call = edit.call(backward.place.site, "backward", "grad")
-    need(backward.place.via in ("Tensor.backward", "grad") and len(backward.roots) == 1)
+    need(backward.place.via in ("Tensor.backward", "grad") and len(backward.roots) <= 1)
     loss = edit.operand(call) if backward.accumulates else need(edit.argument(call, "outputs", 0))
     need(not isinstance(loss, (ast.List, ast.Tuple)))
     uses = order.uses_of(text(loss), edit.code.scope(call)) if isinstance(loss, ast.Name) else [loss]

@@ -5,8 +5,8 @@ import re
 from functools import partial
 
 from gradwidget.analysis.graph.second_backward import SecondBackward
-from gradwidget.analysis.source.code import called_name, text
-from gradwidget.analysis.source.routes import parameters_of
+from gradwidget.analysis.source.code import text
+from gradwidget.analysis.source.routes import Stack, parameters_of
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, Op
 from gradwidget.patching import order
@@ -92,7 +92,7 @@ def _empty(found: SecondBackward, statement: ast.stmt | None, edit: Editor) -> N
             stores = facts.routes.stores_to(text(node)) if isinstance(node, (ast.Name, ast.Attribute)) else []
             filling = [each.statement for each in stores if _appended_to(each.statement)]
             is_beside = any(each in edit.code.ancestors(one) for one in filling for each in around)
-            if is_beside and not _is_emptied(edit, text(node)):
+            if is_beside and not order.is_emptied(edit, text(node)):
                 if edit.code.scope(node) is edit.code.scope(call):
                     lists.setdefault(text(node).rpartition(".")[2], node)
                 else:
@@ -100,15 +100,6 @@ def _empty(found: SecondBackward, statement: ast.stmt | None, edit: Editor) -> N
     need(text(need(_appended_to(own))).rpartition(".")[2] in lists)
     emptying = "\n".join(f"{text(each)}.clear()" for each in lists.values())
     _at_the_end_of_the_step(edit, found.backward, own, op, emptying)
-
-
-def _is_emptied(edit: Editor, name: str) -> bool:
-    last = name.rpartition(".")[2]
-    stores = [each for each in edit.facts.routes.stores_to(name) if each.replaces]
-    nodes = [node for tree in edit.code.trees() for node in ast.walk(tree)]
-    clearing = [each for each in nodes if isinstance(each, ast.Delete) or called_name(each) == "clear"]
-    is_cleared = any(re.search(rf"\b{last}\b", text(each)) for each in clearing)
-    return is_cleared or len(stores) > 1 or any(edit.loops(each.statement) for each in stores)
 
 
 def _at_the_end_of_the_step(edit: Editor, backward: BackwardPass, filling: ast.stmt, op: Op, line: str) -> None:
@@ -203,7 +194,8 @@ def _is_unpacked(facts: Facts, op: Op) -> bool:
 
 def _detach(found: SecondBackward, edit: Editor) -> None:
     """Right after backward, so that the graph is cut just as often as it is freed."""
-    facts, stack, done = edit.facts, found.backward.place.stack, set()
+    facts, stack = edit.facts, found.backward.place.stack
+    done: set[str] = set()
     for each in (found, *found.others):
         keeper, op = edit.statement(each.site), need(each.op)
         need(not _appended_to(keeper))
@@ -212,7 +204,10 @@ def _detach(found: SecondBackward, edit: Editor) -> None:
         if kept is keeper and order.precedes(call, keeper):
             call = keeper
         elif edit.code.scope(keeper) is not edit.code.scope(call):
-            need(order.precedes(kept, call))
+            if _can_be_cut_at_once(edit, each, keeper):
+                _cut_at_once(edit, each, keeper, done)
+                continue
+            need(kept is call or order.precedes(kept, call))
             name = edit.name(_path_of(facts, name, op), stack, call)
         need(re.fullmatch(r"[\w.]+(\[\d+\][\w.]+)*", name) and not isinstance(call, ast.Return))
         if name not in done:
@@ -224,7 +219,43 @@ def _detach(found: SecondBackward, edit: Editor) -> None:
             edit.insert_after(call, line)
 
 
-def _callers(edit: Editor, op: Op, keeper: ast.stmt) -> tuple:  # type: ignore[type-arg]
+def _can_be_cut_at_once(edit: Editor, found: SecondBackward, keeper: ast.stmt) -> bool:
+    """Whether its function runs once for each backward, and nothing in this step reads the state after it is stored."""
+    facts, op = edit.facts, need(found.op)
+    before = need(facts.flow.pass_before(found.backward.id))
+    again = [each for each in facts.timeline.ops if each.id > before.id and each.place.site == op.place.site]
+    is_once = len({each.seqs for each in again if each.name == op.name}) <= 1 and not edit.loops(keeper)
+    graph = facts.flow.in_graph(found.backward.roots)
+    is_outermost = len({each.place.stack for each in graph if each.place.site == op.place.site}) == 1
+    last = re.split(r"\.|\[", found.name.replace("'", "").rstrip("]"))[-1]
+    mentions = (
+        each
+        for tree in edit.code.trees()
+        for each in ast.walk(tree)
+        if isinstance(each, (ast.Attribute, ast.Subscript))
+    )
+    reading = [
+        each
+        for each in mentions
+        if isinstance(each.ctx, ast.Load) and re.search(rf"\W{re.escape(last)}\W*$", text(each))
+    ]
+    is_unread = all(
+        edit.code.scope(each) is edit.code.scope(keeper) and not order.precedes(keeper, each) for each in reading
+    )
+    return is_once and is_outermost and is_unread and not op.writes and isinstance(keeper, ast.Assign)
+
+
+def _cut_at_once(edit: Editor, found: SecondBackward, keeper: ast.stmt, done: set[str]) -> None:
+    name = re.sub(r"(\[\d+\])+$", "", found.name)
+    detached, assignment = _detached(edit.facts, name, found.op), edit.assignment(keeper)
+    if name not in done and detached == f"{name}.detach()" and not isinstance(assignment.targets[0], ast.Tuple):
+        edit.append(assignment.value, ".detach()")
+    elif name not in done:
+        edit.insert_after(keeper, f"{name} = {detached}")
+    done.add(name)
+
+
+def _callers(edit: Editor, op: Op, keeper: ast.stmt) -> Stack:
     depths = [
         at for at, site in enumerate(op.place.stack) if edit.code.scope(edit.node(site)) is edit.code.scope(keeper)
     ]

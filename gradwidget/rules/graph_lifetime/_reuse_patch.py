@@ -5,7 +5,7 @@ from collections.abc import Collection
 from functools import partial
 
 from gradwidget.analysis.graph.second_backward import SecondBackward
-from gradwidget.analysis.source.code import text
+from gradwidget.analysis.source.code import called_name, text
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, Op, OptimizerStep
 from gradwidget.patching import order
@@ -84,11 +84,11 @@ def _where_it_is_kept(edit: Editor, op: Op, sharing: Sharing) -> list[ast.expr]:
         op = need([each for each in flow.operands(op) if each.requires_grad and each.leaf is None])[-1]
     need(op.name != "input")
     stack = edit.facts.routes.lifted(op.place.stack)
+    stack = op.place.stack if any(isinstance(each, ast.Tuple) for each in _results(edit, op)) else stack
     node = edit.expression(stack[0])
     holder = edit.code.parent(node)
     is_unpacked = isinstance(holder, ast.Assign) and isinstance(holder.targets[0], (ast.Tuple, ast.List))
-    is_whole = stack == op.place.stack or not any(isinstance(each, ast.Tuple) for each in _results(edit, op))
-    need(not op.writes and not is_unpacked and is_whole and not is_a(op.name, "recurrent"))
+    need(not op.writes and not is_unpacked and not is_a(op.name, "recurrent"))
     need(not any(edit.frames.node_in(each.place.stack, node) for each in sharing.fresh))
     return [node]
 
@@ -116,6 +116,12 @@ def _into_the_loop(edit: Editor, sharing: Sharing, values: list[Op]) -> None:
     blocks = [code.block(statement) for _, statement in frames.statements(ops[-1].place.stack)]
     blocks = [block for block in blocks if all(frames.statement_in(op.place.stack, block) for op in ops)]
     beside = [block for block in blocks if code.scope(block[0]) is code.scope(loop) or _are_cells(edit, block[0], loop)]
+    if beside and sharing.backward.place.stack[1:] and _is_a_closure(edit, sharing.backward, beside[0]):
+        closure = of_type(code.scope(edit.node(sharing.backward.place.site)), ast.FunctionDef)
+        statements = statements_of(edit, ops, beside[0])
+        passed = [each for each in order.between(edit, statements[-1], closure) if each not in statements]
+        repeat_before(edit, statements, need(frames.statement_in(first.stack, closure.body)), passed)
+        return
     if beside and not any(
         edit.loops(beside[0][0]) and each not in frames.loops(first.stack) for each in edit.loops(beside[0][0])
     ):
@@ -129,6 +135,14 @@ def _into_the_loop(edit: Editor, sharing: Sharing, values: list[Op]) -> None:
             repeat_before(edit, statements, anchor, [*passed, *code.block(anchor)[: code.block(anchor).index(anchor)]])
             return
     _into_the_method(edit, statements_of(edit, ops, need(blocks)[0]), [op.place for op in users])
+
+
+def _is_a_closure(edit: Editor, backward: BackwardPass, block: list[ast.stmt]) -> bool:
+    """Whether backward runs in a function of this block, which an optimizer calls again and again."""
+    return (
+        edit.code.scope(edit.node(backward.place.site)) in block
+        and called_name(edit.node(backward.place.stack[1])) == "step"
+    )
 
 
 def _are_cells(edit: Editor, *nodes: ast.AST) -> bool:

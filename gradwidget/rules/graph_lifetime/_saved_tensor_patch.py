@@ -27,14 +27,16 @@ def spare_the_saved(backward: BackwardPass, slots: list[tuple[int, int]], edit: 
         saver, seq = facts.node_op(backward, node), backward.graph.seqs[node]
         later = [op for op in writes if op.storage == storage and op.seqs[0] > seq and op is not saver]
         for write in need([op for op in later if op.name != "requires_grad_"]):
-            if _is_a_weight(edit, write):
+            if _is_a_weight(edit, write) and not write.place.via:
                 statement, call = order.side_by_side(edit, write.place.stack, backward.place.stack)
                 plan.add(statement, partial(_after_backward, edit, backward, write, statement, call))
-            elif _is_state(edit, write):
+            elif _is_state(edit, write) or _is_a_weight(edit, write):
+                need("state_dict" not in write.place.via)
                 operand = _saved_operand(edit, need(saver), storage)
                 plan.add(operand, partial(edit.append, operand, ".clone()"))
             else:
-                need(not is_seen_through_another_name(edit, write, backward.roots))
+                is_by_index = isinstance(getattr(edit.statement(write.place.site), "target", None), ast.Subscript)
+                need(is_by_index or not is_seen_through_another_name(edit, write, backward.roots))
                 is_layer = write.place.via.endswith(".forward")
                 where = (is_layer and edit.definitions.layer(write.place.module)) or edit.node(write.place.site)
                 plan.add(where, partial(out_of_place, edit, write.place))
@@ -54,9 +56,7 @@ def _is_state(edit: Editor, write: Op) -> bool:
 def _after_backward(edit: Editor, backward: BackwardPass, write: Op, statement: ast.stmt, call: ast.stmt) -> None:
     """A weight is clamped or averaged too early. No forward pass may have counted on the change."""
     ops = edit.facts.flow.in_graph(backward.roots)
-    need(
-        not any(op.id > write.id and op.place.module is not None for op in ops) and "state_dict" not in write.place.via
-    )
+    need(not any(op.id > write.id and op.place.module is not None for op in ops))
     need(not any(edit.frames.node_in(op.place.stack, statement) for op in ops))
     order.move(edit, statement, call, below=True)
 
@@ -71,7 +71,7 @@ def _saved_operand(edit: Editor, saver: Op, storage: int) -> ast.expr:
         is_method = saver.place.direct and edit.operand(call) not in call.args
         given = [edit.operand(call)] * is_method + call.args
         need(saver.place.direct or (index == 0 and len(given) == 1) or "Loss" in saver.place.via)
-    given = [each for each in given if not isinstance(each, ast.Constant)]
+    given = [each for each in given if order.reads(each) - {"float"}]
     need(len(given) == len(operands) or (index == 0 and isinstance(node, ast.Call)))
     need(not isinstance(given[index], (ast.List, ast.Tuple, ast.Starred)) and text(given[index]) != "self")
     return given[index]

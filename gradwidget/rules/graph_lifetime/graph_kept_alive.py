@@ -172,14 +172,20 @@ def _take_in_numbers(total: Op, edit: Editor) -> None:
 def _store_numbers(container: GraphContainer, makers: list[Op], site: Site | None, edit: Editor) -> None:
     statement = edit.statement(site)
     is_stored = isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Subscript)
-    stored = edit.assignment(statement).value if is_stored else need(edit.call(statement, "append").args)[0]
-    parts = getattr(stored, "elts", None) or getattr(stored, "values", None) or [stored]
+    stored = edit.assignment(statement).value if is_stored else need(edit.call(statement).args)[-1]
+    parts = _parts(stored)
     for maker in {op.place.stack: op for op in need(makers)}.values():
         fed = [each for each in parts if edit.facts.routes.feeds(maker.place.stack, each)]
         is_scalar = math.prod(maker.shape) == 1 and parts == [stored]
-        for part in need(fed):
-            need(part is stored or isinstance(part, (ast.Name, ast.Attribute)) or len(fed) == 1)
+        for part in need([each for each in fed if called_name(each) not in ("item", "detach", "float")]):
             _cut_off(edit, part, maker, (), container.name if is_scalar else "")
+
+
+def _parts(stored: ast.expr) -> list[ast.expr]:
+    """The values in a tuple, a dict or a record, which is made by a class."""
+    if isinstance(stored, ast.Call) and (called_name(stored)[:1].isupper() or called_name(stored) == "dict"):
+        return [*stored.args, *(each.value for each in stored.keywords)]
+    return getattr(stored, "elts", None) or getattr(stored, "values", None) or [stored]
 
 
 def _cut_off(edit: Editor, value: ast.expr, source: Op, stack: Stack, numbers: str) -> None:
@@ -187,7 +193,10 @@ def _cut_off(edit: Editor, value: ast.expr, source: Op, stack: Stack, numbers: s
     facts, scope = edit.facts, edit.code.scope(value)
     if order.reads(value) & (set(parameters_of(scope)) - {"self"}):
         inputs = facts.flow.in_graph([source.id])[::-1]
-        if outer := next((op for op in inputs if not edit.frames.node_in(op.place.stack, scope)), None):
+        is_a_hook = not stack and not facts.routes.calls_of(getattr(scope, "name", ""))
+        if not is_a_hook and (
+            outer := next((op for op in inputs if not edit.frames.node_in(op.place.stack, scope)), None)
+        ):
             calls = [edit.call(stack[1])] if stack[1:] else facts.routes.calls_of(getattr(scope, "name", ""))
             given = [each for call in calls for each in (*call.args, *(one.value for one in call.keywords))]
             value, *others = need([each for each in given if facts.routes.feeds(outer.place.stack, each)])
@@ -209,9 +218,9 @@ def _only_does_arithmetic(edit: Editor, name: str) -> bool:
         around = list(itertools.takewhile(lambda each: not isinstance(each, ast.stmt), edit.code.ancestors(use)))
         statement = edit.statement(use)
         methods = {each.attr for each in around if isinstance(each, ast.Attribute)} - {"append"}
-        is_handed_on = (
-            isinstance(statement, (ast.Assign, ast.Return, ast.For)) and last not in text(statement).partition(" = ")[0]
-        )
+        is_stored_back = isinstance(statement, ast.Assign) and last in text(statement.targets[0])
+        is_handed_on = isinstance(statement, (ast.Assign, ast.Return, ast.For)) and not is_stored_back
+        is_handed_on &= not any(isinstance(each, ast.FormattedValue) for each in around)
         calls = {called_name(each) for each in around if isinstance(each, ast.Call)}
         if (
             methods

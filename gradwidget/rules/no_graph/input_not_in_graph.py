@@ -1,4 +1,5 @@
 import ast
+import re
 from functools import partial
 
 from gradwidget.analysis.source.code import called_name, text
@@ -81,7 +82,7 @@ def _account(
             f"{name} is a new tensor, made from one that {output} depends on. {output} was not computed from it.",
             "Differentiate with respect to the tensor that went into the model and slice the result, "
             "or make the pieces first and build the model's input from them.",
-            partial(_slice_the_result, backward, tensor),
+            partial(_use_the_pieces if _are_named_pieces(facts, tensor) else _slice_the_result, backward, tensor),
         )
     sources = [op for op in facts.flow.upstream(backward.roots) if op.leaf is not None and op.requires_grad]
     if (
@@ -114,6 +115,35 @@ def _flag_first(backward: BackwardPass, flagged: Op, edit: Editor) -> None:
         edit.move_before(flag, use)
     else:
         edit.insert_before(use, f"{edit.text(edit.operand(node))}.requires_grad_()")
+
+
+def _are_named_pieces(facts: Facts, piece: Op) -> bool:
+    node = facts.code.node_at(piece.place.site) if piece.place.site else None
+    statement = facts.code.statement(node) if node else None
+    return isinstance(statement, ast.Assign) and len(getattr(statement.targets[0], "elts", ())) > 1
+
+
+def _use_the_pieces(backward: BackwardPass, piece: Op, edit: Editor) -> None:
+    """`q, p = state.chunk(2, 1)`: the model gets the pieces, put together again."""
+    flow, splitting = edit.facts.flow, edit.assignment(piece.place.site)
+    whole, names = flow.operands(piece)[0], of_type(splitting.targets[0], ast.Tuple).elts
+    pieces = [
+        flow.ops[key] for key in flow.users[whole.id] if edit.frames.node_in(flow.ops[key].place.stack[:1], splitting)
+    ]
+    need(len(pieces) == len(names) and all(len(each.shape) == len(whole.shape) for each in pieces))
+    dims = [dim for dim, side in enumerate(whole.shape) if side != piece.shape[dim]]
+    need(len(dims) == 1 and sum(each.shape[dims[0]] for each in pieces) == whole.shape[dims[0]])
+    first = getattr(splitting.value, "elts", [splitting.value])[0]
+    need(called_name(first) in ("chunk", "split") or re.search(r"[\[ ]0?:\w+\]$", text(first)))
+    need(len(names) == 2 or called_name(first))  # more slices may be in any order
+    users = [op for op in flow.in_graph(backward.roots) if whole.id in op.inputs]
+    forward, _ = order.side_by_side(edit, need(users)[0].place.stack, piece.place.stack)
+    need(all(edit.frames.node_in(op.place.stack, forward) for op in users))
+    joined = f"{edit.spelled('torch.cat', forward)}([{', '.join(map(text, names))}], dim={dims[0]})"
+    for use in need(order.uses_of(text(edit.operand(first)), forward)):
+        edit.replace(use, joined)
+    if order.precedes(forward, splitting):
+        order.move(edit, splitting, forward, below=False)
 
 
 def _slice_the_result(backward: BackwardPass, piece: Op, edit: Editor) -> None:

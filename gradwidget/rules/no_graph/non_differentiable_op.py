@@ -3,10 +3,23 @@ import re
 from functools import partial
 
 from gradwidget.analysis.graph.cuts import BlockedGradient
+from gradwidget.analysis.source.code import called_name, text
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import Op
 from gradwidget.patching.reconnect import Reconnection, fellows
-from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Spot, Stage, errors, need, raised_at
+from gradwidget.rules._base import (
+    Diagnoses,
+    Diagnosis,
+    Editor,
+    Facts,
+    Rule,
+    Spot,
+    Stage,
+    errors,
+    need,
+    of_type,
+    raised_at,
+)
 from gradwidget.rules.no_graph import _blocked
 
 _ROUNDING = ("round", "floor", "ceil", "trunc", "sign")
@@ -37,7 +50,8 @@ def _describe(facts: Facts, op: Op) -> tuple[str, str]:
             f"Use a smooth function such as `tanh` or `sigmoid`, or {_STRAIGHT_THROUGH}.",
         )
     if op.value_kind == "bool":
-        fix = "Give the loss the scores, or a `sigmoid` of them, and use the comparison only outside the loss."
+        fix = "Give the loss the scores, or a `sigmoid` of them, and use the comparison only outside the loss. To "
+        fix += f"keep the hard decision, use {_STRAIGHT_THROUGH}."
         if _is_a_mask(facts, op):
             fix = "Weigh every entry by a soft mask instead of selecting some: `torch.sigmoid(k * (b - a))` stands in "
             fix += "for `a < b`, and a larger `k` makes it sharper."
@@ -71,18 +85,58 @@ def _repair(found: BlockedGradient, edit: Editor) -> None:
     """Only where the forward pass keeps its values: a smooth stand-in would be another model."""
     cuts = [each for each in fellows(edit.facts, found) if each.op.name == found.cut.op.name]
     way = Reconnection(edit, found, cuts)
+    opened: set[ast.AST | None] = set()
     for cut in cuts:
-        op, call = cut.op, edit.call(cut.site)
+        op, node = cut.op, edit.expression(cut.site)
+        if op.value_kind == "bool" or op.name in ("argmax", "bernoulli"):
+            hard, soft = _hard_and_soft(edit, op, node)
+            way.plan.add(hard, partial(_blend, edit, hard, *soft))
+            opened |= {hard, node, *(each for each in edit.code.ancestors(node) if hard in edit.code.ancestors(each))}
+            continue
+        call = edit.call(node)
         if _has_rsample(op):
             way.plan.add(call, partial(edit.rename, edit.call(call, "sample"), "rsample"))
         elif op.name == "normal":
             way.plan.add(call, partial(_draw_apart, edit, edit.call(call, "normal"), op))
         else:
             need(plain_name(op.name) in _ROUNDING or (is_a(op.name, "cast") and _is_cast_back(edit.facts, op)))
-            need(not op.writes and op.value_kind != "bool" and op.place.direct and not op.switch)
-            way.plan.add(call, partial(_straight_through, edit, call))
-    sites = {cut.site for cut in cuts}
-    way.finish(lambda op: op.place.site in sites)
+            need(not op.writes and op.place.direct and not op.switch)
+            way.plan.add(call, partial(_blend, edit, call, edit.operand(call), ""))
+    opened |= {edit.node(cut.site) for cut in cuts}
+    way.finish(lambda op: op.place.site is not None and edit.code.node_at(op.place.site) in opened)
+
+
+def _hard_and_soft(edit: Editor, op: Op, node: ast.expr) -> tuple[ast.expr, tuple[ast.expr, str]]:
+    """The zeros and ones that a decision becomes; what it was made from; and a method that softens that."""
+    code = edit.code
+    if op.name == "bernoulli":
+        return node, (edit.operand(node), "")
+    holder = need(code.parent(node))
+    if op.name == "argmax":
+        scores, dim = edit.operand(edit.call(node, "argmax")), op.argument("dim")
+        need(called_name(holder) == "one_hot" and dim in (-1, len(edit.facts.flow.operands(op)[0].shape) - 1))
+        return _as_floats(edit, holder), (scores, ".softmax(-1)")
+    operands = edit.facts.flow.operands(op)
+    need(
+        op.name.strip("_") in ("gt", "ge")
+        and operands[0].requires_grad
+        and not any(each.requires_grad for each in operands[1:])
+    )
+    value = node.left if isinstance(node, ast.Compare) else edit.operand(node)
+    need(not isinstance(node, ast.Compare) or isinstance(node.ops[0], (ast.Gt, ast.GtE)))
+    if isinstance(holder, ast.Call) and called_name(holder) == "where":
+        need([text(each).removesuffix(".0") for each in holder.args[1:]] == ["1", "0"])
+        return holder, (value, "")
+    return _as_floats(edit, node), (value, "")
+
+
+def _as_floats(edit: Editor, node: ast.AST) -> ast.expr:
+    return edit.call(edit.code.parent(of_type(edit.code.parent(node), ast.Attribute)), "float", "double")
+
+
+def _blend(edit: Editor, hard: ast.expr, source: ast.expr, softening: str) -> None:
+    soft = edit.named(source, "soft") + softening
+    edit.replace(hard, f"{soft} + ({edit.text(hard)} - {soft}).detach()")
 
 
 def _is_cast_back(facts: Facts, op: Op) -> bool:
@@ -97,11 +151,6 @@ def _draw_apart(edit: Editor, call: ast.Call, op: Op) -> None:
     need(not isinstance(mean, ast.Constant))
     centre = edit.named(mean, "mean")
     edit.replace(call, f"{centre} + {edit.atom(spread)} * {edit.spelled('torch.randn_like', call)}({centre})")
-
-
-def _straight_through(edit: Editor, call: ast.Call) -> None:
-    soft = edit.named(edit.operand(call), "soft")
-    edit.replace(call, f"{soft} + ({edit.text(call)} - {soft}).detach()")
 
 
 def _no_formula(facts: Facts) -> Diagnosis:

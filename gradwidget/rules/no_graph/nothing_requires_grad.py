@@ -87,7 +87,7 @@ def _unfreeze(found: NoGradInputs, edit: Editor) -> None:
     behind = (op for op in facts.flow.upstream(backward.roots, lambda op: op.leaf is None) if op.leaf is None)
     uses = (op for op in behind if any(each.leaf in leaves for each in facts.flow.operands(op)))
     forward = need(edit.frames.side_by_side(min(need([*uses])).place.stack, backward.place.stack))[0]
-    freezing = need(facts.trace.leaves[min(leaves)].frozen)
+    freezing = need(facts.trace.leaves[min(leaves)].frozen or facts.trace.leaves[min(leaves)].made)
     loops = edit.frames.loops(backward.place.stack)
     is_undone_each_round = any(edit.frames.node_in(freezing.stack, loop) for loop in loops)
     beside = edit.frames.side_by_side(freezing.stack, backward.place.stack)

@@ -1,6 +1,7 @@
 """For `nan-gradient`: what to do about an operation, given the values at which it failed."""
 
 import ast
+import math
 from collections.abc import Sequence
 from functools import partial
 
@@ -80,6 +81,10 @@ def _guard(edit: Editor, plan: Plan, op: Op, operands: Sequence[float]) -> None:
         _mask_with_a_number(edit, plan, op)
         return
     node = edit.expression(op.place.site)
+    if name == "var" and isinstance(node, ast.Call):  # of a single value, which has no spread
+        need(math.prod(need(facts.flow.operands(op))[0].shape) == math.prod(op.shape) and not node.keywords)
+        plan.add(node, partial(edit.add_argument, node, "correction=0"))
+        return
     value = need(operands)[0]
     is_discarded = all(facts.flow.ops[key].name == "where" for key in facts.flow.users.get(op.id, [op.id]))
     if name == "div":
@@ -97,7 +102,15 @@ def _guard(edit: Editor, plan: Plan, op: Op, operands: Sequence[float]) -> None:
         else:
             plan.add(given, partial(edit.append, given, f".clamp{limits}"))
         return
-    need(name in (*_LOGS, *_ROOTS) and op.name != "__rpow__" and len(op.inputs) == 1)
+    if name == "exp":
+        need(is_discarded)
+        plan.add(given, partial(edit.append, given, ".clamp(max=50)"))
+        return
+    need(name in (*_LOGS, *_ROOTS) and op.name != "__rpow__")
+    if name == "pow" and len(op.inputs) == 2:  # a learnt exponent needs a positive base
+        need(value <= 0)
+        plan.add(given, partial(edit.append, given, ".clamp(min=1e-6)"))
+        return
     need(value == 0 or (value < 0 and (is_discarded or (name in _ROOTS and value > -ROUNDING))))
     need(name != "pow" or all(isinstance(power, float) and power < 1 for _, power in op.arguments))
     plan.add(given, partial(edit.append, given, ".clamp(min=1e-8)"))

@@ -12,15 +12,22 @@ def other_dimension(op: Op, edit: Editor) -> None:
     """For a softmax over one entry. A column of scores may as well be attention weights, which multiply something."""
     is_layer = op.place.via.endswith(".forward")
     call = edit.layer(op) if is_layer else edit.call(op.place.site, "softmax", "log_softmax")
+    position = int(not is_layer and edit.operand(call) in call.args)
     if op.shape[-1] > 1:
         need(sum(side > 1 for side in op.shape) == 1 or op.argument("dim") == 0)
-        edit.set_argument(call, "dim", "-1", int(not is_layer and edit.operand(call) in call.args))
+        edit.set_argument(call, "dim", "-1", position)
         return
     flow = edit.facts.flow
     users = [
         each for each in flow.downstream([op.id], lambda each: is_a(each.name, "view")) if not is_a(each.name, "view")
     ]
-    need(op.name == "softmax" and len(op.shape) == 2 and not any(is_a(each.name, "product") for each in users))
+    need(op.name == "softmax" and not any(each.name in ("topk", "max") for each in flow.operands(op)))
+    if any(is_a(each.name, "product") for each in users):  # weights over the positions
+        need(len(op.shape) in (2, 3) and op.shape[-2] > 1)
+        need(len(op.shape) == 3 or all(each.leaf is not None for each in flow.operands(op)))  # else that is the batch
+        edit.set_argument(call, "dim", str(len(op.shape) - 2), position)
+        return
+    need(len(op.shape) == 2)
     need(not any(each.name in ("cross_entropy", "nll_loss", "binary_cross_entropy_with_logits") for each in users))
     if is_layer:
         edit.replace(call, f"{edit.spelled('torch.nn.Sigmoid', call)}()")

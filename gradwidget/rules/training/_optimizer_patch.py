@@ -76,12 +76,26 @@ def _parameters_of(edit: Editor, leaves: list[int], update: OptimizerStep, at: a
             for leaf in map(facts.trace.leaves.__getitem__, leaves)
         )
     )
+    for root in {re.split(r"[.\[]", spelling)[0] for spelling in names.values()} - {"self"}:
+        stores = [each.statement for each in facts.routes.stores_to(root)]
+        need(not any(edit.frames.node_in(stack, each) for each in stores))  # it is still being made
+        need(
+            not stores
+            or any(
+                edit.code.root(each) is not edit.code.root(at) or each.lineno < edit.statement(at).lineno
+                for each in stores
+            )
+        )
     return [f"*{spelling}.parameters()" if name in modules else spelling for name, spelling in names.items()]
 
 
 def hand_over(leaves: list[int], update: OptimizerStep, built: Site | None, edit: Editor) -> None:
     need(len({each.optimizer for each in edit.facts.trace.optimizer_steps}) == 1)
     call, given = _built(edit, built)
+    root = edit.facts.names.root(leaves[0])
+    if root is not None and f"{edit.facts.names.module(root)}.parameters()" in text(given):
+        _build_once_they_are_attached(edit, leaves, update, call)
+        return
     items = _parameters_of(edit, leaves, update, call)
     if not isinstance(given, (ast.List, ast.Tuple)):
         groups = (each for each in ast.walk(edit.definitions.resolved(given)) if isinstance(each, ast.Dict))
@@ -93,9 +107,46 @@ def hand_over(leaves: list[int], update: OptimizerStep, built: Site | None, edit
     edit.insert_item(last, added)
 
 
+def _build_once_they_are_attached(edit: Editor, leaves: list[int], update: OptimizerStep, call: ast.Call) -> None:
+    """It was given the whole model, so these joined that later, on the one line that names it before the loop."""
+    building = edit.statement(call)
+    model = edit.facts.names.module(need(edit.facts.names.root(leaves[0])))
+    loop = need(edit.frames.statement_in(update.place.stack, edit.block(building)))
+    attaching = [each for each in order.between(edit, building, loop) if model in order.reads(each)]
+    need(len(attaching) == 1)
+    order.move(edit, building, attaching[0], below=True)
+
+
+def build_another(leaves: list[int], update: OptimizerStep, built: Site | None, edit: Editor) -> None:
+    """For a new model: below the line that makes it, an optimizer like the one that its predecessor had."""
+    facts = edit.facts
+    call, given = _built(edit, built)
+    building, model = edit.assignment(call), facts.names.module(need(facts.names.root(leaves[0])))
+    born = need(max((facts.trace.leaves[key] for key in leaves), key=lambda leaf: leaf.born).made)
+    made = [
+        each
+        for _, each in edit.frames.statements(born.stack)
+        if isinstance(each, ast.Assign) and model in order.binds(each)
+    ]
+    need(made and edit.code.scope(made[0]) is edit.code.scope(building) and called_name(given) == "parameters")
+    name = text(building.targets[0])
+    users = [
+        each
+        for each in ast.walk(edit.code.scope(call))
+        if isinstance(each, ast.Assign) and isinstance(each.value, ast.Call)
+    ]
+    need(not any("scheduler" in text(each).lower() and name in order.reads(each) for each in users))
+    edit.insert_after(made[0], edit.text(building).replace(edit.text(given), f"{model}.parameters()", 1))
+
+
 def exchange(leaves: list[int], update: OptimizerStep, built: Site | None, edit: Editor) -> None:
     """The optimizer was given another model's parameters."""
     call, given = _built(edit, built)
+    if any(
+        leaf.made and leaf.born > need(update.optimizer) for leaf in map(edit.facts.trace.leaves.__getitem__, leaves)
+    ):
+        build_another(leaves, update, built, edit)
+        return
     item, *others = _parameters_of(edit, leaves, update, call)
     need(not others and called_name(given) == "parameters" and item.startswith("*"))
     edit.replace(given, item[1:])
@@ -107,6 +158,12 @@ def build_later(leaves: list[int], update: OptimizerStep, built: Site | None, ed
     born = need(max((facts.trace.leaves[key] for key in leaves), key=lambda leaf: leaf.born).made)
     call, given = _built(edit, built)
     stack = need(facts.trace.optimizers[need(update.optimizer)].made).stack
+    is_new = all(facts.names.root(key) != facts.names.root(leaves[0]) for key in update.held)
+    if is_new and any(
+        each.had_grad and each.id < facts.trace.leaves[leaves[0]].born for each in facts.trace.optimizer_steps
+    ):
+        build_another(leaves, update, built, edit)
+        return
     building, completing = order.side_by_side(edit, stack, born.stack)
     need(building is edit.statement(call) and not edit.frames.node_in(update.place.stack, completing))
     need(not any(each.id < facts.trace.leaves[leaves[0]].born for each in facts.trace.optimizer_steps))

@@ -8,7 +8,7 @@ from gradwidget.data.trace import BackwardPass, Op, OptimizerStep, ZeroGrad
 from gradwidget.patching import order
 from gradwidget.patching.reconnect import can_go_through
 from gradwidget.patching.updates import add_step, optimizer_at
-from gradwidget.rules._base import Editor, Facts, need
+from gradwidget.rules._base import Editor, Facts, need, of_type
 
 
 def waiting_loss(facts: Facts, update: OptimizerStep) -> Op | None:
@@ -46,8 +46,11 @@ def call_backward(update: OptimizerStep, edit: Editor) -> None:
     made, step = order.side_by_side(edit, loss.place.stack, update.place.stack)
     own = edit.frames.loops(update.place.stack)
     is_a_sum = any(loop not in own for loop in edit.frames.loops(loss.place.stack))
-    node = need(edit.frames.node_in(facts.routes.lifted(loss.place.stack, update.place.stack), made))
-    name = need(edit.code.assigned(edit.code.site(node)))
+    node = need(edit.frames.node_in(loss.place.stack[::-1], made))
+    name = need(edit.code.assigned(edit.code.site(node)) or edit.code.assigned(loss.place.site))
+    if "," in name:  # one of the results of a call, which keeps its name
+        name = need(edit.code.assigned(loss.place.site))
+        need(name in order.binds(made))
     need(name.replace(".", "").isidentifier() and edit.code.scope(node) is edit.code.scope(step))
     need("Scaler" not in update.place.via and (not is_a_sum or name in order.reads(edit.statement(node))))
     need(not any("backward" in map(called_name, ast.walk(each)) for each in [made, *order.between(edit, made, step)]))
@@ -81,17 +84,24 @@ def clear_before_backward(clear: ZeroGrad, backward: BackwardPass, update: Optim
     own = [each for each in facts.timeline.completed if each.reached & update.held and each.id < update.id]
     start = max((each.id for each in facts.timeline.updates if each.id < backward.id), default=0)
     first = next(each for each in own if each.id > start)
-    call = need(edit.frames.statement_in(first.place.stack, edit.block(step)))
-    if isinstance(step, ast.If):  # it steps after several batches, so that is the place to clear too
+    call = edit.frames.statement_in(first.place.stack, edit.block(step))
+    if call is None:  # it steps after several batches, so that is the place to clear too
+        need(wiping is clearing)
+        edit.move_after(clearing, edit.block(step)[-1])
+    elif isinstance(step, ast.If):
         need(wiping is clearing and edit.statement(update.place.site) in step.body)
         edit.move_after(clearing, step.body[-1])
     elif wiping is clearing:
-        need(order.precedes(call, wiping))
+        need(order.precedes(call, wiping) and not isinstance(call, ast.If))
         order.move(edit, clearing, call, below=False)
-    else:
-        need(wiping is call and edit.code.scope(clearing) is edit.code.scope(call))
+    elif wiping is call and edit.code.scope(clearing) is edit.code.scope(call):
         need(order.reads(clearing).isdisjoint(order.binds(call)))
         edit.move_before(clearing, call)
+    else:  # a helper that runs between backward and the step clears on the side
+        helper = of_type(edit.code.scope(clearing), ast.FunctionDef)
+        need(wiping is not call and len(facts.routes.calls_of(helper.name)) == 1 and len(helper.body) > 1)
+        edit.delete(clearing)
+        edit.insert_before(call, f"{optimizer_at(edit, update.optimizer, first, call)}.zero_grad()")
 
 
 def _is_anothers(edit: Editor, clear: ZeroGrad, backward: BackwardPass, update: OptimizerStep) -> bool:
@@ -99,9 +109,12 @@ def _is_anothers(edit: Editor, clear: ZeroGrad, backward: BackwardPass, update: 
     facts = edit.facts
     start = max((each.id for each in facts.timeline.updates if each.id < backward.id), default=0)
     earlier = [each for each in facts.trace.zero_grads if start < each.id < backward.id and each.place != clear.place]
-    if any(each.leaves >= clear.leaves for each in earlier):
-        edit.delete(clear.place.site)
-        return True
+    for each in (each for each in earlier if each.leaves >= clear.leaves):
+        beside = edit.frames.side_by_side(each.place.stack, clear.place.stack)
+        runs_as_often = edit.frames.loops(each.place.stack) == edit.frames.loops(clear.place.stack)
+        if beside and beside[0] is edit.statement(each.place.site) and runs_as_often:
+            edit.delete(clear.place.site)
+            return True
     return False
 
 

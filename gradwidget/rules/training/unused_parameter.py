@@ -2,14 +2,17 @@ import ast
 from functools import partial
 
 from gradwidget.analysis.training.missing_grads import Unused
+from gradwidget.data.trace import BackwardPass
 from gradwidget.rules._base import (
     Diagnoses,
     Diagnosis,
+    Editor,
     Facts,
     Rule,
     Spot,
     Stage,
     errors,
+    need,
     stalls_ddp,
 )
 from gradwidget.rules.training._dropped_patch import pass_on
@@ -65,6 +68,7 @@ def _left_out_of_inputs(facts: Facts) -> Diagnoses:
                 details="Backward fills in `.grad` only for the tensors in `inputs`. The optimizer also holds "
                 f"{group}.",
                 fix=f"Add {group} to `inputs`, or leave the argument out.",
+                patch=partial(_reach_all, backward),
                 site=backward.place.site,
                 label=f"its `inputs` lack {group}",
                 symptom=f"{group} did not get a gradient.",
@@ -72,6 +76,12 @@ def _left_out_of_inputs(facts: Facts) -> Diagnoses:
                 reason="not among the `inputs` of backward",
                 spot=Spot(backward, leaves=leaves),
             )
+
+
+def _reach_all(backward: BackwardPass, edit: Editor) -> None:
+    """With several losses, `inputs` may be what keeps each to its own network."""
+    need(len(edit.facts.timeline.by_line) == 1)
+    edit.remove_argument(edit.call(backward.place.site, "backward"), "inputs")
 
 
 def _diagnose(facts: Facts, found: Unused) -> Diagnosis:
