@@ -42,7 +42,8 @@ class Reconnection:
         if self._backward:
             values = [key for op in self.starts for key in op.inputs]
             need(graph_is_kept or can_go_through(self._edit, values, self._backward))
-            for op in {op.place.site: op for cut in self._cuts for op in self._obstacles(cut, is_open)}.values():
+            obstacles = {op.place.site: op for cut in self._cuts for op in self._obstacles(cut, is_open)}
+            for op in (each for each in obstacles.values() if not self._is_a_deep_copy(each)):
                 self.mend(op)
         for op in self._way:
             if op.leaf is not None and op.requires_grad and not op.writes and op.name not in ("alias", "input"):
@@ -90,6 +91,11 @@ class Reconnection:
                 need(not any(each.through_data and each.writes for each in self._later))
                 self.plan.then(node, partial(edit.append, node, ".clone()"))
 
+    def _is_a_deep_copy(self, op: Op) -> bool:
+        """The new leaf that `deepcopy` makes is met only at its first use, and goes away with the copy."""
+        sources = self._flow.upstream([op.id], lambda each: each.storage == op.storage)
+        return any(each in self.starts and "deepcopy" in each.place.via + each.name for each in sources)
+
     def _obstacles(self, cut: Cut, is_open: Callable[[Op], bool]) -> tuple[Op, ...]:
         """The further cuts on the way from this one to the loss that has the fewest."""
         ways: dict[int, tuple[Op, ...]] = dict.fromkeys(cut.ops, ())
@@ -119,7 +125,7 @@ class Reconnection:
     def _drop_flag(self, op: Op) -> None:
         edit, facts = self._edit, self._facts
         need(op.leaf not in facts.timeline.held)
-        if op.place.via == "deepcopy" or op.name == "__deepcopy__":
+        if self._is_a_deep_copy(op):
             return
         site = facts.cuts.wrapping_site(op) if op.name == "rewrap" else op.place.site
         node, statement = edit.node(site), edit.statement(site)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from gradwidget.analysis import errors
+from gradwidget.data.patch import applied
 
 FOLDER = Path(__file__).parents[1] / "cases"
 COMPARED_LONG_CASES = sorted(FOLDER.glob("long/*.py"))[::16]
@@ -38,6 +39,15 @@ class Case:
         setup, check = ((repaired and self._cells[f"fixed {kind}"]) or self._cells[kind] for kind in ("setup", "check"))
         texts = ["\n".join(cell).replace(_MARK, "") for cell in (*setup, *check)]
         return texts[:-1], texts[-1], self.header.get("magic", "")
+
+    def patched(self, patch):
+        """The broken program with a patch applied. In[1] loads the extension, and In[2] is the prelude."""
+        setup, cell, options = self.program()
+        cells = {f"Cell In[{number}]": text for number, text in enumerate([*setup, f"%%gradcheck\n{cell}"], 3)}
+        assert set(patch.files) <= cells.keys()
+        edits = {name: [each for each in patch.edits if each.file == name] for name in cells}
+        *setup, cell = ("\n".join(applied(text.split("\n"), edits[name])) for name, text in cells.items())
+        return setup, cell.partition("\n")[2], options
 
     @property
     def proof(self):

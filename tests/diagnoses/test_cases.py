@@ -78,6 +78,16 @@ def shows(case):
     return bool(proof.value)
 
 
+def assert_repaired(case, patch):
+    """The proof can follow a checked run, which equals a plain one. A patch that gives the twin needs no run."""
+    setup, cell, options = program = case.patched(patch)
+    if program != case.program(repaired=True):
+        with fresh_shell("%load_ext gradwidget", PRELUDE, *setup) as shell:
+            report = shell.check(cell, options)
+            proof = shell.run(case.proof)
+        assert (report.error, alarms(report), proof.error, bool(proof.value)) == (None, [], None, False), patch.edits
+
+
 @pytest.fixture(autouse=True)
 def _in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -110,6 +120,10 @@ def test_bug_gets_its_cause_and_line_and_no_other_alarm(case):
         assert (first.location.line, first.location.source.strip()) in case.guilty, report
     assert first.what and first.fix and "…" not in first.fix
     assert report.verdict.level == first.severity
+    assert "…" not in first.title + first.what
+    assert not (first.patch and first.location and first.location.guessed)
+    if case.name not in NEED_EVERY_CELL_WATCHED and first.patch:
+        assert_repaired(case, first.patch)
 
 
 @pytest.mark.parametrize("case", cases(True, quick=("cases",)) + cases(False, quick=("cases", "reported")))

@@ -13,12 +13,29 @@ from gradwidget.diagnose import assembly, explaining
 from gradwidget.rules import all_rules
 
 RULES = [pytest.param(rule, id=code) for code, rule in all_rules().items()]
+# The right edit of these examples depends on what their author meant.
+WITHOUT_A_PATCH = {
+    "autograd-error",
+    "exploding-gradient",
+    "learning-rate-too-high",
+    "learning-rate-too-low",
+    "non-differentiable-op",
+    "non-finite-loss",
+    "nothing-requires-grad",
+    "vanishing-gradient",
+    "wrong-custom-backward",
+}
 
 
 @pytest.mark.parametrize("rule", RULES)
-def test_broken_example_shows_its_code_and_nothing_else(shell, rule):
+def test_broken_example_shows_its_code_alone_and_its_patch_repairs_it(shell, rule):
     report = shell.check(rule.program(repaired=False), rule.arguments)
     assert [each.code for each in alarms(report)] == [rule.code], report
+    patch = alarms(report)[0].patch
+    assert (patch is None) == (rule.code in WITHOUT_A_PATCH)
+    if patch:
+        repaired = shell.check(patch.repaired(patch.rerun[-1]).partition("\n")[2], rule.arguments)
+        assert (repaired.error, alarms(repaired)) == (None, []), patch.edits
 
 
 @pytest.mark.parametrize("rule", RULES)

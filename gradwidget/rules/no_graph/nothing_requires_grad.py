@@ -61,7 +61,9 @@ def _frozen(facts: Facts, found: NoGradInputs) -> Diagnosis:
         fix = "Call `.requires_grad_()` on the input before the forward pass; the model can stay frozen."
         patch = partial(ask_for_gradients, found.backward)
     elif unused and held.isdisjoint(found.frozen):
-        learners = facts.names.group(unused)
+        lineages = [facts.names.lineage(facts.trace.leaves[key].module) for key in unused]
+        around = [module for module in lineages[0] if all(module in each for each in lineages)]
+        learners = f"`{facts.names.module(around[0])}`" if around else facts.names.group(unused)
         when += f" The optimizer holds {learners}, which the forward pass never uses."
         fix = f"Make the forward pass use {learners}. If that was meant to replace a layer, assign it to the name that "
         fix += "`forward` calls. Unfreezing would end the error, and the optimizer would still update nothing."

@@ -89,7 +89,17 @@ def _parameters_of(edit: Editor, leaves: list[int], update: OptimizerStep, at: a
     return [f"*{spelling}.parameters()" if name in modules else spelling for name, spelling in names.items()]
 
 
+def _are_newer(facts: Facts, leaves: list[int], update: OptimizerStep) -> bool:
+    """Whether they make up another model, which was made after the optimizer."""
+    is_another = set(map(facts.names.root, leaves)).isdisjoint(map(facts.names.root, update.held))
+    records = (facts.trace.leaves[key] for key in leaves)
+    return is_another and all(leaf.made and leaf.born > (update.optimizer or 0) for leaf in records)
+
+
 def hand_over(leaves: list[int], update: OptimizerStep, built: Site | None, edit: Editor) -> None:
+    if _are_newer(edit.facts, leaves, update):
+        build_another(leaves, update, built, edit)
+        return
     need(len({each.optimizer for each in edit.facts.trace.optimizer_steps}) == 1)
     call, given = _built(edit, built)
     root = edit.facts.names.root(leaves[0])
@@ -121,14 +131,14 @@ def build_another(leaves: list[int], update: OptimizerStep, built: Site | None, 
     """For a new model: below the line that makes it, an optimizer like the one that its predecessor had."""
     facts = edit.facts
     call, given = _built(edit, built)
-    building, model = edit.assignment(call), facts.names.module(need(facts.names.root(leaves[0])))
-    born = need(max((facts.trace.leaves[key] for key in leaves), key=lambda leaf: leaf.born).made)
-    made = [
-        each
-        for _, each in edit.frames.statements(born.stack)
-        if isinstance(each, ast.Assign) and model in order.binds(each)
-    ]
-    need(made and edit.code.scope(made[0]) is edit.code.scope(building) and called_name(given) == "parameters")
+    building, born = (
+        edit.assignment(call),
+        need(max((facts.trace.leaves[key] for key in leaves), key=lambda leaf: leaf.born).made),
+    )
+    beside = (each for _, each in edit.frames.statements(born.stack) if edit.code.scope(each) is edit.code.scope(call))
+    made = edit.assignment(next(beside, None))
+    model = of_type(made.targets[0], ast.Name).id
+    need(called_name(given) == "parameters" and model == facts.names.module(need(facts.names.root(max(leaves)))))
     name = text(building.targets[0])
     users = [
         each
@@ -136,15 +146,13 @@ def build_another(leaves: list[int], update: OptimizerStep, built: Site | None, 
         if isinstance(each, ast.Assign) and isinstance(each.value, ast.Call)
     ]
     need(not any("scheduler" in text(each).lower() and name in order.reads(each) for each in users))
-    edit.insert_after(made[0], edit.text(building).replace(edit.text(given), f"{model}.parameters()", 1))
+    edit.insert_after(made, edit.text(building).replace(edit.text(given), f"{model}.parameters()", 1))
 
 
 def exchange(leaves: list[int], update: OptimizerStep, built: Site | None, edit: Editor) -> None:
     """The optimizer was given another model's parameters."""
     call, given = _built(edit, built)
-    if any(
-        leaf.made and leaf.born > need(update.optimizer) for leaf in map(edit.facts.trace.leaves.__getitem__, leaves)
-    ):
+    if _are_newer(edit.facts, leaves, update):
         build_another(leaves, update, built, edit)
         return
     item, *others = _parameters_of(edit, leaves, update, call)
@@ -158,10 +166,7 @@ def build_later(leaves: list[int], update: OptimizerStep, built: Site | None, ed
     born = need(max((facts.trace.leaves[key] for key in leaves), key=lambda leaf: leaf.born).made)
     call, given = _built(edit, built)
     stack = need(facts.trace.optimizers[need(update.optimizer)].made).stack
-    is_new = all(facts.names.root(key) != facts.names.root(leaves[0]) for key in update.held)
-    if is_new and any(
-        each.had_grad and each.id < facts.trace.leaves[leaves[0]].born for each in facts.trace.optimizer_steps
-    ):
+    if _are_newer(facts, leaves, update) and not update.held.isdisjoint(facts.grads.ever_updated):
         build_another(leaves, update, built, edit)
         return
     building, completing = order.side_by_side(edit, stack, born.stack)
