@@ -106,18 +106,21 @@ class Names:
 
     def loss(self, backward: BackwardPass) -> str:
         """What the pass starts from, as the user wrote it."""
-        is_own_call = backward.place.via in ("", "Tensor.backward", "backward", "grad")
-        return (self._code.operand(backward.place.site) if is_own_call else "") or "loss"
+        return self._start_of(backward) or "loss"
 
     def the_loss(self, backward: BackwardPass | None) -> str:
         """The same for prose, where a long expression would get in the way."""
-        name = self.loss(backward) if backward else ""
+        name = self._start_of(backward) if backward else ""
         if name and len(name) <= 20:
             return f"`{name}`"
         return "the output" if backward and not backward.accumulates else "the loss"
 
     def operation(self, op: Op) -> str:
         return _INDEXING.get(op.name, plain_name(op.name) if op.name.startswith("__") else op.name)
+
+    def _start_of(self, backward: BackwardPass) -> str:
+        is_own_call = backward.place.via in ("", "Tensor.backward", "backward", "grad")
+        return self._code.operand(backward.place.site) if is_own_call else ""
 
     @cached_property
     def _sizes(self) -> Counter[int]:

@@ -49,7 +49,7 @@ def _choose(facts: Facts, found: SecondBackward) -> tuple[str, Repair | None]:
             return fix, partial(_reset, found, statement)
     if starved := _reached_only_through_it(facts, found):
         fix = f"Start `{name or 'it'}` afresh in each step, from {facts.names.group(starved)}. Detaching it would end "
-        return fix + "the error, and that would then never learn.", None
+        return fix + "the error, but later steps would send no gradient there.", None
     if not name:
         return "Detach what is kept at the end of each step, and assign the result.", None
     return f"Cut it loose after each backward: `{name} = {_detached(facts, name, op)}`.", partial(_detach, found)

@@ -52,12 +52,19 @@ def in_a_loop(facts: Facts, found: SecondBackward) -> tuple[str, Repair]:
     sharing = Sharing(facts, found)
     learns, group = set(map(sharing.should_learn, sharing.shared)), facts.names.group(sharing.leaves)
     fix = "Compute it again in each step if what it comes from should learn. If not, detach it."
+    sharing.name += ", and likewise all else that the steps share," * (
+        len({op.place.site for op in sharing.shared}) > 1
+    )
     if learns == {True}:
         fix = f"Compute {sharing.name} again in each step, so that it follows {group} as training goes on."
     elif learns == {False}:
-        why = "the loop runs that model again" if sharing.leaves & facts.timeline.held else "no optimizer holds that"
+        why = (
+            "the loop computes new values from those weights"
+            if sharing.leaves & facts.timeline.held
+            else "no optimizer holds that"
+        )
         fix = f"Detach {sharing.name} where it is made, or make it under `torch.no_grad()`. It comes from {group}, and "
-        fix += f"{why}, so it serves as plain data."
+        fix += f"{why}, so this serves as plain data."
     return fix + " Then drop `retain_graph=True`." * found.backward.retains, partial(_out_of_the_loop, sharing)
 
 

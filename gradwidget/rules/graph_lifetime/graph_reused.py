@@ -23,7 +23,8 @@ def check(facts: Facts) -> Diagnoses:
         not_a_fix = "`retain_graph=True`. Every step would go through the graph of the old weights."
     elif earlier:
         fix, patch = _reuse_patch.by_two_losses(facts, found)
-        not_a_fix *= any(earlier.id < each.id < backward.id for each in facts.timeline.updates)
+        behind = backward_graph.leaves_below(backward.graph, found.nodes)
+        not_a_fix *= any(earlier.id < each.id < backward.id and each.held & behind for each in facts.timeline.updates)
     elif not backward.previous_seq:
         what = f"{subject} was computed before this backward call, and an earlier call has gone through it already."
         fix = f"Run the forward pass again before each backward, and keep the two in one {facts.trace.subject}."

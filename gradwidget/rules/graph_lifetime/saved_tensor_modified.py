@@ -102,8 +102,8 @@ def _is_a_layer(write: Op) -> bool:
 def _fix(facts: Facts, write: Op, name: str) -> str:
     if "load_state_dict" in write.place.via:
         return (
-            "Call backward before you restore the weights, and let the gradients add up. To differentiate through an "
-            "inner update, as MAML does, leave the model alone and run `torch.func.functional_call` on new weights."
+            "Leave the model's own weights alone until backward has run. To try other weights, as MAML does, compute "
+            "them as new tensors and run `torch.func.functional_call(model, weights, inputs)`."
         )
     if _is_a_layer(write) and write.place.module is not None:
         return f"Build `{facts.names.module(write.place.module)}` without `inplace=True`."

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from gradwidget.analysis.graph.cuts import BlockedGradient, Kind
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, Op
+from gradwidget.data.wording import listed
 from gradwidget.rules._base import Diagnosis, Facts, Related, Repair, Spot, errors, raised_at, stalls_ddp
 
 
@@ -30,16 +31,17 @@ def _is_inferred(facts: Facts, found: BlockedGradient) -> bool:
     return any(op.id in flow.inferred for op in path)
 
 
-def _made_once(facts: Facts, found: BlockedGradient) -> Op | None:
-    """A value before the cut that several steps share, and that backward would meet twice without the cut."""
+def _made_once(facts: Facts, found: BlockedGradient) -> list[Op]:
+    """Values before the cut that several steps share, and that backward would meet twice without the cut."""
     flow, op = facts.flow, found.cut.op
     before = flow.pass_before(op.id)
     if before is None or not found.backward or before.place != found.backward.place:
-        return None
+        return []
     first = next(each for each in facts.trace.passes if each.place == before.place)
     graph = flow.in_graph(key for each in found.cut.ops[-8:] if each > before.id for key in flow.inputs[each])
-    once = (each for each in graph if each.id < first.id and each.requires_grad and each.name != "input")
-    return max((each for each in once if not is_a(each.name, "view")), default=None)
+    taken = {key for each in graph if each.id > before.id for key in flow.inputs[each.id]}
+    once = (each for each in graph if each.id < first.id and each.id in taken and each.requires_grad)
+    return [each for each in once if each.name != "input" and not is_a(each.name, "view")]
 
 
 def diagnose(
@@ -89,8 +91,9 @@ def diagnose(
         spans.append((found.forced.place.site, "a new leaf: backward stops here"))
         fix += " Then drop the `requires_grad` that hid it."
     if not found.intended and (stale := _made_once(facts, found)):
-        fix += f" Compute `{names.value(stale)}` anew in each step, too: it is made once, and backward frees its graph."
-        spans.append((stale.place.site, "made once, and used in every step"))
+        values = listed([f"`{names.value(op)}`" for op in stale])
+        fix += f" Also compute {values} anew in each step, since backward frees a graph that is made only once."
+        spans += [(op.place.site, "made once, and used in every step") for op in stale[:3]]
     if found.others and not found.intended:
         effect += " There are further cuts on the same way, listed here; one of them may be the real slip."
         spans += [(other.site, "another cut between the same parameters and the loss") for other in found.others[:3]]

@@ -87,7 +87,8 @@ def _cleared_before_it_exists(facts: Facts) -> Diagnoses:
             yield Diagnosis(
                 title=f"`{name}.grad` is cleared while it is still None",
                 details=f"`{name}` has no gradient at this moment, so there is nothing to fill with zeros.",
-                fix=f"Write `{facts.code.expression(read.op.place.site)} = None`, which works at any time.",
+                fix=f"Write `{facts.code.expression(read.op.place.site)} = None`, which works at any time, "
+                "here and wherever else a gradient is zeroed in this way.",
                 patch=partial(set_to_none, site),
                 site=site,
                 label="needs a tensor, and finds None",
