@@ -1,6 +1,7 @@
 """One cell or file with changes pending. Text that no change touches stays as it was typed."""
 
 import ast
+import bisect
 import difflib
 import itertools
 import warnings
@@ -61,19 +62,36 @@ class Draft:
         return bracketed is not None and (bare is None or ast.dump(bare) != ast.dump(bracketed))
 
     def edits(self) -> Iterator[Edit]:
-        changed = self._joined(0, len(self.text), self._splices)
-        if parse(changed) is None:
+        if parse(self._joined(0, len(self.text), self._splices)) is None:
             raise NoPatch
-        source, new = self.source, changed.split("\n")[:-1]
-        margin = self._margin()
-        for tag, start, end, first, last in difflib.SequenceMatcher(None, source.lines, new, False).get_opcodes():
-            if tag != "equal":
-                old = source.shown[start + source.offset : end + source.offset]
-                typed = [line.rstrip() and margin + line.rstrip() for line in source.lines[start:end]]
-                if [line.rstrip() for line in old] != typed:
-                    raise NoPatch  # IPython rewrote the line, as it does a magic or a pasted prompt
-                lines = tuple(line and margin + line for line in new[first:last])
-                yield Edit(source.label, start + source.offset + 1, old, lines)
+        for first, end, splices in self._stretches():
+            new = self._joined(self._starts[first], self._starts[end], splices).split("\n")[:-1]
+            matcher = difflib.SequenceMatcher(None, self.source.lines[first:end], new, autojunk=False)
+            for tag, start, stop, *added in matcher.get_opcodes():
+                if tag != "equal":
+                    yield self._as_typed(first + start, first + stop, new[slice(*added)])
+
+    def _stretches(self) -> list[tuple[int, int, list[Splice]]]:
+        """The runs of lines that splices touch, by index. Each is compared by itself, so a moved line is the one shown."""
+        found: list[tuple[int, int, list[Splice]]] = []
+        for each in sorted(self._splices, key=lambda each: each[:2]):
+            first = bisect.bisect_right(self._starts, each.start) - 1
+            is_whole = each.start == self._starts[first] and each.end in self._starts and each.text[-1:] in ("", "\n")
+            end = bisect.bisect_right(self._starts, each.end) - is_whole
+            if found and first <= found[-1][1]:
+                first, before, splices = found.pop()
+                found.append((first, max(before, end), [*splices, each]))
+            else:
+                found.append((first, end, [each]))
+        return found
+
+    def _as_typed(self, start: int, end: int, new: list[str]) -> Edit:
+        source, margin = self.source, self._margin()
+        old = source.shown[start + source.offset : end + source.offset]
+        expected = [line.rstrip() and margin + line.rstrip() for line in source.lines[start:end]]
+        if [line.rstrip() for line in old] != expected:
+            raise NoPatch  # IPython rewrote the line, as it does a magic or a pasted prompt
+        return Edit(source.label, start + source.offset + 1, old, tuple(line and margin + line for line in new))
 
     def _margin(self) -> str:
         """The indentation of a whole cell, which IPython takes off."""

@@ -7,6 +7,7 @@ from gradwidget.analysis.source.code import called_name, text
 from gradwidget.data.trace import BackwardPass, Op, OptimizerStep, Place, Site, ZeroGrad
 from gradwidget.patching import order
 from gradwidget.rules._base import Editor, need
+from gradwidget.rules.training._order_patch import call_backward
 
 
 def move_clipping(place: Place, update: OptimizerStep | None, backward: BackwardPass | None, edit: Editor) -> None:
@@ -44,6 +45,10 @@ def read_in_time(read: Op, clear: ZeroGrad | None, edit: Editor) -> None:
     facts = edit.facts
     candidates = [facts.flow.pass_before(read.id), facts.flow.pass_after(read.id)]
     backward = next(filter(None, candidates if clear else candidates[::-1]), None)
+    if not facts.routes.calls_of("backward") and facts.failure:
+        leaves = frozenset(op.leaf for op in facts.flow.operands(read) if op.leaf)
+        call_backward(OptimizerStep(read.id, read.place, 0, None, leaves, frozenset()), edit)
+        return
     if backward is None:  # the error came before it
         reading = edit.statement(read.place.site)
         call = need([each for each in order.after(edit, reading) if "backward" in map(called_name, ast.walk(each))])[0]
