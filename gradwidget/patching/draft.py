@@ -72,7 +72,7 @@ class Draft:
                     yield self._as_typed(first + start, first + stop, new[slice(*added)])
 
     def _stretches(self) -> list[tuple[int, int, list[Splice]]]:
-        """The runs of lines that splices touch, by index. Each is compared by itself, so a moved line is the one shown."""
+        """The runs of lines that splices touch. Each is compared by itself, so a moved line is the one shown."""
         found: list[tuple[int, int, list[Splice]]] = []
         for each in sorted(self._splices, key=lambda each: each[:2]):
             first = bisect.bisect_right(self._starts, each.start) - 1

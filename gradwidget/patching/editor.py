@@ -208,12 +208,6 @@ class Editor:
             if each.arg == name:
                 self.remove_item(each)
 
-    def insert_item(self, neighbour: ast.expr, text: str) -> None:
-        """Add an item to a list or a tuple, after this one."""
-        draft = self._draft(neighbour)
-        end = self._past_brackets(draft, neighbour, draft.span(need(self.code.parent(neighbour)))[1] - 1)
-        draft.splice(end, end, f", {text}")
-
     def remove_item(self, item: ast.expr | ast.keyword) -> None:
         """Take out an argument of a call, or an item of a list. One that has a line to itself takes the line along."""
         holder, draft = self.code.parent(item), self._draft(item)

@@ -78,8 +78,8 @@ class SecondBackwards:
         self, backward: BackwardPass, earlier: BackwardPass | None, shared: set[int], doomed: set[int]
     ) -> SecondBackward | None:
         flow = self._flow
-        ops = [op for op in flow.in_graph(backward.roots) if not doomed.isdisjoint(_seqs(op))]
-        old = {op.id for op in ops if not shared.isdisjoint(_seqs(op))}
+        ops = [op for op in flow.in_graph(backward.roots) if not doomed.isdisjoint(seqs_of(op))]
+        old = {op.id for op in ops if not shared.isdisjoint(seqs_of(op))}
         new_round = self._new_round(earlier, backward)
         if new_round is not None and earlier is not None:
             rerun = {op.place.stack for op in flow.ops.values() if new_round <= op.id < backward.id}
@@ -158,7 +158,7 @@ class SecondBackwards:
 
     def _container_of(self, op: Op) -> Store | None:
         """The statement that put it into the list in which the run found it."""
-        holders = (each.name for each in self._trace.containers if not set(_seqs(op)).isdisjoint(each.seqs))
+        holders = (each.name for each in self._trace.containers if not set(seqs_of(op)).isdisjoint(each.seqs))
         stores = (each for name in holders for each in self._routes.stores_to(name) if not each.replaces)
         return next((each for each in stores if self._routes.feeds(op.place.stack, each.value)), None)
 
@@ -189,7 +189,7 @@ class SecondBackwards:
         return SecondBackward(backward, earlier, recurs if known else None, "", None)
 
 
-def _seqs(op: Op) -> range:
+def seqs_of(op: Op) -> range:
     return range(op.seqs[0], max(op.seqs[1], op.seqs[0] + (op.name in ("input", "apply"))))
 
 

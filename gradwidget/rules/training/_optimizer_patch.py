@@ -1,62 +1,15 @@
-"""For `not-in-optimizer`: registers parameters with their module, or hands them to the optimizer."""
+"""For `not-in-optimizer`: builds the optimizer from the right parameters, and at the right time."""
 
 import ast
 import re
 
 from gradwidget.analysis.source.code import called_name, text
-from gradwidget.analysis.source.definitions import Definitions
+from gradwidget.analysis.source.routes import Stack
 from gradwidget.analysis.training.wrong_network import MixUp
 from gradwidget.data.trace import OptimizerStep, Site
 from gradwidget.patching import order
 from gradwidget.patching.leaves import owners
 from gradwidget.rules._base import Editor, Facts, need, of_type
-
-
-def holder_of(facts: Facts, key: int) -> ast.expr | None:
-    """The value of the attribute under which a module keeps this unregistered leaf, or the list that it is in."""
-    leaf, modules = facts.trace.leaves[key], facts.trace.modules
-    loose = [each for each in facts.names.lineage(leaf.module) if not modules[each].registered]
-    owner, path = (modules[loose[-1]].parent, modules[loose[-1]].name) if loose else (leaf.module, leaf.name)
-    attribute = re.match(r"\.(\w+)", path.removeprefix(modules[owner].name)) if owner is not None else None
-    return Definitions(facts).attribute(owner, attribute[1]) if attribute else None
-
-
-def register(leaves: list[int], update: OptimizerStep, edit: Editor) -> None:
-    facts = edit.facts
-    _takes_the_whole_model(edit, update, leaves)
-    for value, key in {need(holder_of(facts, key)): key for key in leaves}.items():
-        leaf = facts.trace.leaves[key]
-        need(getattr(edit.code.scope(value), "name", "__init__") != "forward")
-        if not leaf.is_parameter and leaf.name.rpartition(".")[2].isidentifier():
-            _wrap(edit, value)
-            continue
-        need(leaf.is_parameter and leaf.name.count("[") == 1)
-        given = edit.definitions.resolved(value)
-        is_keyed = isinstance(given, (ast.Dict, ast.DictComp)) or called_name(given) == "dict"
-        need(not isinstance(given, ast.Constant) and is_keyed == bool(re.search(r"\['\w+'\]", leaf.name)))
-        kind = ("Parameter" if leaf.name.endswith("]") else "Module") + ("Dict" if is_keyed else "List")
-        items = [*getattr(value, "elts", ()), *getattr(value, "values", ())]
-        need(all(isinstance(each, (ast.Call, ast.Name, ast.Attribute, ast.Starred)) for each in items))
-        need(not any(text(each).startswith(("F.", "torch.")) and not isinstance(each, ast.Call) for each in items))
-        contents = "" if text(value) in ("[]", "{}", "list()", "dict()") else edit.atom(value)
-        edit.replace(value, f"{edit.spelled(f'torch.nn.{kind}', value)}({contents})")
-
-
-def _wrap(edit: Editor, value: ast.expr) -> None:
-    if called_name(value) in ("requires_grad_", "Variable"):
-        call = edit.call(value)
-        edit.replace(value, edit.text(call.args[0] if called_name(value) == "Variable" else edit.operand(call)))
-    elif isinstance(value, ast.Call):
-        edit.remove_argument(value, "requires_grad")
-    edit.replace(value, f"{edit.spelled('torch.nn.Parameter', value)}({edit.text(value)})")
-
-
-def _takes_the_whole_model(edit: Editor, update: OptimizerStep, leaves: list[int]) -> None:
-    """Else registering them would not bring them to the optimizer."""
-    names, records = edit.facts.names, edit.facts.trace.leaves
-    roots = set(map(names.root, leaves))
-    family = {key for key, leaf in records.items() if names.root(key) in roots and leaf.trainable and not leaf.gone}
-    need(family - set(leaves) <= update.held)
 
 
 def _built(edit: Editor, site: Site | None) -> tuple[ast.Call, ast.expr]:
@@ -70,23 +23,24 @@ def _parameters_of(edit: Editor, leaves: list[int], update: OptimizerStep, at: a
     modules = {each.name for each in facts.trace.modules.values()}
     stack = need(facts.trace.optimizers[need(update.optimizer)].made).stack
     names = {name: edit.name(name, stack, at) for name in owners(facts, leaves)}
-    need(
-        all(
-            leaf.made is None or leaf.born < need(update.optimizer)
-            for leaf in map(facts.trace.leaves.__getitem__, leaves)
-        )
-    )
-    for root in {re.split(r"[.\[]", spelling)[0] for spelling in names.values()} - {"self"}:
-        stores = [each.statement for each in facts.routes.stores_to(root)]
-        need(not any(edit.frames.node_in(stack, each) for each in stores))  # it is still being made
-        need(
-            not stores
-            or any(
-                edit.code.root(each) is not edit.code.root(at) or each.lineno < edit.statement(at).lineno
-                for each in stores
-            )
-        )
+    records = (facts.trace.leaves[key] for key in leaves)
+    need(all(leaf.made is None or leaf.born < need(update.optimizer) for leaf in records))
+    need(all(_exists_already(edit, name, stack, edit.statement(at)) for name in names.values()))
     return [f"*{spelling}.parameters()" if name in modules else spelling for name, spelling in names.items()]
+
+
+def _exists_already(edit: Editor, name: str, stack: Stack, at: ast.stmt) -> bool:
+    stores = [each.statement for each in edit.facts.routes.stores_to(re.split(r"[.\[]", name)[0])]
+    if any(edit.frames.node_in(stack, each) for each in stores):
+        return False  # it is still being made
+    return not stores or any(
+        edit.code.root(each) is not edit.code.root(at) or each.lineno < at.lineno for each in stores
+    )
+
+
+def _birthplace(facts: Facts, leaves: list[int]) -> Stack:
+    """Of the youngest."""
+    return need(max((facts.trace.leaves[key] for key in leaves), key=lambda leaf: leaf.born).made).stack
 
 
 def _are_newer(facts: Facts, leaves: list[int], update: OptimizerStep) -> bool:
@@ -114,7 +68,7 @@ def hand_over(leaves: list[int], update: OptimizerStep, built: Site | None, edit
         return
     last = need(given.elts)[-1]
     added = f'{{"params": [{", ".join(items)}]}}' if isinstance(last, ast.Dict) else ", ".join(items)
-    edit.insert_item(last, added)
+    edit.insert_item_after(last, added)
 
 
 def _build_once_they_are_attached(edit: Editor, leaves: list[int], update: OptimizerStep, call: ast.Call) -> None:
@@ -131,21 +85,13 @@ def build_another(leaves: list[int], update: OptimizerStep, built: Site | None, 
     """For a new model: below the line that makes it, an optimizer like the one that its predecessor had."""
     facts = edit.facts
     call, given = _built(edit, built)
-    building, born = (
-        edit.assignment(call),
-        need(max((facts.trace.leaves[key] for key in leaves), key=lambda leaf: leaf.born).made),
-    )
-    beside = (each for _, each in edit.frames.statements(born.stack) if edit.code.scope(each) is edit.code.scope(call))
+    building, running = edit.assignment(call), edit.frames.statements(_birthplace(facts, leaves))
+    beside = (each for _, each in running if edit.code.scope(each) is edit.code.scope(call))
     made = edit.assignment(next(beside, None))
     model = of_type(made.targets[0], ast.Name).id
     need(called_name(given) == "parameters" and model == facts.names.module(need(facts.names.root(max(leaves)))))
-    name = text(building.targets[0])
-    users = [
-        each
-        for each in ast.walk(edit.code.scope(call))
-        if isinstance(each, ast.Assign) and isinstance(each.value, ast.Call)
-    ]
-    need(not any("scheduler" in text(each).lower() and name in order.reads(each) for each in users))
+    users = map(edit.statement, order.uses_of(text(building.targets[0]), edit.code.scope(call)))
+    need(not any("scheduler" in text(each).lower() for each in users))
     edit.insert_after(made, edit.text(building).replace(edit.text(given), f"{model}.parameters()", 1))
 
 
@@ -163,26 +109,22 @@ def exchange(leaves: list[int], update: OptimizerStep, built: Site | None, edit:
 def build_later(leaves: list[int], update: OptimizerStep, built: Site | None, edit: Editor) -> None:
     """Below the statement that completes the model, with a scheduler that was made from the optimizer."""
     facts = edit.facts
-    born = need(max((facts.trace.leaves[key] for key in leaves), key=lambda leaf: leaf.born).made)
     call, given = _built(edit, built)
     stack = need(facts.trace.optimizers[need(update.optimizer)].made).stack
     if _are_newer(facts, leaves, update) and not update.held.isdisjoint(facts.grads.ever_updated):
         build_another(leaves, update, built, edit)
         return
-    building, completing = order.side_by_side(edit, stack, born.stack)
+    building, completing = order.side_by_side(edit, stack, _birthplace(facts, leaves))
     need(building is edit.statement(call) and not edit.frames.node_in(update.place.stack, completing))
     need(not any(each.id < facts.trace.leaves[leaves[0]].born for each in facts.trace.optimizer_steps))
     model = edit.name(facts.names.module(need(facts.names.root(leaves[0]))), stack, call)
     need(f"{model}.parameters()" in text(given))
     # A new layer may get its place in the model only some lines after it is made.
-    made = order.binds(completing)
-    attaching = (
-        each for each in order.after(edit, completing) if not hasattr(each, "body") and made & order.reads(each)
-    )
-    completing = next(
-        (each for each in attaching if model in order.reads(each) and model not in made and "." not in min(made)),
-        completing,
-    )
+    if layers := {name for name in order.binds(completing) if name.isidentifier()} - {model}:
+        later = (each for each in order.after(edit, completing) if not hasattr(each, "body"))
+        completing = next(
+            (each for each in later if layers & order.reads(each) and model in order.reads(each)), completing
+        )
     moving = [building]
     for each in order.between(edit, building, completing):
         if order.reads(each) & order.binds(*moving):

@@ -6,7 +6,7 @@ from gradwidget.analysis.training.wrong_network import MixUp
 from gradwidget.data.trace import OptimizerStep, Site
 from gradwidget.patching.layers import build_once
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Repair, Rule, Spot, Stage, errors
-from gradwidget.rules.training import _optimizer_patch
+from gradwidget.rules.training import _optimizer_patch, _registering_patch
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -70,7 +70,7 @@ def _diagnose(facts: Facts, why: Why, leaves: list[int], stale: list[int]) -> Di
     optimizer, built = f"`{names.optimizer(update.optimizer)}`", _built_at(facts, update)
     group, born = names.group(leaves), _born_at(facts, leaves[0])
     if why in ("container", "unwrapped"):
-        born, holder = facts.guess.definition(leaves[0]), _optimizer_patch.holder_of(facts, leaves[0])
+        born, holder = facts.guess.definition(leaves[0]), _registering_patch.holder_of(facts, leaves[0])
         if holder and (born is None or born.guessed):  # the run names the class and the attribute, and one line sets it
             born = facts.code.site(holder)
     if why == "replaced" and built and trace.leaves[leaves[0]].born < update.optimizer:
@@ -122,8 +122,8 @@ def _diagnose(facts: Facts, why: Why, leaves: list[int], stale: list[int]) -> Di
         site, label = born, "created in the forward pass"
     patches: dict[Why, Repair] = {
         "rebuilt": lambda edit: build_once(edit, leaves),
-        "container": partial(_optimizer_patch.register, leaves, update),
-        "unwrapped": partial(_optimizer_patch.register, leaves, update),
+        "container": partial(_registering_patch.register, leaves, update),
+        "unwrapped": partial(_registering_patch.register, leaves, update),
         "replaced": partial(_optimizer_patch.build_later if born else _optimizer_patch.exchange, leaves, update, built),
         "later": partial(_optimizer_patch.build_later, leaves, update, built),
         "left out": partial(_optimizer_patch.hand_over, leaves, update, built),
