@@ -17,7 +17,18 @@ from gradwidget.patching.draft import Draft, NoPatch, parse
 T = TypeVar("T")
 At = Site | ast.AST | None  # a site of the run, or a node that was found from one
 
-_ATOMS = (ast.Name, ast.Attribute, ast.Call, ast.Subscript, ast.List, ast.ListComp, ast.Dict, ast.DictComp)
+_ATOMS = (
+    ast.Constant,
+    ast.Name,
+    ast.Attribute,
+    ast.Call,
+    ast.Subscript,
+    ast.List,
+    ast.ListComp,
+    ast.Dict,
+    ast.DictComp,
+)
+_OPERATIONS = (ast.Attribute, ast.BinOp, ast.UnaryOp)
 _CONDITIONAL = (ast.Lambda, ast.IfExp, ast.BoolOp, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _USUAL_IMPORTS = {"torch": "torch", "nn": "torch.nn", "F": "torch.nn.functional"}
 
@@ -162,7 +173,12 @@ class Editor:
 
     def append(self, at: At, suffix: str) -> None:
         """Add a method call or an index, such as ".detach()", to an expression."""
-        self.replace(node := self.expression(at), self.atom(node) + suffix)
+        draft = self._draft(node := self.expression(at))
+        start, end = draft.span(node)
+        if draft.text[start - 1 : start] + draft.text[end] == "()" and isinstance(self.code.parent(node), _OPERATIONS):
+            draft.splice(start - 1, end + 1, f"({self.text(node)}){suffix}")  # it has its brackets already
+        else:
+            self.replace(node, self.atom(node) + suffix)
 
     def unwrap(self, at: At) -> None:
         """Leave only the `operand` of a call or an attribute."""

@@ -58,8 +58,18 @@ def _names(nodes: Iterable[ast.AST], context: type) -> set[str]:
     return set(map(text, _references(nodes, context)))
 
 
+def _own_variables(comprehension: ast.AST) -> list[ast.Name]:
+    """The mentions of a comprehension's loop variables, which mean nothing outside it."""
+    targets = (each.target for each in getattr(comprehension, "generators", ()))
+    own = {each.id for target in targets for each in ast.walk(target) if isinstance(each, ast.Name)}
+    return [each for each in ast.walk(comprehension) if isinstance(each, ast.Name) and each.id in own]
+
+
 def _references(nodes: Iterable[ast.AST], context: type) -> list[ast.expr]:
-    every = (each for node in nodes for each in ast.walk(node))
+    every = [each for node in nodes for each in ast.walk(node)]
+    comprehensions = [each for each in every if hasattr(each, "generators")]
+    private = {name for each in comprehensions for name in _own_variables(each)}
+    every = [each for each in every if each not in private]
     return [each for each in every if isinstance(each, (ast.Name, ast.Attribute)) and isinstance(each.ctx, context)]
 
 

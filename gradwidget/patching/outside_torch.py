@@ -163,8 +163,8 @@ class Translator:
         return self._callers[self._callers.index(inside[-1]) + 1 :][:1] if inside else []
 
     def _items(self, loop: ast.AST, target: ast.expr) -> list[ast.expr]:
-        body = loop if isinstance(loop, ast.For) else need(self._code.parent(loop))
-        return order.uses_of(of_type(target, ast.Name).id, body)
+        body = loop if isinstance(loop, ast.For) else getattr(self._code.parent(loop), "elt", None)
+        return order.uses_of(of_type(target, ast.Name).id, need(body))
 
     def _call(self, call: ast.Call, argument: ast.AST, kind: Kind) -> bool:
         edit, name = self._edit, called_name(call)

@@ -202,7 +202,7 @@ def fellows(facts: Facts, found: BlockedGradient) -> list[Cut]:
         if is_beside or has_learners or other.op.name not in ("detach", "data"):
             chosen.append(other)
         else:
-            need(found.effect != "fatal" or _is_scored(facts, cut))  # else either may be the target
+            need(found.effect != "fatal" or 0 in facts.cuts.places_in_a_loss(cut))  # else either may be the target
     return chosen
 
 
@@ -215,18 +215,7 @@ def _is_meant(facts: Facts, cut: Cut) -> bool:
         return True
     detached = (op for op in (cut.op, *flow.within_two(cut.op.id)) if op.name == "detach")
     is_straight_through = any(each.name == "sub" for op in detached for each in flow.operands(op))
-    return is_straight_through or _places_in_a_loss(facts, cut) == {1}
-
-
-def _is_scored(facts: Facts, cut: Cut) -> bool:
-    return 0 in _places_in_a_loss(facts, cut)
-
-
-def _places_in_a_loss(facts: Facts, cut: Cut) -> set[int]:
-    """As which arguments of loss functions a cut's values arrive."""
-    later = [cut.op, *facts.flow.downstream([cut.op.id], lambda op: not is_a(op.name, "loss"))]
-    keys = {op.id for op in later}
-    return {at for op in later if is_a(op.name, "loss") for at, key in enumerate(op.inputs) if key in keys}
+    return is_straight_through or facts.cuts.places_in_a_loss(cut) == {1}
 
 
 def forced_flag(edit: Editor, op: Op) -> None:

@@ -1,5 +1,6 @@
 """Finds where the way from a loss back to its leaves is broken, and picks the break that matters."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
@@ -64,7 +65,20 @@ class Cuts:
                 cut.ops.append(blamed.id)
                 cut.mask |= dropped
                 cut.carries_values |= op.id in by_value
-        return sorted(found.values(), key=lambda cut: (not cut.carries_values, -cut.mask.bit_count(), -cut.op.id))
+
+        def rank(cut: Cut) -> tuple[bool, int, bool, int]:
+            is_a_target = len(found) > 1 and self.places_in_a_loss(cut) == {1}
+            return not cut.carries_values, -cut.mask.bit_count(), is_a_target, -cut.op.id
+
+        return sorted(found.values(), key=rank)
+
+    def places_in_a_loss(self, cut: Cut) -> set[int]:
+        """As which arguments of loss functions its values arrive in that pass: 0 for a prediction, 1 for a target."""
+        backward = self._flow.pass_after(cut.op.id)
+        end = backward.id if backward else math.inf
+        later = [cut.op, *self._flow.downstream([cut.op.id], lambda op: not is_a(op.name, "loss"), end)]
+        keys = {op.id for op in later}
+        return {at for op in later if is_a(op.name, "loss") for at, key in enumerate(op.inputs) if key in keys}
 
     def forced_flag(self, cut: Cut, roots: Iterable[int]) -> Op | None:
         """A new leaf between the cut and the loss, which hides the error and mends nothing."""

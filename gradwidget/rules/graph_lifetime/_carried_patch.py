@@ -202,21 +202,22 @@ def _detach(found: SecondBackward, edit: Editor) -> None:
         kept, call = need(edit.frames.side_by_side((edit.code.site(keeper), *_callers(edit, op, keeper)), stack))
         name = re.sub(r"(\[\d+\])+$", "", each.name)
         if kept is keeper and order.precedes(call, keeper):
-            call = keeper
-        elif edit.code.scope(keeper) is not edit.code.scope(call):
+            _cut_at_once(edit, each, keeper, done)
+            continue
+        if edit.code.scope(keeper) is not edit.code.scope(call):
             if _can_be_cut_at_once(edit, each, keeper):
                 _cut_at_once(edit, each, keeper, done)
                 continue
             need(kept is call or order.precedes(kept, call))
             name = edit.name(_path_of(facts, name, op), stack, call)
         need(re.fullmatch(r"[\w.]+(\[\d+\][\w.]+)*", name) and not isinstance(call, ast.Return))
-        if name not in done:
-            done.add(name)
-            line = f"{name} = {_detached(facts, name, op)}"
-            idle = [one for one in edit.block(keeper) if isinstance(one, ast.Expr) and text(one) == f"{name}.detach()"]
-            for one in idle:
-                edit.delete(one)
-            edit.insert_after(call, line)
+        # Of `h, c = cell(x, (h, c))`, the run may show only one to lead into the old graph.
+        fed_back = {one for one in order.binds(keeper) & order.reads(keeper) if one.isidentifier()}
+        for one in sorted(({name} | fed_back if each.name in fed_back else {name}) - done):
+            done.add(one)
+            for idle in (line for line in edit.block(keeper) if text(line) == f"{one}.detach()"):
+                edit.delete(idle)
+            edit.insert_after(call, f"{one} = {_detached(facts, one, op)}")
 
 
 def _can_be_cut_at_once(edit: Editor, found: SecondBackward, keeper: ast.stmt) -> bool:

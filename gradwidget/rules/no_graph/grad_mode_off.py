@@ -1,3 +1,4 @@
+import ast
 from functools import partial
 
 from gradwidget.data.trace import GradModeChange, Site
@@ -86,8 +87,9 @@ def _inference_tensor(facts: Facts) -> Diagnosis:
 
 
 def _use_no_grad(site: Site | None, edit: Editor) -> None:
-    switch = edit.expression(site)
-    need("inference_mode" in edit.text(switch))
+    node = edit.node(site)
+    heads = [each.context_expr for each in node.items] if isinstance(node, ast.With) else [edit.expression(node)]
+    switch = need([each for each in heads if "inference_mode" in edit.text(each)])[0]
     edit.replace(switch, f"{edit.spelled('torch.no_grad', switch)}()")
 
 
