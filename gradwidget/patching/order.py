@@ -81,4 +81,5 @@ def is_emptied(edit: Editor, name: str) -> bool:
     clearing = [each for each in nodes if isinstance(each, ast.Delete) or called_name(each) == "clear"]
     is_local = any(not each.owner and not isinstance(edit.code.scope(each.statement), ast.Module) for each in stores)
     is_cleared = any(re.search(rf"\b{last}\b", text(each)) for each in clearing)
-    return is_cleared or is_local or len(stores) > 1 or any(edit.loops(each.statement) for each in stores)
+    lines = {(each.statement.lineno, text(each.statement)) for each in stores}  # a cell that ran twice counts once
+    return is_cleared or is_local or len(lines) > 1 or any(edit.loops(each.statement) for each in stores)
