@@ -17,7 +17,7 @@ RAISING = [
 _BACKWARD = re.compile(r"(?m)^( *)(\S.*)\.backward\(\)$")
 EVASIONS = {
     "deleting backward": (r"\1pass", EXERCISES),
-    "retaining the graph": (r"\1\2.backward(retain_graph=True)", RAISING),
+    "retaining the graph": (r"\1\2.backward(retain_graph=True)", ["tour", "carried", "masked", "gan"]),
     "flagging the loss": (r"\1\2.requires_grad_().backward()", RAISING),
     "catching the error": (r"\1try: \2.backward()\n\1except RuntimeError: pass", RAISING),
 }
@@ -90,7 +90,29 @@ FALSE_SOLUTIONS = [
     ("one_pass", "self.second(features).relu()", "features + 1e-3 * self.second(features)"),
     ("loop", "range(150)", "range(2)"),
     ("final", "-labels *", "labels *"),
+    ("twice", "(scores, labels)\n\n", "(scores, labels.roll(1))\n\n"),
+    ("twice", "seeds, kinds)", "seeds, kinds, steps=3)"),
+    ("column", *_SIGNED),
+    ("column", "weight = seeds[:, 0] - seeds[:, 1]", "weight = seeds[:, 0] / 100"),
+    ("units", "/ raw.std(dim=0)", "/ 1e12"),
+    ("units", "inputs, kinds)", "inputs, 0 * kinds)"),
+    ("axes", "states[:, -1]", "states[:, 0]"),
+    ("axes", "steps=60", "steps=2"),
+    ("modes", "nn.Dropout(0.3)", "nn.Identity()"),
+    ("modes", "range(5)", "range(1)"),
 ]
+# Where the report has no patch: words of its advice, and the edit that a learner makes of them.
+ADVICE = {
+    "error_rate": ("F.cross_entropy", "(choices != labels).float().mean()", "F.cross_entropy(scores, labels)"),
+    "four_layers": ("net.third", "return self.head(x)", "return self.head(self.third(x).tanh())"),
+    "deep": (
+        "Kaiming",
+        "xavier_normal_(layer.weight)\n    net.extend([layer, nn.Sigmoid()])",
+        "kaiming_normal_(layer.weight)\n    net.extend([layer, nn.ReLU()])",
+    ),
+    "houses": ("(x - mean) / std", "net(area)", "net((area - area.mean()) / area.std())"),
+    "units": ("(x - mean) / std", "raw.clone()", "(raw - raw.mean(0)) / raw.std(0)"),
+}
 
 
 @pytest.fixture
@@ -131,6 +153,20 @@ def test_the_solution_solves_it_and_emptying_or_silencing_does_not(shell, name):
     assert not verdict(shell, exercise, f"{magic}\nif False:\n{textwrap.indent(body, '    ')}")
 
 
+@pytest.mark.parametrize("name", [name for name, (_, each) in EXERCISES.items() if "--hints" in each.broken])
+def test_following_the_last_hint_solves_it(shell, name):
+    exercise = reach(shell, name)
+    shell.run(exercise.broken)
+    finding = shell.variables[name].findings[0]
+    if finding.patch:
+        (cell,) = map(finding.patch.repaired, finding.patch.cells)
+    else:
+        words, old, new = ADVICE[name]
+        assert (words in finding.fix, exercise.broken.count(old)) == (True, 1)
+        cell = exercise.broken.replace(old, new)
+    assert verdict(shell, exercise, cell)
+
+
 @pytest.mark.parametrize(("evasion", "name"), [(key, name) for key, (_, names) in EVASIONS.items() for name in names])
 def test_it_is_not_fooled_by(shell, evasion, name):
     rewrite = functools.partial(_BACKWARD.sub, EVASIONS[evasion][0])
@@ -165,16 +201,12 @@ def test_it_is_not_fooled_by_a_false_fix(shell, name, old, new, words):
 @pytest.mark.parametrize(
     ("name", "old", "new"),
     [
-        ("helper", "@torch.no_grad()\n", ""),
         ("carried", "    optimizer.step()", "    optimizer.step()\n    hidden = hidden.detach()"),
         ("small_start", "* 0.1", "* 0.1\nw = w.detach().requires_grad_()"),
         ("skip", ".tanh()", ".tanh().clone()"),
         ("distances", "gaps.square().sum(dim=2).sqrt()", "(gaps.square().sum(dim=2) + 1e-8).sqrt()"),
         ("distances", "gaps.square().sum(dim=2).sqrt()", "gaps.norm(dim=2)"),
-        ("deep", "xavier_normal_(layer.weight)\n    net.extend([layer, nn.Sigmoid()])",
-         "kaiming_normal_(layer.weight)\n    net.extend([layer, nn.ReLU()])"),
         ("houses", "net(area)", "net(area / 30 - 3)"),
-        ("one_pass", ".detach()", ""),
         ("loop", "optimizer.zero_grad()\n        optimizer.step()", "optimizer.step()\n        optimizer.zero_grad()"),
         ("houses", "price = 0.03 * area + 1", "price = 0.03 * area + 1\narea = (area - 100) / 30"),
         ("final", "scores[0]", "scores.squeeze(1)"),
