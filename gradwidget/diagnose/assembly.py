@@ -20,7 +20,7 @@ from gradwidget.diagnose.table import Table
 from gradwidget.diagnose.verdict import verdict
 from gradwidget.patching.building import build
 from gradwidget.report import Report
-from gradwidget.rules._base import Diagnosis
+from gradwidget.rules._base import Diagnosis, Stage
 
 MOST_FINDINGS = 20  # nobody reads more, and each adds to the graph
 
@@ -114,7 +114,7 @@ def _finding(facts: Facts, cause: Cause, nodes: tuple[int, ...]) -> Finding:
         tuple(spans.values()),
         symptom,
         rule.summary,
-        _brief(diagnosis.details) + _way_to_the_line(facts, diagnosis) + _caveat(facts, diagnosis),
+        _brief(diagnosis.details) + _way_to_the_line(facts, diagnosis) + _caveat(facts, cause),
         rule.why,
         diagnosis.fix,  # whole, since its code is there to be typed
         diagnosis.not_a_fix,
@@ -152,8 +152,10 @@ def _way_to_the_line(facts: Facts, diagnosis: Diagnosis) -> str:
     )
 
 
-def _caveat(facts: Facts, diagnosis: Diagnosis) -> str:
-    if not facts.trace.stopped or diagnosis.severity == "error":
+def _caveat(facts: Facts, cause: Cause) -> str:
+    """For findings that rest on something that has not happened yet."""
+    is_of_an_absence = bool(cause.diagnosis.leaves) or cause.rule.stage is Stage.PROGRESS
+    if not facts.trace.stopped or cause.diagnosis.severity == "error" or not is_of_an_absence:
         return ""
     return " The run was stopped early, so if your code changes this after a warm-up, let it make more steps."
 

@@ -13,6 +13,9 @@ from gradwidget.data.schema import Parameter, Verdict
 from gradwidget.data.wording import counted, listed, number
 from gradwidget.rules._learning import numeric_hint
 
+# As notes these may be meant, as in a comparison of rates. But a model did fail to learn, so "Healthy" is too much.
+_AGAINST_LEARNING = ("learning-rate-too-high", "learning-rate-too-low", "loss-rises", "exploding-gradient")
+
 
 def verdict(facts: Facts, findings: Sequence[Finding], parameters: Sequence[Parameter], gaps: Gaps) -> Verdict:
     unseen = "Part of this run could not be observed, so there is no verdict."
@@ -27,6 +30,8 @@ def verdict(facts: Facts, findings: Sequence[Finding], parameters: Sequence[Para
     if not facts.timeline.completed:
         calls = counted(len(facts.trace.passes), "call")
         return Verdict("healthy", f"Healthy: no problem in {calls} of `autograd.grad`.")
+    if note := next((each for each in findings if each.code in _AGAINST_LEARNING), None):
+        return Verdict("healthy", f"No certain fault was found, but see the note: {note.title}.")
     if of_the_loss := _course_of_the_loss(facts):
         return of_the_loss
     got, trainable = len(_with_gradient(facts, parameters)), _trainable(parameters)

@@ -121,6 +121,12 @@ class Reconnection:
             if isinstance(target, ast.Attribute):  # a module refuses a plain tensor under the name of a parameter
                 need(text(target.value) == "self" and len(self._facts.routes.stores_to(text(target))) == 1)
         self.plan.add(call, lambda: edit.replace(call, edit.text(need(call.args)[0])))
+        # In `Variable(x.data)`, the run shows only that the new leaf has the memory of `x`.
+        inner = need(call.args)[0]
+        while getattr(inner, "attr", "") == "data" or called_name(inner) in ("detach", "clone"):
+            if called_name(inner) != "clone":
+                self.plan.add(inner, partial(edit.unwrap, inner))
+            inner = edit.operand(inner)
 
     def _drop_flag(self, op: Op) -> None:
         edit, facts = self._edit, self._facts

@@ -22,7 +22,7 @@ def optimizer_at(edit: Editor, key: int | None, backward: BackwardPass, at: ast.
         is_own_call = isinstance(call, ast.Call) and called_name(call) in ("step", "zero_grad")
         if call and is_own_call and edit.code.scope(call) is edit.code.scope(at) and "Scaler" not in place.via:
             name = edit.operand(call)
-            loops = (each for each in edit.loops(call) if isinstance(each, ast.For))
+            loops = (each for each in edit.loops(call) if isinstance(each, ast.For) and each not in edit.loops(at))
             if order.reads(name).isdisjoint(order.binds(*(each.target for each in loops))):
                 return edit.text(name)
     return edit.name(need(trace.optimizers[need(key)].name), backward.place.stack, at)

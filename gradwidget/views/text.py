@@ -5,7 +5,7 @@ import textwrap
 
 from gradwidget.data.finding import Finding, Span
 from gradwidget.data.schema import Graph, Parameter, ReportData
-from gradwidget.data.wording import WORDS
+from gradwidget.data.wording import WORDS, counted
 from gradwidget.views import diff, terms
 from gradwidget.views.formatting import status_word
 
@@ -106,4 +106,6 @@ def _terms(report: ReportData) -> str:
 
 def _graph(graph: Graph) -> str:
     marks = {f"{node.mark} at {node.op}": None for node in graph.nodes if node.mark}
-    return "; ".join([f"graph of {graph.title}: {len(graph.nodes) + graph.omitted:,} nodes", *list(marks)[-3:]])
+    return "; ".join(
+        [f"graph of {graph.title}: {counted(len(graph.nodes) + graph.omitted, 'node')}", *list(marks)[-3:]]
+    )

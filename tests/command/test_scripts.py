@@ -11,7 +11,7 @@ import gradwidget
 @pytest.mark.parametrize(
     ("source", "code", "words"),
     [
-        (HEALTHY, 0, "Healthy: no problem in 4 steps"),
+        (HEALTHY, 0, "Healthy: the loss fell from"),
         (HEALTHY + "raise SystemExit(0)", 0, "Healthy"),
         (PILES_UP, 1, "more: gradwidget --explain missing-zero-grad"),
         (PILES_UP + "raise SystemExit", 1, "train.py, line 6"),

@@ -126,7 +126,7 @@ opt.step()"""
     assert "nn.Parameter" in report.findings[0].fix
 
 
-@pytest.mark.parametrize("mistake", ["net(x.T)", "nett(x)", "None.shape", "1 / 0"])
+@pytest.mark.parametrize("mistake", ["net(x, x)", "nett(x)", "None.shape", "1 / 0"])
 def test_error_that_is_not_about_gradients_gets_no_cause(shell, mistake):
     report = shell.check(NET + f"net(x).sum().backward()\nprint(net(x).argmax().item())\n{mistake}")
     assert report.findings == ()

@@ -80,6 +80,27 @@ EDITS = [
         "out = out[~x.isnan()]",
         "masking",
     ),
+    (
+        "samples-mixed",
+        "conv, y = nn.Conv1d(2, 3, 1), torch.arange(40) % 3\nscores = conv(torch.randn(8, 2, 5)){}\n"
+        "F.cross_entropy(scores.view(-1, 3), y).backward()",
+        ".contiguous()",
+        ".contiguous()",
+    ),
+    (
+        "non-finite-loss",
+        NET + "loss = net(x)[x[:, 0] > 100].mean() + net(x).square().mean()\nloss.backward()\nprint(loss{})",
+        ".nan_to_num()",
+        "nan_to_num",
+    ),
+    (
+        "unscaled-input",
+        "net, x = nn.Linear(3, 1), torch.randn(64, 3)\ny = x[:, 1:].sum(1, keepdim=True)\nx[:, 0] *= 5000\n"
+        "opt = torch.optim.SGD(net.parameters(), lr=1e-3{})\n"
+        + LOOP.replace("5", "40").format("F.mse_loss(net(x), y).backward()"),
+        " * 1e-5",
+        "smaller learning rate",
+    ),
 ]
 # These edits turn one bug into another, which then has a code of its own.
 BECOMES = {"needs-detach": "graph-detached"}

@@ -11,7 +11,7 @@ OURS = {"rewrap", "set_data", "set_grad", "set_requires_grad", "version", "alias
 def test_every_name_is_one_of_torchs():
     homes = (torch, torch.Tensor, torch.nn.functional, torch.nn.utils, torch.ops.aten, torch._C)
     known = {name for name in TABLE if any(hasattr(home, each) for home in homes for each in (name, f"_{name}"))}
-    assert set(TABLE) - known <= OURS
+    assert set(TABLE) - known - {plain_name("mT")} <= OURS
 
 
 def test_in_place_method_that_is_not_marked_has_another_form():

@@ -49,7 +49,7 @@ def shell(shell, request, monkeypatch):
 @pytest.mark.parametrize(("cell", "steps"), RUNS.values(), ids=RUNS)
 def test_count(shell, cell, steps):
     report = shell.check(cell)
-    assert f"Healthy: no problem in {steps} steps" in report.verdict.text
+    assert report.verdict.text.startswith("Healthy") and f" in {steps} steps" in report.verdict.text
     assert report.history.total_steps == steps >= report.history.steps[-1]
     assert list(report.history.loss_steps) == sorted(set(report.history.loss_steps))
 

@@ -46,7 +46,7 @@ def test_bare_lists_the_gradients_as_they_are_now(shell):
     assert (report.verdict.level, report.error) == ("unknown", None)
 
 
-@pytest.mark.parametrize("cell", ["nett(x)", "net(x.T)", "loss = (", "%gradcheck explian"])
+@pytest.mark.parametrize("cell", ["nett(x)", "net(x, x)", "loss = (", "%gradcheck explian"])
 def test_bare_invents_no_cause_for_another_error(shell, cell):
     assert shell.run(cell).error
     shell.must_run("%gradcheck")

@@ -30,7 +30,7 @@ def test_endless_loop_ends_without_an_error(shell, above, body, rounds, codes):
     assert (ran.error, ran.printed, ran.stderr, len(shell.variables["rounds"])) == (None, "", "", rounds)
     report = gradwidget.last_report()
     assert ([each.code for each in alarms(report)], report.error) == (codes, None)
-    assert codes or "Healthy: no problem in 3 steps" in report.verdict.text
+    assert codes or (report.verdict.level, " in 3 steps" in report.verdict.text) == ("healthy", True)
     assert any("stopped early" in gap for gap in report.gaps)
     assert shell.ipython.custom_exceptions == ()
 

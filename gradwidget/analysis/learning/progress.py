@@ -39,8 +39,9 @@ class Training:
     ) -> None:
         self._trace, self._timeline, self._objectives, self._step = trace, timeline, objectives, step
         self.updates, self.optimizer, self.held = updates, updates[0].optimizer, updates[0].held
-        earlier = [each.iteration for each in timeline.updates if each.iteration < updates[0].iteration]
-        later = [each.iteration for each in timeline.updates if each.iteration > updates[-1].iteration]
+        every = [each.iteration for each in _updates(trace, timeline)]
+        earlier = [each for each in every if each < updates[0].iteration]
+        later = [each for each in every if each > updates[-1].iteration]
         # An update that comes next, but only after a hole in the log, may have taken over anywhere in that hole.
         self.first, self.last = max(earlier, default=0) + 1, updates[-1].iteration if later else trace.iterations
         self._is_last = not later
@@ -190,13 +191,17 @@ class Training:
 def trainings(trace: Trace, timeline: Timeline, objectives: Objectives, step: Steps) -> list[Training]:
     """An optimizer that is built anew for each step makes one training, not many."""
     groups: dict[object, list[OptimizerStep]] = {}
-    stepped = frozenset().union(*{each.held for each in trace.optimizer_steps})
-    for each in timeline.updates:
-        # The step of an optimizer with a closure is traced, and its own arithmetic looks like an update by hand.
-        if each.had_grad and (each.optimizer is not None or not each.held <= stepped):
+    for each in _updates(trace, timeline):
+        if each.had_grad:
             groups.setdefault(each.optimizer if timeline.stepped[each.optimizer] > 1 else each.held, []).append(each)
     found = (Training(trace, timeline, objectives, step, each) for each in list(groups.values())[:MOST_TRAININGS])
     return [each for each in found if each.passes]
+
+
+def _updates(trace: Trace, timeline: Timeline) -> list[OptimizerStep]:
+    """The step of an optimizer with a closure is traced, and its own arithmetic looks like an update by hand."""
+    stepped = frozenset().union(*{each.held for each in trace.optimizer_steps})
+    return [each for each in timeline.updates if each.optimizer is not None or not each.held <= stepped]
 
 
 def movement(before: Samples, after: Samples, leaves: frozenset[int]) -> Movement | None:

@@ -28,6 +28,7 @@ class Guesses:
         """The only one to this variable. A cell that ran twice counts once."""
         stores = [each for each in self._routes.stores_to(name) if not isinstance(each.value, ast.Constant)]
         stores = stores if len(stores) == 1 else [each for each in stores if each.replaces or not name.endswith("]")]
+        stores = [each for each in stores if not isinstance(each.statement, ast.AugAssign)] or stores
         return self.site(stores[-1].statement) if len({ast.dump(each.statement) for each in stores}) == 1 else None
 
     def definition(self, leaf: int) -> Site | None:

@@ -36,7 +36,7 @@ def _choose(facts: Facts, found: SecondBackward) -> tuple[str, Repair | None]:
         return fix, partial(_empty, found, statement)
     if op and user and op.place.site == user.place.site:
         added = [each for each in facts.flow.operands(user) if each is not op]
-        is_from_weights = bool(added) and all(each.leaf is not None for each in added)
+        is_from_weights = bool(added) and all(_is_of_weights_alone(facts, each, op) for each in added)
         if op.writes and is_from_weights and not found.on_object and op.name != "__setitem__":
             fix = f"This line overwrites the tensor that `{name}` stands for, which is your data. Make a new tensor "
             return fix + f"instead: {facts.code.out_of_place(op.place.site)}.", lambda edit: out_of_place(
@@ -53,6 +53,13 @@ def _choose(facts: Facts, found: SecondBackward) -> tuple[str, Repair | None]:
     if not name:
         return "Detach what is kept at the end of each step, and assign the result.", None
     return f"Cut it loose after each backward: `{name} = {_detached(facts, name, op)}`.", partial(_detach, found)
+
+
+def _is_of_weights_alone(facts: Facts, value: Op, kept: Op) -> bool:
+    """A weight, or what this step computed from weights with no data, such as `self.logits.sigmoid()`."""
+    made = {op.id: op for op in facts.flow.upstream([value.id], lambda op: op.leaf is None and op.id > kept.id)}
+    sources = [each for op in made.values() for each in facts.flow.operands(op) if each.id not in made]
+    return all(op.inputs for op in made.values()) and all(each.leaf is not None for each in sources or [value])
 
 
 def _appended_to(statement: ast.stmt | None) -> ast.expr | None:

@@ -87,7 +87,7 @@ RULE = Rule(
     summary="A tensor kept from one step leads the next backward into the old step's graph.",
     why="A computed tensor holds on to the graph that made it. Use it in the next step and the two graphs are joined, "
     "so backward walks on into the old one, whose saved tensors the last backward freed.",
-    rule_of_thumb="Whatever outlives a training step should be detached.",
+    rule_of_thumb="Each training step should build a graph of its own, and take only numbers from the step before.",
     messages=[errors.SECOND_BACKWARD, errors.OVERWRITTEN],
     explains=["graph-kept-alive", "exploding-gradient", "missing-zero-grad"],
     example="""

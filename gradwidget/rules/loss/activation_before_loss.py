@@ -34,6 +34,8 @@ def _diagnose(facts: Facts, backward: BackwardPass, criterion: Criterion) -> Dia
         maker = Maker("softmax", maker.op)
     if maker.function not in _HARM or applied not in _HARM or not scores.requires_grad or (found and found.minimum < 0):
         return None
+    if maker.function == "relu" and any(op.name == "linear" for op in _uses(facts, maker.op)):
+        return None  # it is a hidden layer's, and the mistake is that the next layer's result is not used
     activation, is_seen = {"relu": "ReLU"}.get(maker.function, maker.function), maker.scores is not None
     later = {
         "softmax": " Apply softmax outside the model, where you want probabilities.",

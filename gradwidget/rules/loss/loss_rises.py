@@ -47,7 +47,7 @@ def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:
     best_constant = training.chance_of(criterion)
     if first is not None and best_constant and abs(first) < LEARNED * best_constant:
         diagnosis.severity = "note"
-        diagnosis.details += " The model had learned these targets before, so you may mean it to forget them."
+        diagnosis.details += " The model began well ahead of chance, so you may mean it to forget these targets."
     diagnosis.symptom, diagnosis.concerns = "The model gets worse with every step.", training.held
     return diagnosis
 

@@ -144,7 +144,8 @@ def _imitated(facts: Facts, regrouping: Regrouping, axis: Axis, is_class_axis: b
         each for old in axes.of(facts.flow.operands(regrouping.op)[0]) for each in old if each.size == size_of(axis)
     ]
     if is_class_axis:
-        olds = [] if axes.holds_features(axis) else [each for each in olds if axes.holds_features((each,))]
+        is_cut_from_features = axes.holds_features(regrouping.before[-1:])
+        olds = [] if is_cut_from_features else [each for each in olds if axes.holds_features((each,))]
     else:
         olds = [each for each in olds if each in regrouping.before and not axes.holds_features((each,))]
     is_kept = any((each,) in axes.of(regrouping.op) for each in olds)

@@ -4,7 +4,7 @@ from functools import partial
 
 from gradwidget.analysis.learning.objectives import is_square
 from gradwidget.data.operations import is_a, plain_name
-from gradwidget.data.trace import EvalCall, Op
+from gradwidget.data.trace import BackwardPass, EvalCall, Op
 from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Stage, need
 from gradwidget.rules._learning import layer_name, model_call, once_for_each_line
 
@@ -87,15 +87,13 @@ def _trained_in_eval(facts: Facts, ops: list[Op]) -> Diagnoses:
     learning: dict[int, list[Op]] = {}  # by model: its operations in passes that an update of it went by
     owners: dict[object, set[int]] = {}
     for op in ops:
-        use = (
-            facts.grads.uses.get(backward) if op.switch is None and (backward := facts.flow.pass_after(op.id)) else None
-        )
+        use = facts.grads.uses.get(backward) if (backward := _pass_through(facts, op)) else None
         if use and use.backward.traced:
             if use.backward not in owners:
                 owners[use.backward] = {
                     key for leaf in use.updated for key in facts.names.lineage(facts.trace.leaves[leaf].module)
                 }
-            if _model(op) in owners[use.backward] and _is_in_graph(facts, op):
+            if _model(op) in owners[use.backward]:
                 learning.setdefault(_model(op), []).append(op)
     for model, own in learning.items():
         in_train = [op for op in own if any(flag for _, flag in op.place.calls)]
@@ -105,18 +103,23 @@ def _trained_in_eval(facts: Facts, ops: list[Op]) -> Diagnoses:
             yield _left_in_eval(facts, model, in_eval[0], any(op.id < in_eval[0].id for op in in_train), ops)
 
 
-def _is_in_graph(facts: Facts, op: Op) -> bool:
-    backward, value = facts.flow.pass_after(op.id), op.inputs[0] if op.value_kind == "nothing" else op.id
-    return backward is not None and any(
-        each.id in backward.roots
-        for each in facts.flow.downstream([value], lambda each: each.requires_grad, backward.id)
-    )
+def _pass_through(facts: Facts, op: Op) -> BackwardPass | None:
+    """The backward pass of its iteration that goes through it. Two models may each have one."""
+    value = op.inputs[0] if op.value_kind == "nothing" else op.id
+    first = backward = None if op.switch else facts.flow.pass_after(op.id)
+    while first and backward and backward.iteration == first.iteration:
+        made = facts.flow.downstream([value], lambda each: each.requires_grad, backward.id)
+        if any(each.id in backward.roots for each in made):
+            return backward
+        backward = facts.flow.pass_after(backward.id + 1)
+    return None
 
 
 def _left_in_eval(facts: Facts, model: int, op: Op, trained_before: bool, ops: list[Op]) -> Diagnosis:
     name, around = facts.names.module(model), facts.names.lineage(model)
     call = next((each for each in facts.trace.eval_calls[::-1] if each.module in around and each.id < op.id), None)
-    was_for_scoring = call is not None and any(each.switch and call.id < each.id < op.id for each in ops)
+    between = (each for each in ops if call and call.id < each.id < op.id and _model(each) == model)
+    was_for_scoring = any(not _pass_through(facts, each) for each in between)
     step = facts.step(call.iteration + 1 if call else facts.flow.iteration_of(op.id))
     effect = "keeps its old statistics" if op.name == "batch_norm" else "drops nothing"
     is_evident = trained_before or was_for_scoring

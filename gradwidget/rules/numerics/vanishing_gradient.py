@@ -18,7 +18,9 @@ def check(facts: Facts) -> Diagnoses:
         if not leaves or _depth.is_learning(facts, backward):
             continue
         # The first step shows it best: later on the last layers may have settled, with small gradients of their own.
-        backward, path = group[0], min((first[key] for key in leaves), key=lambda each: each.decades)
+        # A bias that starts at zero always moves much for its size, so a matrix is the better witness.
+        matrices = [key for key in leaves if len(facts.trace.leaves[key].shape) > 1]
+        backward, path = group[0], min((first[key] for key in matrices or leaves), key=lambda each: each.decades)
         name, operation = facts.names.leaf(path.leaf), plain_name(backward.graph.names[path.node])
         how = f"It shrinks a little at each of {counted(path.stages, 'operation')}, most at `{operation}`."
         fix = (

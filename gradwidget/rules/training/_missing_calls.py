@@ -12,6 +12,7 @@ from gradwidget.rules.training._order_patch import call_backward, step_below_bac
 
 ORDER = "Keep the order `zero_grad()`, `backward()`, `step()`."
 SYMPTOM = "The loop runs without error, and the weights do not learn as they should."
+_UNUSED = "Backward computes gradients for {} again and again, and nothing uses them."
 FEWEST_LATE = 3  # steps wasted at the end of a run, after which the sound ones before them do not count
 
 
@@ -108,6 +109,17 @@ def idle_at_the_end(updates: Sequence[OptimizerStep]) -> list[OptimizerStep]:
 
 
 def never_stepped(facts: Facts) -> Diagnoses:
+    """One line may serve several optimizers, as in `for net, opt in zip(nets, optimizers)`."""
+    by_line: dict[tuple[Site, ...], Diagnosis] = {}
+    for each in _each_never_stepped(facts):
+        first = by_line.setdefault(tuple(each.sites), each)
+        if first is not each:
+            first.leaves = sorted({*first.leaves, *each.leaves})
+            first.details = _UNUSED.format(facts.names.group(first.leaves))
+    return iter(by_line.values())
+
+
+def _each_never_stepped(facts: Facts) -> Diagnoses:
     trace, timeline = facts.trace, facts.timeline
     for key, optimizer in trace.optimizers.items() if not facts.failure else ():
         by_itself = sum(each.optimizer == key for each in trace.zero_grads)
@@ -132,8 +144,7 @@ def never_stepped(facts: Facts) -> Diagnoses:
         following = timeline.update_after(last) if not dedicated else None
         yield Diagnosis(
             title=f"`{name}.step()` is never called",
-            details=f"Backward computes gradients for {facts.names.group(leaves)} again and again, "
-            "and nothing uses them.",
+            details=_UNUSED.format(facts.names.group(leaves)),
             fix=f"Make the step after this backward `{name}.step()`: it steps another optimizer a second time. {ORDER}"
             if following and _has_a_stand_in(facts)
             else f"Call `{name}.step()`, with its parentheses, after backward. {ORDER}",

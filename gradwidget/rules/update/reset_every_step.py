@@ -3,7 +3,7 @@ import math
 from collections.abc import Iterable, Sequence
 from functools import partial
 
-from gradwidget.analysis.learning.progress import movement
+from gradwidget.analysis.learning.progress import ENOUGH_STEPS, movement
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Op, OptimizerStep, Place, Site
 from gradwidget.patching import order
@@ -146,8 +146,12 @@ def _weights_overwritten(facts: Facts) -> Diagnoses:
         op, leaf = writes[0]
         steps = sorted({facts.step(facts.flow.iteration_of(each.id)) for each, key in writes if key == leaf})
         passes = [each for each, _ in timeline.norms.get(leaf, ()) if leaf in each.samples][:TIMES]
-        if steps[:TIMES] != list(range(steps[0], steps[0] + TIMES)) or len(passes) < TIMES:
+        if len(steps) < TIMES or len(passes) < TIMES:
             continue
+        period = steps[1] - steps[0]
+        if steps[2] - steps[1] != period or (period > 1 and not _never_gets_going(facts, op, leaf, period)):
+            continue
+        often = "in every step" if period == 1 else f"every {period} steps"
         moved = movement(passes[-2].samples, passes[-1].samples, frozenset([leaf]))
         rates = {each.rates for each in timeline.updates if leaf in each.held}
         if op.name != "copy_" or (moved and not facts.failure and moved.overall == 0 and len(rates) == 1):
@@ -156,12 +160,12 @@ def _weights_overwritten(facts: Facts) -> Diagnoses:
                 place, [passes[0].place, *(each.place for each in timeline.uses.get(leaf, [])[:1])]
             )
             yield Diagnosis(
-                title=f"The weights of {facts.names.group(leaves)} are "
-                f"{'loaded' if op.name == 'copy_' else 'initialised'} again in every step",
-                details="This overwrites what the update before it has learned.",
+                title=f"The loop {'loads' if op.name == 'copy_' else 'initialises'} {facts.names.group(leaves)} again "
+                + often,
+                details="This overwrites what the updates before it have learned.",
                 fix="Do it once, above the loop.",
                 site=site,
-                label="runs again in every step",
+                label=f"runs again {often}",
                 related=[(place.site, "overwrites the weights")],
                 symptom=SYMPTOM,
                 concerns=leaves,
@@ -169,6 +173,15 @@ def _weights_overwritten(facts: Facts) -> Diagnoses:
                 if _one_line(lines, passes[0].place)
                 else None,
             )
+
+
+def _never_gets_going(facts: Facts, write: Op, leaf: int, period: int) -> bool:
+    """Folds and seeds start afresh too, but each of them trains for long enough to learn something."""
+    training = next((each for each in facts.trainings if leaf in each.held), None)
+    if training is None or training.chance is None or write.name == "copy_" or period >= ENOUGH_STEPS:
+        return False
+    has_one_rate = len({each.rates for each in training.updates}) == 1
+    return has_one_rate and training.is_at_chance and training.steps == facts.step.total >= ENOUGH_STEPS
 
 
 def _one_line(places: Iterable[Place], step: Place) -> bool:
