@@ -15,7 +15,8 @@ def loss_terms(facts: Facts) -> tuple[Term, ...]:
     """From the latest traced pass of each backward line. A line that adds one term at every round counts once."""
     latest = {each.place: each for each in facts.timeline.samples[::-1] if each.accumulates}
     found: list[Term] = []
-    for backward in sorted(latest.values(), key=lambda each: each.id)[:MOST_LOSSES]:
+    first = {each.place: each.id for each in facts.timeline.completed[::-1]}
+    for backward in sorted(latest.values(), key=lambda each: first.get(each.place, each.id))[:MOST_LOSSES]:
         by_line: dict[object, list[Op]] = {}
         for op in sorted(terms_of(facts.flow, backward.roots[0], -1)):
             if facts.flow.depends(op.id):

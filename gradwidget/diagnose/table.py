@@ -1,6 +1,7 @@
 """The table of parameters, and the run's history."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
 
@@ -59,10 +60,17 @@ class Table:
 
     @cached_property
     def _steps(self) -> list[int]:
-        steps = sorted({*self._pass_steps.values(), *[self._facts.step.total] * self._has_tail})
+        bad = [step for each, step in self._pass_steps.items() if not math.isfinite(sum(each.norms.values()))][:1]
+        steps = sorted({*self._whole_steps(), *bad, *[self._facts.step.total] * self._has_tail})
         most = max(2, min(MOST_STEPS, MOST_READINGS // max(len(self._rows), 1)))
-        bad = (step for each, step in self._pass_steps.items() if not math.isfinite(sum(each.norms.values())))
-        return [step for step, _ in _thin([(step, 0.0) for step in steps], most, keep=next(bad, None))]
+        return [step for step, _ in _thin([(step, 0.0) for step in steps], most, keep=next(iter(bad), None))]
+
+    def _whole_steps(self) -> list[int]:
+        """Tracing may end between two backward passes of a step, and what the second reached would read as None."""
+        counts = Counter(self._pass_steps.values())
+        is_cut_short = self._trace.first_untraced is not None
+        ends = {step for step in counts if is_cut_short and step + 1 not in counts}
+        return [step for step in counts if step not in ends or counts[step] >= counts[step - 1]]
 
     @cached_property
     def _has_tail(self) -> bool:

@@ -31,7 +31,8 @@ def verdict(facts: Facts, findings: Sequence[Finding], parameters: Sequence[Para
         calls = counted(len(facts.trace.passes), "call")
         return Verdict("healthy", f"Healthy: no problem in {calls} of `autograd.grad`.")
     if note := next((each for each in findings if each.code in _AGAINST_LEARNING), None):
-        return Verdict("healthy", f"No certain fault was found, but see the note: {note.title}.")
+        advice = "If you did not mean that, follow the note's fix."
+        return Verdict("healthy", f"No certain fault was found, but see the note: {note.title}.", note=advice)
     if of_the_loss := _course_of_the_loss(facts):
         return of_the_loss
     got, trainable = len(_with_gradient(facts, parameters)), _trainable(parameters)

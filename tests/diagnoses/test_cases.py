@@ -24,7 +24,12 @@ NEED_TRACE_ALL = {
 }
 NEED_EVERY_CELL_WATCHED = {"exam_pass_model_starts_with_all_zero_weights", "pruning_hook_mask_keeps_nothing"}
 # The run looks like that of a healthy program.
-ONLY_A_NOTE = {"global_pruning_threshold_wipes_out_a_layer", "refinement_block_dropped_when_its_fade_in_ends"}
+ONLY_A_NOTE = {
+    "global_pruning_threshold_wipes_out_a_layer",
+    "momentum_by_hand_subtracts_twice",
+    "refinement_block_dropped_when_its_fade_in_ends",
+    "training_resumed_after_loading_recipe",
+}
 NEED_SAVED_TENSORS = {
     "cloudy_day_has_no_valid_pixels_to_average",
     "growing_pool_leaves_a_last_batch_of_one",

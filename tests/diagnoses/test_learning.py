@@ -77,6 +77,19 @@ def test_the_symptom_follows_its_cause_as_a_note_and_takes_over_when_that_is_sil
     assert symptom == ("exploding-gradient", "opt = torch.optim.SGD(net.parameters(), lr=3)")
 
 
+def test_one_rate_of_several_that_diverges_is_in_the_top_line(shell):
+    cell = """\
+x = torch.randn(60, 4)
+nets = [nn.Linear(4, 1) for _ in range(3)]
+optimizers = [torch.optim.SGD(net.parameters(), rate) for net, rate in zip(nets, (0.01, 0.1, 30))]
+for _ in range(8):
+    for net, opt in zip(nets, optimizers):
+        opt.zero_grad(); F.mse_loss(net(x), x[:, :1]).backward(); opt.step()"""
+    report = shell.check(cell)
+    assert not alarms(report), report
+    assert report.verdict.text.startswith("No certain fault was found, but see the note: The learning rate")
+
+
 def test_numeric_is_suggested_where_a_custom_function_is_on_the_path(shell):
     uphill = """\
 class Uphill(torch.autograd.Function):

@@ -129,3 +129,18 @@ for _ in range(4):
         model(torch.randn(8, 3)).square().mean().backward()
         opt.step()""")
     assert {(each.severity, each.code) for each in report.findings} == {(severity, "unused-parameter")}
+
+
+def test_a_long_run_shows_both_networks_at_every_measured_step(shell):
+    report = shell.check("""\
+maker, judge = nn.Linear(2, 3), nn.Linear(3, 1)
+maker_opt, judge_opt = (torch.optim.Adam(each.parameters(), 0.01) for each in (maker, judge))
+for _ in range(300):
+    fake = maker(torch.randn(8, 2))
+    judge_loss = F.softplus(-judge(torch.randn(8, 3))).mean() + F.softplus(judge(fake.detach())).mean()
+    judge_opt.zero_grad(); judge_loss.backward(); judge_opt.step()
+    maker_loss = F.softplus(-judge(fake)).mean()
+    maker_opt.zero_grad(); maker_loss.backward(); maker_opt.step()""")
+    assert len(report.history.steps) > 10 and report.gaps
+    assert [each.name for each in report.parameters if None in each.history] == []
+    assert [each.loss for each in report.terms] == ["judge_loss", "judge_loss", "maker_loss"]
