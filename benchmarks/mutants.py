@@ -7,7 +7,8 @@ The plain PyTorch run of a mutant decides its class, and only the first class is
   no effect    it ends with the same weights
 
 "cause" holds when the first finding is an error or a warning with a right code, and "line" when it is also on a right
-line. "patched" counts the first findings that have a patch. Such a mutant is "repaired" if, with the patch, it raises
+line. An alarm that the unchanged script gets too is passed over.
+"patched" counts the first findings that have a patch. Such a mutant is "repaired" if, with the patch, it raises
 nothing, as many weights learn as in the original, and it either ends with the "same weights" or gets no new alarm.
 
 Each run takes place in a copy of the script's folder and of the working folder. Very large folders are copied

@@ -131,9 +131,10 @@ class Bench:
 
     def _checked(self, source: str) -> Record:
         limits = self._limits
+        own_bug = self.unchanged()["finding"] if source != self._source and self.unchanged()["alarms"] else None
 
         def job(script: Path) -> Record:
-            return scoring.summary(checked_run(script, self._args, limits), script)
+            return scoring.summary(checked_run(script, self._args, limits), script, own_bug)
 
         try:
             return isolated(job, self._script, source.encode(self._encoding), self._seconds)

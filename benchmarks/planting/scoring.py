@@ -58,8 +58,11 @@ def right_lines(mutant: Mutant, effect: Effect) -> list[int]:
     return sorted({*mutant.lines, error.line} if converts else mutant.lines)
 
 
-def summary(report: dict[str, Any], script: Path) -> Record:
-    """What the scores need of a saved report. `line` is None where the finding points into another file."""
+def summary(report: dict[str, Any], script: Path, own_bug: Record | None = None) -> Record:
+    """What the scores need of a saved report. `line` is None where the finding points into another file.
+
+    `own_bug` is the alarm that the unchanged script gets, which says nothing about the planted mistake.
+    """
     findings = []
     for finding in report["findings"]:
         where = finding["location"] or {}
@@ -67,6 +70,7 @@ def summary(report: dict[str, Any], script: Path) -> Record:
         brief = {key: finding[key] for key in ("code", "severity", "title")}
         findings.append(brief | {"line": where["line"] if here else None, "source": where.get("source")})
         findings[-1]["edits"] = edits_of(finding, script)
+    findings = [each for each in findings if not own_bug or any(each[key] != own_bug[key] for key in ("code", "line"))]
     return {
         "verdict": report["verdict"]["level"],
         "finding": findings[0] if findings else None,

@@ -149,7 +149,8 @@ def _rearrangement(shape: Shape, axis: int, wanted: int, rank: int) -> str:
     if wanted == 1 and len(shape) == (1 if axis < 0 else rank - 1):
         return ".unsqueeze(1)"
     places = [at for at, size in enumerate(shape) if size == wanted and at]
-    return f".movedim({places[0]}, {axis})" if len(places) == 1 and len(shape) == rank > 2 else ""
+    is_misplaced = len(places) == 1 and len(shape) == rank > 2 and shape[axis] > 1  # one channel is there on purpose
+    return f".movedim({places[0]}, {axis})" if is_misplaced else ""
 
 
 def _rearrange(facts: Facts, refused: Refusal, remedy: str, edit: Editor) -> None:

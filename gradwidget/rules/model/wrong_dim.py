@@ -29,6 +29,7 @@ def _over_samples(facts: Facts, backward: BackwardPass, criteria: list[Criterion
     if not (_makes_the_answer(facts, criteria, op, dim) or (not is_square and _survives(facts, criteria, op, dim))):
         return None
     right = features if features is not None else _other_axis(op, dim)
+    right = -1 if right == rank - 1 else right  # the same line may also be given a single sample
     # Before cross-entropy a softmax is wrong along any axis.
     is_in_the_way = op.name == "softmax" and any(
         each.op.name == "cross_entropy" and facts.kinds.maker(each.prediction).op is op for each in criteria
