@@ -4,7 +4,7 @@ import copy
 import platform
 from collections.abc import Callable, Iterable
 from types import FrameType
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 
@@ -27,6 +27,8 @@ from gradwidget.capture.tensors.numeric import NumericCheck
 from gradwidget.data.gaps import Gap
 from gradwidget.data.options import Options
 from gradwidget.data.trace import Failure, Leaf, Mismatch, Source, Trace
+
+Record = TypeVar("Record")
 
 
 class Recorder:
@@ -123,9 +125,9 @@ class Recorder:
             mismatches=tuple(mismatches),
             used_leaves=frozenset(cell.used_leaves),
             called_modules=frozenset(cell.called_modules),
-            leaves={key: copy.copy(leaf) for key, leaf in list(inventory.leaves.items())},
-            modules={key: copy.copy(module) for key, module in list(inventory.modules.items())},
-            optimizers={key: copy.copy(each) for key, each in list(inventory.optimizers.items())},
+            leaves=self._as_of_now(inventory.leaves),
+            modules=self._as_of_now(inventory.modules),
+            optimizers=self._as_of_now(inventory.optimizers),
             variables=tuple(cell.variable_names.variables.values()),
             containers=tuple(cell.variable_names.containers.values()),
             final=final or {},
@@ -143,6 +145,10 @@ class Recorder:
             threaded=cell.saw_threads,
             versions=_versions(),
         )
+
+    def _as_of_now(self, records: dict[int, Record]) -> dict[int, Record]:
+        """They change while the cell runs."""
+        return {key: copy.copy(each) if self._cell.open else each for key, each in list(records.items())}
 
 
 def _versions() -> dict[str, str]:

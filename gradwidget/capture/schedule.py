@@ -46,6 +46,7 @@ class Schedule:
         self.first_untraced: int | None = None
         self.unusual_iterations: list[int] = []
         self.next_window = math.inf
+        self.quiet_until: float = 0  # the iteration before which nothing is traced or listened to, if all goes as usual
         self._small_budget = BUDGET if is_cut_short else min(SMALL_BUDGET, BUDGET)
         self._news_at = 0  # the latest iteration with a new kind of operation
         self._opened_at = 0  # the last iteration before the present window
@@ -96,6 +97,7 @@ class Schedule:
             self._windows_left = self._phases = EXTRA_WINDOWS
             self._plan()
             self._open_window(WINDOW)
+        self.quiet_until = 0 if self.detailed or self.listening > 0 else self.next_window
 
     def end_pass(self, is_in_order: bool) -> None:
         """`is_in_order` says that nothing has shown which further steps might explain."""
@@ -135,6 +137,7 @@ class Schedule:
         self.detailed, self.operations, self.stale = False, 0, 0
 
     def _open_window(self, steps: int) -> None:
+        self.quiet_until = 0
         if self.detailed:
             self._until = max(self._until, self.iteration + steps)
         else:

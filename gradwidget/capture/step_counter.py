@@ -17,6 +17,9 @@ from gradwidget.capture.names.places import Places
 from gradwidget.capture.schedule import Schedule
 from gradwidget.capture.tensors import measure
 
+_mode_count, _in_functorch, _upcoming = internals.mode_count, internals.in_functorch, sequence.upcoming
+_MINUS_INF = -math.inf
+
 
 class StepCounter:
     def __init__(self, schedule: Schedule, places: Places) -> None:
@@ -33,6 +36,11 @@ class StepCounter:
         self.count_at_update = 0
         self._pattern: tuple[int, bool, bool] | None = None
         self._settled = False  # the last two passes were alike, and each was an iteration with one loss
+        self._is_on_cuda = False
+        self._last_routine = -1  # the `count` of the latest pass that was routine
+        self.lone_optimizer = (
+            0  # id of the one that made the last two steps alone, with a gradient for all it holds
+        )
         self.steps = self.iteration_of_step = 0
         self._count_at_step: dict[int, int] = {}  # by optimizer
         self.in_step: set[int] = set()  # the optimizers that have taken their turn in the latest step
@@ -41,29 +49,43 @@ class StepCounter:
 
     def is_routine(self, roots: Any) -> bool:
         """Counts the pass if it is one more round of a settled loop; else `count_backward` must take a closer look."""
-        schedule = self._schedule
+        schedule, root = self._schedule, roots[0]
         iteration = schedule.iteration + 1
-        if not self._settled or schedule.detailed or schedule.listening > 0 or iteration >= schedule.next_window:
+        if not self._settled or iteration >= schedule.quiet_until or type(root) is not Tensor:
             return False
-        if internals.mode_count() or internals.in_functorch():
+        if _mode_count() or _in_functorch() or root.ndim or (self._is_on_cuda and internals.in_cuda_graph()):
             return False
-        optimizer, root, seq = self.optimizer(), roots[0], sequence.upcoming()
+        optimizer, seq, count, losses = self.optimizer(), _upcoming(), self.count, self.losses
         uncleared = optimizer is not None and optimizer.param_groups[0]["params"][0].grad is not None
-        if (seq - self.seq, uncleared, self.count == self.count_at_update) != self._pattern:
-            return False
-        if type(root) is not Tensor or root.ndim or (root.is_cuda and internals.in_cuda_graph()):
+        if (seq - self.seq, uncleared, count == self.count_at_update) != self._pattern:
             return False
         loss: object = root.tolist()
-        if self.scale is not None and type(loss) is float:
+        if type(loss) is not float:
+            return False
+        if self.scale is not None:
             loss = self._unscaled(loss)
-        if type(loss) is not float or not -math.inf < loss < self.losses.ceiling:
+        if not _MINUS_INF < loss < losses.ceiling:
             return False
         schedule.iteration, self.previous_seq, self.seq, self.scale = iteration, self.seq, seq, None
-        self.count += 1
-        if iteration < self.losses.next_point:
-            self.losses.latest = (iteration, loss)
+        self.count = self._last_routine = count + 1
+        if iteration < losses.next_point:
+            losses.latest = (iteration, loss)
         else:
-            self.losses.add(iteration, loss, True)
+            losses.add(iteration, loss, True)
+        return True
+
+    def is_routine_update(self, optimizer: Any) -> bool:
+        """Counts the step if it is the usual one after such a pass: one optimizer, and a gradient for all it holds."""
+        count = self.count
+        if count != self._last_routine or count - self.count_at_update != 1 or id(optimizer) != self.lone_optimizer:
+            return False
+        for group in optimizer.param_groups:
+            for tensor in group["params"]:
+                if tensor.grad is None:
+                    return False
+        self.count_at_update = self._count_at_step[self.lone_optimizer] = count
+        self.steps += 1
+        self.iteration_of_step = self._schedule.iteration
         return True
 
     def count_backward(self, roots: Any, accumulates: bool) -> float | None:
@@ -82,7 +104,7 @@ class StepCounter:
         if loss is not None:
             if self.losses.add(schedule.iteration, self._unscaled(loss), is_first):
                 schedule.look_closer()
-            self._settled, self.scale = is_alike, None
+            self._settled, self._is_on_cuda, self.scale = is_alike, roots[0].is_cuda, None
         return loss
 
     def _unscaled(self, loss: float) -> float:

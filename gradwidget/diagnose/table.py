@@ -103,6 +103,12 @@ class Table:
         latest = {clear.leaves: clear.id for clear in self._trace.zero_grads if clear.id < last and not clear.replaced}
         return {leaf: moment for leaves, moment in sorted(latest.items(), key=lambda item: item[1]) for leaf in leaves}
 
+    @cached_property
+    def _holders(self) -> dict[int, int]:
+        """For each leaf, the optimizer that holds it and steps most often."""
+        optimizers = sorted(self._trace.optimizers.items(), key=lambda item: -self._timeline.stepped[item[0]])
+        return {leaf: key for key, optimizer in optimizers[::-1] for leaf in optimizer.held}
+
     def _row(self, name: str, keys: list[int]) -> Parameter:
         timeline, names = self._timeline, self._facts.names
         key = max(keys, key=lambda each: (timeline.norms[each][-1][0].id if each in timeline.norms else 0, each))
@@ -114,8 +120,7 @@ class Table:
         }
         if self._has_tail:
             by_step[self._facts.step.total] = self._trace.final.get(key)
-        optimizers = sorted(self._trace.optimizers.items(), key=lambda item: -timeline.stepped[item[0]])
-        holder = next((each for each, optimizer in optimizers if key in optimizer.held), None)
+        holder = self._holders.get(key)
         return Parameter(
             name,
             leaf.shape,

@@ -28,7 +28,7 @@ class Limits:
     static_rows: int = 200
     parameters: int = 3000
     sparkline_points: int = 40_000  # of all parameters together
-    boxes: int = 8000  # of all graphs together
+    boxes: int = 5000  # of all graphs together
     cell_length: int = 200_000  # characters of a cell that can be copied
 
     def halved(self) -> Limits:

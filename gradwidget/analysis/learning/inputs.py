@@ -21,19 +21,25 @@ class Input(NamedTuple):
 def largest(facts: Facts, training: Training) -> Input | None:
     """Of those that no normalisation follows."""
     ops = facts.flow.in_graph(training.objectives[0].backward.roots) if training.objectives else []
-    return max(filter(None, (_input(facts, op, training) for op in ops)), key=lambda each: each.size, default=None)
+    takers = {data: op for op in ops[::-1] if (data := _data_of(facts, op, training))}
+    found = (_input(facts, op, data) for data, op in takers.items())
+    return max(filter(None, found), key=lambda each: each.size, default=None)
 
 
-def _input(facts: Facts, op: Op, training: Training) -> Input | None:
-    operands = facts.flow.operands(op)
-    weights = (weight_behind(facts.flow, each) for each in operands)
-    is_a_layer = is_a(op.name, "product", "recurrent") and plain_name(op.name) != "div"
-    if not is_a_layer or not any(each and each.leaf in training.held for each in weights):
+def _data_of(facts: Facts, op: Op, training: Training) -> int | None:
+    if not is_a(op.name, "product", "recurrent") or plain_name(op.name) == "div":
         return None
+    operands = facts.flow.operands(op)
     data = next((each for each in operands[:2] if not each.requires_grad and each.value_kind == "float"), None)
-    found = facts.trace.statistics.get(data.id) if data else None
-    is_normalised = any(is_a(each.name, "norm") for each in facts.flow.within_two(op.id))
-    if data is None or found is None or not found.entries or is_normalised or not math.isfinite(found.mean):
+    weights = (weight_behind(facts.flow, each) for each in operands)
+    if data is None or not any(each and each.leaf in training.held for each in weights):
+        return None
+    return None if any(is_a(each.name, "norm") for each in facts.flow.within_two(op.id)) else data.id
+
+
+def _input(facts: Facts, op: Op, key: int) -> Input | None:
+    data, found = facts.flow.ops[key], facts.trace.statistics.get(key)
+    if found is None or not found.entries or not math.isfinite(found.mean):
         return None
     columns = [math.hypot(*column) / math.sqrt(len(column)) for column in zip(*rows(found), strict=True)]
     has_columns = not is_a(op.name, "convolution") and data.shape[-1:] == (len(columns),)

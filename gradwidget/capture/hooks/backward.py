@@ -25,6 +25,7 @@ from gradwidget.capture.state import CellState
 from gradwidget.capture.step_limit import StepLimit
 from gradwidget.capture.tensors import graphs, measure
 from gradwidget.capture.tensors.values import Values
+from gradwidget.collector import collector_paused
 from gradwidget.data.trace import Asked, BackwardGraph, BackwardPass, Shape
 
 _TASK = "observe a backward pass"
@@ -136,6 +137,7 @@ class BackwardHooks:
             )
         return running
 
+    @collector_paused()
     def _record(
         self, roots: Any, args: tuple[Any, ...], kwargs: dict[str, Any], frame: FrameType, loss: Any, probed: bool
     ) -> Running:
@@ -222,6 +224,7 @@ class BackwardHooks:
         missing = (key for each in cell.optimizer_steps[-8:] for key in each.held - self._reached)
         return cell.counter.steps >= WINDOW and not any(cell.inventory.leaves[key].trainable for key in missing)
 
+    @collector_paused()
     def _measure_gradients(self, running: Running) -> None:
         record, gradients = running.record, self._gradients(running.leaves)
         record.norms = measure.norms(gradients)

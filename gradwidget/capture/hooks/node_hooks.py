@@ -17,7 +17,7 @@ from gradwidget.data.operations import can_make_nan
 from gradwidget.data.trace import BackwardPass, Flow, Leaf, NonFiniteGrad
 
 MOST_HOOKED = 5000  # nodes, nearest the loss first
-MOST_DETAILED = 1000  # leaves; more than this get no histogram and no update ratio
+MOST_DETAILED = 1000  # leaves; more than this get no share of zeros, no histogram and no update ratio
 MOST_NON_FINITE_GRADS = 8
 ROUNDING = 1e-5
 
@@ -77,7 +77,7 @@ def describe_gradients(tensors: dict[int, Tensor], leaves: dict[int, Leaf], reco
     record.weights = _weight_norms(tensors)
     for key, norm in record.weights.items():
         leaves[key].weight_norm = norm
-    for key, tensor in tensors.items():
+    for key, tensor in tensors.items() if len(tensors) <= MOST_DETAILED else ():
         gradient = None if not tensor.is_leaf or tensor.grad is None else measure.plain(tensor.grad)
         if gradient is None or not gradient.numel():
             continue
@@ -85,8 +85,6 @@ def describe_gradients(tensors: dict[int, Tensor], leaves: dict[int, Leaf], reco
         leaf, nonzero = leaves[key], measure.count_nonzero(gradient)
         if nonzero or leaf.zero_share is None:  # a gradient that `zero_grad` has wiped says nothing new
             leaf.zero_share = 1 - nonzero / size
-        if len(tensors) > MOST_DETAILED:
-            continue
         if nonzero and any(decades := measure.decades(gradient)):
             leaf.decades = decades
         weight = measure.plain(tensor) if tensor.dim() > 1 else None

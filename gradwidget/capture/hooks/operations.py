@@ -190,7 +190,8 @@ class Operations:
                 finiteness.postpone(op, tensor, source.id)
             return
         picks, is_partial = is_a(name, "picks"), writes and is_a(name, "writes a part")
-        if finiteness.unread:
+        is_product = not writes and is_a(name, "product") and is_a(name, "layer")
+        if finiteness.unread and not is_product:
             self._read_operands(call, op, picks)
         if is_partial and math.prod(op.shape) > SMALL:
             finiteness.note_write(op, inputs, call.numbers)
@@ -199,6 +200,9 @@ class Operations:
             on_purpose = any(map(_is_infinite, call.numbers[:8])) if call.numbers else False
             table = next((each.id for each in inputs if each.value_kind == op.value_kind), 0) if picks else 0
             finiteness.check(op, tensor, () if writes else call.tensors, on_purpose, table)
+        if is_product and finiteness.unread:
+            finiteness.vouch_for(op, inputs)
+            finiteness.catch_up(inputs, call.tensors)
 
     def _read_operands(self, call: Call, result: Op, picks: bool) -> None:
         """Those of whose entries the operation read all."""

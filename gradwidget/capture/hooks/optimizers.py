@@ -16,11 +16,13 @@ from gradwidget.capture.hooks.grad_mode import GradModeHooks
 from gradwidget.capture.hooks.node_hooks import MOST_DETAILED
 from gradwidget.capture.hooks.patches import Patches, hide_our_frames
 from gradwidget.capture.hooks.tracing import Tracing
+from gradwidget.capture.names.inventory import parameters_of
 from gradwidget.capture.state import CellState
 from gradwidget.capture.step_limit import StepLimit
 from gradwidget.capture.tensors import measure
 from gradwidget.data.trace import Optimizer, OptimizerStep
 
+_PLAIN = {Tensor, torch.nn.Parameter}  # a subclass would notice that its `.grad` is read
 _is_compiling = torch.compiler.is_dynamo_compiling
 
 
@@ -91,6 +93,8 @@ class OptimizerHooks:
             return
         schedule, counter = self._schedule, self._cell.counter
         try:
+            if schedule.quiet_until and counter.is_routine_update(optimizer):
+                return
             with internals.unobserved():
                 groups = optimizer.param_groups
                 without_grad = 0
@@ -101,6 +105,9 @@ class OptimizerHooks:
                 pattern = (id(optimizer), without_grad, counter.count - counter.count_at_update)
                 counter.count_at_update = counter.count
                 counter.count_update(id(optimizer))
+                is_usual = pattern == self._pattern == (id(optimizer), 0, 1) and counter.turns_before == 1
+                is_plain = is_usual and not self._limit and _PLAIN.issuperset(map(type, parameters_of(optimizer)))
+                counter.lone_optimizer = id(optimizer) * is_plain
                 if pattern != self._pattern:
                     self._pattern = pattern
                     schedule.observe(pattern)

@@ -15,6 +15,7 @@ from gradwidget.capture import internals
 from gradwidget.capture.attributes import attributes
 from gradwidget.capture.names.libraries import TORCH, is_library
 from gradwidget.capture.tensors.storages import Storage, Storages
+from gradwidget.collector import collector_paused
 from gradwidget.data.trace import Leaf, Module, Optimizer, Place
 
 GENERATIONS = 64  # a line that makes a new leaf at every step gets this many records, and then reuses them
@@ -180,7 +181,8 @@ class Inventory:
         seen = (self.stretch, *map(id, tensors))
         known, leaves = self._held.get(optimizer, (None, []))
         if known != seen:
-            self._held[optimizer] = seen, (leaves := [*map(self.leaf, tensors)])
+            with collector_paused():
+                self._held[optimizer] = seen, (leaves := [*map(self.leaf, tensors)])
             if self.optimizers[optimizer].held != (held := frozenset(leaves)):
                 self.optimizers[optimizer].held = held
         return leaves
@@ -194,6 +196,7 @@ class Inventory:
                 living |= self.held_by(optimizer)
         return living
 
+    @collector_paused()
     def _adopt_family(self, root: nn.Module) -> None:
         waiting = [root]
         while waiting:

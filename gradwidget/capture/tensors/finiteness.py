@@ -29,13 +29,20 @@ class Finiteness:
     def postpone(self, op: Op, tensor: Tensor, source: int = 0) -> None:
         if op.value_kind in ("float", "complex"):
             self.unread[op.id] = source
-            if math.prod(op.shape) <= SMALL:
+            if op.leaf is None and math.prod(op.shape) <= SMALL:
                 self.catch_up([op], [tensor])
 
     def catch_up(self, ops: Sequence[Op], tensors: Sequence[Tensor]) -> None:
         for op, tensor in zip(ops, tensors, strict=False):
             if op.id in self.unread:
                 self.check(op, tensor, source=self.unread.pop(op.id))
+
+    def vouch_for(self, result: Op, operands: Sequence[Op]) -> None:
+        """Every weight of a product shows in its result, so a finite one saves reading them."""
+        if result.id not in self.non_finite and all(result.shape):
+            for op in operands:
+                if op.leaf is not None:
+                    self.unread.pop(op.id, None)
 
     def check(
         self, op: Op, tensor: Tensor, operands: Sequence[Tensor] = (), on_purpose: bool = False, source: int = 0

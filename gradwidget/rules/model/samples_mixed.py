@@ -17,6 +17,8 @@ def check(facts: Facts) -> Diagnoses:
 def _diagnose(facts: Facts, backward: BackwardPass, criterion: Criterion) -> Diagnosis | None:
     ops = facts.flow.in_graph([criterion.prediction.id])
     layers = [op for op in ops if is_a(op.name, "recurrent", "attention")]
+    if not layers and not any(is_a(op.name, "reshape") for op in ops):
+        return None
     # A loop may give each sample of the batch a loss of its own, in which time is then the only axis.
     is_one_of_many = sum(each.op.place == criterion.op.place for each in facts.objectives.of(backward).criteria) > 1
     diagnosis = (

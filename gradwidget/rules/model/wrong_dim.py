@@ -96,10 +96,10 @@ def _set_dim(op: Op, dim: int | None, edit: Editor) -> None:
 
 def _classes_elsewhere(facts: Facts, backward: BackwardPass, criterion: Criterion) -> Diagnosis | None:
     op, scores, axes = criterion.op, criterion.prediction, facts.axes
-    features = axes.features(scores)
-    if plain_name(op.name) not in ("cross_entropy", "nll_loss") or len(scores.shape) < 3 or features in (None, 1):
+    if plain_name(op.name) not in ("cross_entropy", "nll_loss") or len(scores.shape) < 3:
         return None
-    assert features is not None
+    if (features := axes.features(scores)) is None or features == 1:
+        return None
     is_soft = criterion.target.shape == scores.shape
     if is_soft:
         is_wrong = features == len(scores.shape) - 1 and rows_sum_to_one(
