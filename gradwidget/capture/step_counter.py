@@ -38,9 +38,7 @@ class StepCounter:
         self._settled = False  # the last two passes were alike, and each was an iteration with one loss
         self._is_on_cuda = False
         self._last_routine = -1  # the `count` of the latest pass that was routine
-        self.lone_optimizer = (
-            0  # id of the one that made the last two steps alone, with a gradient for all it holds
-        )
+        self.lone_optimizer = 0  # id of the one that made the last two steps alone, with a gradient for all it holds
         self.steps = self.iteration_of_step = 0
         self._count_at_step: dict[int, int] = {}  # by optimizer
         self.in_step: set[int] = set()  # the optimizers that have taken their turn in the latest step

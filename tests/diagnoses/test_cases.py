@@ -19,7 +19,6 @@ NEED_TRACE_ALL = {
     "lookup_grid_upsampled_for_the_fine_stage",
     "max_norm_guard_first_fires_between_forward_and_backward",
     "resumed_stream_primes_its_state_with_grad_on",
-    "selective_backprop_reuses_its_screening_losses",
     "triplet_miner_finally_finds_nothing_and_returns_a_constant",
 }
 NEED_EVERY_CELL_WATCHED = {"exam_pass_model_starts_with_all_zero_weights", "pruning_hook_mask_keeps_nothing"}

@@ -28,6 +28,8 @@ class Kernels(TorchDispatchMode):
         name, kwargs, device = func.overloadpacket.__name__, kwargs or {}, self._device
         if device.is_capturing and name != "detach":
             raise RuntimeError("operation not permitted when stream is capturing")
+        if args and isinstance(args[0], float | int) and name == "sum":  # a mode gets a saved scalar as a number
+            args = (torch.tensor(args[0]), *args[1:])
         if name == "histc":
             raise RuntimeError("_histc_cuda does not have a deterministic implementation")
         if kwargs.get("dtype") is torch.float64 != args[0].dtype and not device.has_left(args[0]):

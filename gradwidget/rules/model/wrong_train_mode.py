@@ -179,9 +179,21 @@ def _scored_in_train(facts: Facts, ops: list[Op]) -> Diagnoses:
             site=model_call(op),
             label="runs in train mode",
             related=[(score.place.site, "scores the result")],
+            severity="note" if _is_harmless(facts, op, ops) else "warning",
             symptom="The validation score is noisy, and worse than it should be.",
             patch=partial(_score_in_eval, facts, [each for each, _ in found]),
         )
+
+
+def _is_harmless(facts: Facts, op: Op, ops: list[Op]) -> bool:
+    """Batch norm alone, on the very data that the batches are taken from, finds the statistics that it should have."""
+    if any(each.name != "batch_norm" for each in ops if _model(each) == _model(op)):
+        return False
+    scored = facts.flow.ops[_input_of_model(facts, op)]
+    trained_on = facts.flow.upstream([root for each in facts.timeline.samples for root in each.roots])
+    return any(
+        each.leaf is None and (each.storage, each.shape) == (scored.storage, scored.shape) for each in trained_on
+    )
 
 
 def _is_sampled(facts: Facts, group: list[Op]) -> bool:

@@ -64,6 +64,7 @@ RULE = Rule(
     "the gradient has a `grad_fn` and can be part of a loss.",
     rule_of_thumb="If a gradient goes into a loss or into another `autograd.grad`, take it with `create_graph=True`.",
     messages=[errors.NO_GRAPH, errors.SECOND_BACKWARD],
+    explains=["zero-gradient"],  # the terms that are left, such as a boundary condition at 0, may move nothing
     example="""
         x = torch.linspace(0, 1, 5, requires_grad=True)
       - (slope,) = torch.autograd.grad(x.sin().sum(), x)
