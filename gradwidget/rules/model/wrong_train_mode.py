@@ -189,11 +189,9 @@ def _is_harmless(facts: Facts, op: Op, ops: list[Op]) -> bool:
     """Batch norm alone, on the very data that the batches are taken from, finds the statistics that it should have."""
     if any(each.name != "batch_norm" for each in ops if _model(each) == _model(op)):
         return False
-    scored = facts.flow.ops[_input_of_model(facts, op)]
-    trained_on = facts.flow.upstream([root for each in facts.timeline.samples for root in each.roots])
-    return any(
-        each.leaf is None and (each.storage, each.shape) == (scored.storage, scored.shape) for each in trained_on
-    )
+    scored, nearest = _input_of_model(facts, op), (facts.flow.pass_before(op.id), facts.flow.pass_after(op.id))
+    roots = [root for each in nearest if each for root in each.roots]
+    return any(each.id == scored for each in facts.flow.upstream(roots, lambda each: each.leaf is None))
 
 
 def _is_sampled(facts: Facts, group: list[Op]) -> bool:
