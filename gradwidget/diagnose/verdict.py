@@ -60,9 +60,10 @@ def _course_of_the_loss(facts: Facts) -> Verdict | None:
         "anything about the targets."
     )
     if training.steps >= ENOUGH_STEPS and training.is_at_chance and training.has_levelled_off:
+        near = "close to" if training.end < 0.97 * (training.chance or 0) else "at"
         text = (
-            f"No fault was found, but the loss is still at chance after {steps}: it went from {start} to {end}, and a "
-            f"constant answer would score {number(training.chance)}."
+            f"No fault was found, but the loss is still {near} chance after {steps}: it went from {start} to {end}, "
+            f"and a constant answer would score {number(training.chance)}."
         )
         return Verdict("healthy", text, note=advice + numeric_hint(facts))
     if training.trend < 0:
