@@ -13,6 +13,7 @@ from gradwidget.data.schema import Parameter, Verdict
 from gradwidget.data.wording import counted, listed, number
 from gradwidget.rules._learning import numeric_hint
 
+ALIKE = 0.97  # a loss above this share of another reads as the same
 # As notes these may be meant, as in a comparison of rates. But a model did fail to learn, so "Healthy" is too much.
 _AGAINST_LEARNING = ("learning-rate-too-high", "learning-rate-too-low", "loss-rises", "exploding-gradient")
 
@@ -49,6 +50,7 @@ def _course_of_the_loss(facts: Facts) -> Verdict | None:
     if (
         training is None
         or not training.is_only_objective
+        or training.has_moving_targets
         or training.steps < 2
         or not math.isfinite(training.start + training.end)
     ):
@@ -60,7 +62,8 @@ def _course_of_the_loss(facts: Facts) -> Verdict | None:
         "anything about the targets."
     )
     if training.steps >= ENOUGH_STEPS and training.is_at_chance and training.has_levelled_off:
-        near = "close to" if training.end < 0.97 * (training.chance or 0) else "at"
+        ratio = training.end / (training.chance or math.nan)
+        near = "close to" if ratio < ALIKE else "worse than" if ratio > 1.5 else "at"
         text = (
             f"No fault was found, but the loss is still {near} chance after {steps}: it went from {start} to {end}, "
             f"and a constant answer would score {number(training.chance)}."
@@ -69,7 +72,8 @@ def _course_of_the_loss(facts: Facts) -> Verdict | None:
     if training.trend < 0:
         return Verdict("healthy", f"Healthy: the loss fell from {start} to {end} in {steps}.")
     if training.steps >= ENOUGH_STEPS and training.should_fall and not training.has_learned:
-        course = "rose" if training.trend else "did not fall"
+        is_lower = training.end < ALIKE * training.start
+        course = "rose" if training.trend else "fell by no more than it jitters" if is_lower else "did not fall"
         text = f"No fault was found, but the loss {course} in {steps}: it went from {start} to {end}."
         lower = "Try a lower learning rate. " * training.trend
         return Verdict("healthy", text, note=lower + advice + numeric_hint(facts))

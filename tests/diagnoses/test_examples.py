@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from recording.long_loop import SHOWS_SAVED
 from shell import alarms
 
 from gradwidget.analysis import errors
@@ -32,7 +33,8 @@ def test_broken_example_shows_its_code_alone_and_its_patch_repairs_it(shell, rul
     report = shell.check(rule.program(repaired=False), rule.arguments)
     assert [each.code for each in alarms(report)] == [rule.code], report
     patch = alarms(report)[0].patch
-    assert (patch is None) == (rule.code in WITHOUT_A_PATCH)
+    if SHOWS_SAVED or rule.code != "nan-gradient":  # whose patch depends on the value that was saved
+        assert (patch is None) == (rule.code in WITHOUT_A_PATCH)
     if patch:
         repaired = shell.check(patch.repaired(patch.rerun[-1]).partition("\n")[2], rule.arguments)
         assert (repaired.error, alarms(repaired)) == (None, []), patch.edits

@@ -90,6 +90,12 @@ for _ in range(8):
     assert report.verdict.text.startswith("No certain fault was found, but see the note: The learning rate")
 
 
+def test_the_loss_of_an_agent_is_not_taken_for_progress(shell):
+    draw = "(policy := torch.distributions.Categorical(logits=net(x))).log_prob(policy.sample())"
+    report = shell.check(loop(LEARNABLE, f"-({draw} * x[:, 0].abs()).mean()", steps=40))
+    assert report.verdict.text.startswith("Healthy: no problem in 40 steps"), report
+
+
 def test_numeric_is_suggested_where_a_custom_function_is_on_the_path(shell):
     uphill = """\
 class Uphill(torch.autograd.Function):

@@ -1,5 +1,7 @@
 """Accelerators: simulated here, and real in `make test-gpu`."""
 
+import re
+
 import pytest
 import torch
 from diagnoses import casebook
@@ -132,14 +134,14 @@ def test_nodes_that_backward_makes_belong_to_its_line(device, shell):
     [
         ("", []),
         (".detach()", ["The loss does not depend on `net.first`"]),
-        (".mul(0).sqrt()", ["`sqrt` has no finite derivative at 0"]),
+        (".mul(0).sqrt()", ["`sqrt` has no finite derivative"]),
     ],
 )
 def test_replicas_in_threads_get_a_gap_and_no_wrong_cause(shell, change, titles):
     shell.must_run(NET, REPLICAS.replace("CHANGE", change))
     report = shell.check(PLAIN.replace("net(x)", "in_threads([*x.chunk(2)])"))
     assert any("nn.DataParallel" in gap for gap in report.gaps)
-    assert [each.title for each in report.findings] == titles
+    assert [re.sub(" (at 0|here)$", "", each.title) for each in report.findings] == titles  # old torch hides the value
     assert not any(each.location for each in report.findings if each.code == "nan-gradient")
 
 

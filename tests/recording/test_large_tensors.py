@@ -65,6 +65,7 @@ def test_bad_data_in_a_large_tensor_is_told_as_in_a_small_one(shell, monkeypatch
     assert large.title == shell.check(cell).findings[0].title == "The input data holds NaN"
 
 
+@pytest.mark.skipif(torch.__version__ < (2, 4), reason="this version of torch hides indexing")
 def test_nan_that_is_written_into_a_large_tensor_keeps_its_line(shell):
     shell.must_run(SETUP)
     spoil = "big[3] = torch.zeros(8).log()"

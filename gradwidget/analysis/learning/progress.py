@@ -115,6 +115,11 @@ class Training:
         return has_fixed_targets and min(self.losses) > 0 and (self.starts_untrained or self.trend > 0)
 
     @property
+    def has_moving_targets(self) -> bool:
+        """Where a model makes the targets or draws the actions, as an agent does, the loss shows no progress."""
+        return any(not self._objectives.is_fixed(one.target) for each in self.objectives[:1] for one in each.criteria)
+
+    @property
     def has_levelled_off(self) -> bool:
         """Whether the second half of the run gained next to nothing."""
         half = self.losses[len(self.losses) // 2 :]

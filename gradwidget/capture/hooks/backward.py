@@ -169,7 +169,8 @@ class BackwardHooks:
         has_unchecked_write = cell.values.write_through_data > (cell.passes[-2].id if len(cell.passes) > 1 else 0)
         if probed or has_unchecked_write:
             may_unpack = record.traced and not cell.shared.code.has_checkpoint
-            record.saved = graphs.saved_by(live.nodes[:MOST_HOOKED], cell.storages, may_unpack, has_unchecked_write)
+            needs_regions = cell.values.write_through_data > 0  # an earlier write may lie in this graph too
+            record.saved = graphs.saved_by(live.nodes[:MOST_HOOKED], cell.storages, may_unpack, needs_regions)
         # Library code may run the engine on batched stand-ins, which cannot be measured.
         batched = not accumulates and frame.f_code.co_name != "grad"
         hooks = None if batched else NodeHooks(cell, record, live, probed)

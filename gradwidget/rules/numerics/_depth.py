@@ -2,9 +2,11 @@
 
 import math
 import statistics
+from functools import cache
 from typing import NamedTuple
 
 from gradwidget.analysis.facts import Facts
+from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass
 
 FEWEST_LAYERS = 4  # with fewer, it is one bad operation and not a matter of depth
@@ -19,6 +21,7 @@ class Path(NamedTuple):
     steepest: float  # the most that one node contributes to that
     node: int  # that node
     stages: int  # nodes that move it the same way by a tenth or more
+    layers: int  # matrix products and convolutions on the way
 
     @property
     def is_gradual(self) -> bool:
@@ -43,8 +46,14 @@ def paths(backward: BackwardPass) -> list[Path]:
         if changes and math.isfinite(total := sum(change for change, _ in changes)):
             steepest, at = max(changes, key=lambda each: each[0] * math.copysign(1, total))
             stages = sum(change * math.copysign(1, total) > _TENTH for change, _ in changes)
-            found.append(Path(leaf, total, steepest, at, stages))
+            layers = sum(_is_a_layer(graph.names[each]) for _, each in changes)
+            found.append(Path(leaf, total, steepest, at, stages, layers))
     return found
+
+
+@cache
+def _is_a_layer(node: str) -> bool:
+    return is_a(node, "product", "recurrent") and not is_a(node, "scale")
 
 
 def probed(facts: Facts) -> list[list[BackwardPass]]:
