@@ -11,9 +11,10 @@ from views import jupyter  # noqa: E402
 
 SETUP = """\
 %load_ext gradwidget
-import torch
+import os, sys, torch
 from torch import nn
 
+os.environ["HOME"] = os.path.dirname(sys.prefix)  # the traceback then shows ~/.venv, and not where the checkout is
 torch.manual_seed(0)
 rnn, head = nn.GRUCell(3, 16), nn.Linear(16, 1)
 opt = torch.optim.Adam([*rnn.parameters(), *head.parameters()])
