@@ -79,7 +79,7 @@ def wide():
 WORKLOADS = {
     "mlp": (mlp, 20_000, 100),
     "transformer": (transformer, 40, 1),
-    "ode": (ode, 500, 5),
-    "reinforce": (reinforce, 500, 5),
+    "ode": (ode, 1500, 5),
+    "reinforce": (reinforce, 1500, 5),
     "10,000 parameters": (wide, 5, 1),
 }
