@@ -30,8 +30,8 @@ CALLS = {
 }
 FIELDS = {
     "report": "verdict findings parameters terms gaps error silenced changes versions",
-    "verdict": "level text",
-    "finding": "code severity title location what why fix step parameters",
+    "verdict": "level text note",
+    "finding": "code severity title location what why fix step parameters patch",
     "location": "file line source function guessed",
     "parameter": "name shape status reason grad_norm",
 }
