@@ -45,8 +45,7 @@ def plain(tensor: Tensor) -> Tensor | None:
             return None
     if not is_readable(tensor.device):
         return None
-    if tensor.requires_grad:
-        tensor = tensor.data  # as `detach()`, without the trip through the dispatcher
+    tensor = tensor.data  # as `detach()`, and so without a tangent too, but with no trip through the dispatcher
     if _FORM(tensor) == _USUAL:
         return tensor
     if tensor.layout is not torch.strided or tensor.is_nested:
