@@ -45,7 +45,8 @@ def plain(tensor: Tensor) -> Tensor | None:
             return None
     if not is_readable(tensor.device):
         return None
-    tensor = tensor.data  # as `detach()`, and so without a tangent too, but with no trip through the dispatcher
+    if tensor.requires_grad:
+        tensor = tensor.data  # as `detach()`, without the trip through the dispatcher
     if _FORM(tensor) == _USUAL:
         return tensor
     if tensor.layout is not torch.strided or tensor.is_nested:
@@ -80,7 +81,7 @@ def number(tensor: object) -> float | None:
 
 def summary(tensor: Tensor) -> list[float]:
     """The fields of `Statistics`, from a sample."""
-    entries = sample(tensor).cpu()
+    entries = sample(tensor).detach().cpu()  # it may carry a tangent, which `aminmax` refuses in some versions
     return [*map(float, (*entries.aminmax(), entries.mean())), float(entries.norm()) / math.sqrt(len(entries))]
 
 

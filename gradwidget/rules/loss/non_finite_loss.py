@@ -13,7 +13,7 @@ def check(facts: Facts) -> Diagnoses:
 
 
 def _diagnose(facts: Facts, group: list[BackwardPass]) -> Diagnosis | None:
-    bad = [each for each in group if each.accumulates and not each.failed and not math.isfinite(each.loss or 0)]
+    bad = [each for each in group if each.norms and not each.failed and not math.isfinite(each.loss or 0)]
     # A GradScaler's factor may overflow, and NaN gradients have a rule of their own.
     if not bad or bad[0].scale or not all(math.isfinite(sum(each.norms.values())) for each in group):
         return None
