@@ -138,7 +138,7 @@ RULE = Rule(
     "takes axis 1 for the classes, while `Linear` writes its outputs along the last.",
     rule_of_thumb="The answer for one sample must not change with the rest of the batch.",
     example="""
-        net, x, labels = nn.Linear(4, 3), torch.randn(16, 4), torch.arange(16) % 3
+        net, x, labels = nn.Linear(4, 3, bias=False), torch.randn(16, 4), torch.arange(16) % 3
       - log_probs = net(x).log_softmax(dim=0)
       + log_probs = net(x).log_softmax(dim=1)
         nn.NLLLoss()(log_probs, labels).backward()

@@ -108,7 +108,7 @@ RULE = Rule(
     explains=AFTERMATH,
     symptoms=["exploding-gradient"],
     example="""
-        net, x = nn.Sequential(nn.Linear(1, 16), nn.Tanh(), nn.Linear(16, 1)), torch.linspace(-1, 1, 20)[:, None]
+        net, x = nn.Linear(1, 1), torch.linspace(-1, 1, 20)[:, None]
       - opt = torch.optim.Adam(net.parameters(), lr=100)
       + opt = torch.optim.Adam(net.parameters(), lr=0.001)
         for _ in range(10):
