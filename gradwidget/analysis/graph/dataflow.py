@@ -29,7 +29,7 @@ class Dataflow:
         self.from_gradient: set[int] = set()
         self.inferred: set[int] = set()  # operations with an input that only the source text suggests
         self.inputs: dict[int, tuple[int, ...]] = {}
-        self._masks: dict[int, int] = {}  # every step has the same ones
+        self._masks: dict[tuple[int, int], int] = {}  # every step has the same ones
         self._exits: dict[Stack, list[int]] = {}
         self._ways_in: dict[
             tuple[Stack, bool], tuple[int, list[list[int]]]
@@ -153,7 +153,7 @@ class Dataflow:
             kept = 0
             live_in = 0 if op.name == "requires_grad_" or op.value_kind == "nothing" else live_in  # frozen, not cut
         dropped = live_in & ~kept
-        kept = self._masks.setdefault(kept, kept)
+        kept = self._masks.setdefault((kept.bit_length(), kept), kept)  # all powers of two share 61 hashes
         live[op.id], lost[op.id] = kept, _union(lost_in, dropped)
         if dropped:
             self.cut[op.id] = dropped

@@ -52,8 +52,9 @@ def walk(roots: Iterable[Found], is_library: Callable[[str], bool], into_modules
                 path, module = found.path, found.value
                 registered = [*internals.own_parameters(module), *internals.own_children(module)]
                 queue.extendleft((Found(f"{path}.{name}", each, module, True), 0) for name, each in registered[::-1])
-                loose = internals.own_attributes(module)
-                queue.extend((Found(f"{path}.{name}", each, module), 1) for name, each in loose)
+                for name, each in internals.own_attributes(module):
+                    if id(type(each)) not in _ATOMS:
+                        queue.append((Found(f"{path}.{name}", each, module), 1))
         elif depth < MOST_DEPTH and plain_objects < MOST_OBJECTS and not issubclass(kind, type):
             plain_objects += 1
             queue.extend((child, depth + 1) for child in _children(found, is_library))

@@ -35,10 +35,14 @@ def paths(backward: BackwardPass) -> list[Path]:
         for target, norm in zip(graph.edges[node], flow.sent, strict=False):
             if target >= 0 and norm and math.isfinite(norm) and norm > best.get(target, (0.0, 0))[0]:
                 best[target] = (norm, node)
-    found = []
+    # The last hop is left out: a weight's gradient also scales with its input. So a layer's leaves share one way.
+    leaves_of: dict[int, list[int]] = {}
     for start, leaf in graph.leaves.items():
-        changes, node = [], best[start][1] if start in best else -1
-        while node in best:  # the last hop is left out: a weight's gradient also scales with its input
+        leaves_of.setdefault(best[start][1] if start in best else -1, []).append(leaf)
+    found: list[Path] = []
+    for node, leaves in leaves_of.items():
+        changes = []
+        while node in best:
             norm, parent = best[node]
             if flows[parent].arrived and parent in best:
                 changes.append((math.log10(norm / flows[parent].arrived), parent))
@@ -47,7 +51,7 @@ def paths(backward: BackwardPass) -> list[Path]:
             steepest, at = max(changes, key=lambda each: each[0] * math.copysign(1, total))
             stages = sum(change * math.copysign(1, total) > _TENTH for change, _ in changes)
             layers = sum(_is_a_layer(graph.names[each]) for _, each in changes)
-            found.append(Path(leaf, total, steepest, at, stages, layers))
+            found += (Path(leaf, total, steepest, at, stages, layers) for leaf in leaves)
     return found
 
 

@@ -10,7 +10,8 @@ MOVING = 1e-6  # of a weight in one step: ten times the resolution of float32, b
 
 def check(facts: Facts) -> Diagnoses:
     for group in _depth.probed(facts):
-        first, last = ({path.leaf: path for path in _faded(each)} for each in (group[0], group[-1]))
+        last = {path.leaf: path for path in _faded(group[-1])}
+        first = {path.leaf: path for path in _faded(group[0])} if last else {}
         backward, timeline = group[-1], facts.timeline
         others = [each for each in timeline.completed if each.place.stack != backward.place.stack]
         leaves = [key for key in last if key in first and not any(each.norms.get(key) for each in others[-4:])]
