@@ -4,6 +4,9 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+import pytest
+from shell import PRELUDE, alarms, fresh_shell
+
 from gradwidget.analysis import errors
 from gradwidget.data.patch import applied
 
@@ -53,6 +56,15 @@ class Case:
     def proof(self):
         """For a silent bug, a cell whose value is true if the bug has shown."""
         return "\n".join(line for cell in self._cells["proof"] for line in cell)
+
+    def skip_if_torch_lacks_the_bug(self, report):
+        if self.proof and not alarms(report):
+            setup, cell, _ = self.program()
+            with fresh_shell(PRELUDE, *setup, cell) as shell:
+                proof = shell.run(self.proof)
+            assert proof.error is None
+            if not proof.value:
+                pytest.skip("this version of torch does not have the bug")
 
     @property
     def guilty(self):

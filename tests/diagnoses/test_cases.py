@@ -74,14 +74,6 @@ def report_of(case, repaired=False):
     return checked_and_unchanged(*program) if case.is_compared else run(*program)[1]
 
 
-def shows(case):
-    setup, cell, _ = case.program()
-    with fresh_shell(PRELUDE, *setup, cell) as shell:
-        proof = shell.run(case.proof)
-    assert proof.error is None
-    return bool(proof.value)
-
-
 def assert_repaired(case, patch):
     """The proof can follow a checked run, which equals a plain one. A patch that gives the twin needs no run."""
     setup, cell, options = program = case.patched(patch)
@@ -104,8 +96,7 @@ def test_bug_gets_its_cause_and_line_and_no_other_alarm(case):
     if case.name in ONLY_A_NOTE:
         assert {(each.severity, each.code in case.codes) for each in report.findings} == {("note", True)}, report
         return
-    if not alarms(report) and case.proof and not shows(case):
-        pytest.skip("this version of torch does not have the bug")
+    case.skip_if_torch_lacks_the_bug(report)
     if case.name in NEED_INDEXING and torch.__version__ < (2, 4):
         assert any("hides indexing" in gap for gap in report.gaps)
         pytest.xfail("this version of torch hides indexing from function modes")

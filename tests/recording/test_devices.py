@@ -68,7 +68,9 @@ def assert_is_diagnosed(case, report):
 @pytest.mark.parametrize("case", SHORT_CASES)
 def test_short_case_on_a_simulated_device(case, device, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert_is_diagnosed(case, run(*case.program())[1])
+    report = run(*case.program())[1]
+    case.skip_if_torch_lacks_the_bug(report)
+    assert_is_diagnosed(case, report)
 
 
 @pytest.mark.gpu
