@@ -30,6 +30,7 @@ ONLY_A_NOTE = {
     "training_resumed_after_loading_recipe",
 }
 NEED_SAVED_TENSORS = {
+    "annealed_assignment_entropy_logs_zero",
     "cloudy_day_has_no_valid_pixels_to_average",
     "growing_pool_leaves_a_last_batch_of_one",
     "handwritten_softmax_overflows_as_the_scale_is_raised",

@@ -103,6 +103,7 @@ FALSE_SOLUTIONS = [
 ]
 # Where the report has no patch: words of its advice, and the edit that a learner makes of them.
 ADVICE = {
+    "distances": ("x.clamp(min=1e-8).sqrt()", ".sqrt()", ".clamp(min=1e-8).sqrt()"),  # torch 2.6 leads to no patch
     "error_rate": ("F.cross_entropy", "(choices != labels).float().mean()", "F.cross_entropy(scores, labels)"),
     "four_layers": ("net.third", "return self.head(x)", "return self.head(self.third(x).tanh())"),
     "deep": (
