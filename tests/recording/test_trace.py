@@ -5,6 +5,7 @@ import torch
 from torch import nn
 
 from gradwidget import sources
+from gradwidget.capture import internals
 from gradwidget.capture.recorder import Recorder
 from gradwidget.capture.tensors import measure
 from gradwidget.data.options import Options
@@ -101,3 +102,19 @@ def test_statistic_of_a_huge_tensor_reads_only_a_sample():
     huge = torch.arange(10.0).expand(10**6, 10**6, 10)  # reading all of it would take days
     assert measure.sample(huge).numel() <= measure.SAMPLE
     assert measure.summary(huge)[:2] == [0, 9]
+
+
+def test_view_made_out_of_sight_is_not_taken_for_a_freed_one_with_its_id():
+    data, reused = torch.ones(9, 1), []
+
+    def program():
+        for _ in range(50):
+            freed = id(data.unsqueeze(1))
+            with internals.unobserved():
+                unseen = data.narrow(0, 0, 8)
+            reused.append(id(unseen) == freed)
+            unseen.neg()
+
+    trace = trace_of(program, trace_all=True)
+    assert any(reused)
+    assert {trace.ops[op.inputs[0]].shape for op in named(trace, "neg")} == {(8, 1)}

@@ -46,7 +46,8 @@ class Values:
         """The value that a tensor holds now. One that changed out of our sight gets a record that says how."""
         storage = self._storages.of(tensor)
         op, known = self._live.get(id(tensor), _UNKNOWN)
-        if known is storage and op.id in self.ops:
+        # A view that was made out of sight may have the id of a freed one of the same memory.
+        if known is storage and op.id in self.ops and (tensor.is_nested or op.shape == tensor.shape):
             if op.requires_grad == tensor.requires_grad and storage.last_write <= op.id and storage.key:
                 return op
             if storage.key and storage.last_write > op.id:
