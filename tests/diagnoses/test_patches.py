@@ -6,6 +6,9 @@ from pathlib import Path
 import pytest
 from shell import PRELUDE, alarms, fresh_shell
 
+import gradwidget
+from gradwidget.capture import internals
+
 SETUP = """torch.manual_seed(0)
 net = nn.Sequential(nn.Linear(3, 4), nn.Tanh(), nn.Linear(4, 1))
 x, y, scale = torch.randn(8, 3), torch.randn(8, 1), nn.Parameter(torch.ones(1))
@@ -40,8 +43,26 @@ def test_patch_is_the_expected_edit_and_repairs_the_program(one_shell, name):
     if name.endswith("no patch"):
         assert patch is None, report
         return
+    if not patch and not internals.SHOWS_INDEXING:
+        pytest.xfail("this version of torch hides indexing from function modes")
     assert patch, report
     (cell,) = patch.cells
     assert patch.repaired(cell).partition("\n")[2] == side(DIFFS[name], "-"), report
     repaired = check(one_shell, side(DIFFS[name], "-"))
     assert (repaired.error, alarms(repaired)) == (None, []), repaired
+
+
+@pytest.mark.parametrize(
+    ("cell", "is_an_update"),
+    [
+        ("out = torch.zeros(8, 1, requires_grad=True)\nout[0] = net(x[0])", False),
+        ("scale.sum().backward()\nscale -= 0.1 * scale.grad", True),
+    ],
+)
+def test_untraced_write_to_a_leaf_is_put_under_no_grad_only_if_it_is_an_update(one_shell, cell, is_an_update):
+    one_shell.must_run("%reset -f", PRELUDE, SETUP)
+    assert one_shell.run(cell).error
+    one_shell.must_run("%gradcheck")
+    (finding,) = alarms(gradwidget.last_report())
+    assert (finding.code, finding.patch is not None) == ("inplace-on-leaf", is_an_update)
+    assert ("If the loss should depend" in finding.fix) != is_an_update

@@ -71,6 +71,10 @@ def check(facts: Facts) -> Diagnoses:
 
 def _remedy(facts: Facts, place: Place, leaf: Op | None, operands: list[Op]) -> tuple[str, Repair | None]:
     """The line either sets a weight's values, or computes with a tensor that happens to be a leaf."""
+    if not operands and not (place.site and ".grad" in facts.code.location(place.site).source):
+        # The line was not traced, and in a forward pass `no_grad` would hide the bug.
+        fix = "If the line sets or updates the values, put it under `with torch.no_grad():`. If the loss should depend "
+        return fix + "on what goes in here, write into a tensor that was made without `requires_grad=True`.", None
     is_an_update = any(op.id in facts.flow.from_gradient for op in operands)
     brings_a_graph = any(op.requires_grad and op.storage != operands[0].storage for op in operands[1:])
     is_a_weight = bool(leaf and leaf.leaf is not None and facts.is_a_weight(leaf.leaf))
