@@ -37,18 +37,26 @@ NEED_SAVED_TENSORS = {
     "raw_variance_drifts_below_zero",
 }
 NEED_INDEXING = {
+    "averaging_phase_refreshes_batchnorm_and_leaves_grad_off",
     "camera_vector_sliced_into_learning_rate_groups",
+    "class_centres_moving_average_keeps_history",
+    "dataset_makes_class_labels_float",
     "detector_outputs_sent_through_to_host_helper",
     "edge_weights_rewrapped_as_parameter",
     "fairness_gap_measured_on_hard_decisions",
     "football_ratings_are_plain_zeros",
+    "log_likelihood_of_labels_is_minimised",
     "minibatch_slice_asked_for_grad",
     "negatives_bank_refilled_before_backward",
     "pid_gains_flag_misspelled",
+    "radius_threshold_learned_through_mask",
+    "rollout_recorded_with_the_graph_on",
     "selective_backprop_reuses_its_screening_losses",
     "slice_rescaled_after_forward_in_earlier_cell",
+    "tagger_rows_drawn_with_numpy",
     "tone_curve_applied_by_table_lookup",
     "trajectory_written_into_preallocated_tensor",
+    "validation_error_with_batch_statistics",
 }
 # Correct programs with no backward pass that ran to its end, so "healthy" would be a claim without evidence.
 WITHOUT_A_VERDICT = {
@@ -125,5 +133,7 @@ def test_bug_gets_its_cause_and_line_and_no_other_alarm(case):
 @pytest.mark.parametrize("case", cases(True, quick=("cases",)) + cases(False, quick=("cases", "reported")))
 def test_repaired_twin_or_correct_program_is_healthy(case):
     report = report_of(case, repaired=bool(case.codes))
+    if alarms(report) and case.name in NEED_INDEXING and torch.__version__ < (2, 4):
+        pytest.xfail("this version of torch hides indexing from function modes")
     assert (report.error, alarms(report)) == (None, []), report
     assert report.verdict.level == ("unknown" if case.name in WITHOUT_A_VERDICT else "healthy"), report

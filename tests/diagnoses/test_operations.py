@@ -8,6 +8,7 @@ from gradwidget.data.operations import TABLE, can_make_nan, is_a, plain_name
 OURS = {"rewrap", "set_data", "set_grad", "set_requires_grad", "version", "alias", "accumulate_grad"}
 
 
+@pytest.mark.skipif(torch.__version__ < (2, 4), reason="it has no `rms_norm` yet")
 def test_every_name_is_one_of_torchs():
     homes = (torch, torch.Tensor, torch.nn.functional, torch.nn.utils, torch.ops.aten, torch._C)
     known = {name for name in TABLE if any(hasattr(home, each) for home in homes for each in (name, f"_{name}"))}
