@@ -118,3 +118,20 @@ def test_view_made_out_of_sight_is_not_taken_for_a_freed_one_with_its_id():
     trace = trace_of(program, trace_all=True)
     assert any(reused)
     assert {trace.ops[op.inputs[0]].shape for op in named(trace, "neg")} == {(8, 1)}
+
+
+def test_gradient_asked_for_a_view_made_out_of_sight_is_not_put_down_to_a_freed_one():
+    data, reused = torch.ones(9, 1, requires_grad=True), []
+
+    def program():
+        for _ in range(50):
+            loss = data.sum()
+            freed = id(data.unsqueeze(1))
+            with internals.unobserved():
+                unseen = data.narrow(0, 0, 8)
+            reused.append(id(unseen) == freed)
+            torch.autograd.grad(loss, unseen, allow_unused=True)
+
+    trace = trace_of(program, trace_all=True)
+    assert any(reused)
+    assert {asked.op for record in trace.passes for asked in record.asked} == {None}

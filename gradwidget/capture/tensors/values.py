@@ -40,14 +40,13 @@ class Values:
 
     def known(self, tensor: Tensor) -> int | None:
         op, storage = self._live.get(id(tensor), _UNKNOWN)
-        return op.id if op and storage is self._storages.of(tensor) else None
+        return op.id if op and storage is self._storages.of(tensor) and _same_shape(op, tensor) else None
 
     def of(self, tensor: Tensor, place: Place) -> Op:
         """The value that a tensor holds now. One that changed out of our sight gets a record that says how."""
         storage = self._storages.of(tensor)
         op, known = self._live.get(id(tensor), _UNKNOWN)
-        # A view that was made out of sight may have the id of a freed one of the same memory.
-        if known is storage and op.id in self.ops and (tensor.is_nested or op.shape == tensor.shape):
+        if known is storage and op.id in self.ops and _same_shape(op, tensor):
             if op.requires_grad == tensor.requires_grad and storage.last_write <= op.id and storage.key:
                 return op
             if storage.key and storage.last_write > op.id:
@@ -146,6 +145,11 @@ class Values:
         unseen_leaves = tuple(graphs.walk([tensor], self._inventory, MOST_UNSEEN_NODES).leaves)
         seq = sequence.of(node)
         return self.add(name, place, inputs, tensor, (seq, seq), unseen_leaves=unseen_leaves)
+
+
+def _same_shape(op: Op, tensor: Tensor) -> bool:
+    """A view that was made out of sight may have the id of a freed one of the same memory."""
+    return tensor.is_nested or op.shape == tensor.shape
 
 
 @cache
