@@ -43,7 +43,7 @@ def test_patch_is_the_expected_edit_and_repairs_the_program(one_shell, name):
     if name.endswith("no patch"):
         assert patch is None, report
         return
-    if not patch and not internals.SHOWS_INDEXING:
+    if name == "a buffer that asks for a gradient" and not internals.SHOWS_INDEXING:
         pytest.xfail("this version of torch hides indexing from function modes")
     assert patch, report
     (cell,) = patch.cells
@@ -56,7 +56,11 @@ def test_patch_is_the_expected_edit_and_repairs_the_program(one_shell, name):
     ("cell", "is_an_update"),
     [
         ("out = torch.zeros(8, 1, requires_grad=True)\nout[0] = net(x[0])", False),
+        ("out = torch.zeros(8, 1, requires_grad=True)\nout[0] = net(x[0])  # out.grad is wanted", False),
+        ("out, net.gradient_scale = torch.zeros(8, requires_grad=True), 2\nout[0] = net.gradient_scale * scale", False),
         ("scale.sum().backward()\nscale -= 0.1 * scale.grad", True),
+        ("scale.sum().backward()\nscale -= (\n    0.1 * scale.grad\n)", True),
+        ("scale.sum().backward()\nscale.sub_(\n    0.1 * scale.grad\n)", True),
     ],
 )
 def test_untraced_write_to_a_leaf_is_put_under_no_grad_only_if_it_is_an_update(one_shell, cell, is_an_update):

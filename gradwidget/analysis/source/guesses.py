@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection
 
 from gradwidget.analysis import errors
 from gradwidget.analysis.names import Names
-from gradwidget.analysis.source.code import Code, called_name
+from gradwidget.analysis.source.code import Code, called_name, mentions_grad
 from gradwidget.analysis.source.routes import Routes, Stack, Store
 from gradwidget.analysis.training.timeline import Timeline
 from gradwidget.data.operations import is_a
@@ -88,6 +88,11 @@ class Guesses:
         """Whether the lines that never ran go on to ask for this variable's gradient."""
         source = self._trace.sources.get(site.file)
         return bool(source and re.search(rf"\b{re.escape(name)}\.grad\b", "\n".join(source.lines[site.line :])))
+
+    def reads_a_gradient(self, site: Site | None) -> bool:
+        """Whether the statement here, which was not traced, uses a `.grad`."""
+        node = self._code.node_at(site) if site else None
+        return node is not None and mentions_grad(self._code.statement(node))
 
     def none_gradient(self) -> str:
         """The `x` of an `x.grad` in the expression that failed on a None."""

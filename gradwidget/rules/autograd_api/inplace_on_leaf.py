@@ -2,7 +2,7 @@ import ast
 import itertools
 from functools import partial
 
-from gradwidget.analysis.source.code import called_name, text
+from gradwidget.analysis.source.code import called_name, mentions_grad
 from gradwidget.data.trace import Op, Place
 from gradwidget.patching import order
 from gradwidget.patching.in_place import out_of_place
@@ -71,7 +71,7 @@ def check(facts: Facts) -> Diagnoses:
 
 def _remedy(facts: Facts, place: Place, leaf: Op | None, operands: list[Op]) -> tuple[str, Repair | None]:
     """The line either sets a weight's values, or computes with a tensor that happens to be a leaf."""
-    if not operands and not (place.site and ".grad" in facts.code.location(place.site).source):
+    if not operands and not facts.guess.reads_a_gradient(place.site):
         # The line was not traced, and in a forward pass `no_grad` would hide the bug.
         fix = "If the line sets or updates the values, put it under `with torch.no_grad():`. If the loss should depend "
         return fix + "on what goes in here, write into a tensor that was made without `requires_grad=True`.", None
@@ -99,11 +99,9 @@ def _without_grad(place: Place, edit: Editor) -> None:
     need(_changes_in_place(first) and not place.via.endswith(".forward"))
     rest = order.after(edit, first)
     run = [first, *itertools.takewhile(_changes_in_place, rest)]
-    later = [each for each in rest[len(run) - 1 :] if _changes_in_place(each) and ".grad" in text(each)]
+    later = [each for each in rest[len(run) - 1 :] if _changes_in_place(each) and mentions_grad(each)]
     need(not any(isinstance(each, ast.AugAssign) for each in later))
-    is_like_the_first = [
-        isinstance(each, type(first)) and (".grad" in text(each)) == (".grad" in text(first)) for each in run
-    ]
+    is_like_the_first = [isinstance(each, type(first)) and mentions_grad(each) == mentions_grad(first) for each in run]
     edit.enclose(run[: max(at for at, is_like in enumerate(is_like_the_first) if is_like) + 1], no_grad(edit, first))
 
 
