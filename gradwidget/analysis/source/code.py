@@ -205,10 +205,6 @@ def called_name(node: ast.AST) -> str:
     return function.attr if isinstance(function, ast.Attribute) else getattr(function, "id", "")
 
 
-def mentions_grad(node: ast.AST) -> bool:
-    return any(isinstance(each, ast.Attribute) and each.attr == "grad" for each in ast.walk(node))
-
-
 def own_nodes(scope: Scope) -> Iterator[ast.AST]:
     waiting: list[ast.AST] = list(scope.body)
     while waiting:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection
 
 from gradwidget.analysis import errors
 from gradwidget.analysis.names import Names
-from gradwidget.analysis.source.code import Code, called_name, mentions_grad
+from gradwidget.analysis.source.code import Code, called_name
 from gradwidget.analysis.source.routes import Routes, Stack, Store
 from gradwidget.analysis.training.timeline import Timeline
 from gradwidget.data.operations import is_a
@@ -92,7 +92,8 @@ class Guesses:
     def reads_a_gradient(self, site: Site | None) -> bool:
         """Whether the statement here, which was not traced, uses a `.grad`."""
         node = self._code.node_at(site) if site else None
-        return node is not None and mentions_grad(self._code.statement(node))
+        parts = ast.walk(self._code.statement(node)) if node else ()
+        return any(isinstance(each, ast.Attribute) and each.attr == "grad" for each in parts)
 
     def none_gradient(self) -> str:
         """The `x` of an `x.grad` in the expression that failed on a None."""

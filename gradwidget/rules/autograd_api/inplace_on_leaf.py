@@ -2,7 +2,7 @@ import ast
 import itertools
 from functools import partial
 
-from gradwidget.analysis.source.code import called_name, mentions_grad
+from gradwidget.analysis.source.code import called_name, text
 from gradwidget.data.trace import Op, Place
 from gradwidget.patching import order
 from gradwidget.patching.in_place import out_of_place
@@ -99,9 +99,11 @@ def _without_grad(place: Place, edit: Editor) -> None:
     need(_changes_in_place(first) and not place.via.endswith(".forward"))
     rest = order.after(edit, first)
     run = [first, *itertools.takewhile(_changes_in_place, rest)]
-    later = [each for each in rest[len(run) - 1 :] if _changes_in_place(each) and mentions_grad(each)]
+    later = [each for each in rest[len(run) - 1 :] if _changes_in_place(each) and ".grad" in text(each)]
     need(not any(isinstance(each, ast.AugAssign) for each in later))
-    is_like_the_first = [isinstance(each, type(first)) and mentions_grad(each) == mentions_grad(first) for each in run]
+    is_like_the_first = [
+        isinstance(each, type(first)) and (".grad" in text(each)) == (".grad" in text(first)) for each in run
+    ]
     edit.enclose(run[: max(at for at, is_like in enumerate(is_like_the_first) if is_like) + 1], no_grad(edit, first))
 
 
