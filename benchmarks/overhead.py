@@ -14,14 +14,14 @@ import warnings
 
 import torch
 import torch._dynamo  # the first optimizer imports it, with or without us
-from workloads import WORKLOADS
+from workloads import WORKLOADS, mlp
 
 # name: the share of the turns that it takes. The slow ones cost the same at every step, so a sample will do.
 VARIANTS = {"plain": 1, "gradwidget": 1, "norm hook": 0.25, "anomaly mode": 0.1, "gradwidget --trace all": 0.1}
 FEWEST_TURNS = 5
 
 
-def instrument(variant, model):
+def instrument(variant):
     if variant.startswith("gradwidget"):
         import gradwidget
 
@@ -29,11 +29,13 @@ def instrument(variant, model):
     if variant == "anomaly mode":
         warnings.simplefilter("ignore")
         return torch.autograd.detect_anomaly()
-    if variant == "norm hook":
-        norms = {}
-        for name, parameter in model.named_parameters():
-            parameter.register_hook(lambda gradient, name=name: norms.update({name: gradient.norm().item()}))
     return contextlib.nullcontext()
+
+
+def hook_norms(model):
+    norms = {}
+    for name, parameter in model.named_parameters():
+        parameter.register_hook(lambda gradient, name=name: norms.update({name: gradient.norm().item()}))
 
 
 def work(variant, workload, pipe):
@@ -42,12 +44,15 @@ def work(variant, workload, pipe):
     torch.set_num_threads(1)
     torch.manual_seed(0)
     build, _, steps_in_a_turn = WORKLOADS[workload]
-    model, step = build()
-    step()
+    _, first_step = mlp()
+    first_step()  # torch sets up its engine in the first step, with or without us
     pipe.send("ready")
     pipe.recv()
-    began = time.process_time()  # from here on everything counts: imports, set-up, analysis and the HTML
-    with instrument(variant, model) as watched:
+    began = time.process_time()  # from here on everything counts: imports, building, analysis and the HTML
+    with instrument(variant) as watched:
+        model, step = build()
+        if variant == "norm hook":
+            hook_norms(model)
         goes_on = True
         while goes_on:
             start = time.process_time()
