@@ -74,6 +74,17 @@ def test_nan_that_is_written_into_a_large_tensor_keeps_its_line(shell):
     ]
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16, torch.complex64])
+def test_many_small_tensors_get_the_norms_that_each_would_get_alone(dtype):
+    shapes = [(), (3,), (2, 5)] * 70 + [(7,), (0,)]
+    tensors = {key: torch.randn(shape, dtype=dtype).t() for key, shape in enumerate(shapes)}
+    for key, factor in enumerate([0, 1e30, 1e-30, math.inf, math.nan]):
+        tensors[3 * key + 1] *= factor
+    alone = {key: measure.norms({key: each})[key] for key, each in tensors.items()}
+    with simulated_device(), torch.autocast("cpu"):
+        assert measure.norms(tensors) == pytest.approx(alone, rel=1e-5, abs=0, nan_ok=True)
+
+
 @given(st.lists(st.integers(1, 5), min_size=1, max_size=4), st.integers(1, 30), st.integers(0, 999))
 @settings(derandomize=True, database=None, deadline=None, max_examples=60)
 def test_parts_give_the_answers_of_the_whole(shape, part, seed):

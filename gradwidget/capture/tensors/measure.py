@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from operator import attrgetter
@@ -23,6 +24,7 @@ SAMPLE = 4096  # entries of a tensor that a statistic, a histogram or an update 
 DECADES = 24
 PART = 1 << 19  # entries that are worked on at once
 _MOST_AT_ONCE = 1024  # tensors; each needs a kilobyte while its norm is taken
+_FEWEST_STACKED = 64  # small tensors of one shape; with fewer, copying them saves too little
 _HALVES = (torch.float16, torch.bfloat16)
 # Most tensors are of one form, which one call can tell; asking `plain` about each would cost more than measuring it.
 _FORM = attrgetter("dtype", "layout", "is_nested", "requires_grad")
@@ -69,8 +71,7 @@ def spread(tensor: Tensor, most: int, keep_last: bool = False) -> Tensor:
 
 def sample(tensor: Tensor) -> Tensor:
     """A copy of evenly spread entries, in a dtype that can hold their sums."""
-    dtype = torch.float64 if tensor.dtype is torch.float64 else torch.float32
-    return spread(tensor, SAMPLE).to(dtype, copy=True).flatten()
+    return spread(tensor, SAMPLE).to(_wide(tensor), copy=True).flatten()
 
 
 def number(tensor: object) -> float | None:
@@ -158,11 +159,8 @@ def norms(tensors: dict[int, Tensor]) -> dict[int, float]:
             found |= norms(some)
         return found
     for group in _groups(tensors, found):
-        dense = [*group.values()]
-        rough = [*map(_half_norm, dense)] if dense[0].dtype in _HALVES else internals.norms(dense)
-        # One transfer for all: each makes an accelerator's program wait.
-        values = torch.stack(rough).tolist() if len(rough) > 2 else map(Tensor.item, rough)
-        for key, norm in zip(group, values, strict=True):
+        rough = _rough_norms([*group.values()]) if len(group) < _FEWEST_STACKED else _stacked_norms(group)
+        for key, norm in zip(group, rough, strict=True):
             found[key] = norm if 1e-15 < norm < math.inf or math.isnan(norm) else _careful_norm(group[key])
     return found
 
@@ -190,6 +188,31 @@ def _groups(tensors: dict[int, Tensor], empty: dict[int, float]) -> Iterable[dic
     return groups.values()
 
 
+def _rough_norms(dense: list[Tensor]) -> Iterable[float]:
+    rough = [*map(_half_norm, dense)] if dense[0].dtype in _HALVES else internals.norms(dense)
+    # One transfer for all: each makes an accelerator's program wait.
+    return torch.stack(rough).tolist() if len(rough) > 2 else map(Tensor.item, rough)
+
+
+def _stacked_norms(group: dict[int, Tensor]) -> Iterable[float]:
+    """A small tensor's norm costs less than the call that takes it, so those of one shape share a call."""
+    by_shape: defaultdict[torch.Size, list[int]] = defaultdict(list)
+    for key, tensor in group.items():
+        by_shape[tensor.shape].append(key)
+    found: dict[int, float] = {}
+    for shape, keys in by_shape.items():
+        if len(keys) >= _FEWEST_STACKED and len(keys) * shape.numel() <= PART:
+            rows = torch.stack([group[key] for key in keys]).reshape(len(keys), -1)
+            found.update(zip(keys, torch.linalg.vector_norm(rows, dim=1, dtype=_wide(rows)).tolist(), strict=True))
+    if others := [key for key in group if key not in found]:
+        found.update(zip(others, _rough_norms([group[key] for key in others]), strict=True))
+    return map(found.__getitem__, group)
+
+
+def _wide(tensor: Tensor) -> torch.dtype:
+    return torch.float64 if tensor.dtype is torch.float64 else torch.float32
+
+
 def _half_norm(tensor: Tensor) -> Tensor:
     """In single precision, for which the CPU makes a copy."""
     norm: Callable[..., Tensor] = torch.linalg.vector_norm
@@ -204,7 +227,6 @@ def _careful_norm(tensor: Tensor) -> float:
     peak = max(float(once.amax()), -float(once.amin()))
     if peak == 0 or not math.isfinite(peak):
         return abs(peak)
-    wide = torch.float64 if tensor.dtype is torch.float64 else torch.float32
-    root = math.sqrt(peak)  # the reciprocal of the peak itself may overflow
+    wide, root = _wide(tensor), math.sqrt(peak)  # the reciprocal of the peak itself may overflow
     sizes = [float(torch.linalg.vector_norm(part.to(wide) / root / root)) for part, _ in parts(once)]
     return peak * math.hypot(*sizes) * math.sqrt(tensor.numel() / once.numel())
