@@ -16,6 +16,7 @@ from gradwidget.data.trace import BackwardPass, Op, Trace
 TENSORS = ("float", "complex", "int", "bool")
 MOST_ROUTES = 100  # lines at which values leave torch; each is tried against every line at which numbers come in
 MOST_EXITS = 8  # of one line: a loop's exits all come from the same leaves, so the latest few speak for the rest
+MOST_GRAPHS = 16  # that are remembered; most rules ask about the same few losses
 
 
 class Dataflow:
@@ -34,6 +35,7 @@ class Dataflow:
         self._ways_in: dict[
             tuple[Stack, bool], tuple[int, list[list[int]]]
         ] = {}  # exits tried, and those that lead here
+        self._graphs: dict[frozenset[int], list[Op]] = {}
         self._pass_ids = [each.id for each in trace.passes]
         for op in trace.ops.values():
             self._follow(op)
@@ -67,8 +69,12 @@ class Dataflow:
 
     def in_graph(self, starts: Iterable[int]) -> list[Op]:
         """The values that the graph of these is made of, in forward order."""
-        found = self.upstream(starts, lambda op: (op.requires_grad or op.in_custom_function) and op.leaf is None)
-        return sorted(op for op in found if op.leaf is None)
+        if (ends := frozenset(starts)) not in self._graphs:
+            if len(self._graphs) == MOST_GRAPHS:
+                self._graphs.clear()
+            found = self.upstream(ends, lambda op: (op.requires_grad or op.in_custom_function) and op.leaf is None)
+            self._graphs[ends] = sorted(op for op in found if op.leaf is None)
+        return self._graphs[ends].copy()
 
     @cached_property
     def users(self) -> dict[int, list[int]]:

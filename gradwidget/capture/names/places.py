@@ -118,7 +118,8 @@ class Places:
     def at(self, start: FrameType | None) -> Place:
         kinds, forwards, frame = self._kinds, self._forwards, start
         key: list[int] = []
-        call = via = applying = None
+        in_modules: list[FrameType] = []
+        via = applying = None
         while frame is not None:
             code = id(frame.f_code)
             try:
@@ -132,7 +133,7 @@ class Places:
                     if not key:
                         via = frame
                 elif kind == MODULE:
-                    call = call or self._call_of(frame.f_locals["self"])
+                    in_modules.append(frame)
                 elif kind == USER:
                     key += code, frame.f_lasti
                     if len(key) == 2 * MOST_FRAMES:
@@ -140,13 +141,15 @@ class Places:
                 else:
                     break
             frame = frame.f_back
+        modules = [in_modules[0].f_locals["self"]] if in_modules else []
+        call = self._call_of(modules[0]) if modules else None
         whole_key = (call, via and id(via.f_code), *key)
         place = self._places.get(whole_key)
         if place is None:
-            frames = list(self._frames(start, frame and frame.f_back))
-            modules = [each.f_locals["self"] for each in frames if self._kind(each) == MODULE]
+            modules += [each.f_locals["self"] for each in in_modules[1:]]
             self._note_calls(modules)
             if (lines := tuple(key)) not in self._stacks:
+                frames = self._frames(start, frame and frame.f_back)
                 self._stacks[lines] = self._stack((each, each.f_lasti) for each in frames)
             library, calls = via.f_code.co_qualname if via else "", tuple(map(self._call_of, modules))
             place = self._places[whole_key] = Place(self._stacks[lines], call[0] if call else None, library, calls)

@@ -59,7 +59,7 @@ class Stop(NamedTuple):
 def check(facts: Facts) -> Diagnoses:
     timeline = facts.timeline
     zero = {key: since for key in timeline.norms if (since := _zero_since(facts, key)) is not None}
-    probed = [each for each in timeline.completed[::-1] if each.flows][:MOST_PASSES]
+    probed = [each for each in timeline.completed[::-1] if each.flows][:MOST_PASSES] if zero else []
     for backward in sorted(probed, key=lambda each: not each.traced):  # only a traced pass is sure to have lines
         here = {key for key, since in zero.items() if backward.norms.get(key) == 0 and backward.id >= since.id}
         stops = _stops(backward, here) if here else []
