@@ -3,8 +3,10 @@
 This runs at every step of the tightest loop, where each call of a function shows in the benchmark.
 """
 
+import itertools
 import math
 import sys
+import weakref
 from collections.abc import Callable
 from types import FrameType
 from typing import Any
@@ -31,16 +33,18 @@ class StepCounter:
         self.line = 0  # the user's stack of lines at the latest pass
         self.repeats = False  # the pass before it came from the same line
         self.accumulated = False  # some pass was a `backward()`, and not `autograd.grad`
-        self.optimizer: Callable[[], Any] = lambda: None  # the latest to step, weakly held
         self._lines_in_iteration: set[int] = set()
         self.count_at_update = 0
         self._pattern: tuple[int, bool, bool] | None = None
         self._settled = False  # the last two passes were alike, and each was an iteration with one loss
         self._is_on_cuda = False
         self._last_routine = -1  # the `count` of the latest pass that was routine
-        self.lone_optimizer = 0  # id of the one that made the last two steps alone, with a gradient for all it holds
+        self.optimizer: Callable[[], Any] = lambda: None  # the latest to step, weakly held
+        self.lone_optimizer = 0  # its number, if it made the last two steps alone, with a gradient for all it holds
         self.steps = self.iteration_of_step = 0
-        self._count_at_step: dict[int, int] = {}  # by optimizer
+        self._numbers: dict[int, tuple[weakref.ref[Any], int]] = {}  # of optimizers, by their id
+        self._next_number = itertools.count(1).__next__
+        self._count_at_step: dict[int, int] = {}  # by an optimizer's number
         self.in_step: set[int] = set()  # the optimizers that have taken their turn in the latest step
         self.turns_before = 0  # how many did in the step before
         self._newcomer = 0  # one that joined that step, and had never stepped before
@@ -75,7 +79,9 @@ class StepCounter:
     def is_routine_update(self, optimizer: Any) -> bool:
         """Counts the step if it is the usual one after such a pass: one optimizer, and a gradient for all it holds."""
         count = self.count
-        if count != self._last_routine or count - self.count_at_update != 1 or id(optimizer) != self.lone_optimizer:
+        if count != self._last_routine or count - self.count_at_update != 1:
+            return False
+        if not self.lone_optimizer or optimizer is not self.optimizer():
             return False
         for group in optimizer.param_groups:
             for tensor in group["params"]:
@@ -107,6 +113,15 @@ class StepCounter:
 
     def _unscaled(self, loss: float) -> float:
         return loss / (measure.number(self.scale) or 1)
+
+    def number_of(self, optimizer: object) -> int:
+        """Its `id()` will not do: whether the next optimizer inherits that is a matter of chance."""
+        reference, number = self._numbers.get(id(optimizer), (None, 0))
+        if reference is None or reference() is not optimizer:
+            self._count_at_step.pop(number, None)
+            number = self._next_number()
+            self._numbers[id(optimizer)] = weakref.ref(optimizer), number
+        return number
 
     def count_update(self, optimizer: int) -> bool:
         """A step is an update that follows a backward pass. Optimizers that take turns in one iteration share it."""

@@ -35,7 +35,10 @@ class ScalerHooks:
         self._cell.counter.scale = internals.scale_of(scaler)
 
     def _after_step(self, scaler: Any, optimizer: Any, *args: Any, **kwargs: Any) -> None:
-        if self._cell.counter.count_update(id(optimizer)) and self._limit:
+        counter, is_new = self._cell.counter, False
+        with self._cell.gaps.guard("observe an optimizer step"):
+            is_new = counter.count_update(counter.number_of(optimizer))
+        if is_new and self._limit:
             self._limit.after_update(id(optimizer))
 
     def _refused_step(self, scaler: Any, optimizer: Any, *args: Any, **kwargs: Any) -> None:

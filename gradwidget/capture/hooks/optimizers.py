@@ -22,6 +22,7 @@ from gradwidget.capture.step_limit import StepLimit
 from gradwidget.capture.tensors import measure
 from gradwidget.data.trace import Optimizer, OptimizerStep
 
+MOST_NEWS = 64  # optimizers; a loop that keeps building them must not use up the returns of tracing
 _PLAIN = {Tensor, torch.nn.Parameter}  # a subclass would notice that its `.grad` is read
 _is_compiling = torch.compiler.is_dynamo_compiling
 
@@ -50,7 +51,8 @@ class OptimizerHooks:
         self._handles, self._samples = [], {}
 
     def record_refused(self, optimizer: torch.optim.Optimizer) -> None:
-        self._cell.counter.count_update(id(optimizer))
+        counter = self._cell.counter
+        counter.count_update(counter.number_of(optimizer))
         self._record(optimizer, without_grad=1)
 
     def _around_construction(self, original: Any) -> Any:
@@ -102,15 +104,16 @@ class OptimizerHooks:
                     for tensor in group["params"]:
                         if tensor.grad is None:
                             without_grad += 1
-                pattern = (id(optimizer), without_grad, counter.count - counter.count_at_update)
+                number = counter.number_of(optimizer)
+                pattern = (number, without_grad, counter.count - counter.count_at_update)
                 counter.count_at_update = counter.count
-                counter.count_update(id(optimizer))
-                is_usual = pattern == self._pattern == (id(optimizer), 0, 1) and counter.turns_before == 1
+                counter.count_update(number)
+                is_usual = pattern == self._pattern == (number, 0, 1) and counter.turns_before == 1
                 is_plain = is_usual and not self._limit and _PLAIN.issuperset(map(type, parameters_of(optimizer)))
-                counter.lone_optimizer = id(optimizer) * is_plain
+                counter.lone_optimizer = number * is_plain
                 if pattern != self._pattern:
                     self._pattern = pattern
-                    schedule.observe(pattern)
+                    schedule.observe((min(number, MOST_NEWS), *pattern[1:]))
                     if groups and groups[0]["params"]:
                         counter.optimizer = weakref.ref(optimizer)
                 if schedule.detailed and not internals.in_cuda_graph():

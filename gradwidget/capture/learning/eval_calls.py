@@ -20,11 +20,11 @@ def install(cell: CellState, patches: Patches) -> None:
         def eval(*args: Any, **kwargs: Any) -> Any:
             try:
                 if not _is_compiling() and cell.open and args and len(seen) < MOST_CALLS:
-                    frame = sys._getframe(1)
-                    if (call := (id(args[0]), id(frame.f_code), frame.f_lasti)) not in seen:
-                        seen.add(call)
-                        with cell.gaps.guard("observe `eval()`"):
-                            place, module = cell.places.here(frame), cell.inventory.module(args[0])
+                    with cell.gaps.guard("observe `eval()`"):
+                        frame, module = sys._getframe(1), cell.inventory.module(args[0])
+                        if (call := (module, id(frame.f_code), frame.f_lasti)) not in seen:
+                            seen.add(call)
+                            place = cell.places.here(frame)
                             cell.eval_calls.append(EvalCall(cell.tick(), place, module, cell.schedule.iteration))
                 return original(*args, **kwargs)
             except BaseException as error:
