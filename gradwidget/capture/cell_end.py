@@ -10,7 +10,7 @@ from gradwidget.capture import internals, sequence
 from gradwidget.capture.hooks.backward import asked_about, shape_of
 from gradwidget.capture.hooks.node_hooks import describe_gradients
 from gradwidget.capture.learning import failed_call, weights
-from gradwidget.capture.state import CellState
+from gradwidget.capture.state import CellState, identity
 from gradwidget.capture.tensors import graphs, measure
 from gradwidget.data.options import StepsDone
 from gradwidget.data.trace import BackwardPass, Failure, Place
@@ -21,7 +21,7 @@ def examine_error(cell: CellState, error: BaseException) -> tuple[Failure | None
     place, frames = cell.places.of_traceback(error.__traceback__)
     if isinstance(error, StepsDone) or (isinstance(error, SystemExit) and error.code in (None, 0)):
         return None, frames
-    op = cell.failed_op[1] if cell.failed_op and cell.failed_op[0] == id(error) else None
+    op = cell.failed_op[1] if cell.failed_op and cell.failed_op[0] == identity(error) else None
     message = ""
     with suppress(Exception):  # its `__str__` is the user's code
         message = text if len(text := str(error)) < 5000 else text[:5000] + "…"
@@ -35,7 +35,7 @@ def _failed_pass(cell: CellState, error: BaseException, place: Place) -> Backwar
         return None
     (roots, accumulates, inputs), counter = found, cell.counter
     live = graphs.walk(roots, cell.inventory)
-    if cell.failed_pass and cell.failed_pass[0] == id(error):
+    if cell.failed_pass and cell.failed_pass[0] == identity(error):
         record = cell.failed_pass[1]
     else:  # it was not being recorded, or was refused before it reached the engine
         known = [cell.values.known(root) for root in roots if isinstance(root, torch.Tensor)]

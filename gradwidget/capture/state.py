@@ -32,6 +32,7 @@ from gradwidget.data.trace import (
     ZeroGrad,
 )
 
+_ARGUMENTS = vars(BaseException)["args"].__get__  # past any property of a subclass
 _cells: weakref.WeakSet[CellState] = weakref.WeakSet()
 
 
@@ -78,13 +79,18 @@ class CellState:
         self.retention = Retention(self.since, self.tick, self.gaps, self.values, self.passes, events)
         self.probed_iteration = 0  # the latest in which every node's gradient was measured
         self.refused: int | None = None
-        self.failed_op: tuple[int, int] | None = None  # id of the latest exception, and what raised it
-        self.failed_pass: tuple[int, BackwardPass] | None = None
+        self.failed_op: tuple[object, int] | None = None  # the latest exception's `identity`, and what raised it
+        self.failed_pass: tuple[object, BackwardPass] | None = None
         self.custom_backwards: dict[str, Site] = {}
         _cells.add(self)
 
     def on_own_thread(self) -> bool:
         return threading.get_ident() == self.thread
+
+
+def identity(error: BaseException) -> object:
+    """Holding an exception would keep its frames alive, and a caught one hands its `id()` on to the next."""
+    return id(error), [each for each in _ARGUMENTS(error) if type(each) is str]
 
 
 @contextmanager

@@ -21,7 +21,7 @@ from gradwidget.capture.hooks.tracing import State, Tracing
 from gradwidget.capture.learning import weights
 from gradwidget.capture.names.places import locals_of
 from gradwidget.capture.schedule import ENTRIES_PER_UNIT, WINDOW
-from gradwidget.capture.state import CellState
+from gradwidget.capture.state import CellState, identity
 from gradwidget.capture.step_limit import StepLimit
 from gradwidget.capture.tensors import graphs, measure
 from gradwidget.capture.tensors.values import Values
@@ -198,7 +198,7 @@ class BackwardHooks:
                 running.hooks.remove()
             with internals.unobserved():
                 if error is not None:
-                    record.failed, self._cell.failed_pass = True, (id(error), record)
+                    record.failed, self._cell.failed_pass = True, (identity(error), record)
                 elif record.accumulates:
                     self._measure_gradients(running)
                 elif running.hooks:

@@ -20,7 +20,7 @@ from gradwidget.capture.hooks.grad_mode import EARLIER
 from gradwidget.capture.learning.operands import Operands
 from gradwidget.capture.names.inventory import parameters_of
 from gradwidget.capture.schedule import ENTRIES_PER_UNIT
-from gradwidget.capture.state import CellState
+from gradwidget.capture.state import CellState, identity
 from gradwidget.capture.tensors import graphs
 from gradwidget.capture.tensors.finiteness import SMALL
 from gradwidget.capture.tensors.numeric import NumericCheck
@@ -160,7 +160,7 @@ class Operations:
         op = self._values.add_other(
             call.name, call.place, inputs, "nothing", switch=call.switch, arguments=call.arguments
         )
-        self._cell.failed_op = (id(error), op.id)
+        self._cell.failed_op = (identity(error), op.id)
 
     def zero_grad(self, owner: torch.optim.Optimizer | torch.nn.Module, frame: FrameType) -> None:
         inventory, optimizer = self._cell.inventory, None
