@@ -115,7 +115,10 @@ class StepCounter:
         return loss / (measure.number(self.scale) or 1)
 
     def number_of(self, optimizer: object) -> int:
-        """Its `id()` will not do: whether the next optimizer inherits that is a matter of chance."""
+        """Its `id()` will not do: whether the next optimizer inherits that is a matter of chance.
+
+        Nor will the inventory's key, whose record would show an optimizer with no traced step as one that never steps.
+        """
         reference, number = self._numbers.get(id(optimizer), (None, 0))
         if reference is None or reference() is not optimizer:
             self._count_at_step.pop(number, None)

@@ -52,9 +52,9 @@ def test_late_fault_is_found_under_an_optimizer_with_the_id_of_the_last(monkeypa
     assert (alike.history, alike.parameters) == (apart.history, apart.parameters)
 
 
-def test_endless_new_optimizers_are_counted_and_stop_being_news(monkeypatch):
+def test_endless_new_optimizers_are_counted_and_stop_looking_new(monkeypatch):
     observed = set()
-    monkeypatch.setattr(optimizers, "MOST_NEWS", 5)
+    monkeypatch.setattr(optimizers, "MOST_OPTIMIZERS", 5)
     monkeypatch.setattr(schedule.Schedule, "observe", lambda self, pattern, size=0: observed.add(pattern))
     assert train_in_stages(50, 2).history.total_steps == 100
     assert len(observed) < 15

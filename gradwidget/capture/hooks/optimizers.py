@@ -22,7 +22,7 @@ from gradwidget.capture.step_limit import StepLimit
 from gradwidget.capture.tensors import measure
 from gradwidget.data.trace import Optimizer, OptimizerStep
 
-MOST_NEWS = 64  # optimizers; a loop that keeps building them must not use up the returns of tracing
+MOST_OPTIMIZERS = 64  # whose steps look new; a loop that keeps building them must not use up the returns of tracing
 _PLAIN = {Tensor, torch.nn.Parameter}  # a subclass would notice that its `.grad` is read
 _is_compiling = torch.compiler.is_dynamo_compiling
 
@@ -113,7 +113,7 @@ class OptimizerHooks:
                 counter.lone_optimizer = number * is_plain
                 if pattern != self._pattern:
                     self._pattern = pattern
-                    schedule.observe((min(number, MOST_NEWS), *pattern[1:]))
+                    schedule.observe((min(number, MOST_OPTIMIZERS), *pattern[1:]))
                     if groups and groups[0]["params"]:
                         counter.optimizer = weakref.ref(optimizer)
                 if schedule.detailed and not internals.in_cuda_graph():
