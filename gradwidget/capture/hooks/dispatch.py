@@ -8,6 +8,7 @@ from typing import Any
 from gradwidget.capture import internals
 from gradwidget.capture.hooks.patches import Patches
 from gradwidget.capture.names.libraries import TORCH
+from gradwidget.capture.names.places import locals_of
 
 Call = tuple[Callable[..., Any], tuple[Any, ...], dict[str, Any]]
 
@@ -27,6 +28,16 @@ def call_again(frame: FrameType) -> Call:
     args = (*(values[name] for name in names[: code.co_argcount]), *(values[rest] if rest else ()))
     kwargs = {name: values[name] for name in names[code.co_argcount :]} | (values[keywords] if keywords else {})
     return FunctionType(code, frame.f_globals, code.co_name, None, closure), args, kwargs
+
+
+def with_dropped_arguments(function: Any, caller: FrameType, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
+    """A function lists its arguments by hand for the mode, and some forget one, as `l1_loss` does its `weight`."""
+    code = caller.f_code
+    count = code.co_argcount + code.co_kwonlyargcount
+    if len(args) + len(kwargs) >= count or getattr(function, "__code__", None) is not code:
+        return function, args, kwargs
+    values, names = locals_of(caller), code.co_varnames[min(len(args), code.co_argcount) : count]
+    return function, args, {name: values[name] for name in names} | kwargs
 
 
 class _ModeSetAside:

@@ -52,6 +52,8 @@ class Mode(TorchFunctionMode):
                     name, is_metadata = _describe(func)
                 else:
                     name, is_metadata = self._names.get(func) or self._learn(func)
+                    if caller and name != _BACKWARD:  # which has merged two of its arguments by now
+                        func, args, kwargs = dispatch.with_dropped_arguments(func, caller, args, kwargs)
                 if is_metadata:
                     self._on_metadata_call(name, args, frame)
                 else:
