@@ -3,6 +3,8 @@
 from types import GetSetDescriptorType, MemberDescriptorType
 from typing import Any
 
+from gradwidget.data import interruptions
+
 _BASES, _MEMBERS = vars(type)["__mro__"].__get__, vars(type)["__dict__"].__get__
 
 
@@ -13,7 +15,8 @@ def attributes(value: object) -> dict[str, Any]:
         if type(reader) is GetSetDescriptorType or type(reader) is MemberDescriptorType:
             try:
                 found = reader.__get__(value)
-            except Exception:  # a proxy that is written in C
+            except Exception as error:  # a proxy that is written in C
+                interruptions.pass_on(error)
                 return {}
             return found if type(found) is dict else dict(dict.items(found)) if issubclass(type(found), dict) else {}
     return {}

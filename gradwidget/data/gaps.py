@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
+from gradwidget.data import interruptions
+
 STRICT = "GRADWIDGET_STRICT"  # set by the tests, so that a fault of ours raises and cannot pass as a gap
 
 # "fault": our own code failed. "unsupported": this torch lacks what tracing needs. "partial": any other limit.
@@ -31,8 +33,12 @@ class Gaps:
     def add(self, text: str) -> None:
         self._gaps[text] = Gap("partial", text)
 
+    def add_blind_spot(self, text: str) -> None:
+        self._gaps[text] = Gap("unsupported", text)
+
     def fault(self, task: str, error: Exception) -> None:
         """Code that runs at every operation calls this from its own `except`, which costs less than `guard`."""
+        interruptions.pass_on(error)
         if os.environ.get(STRICT):
             raise error
         text = f"gradwidget failed to {task} ({type(error).__name__}: {str(error)[:200]})."

@@ -2,9 +2,11 @@
 
 import gc
 import itertools
+import signal
 import sys
 import threading
 from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
 
 import pytest
 import torch
@@ -13,6 +15,7 @@ from shell import blamed
 
 import gradwidget
 from gradwidget.capture.hooks.patches import PACKAGE
+from gradwidget.data.gaps import STRICT
 from gradwidget.session import Run
 
 CUT = "nn.Linear(2, 1)(torch.ones(2)).detach().backward()"
@@ -96,3 +99,50 @@ def test_next_cell_gets_its_report(shell, phase):
         assert (everything(), shell.ipython.showtraceback) == before, interrupter.where
     assert len(tried) > 10
     assert blamed(shell.check(CUT)) == [("graph-detached", CUT)]
+
+
+class Preempted(RuntimeError):
+    pass
+
+
+class Handlers:
+    def method(self, number, frame):
+        del number, frame
+        raise Preempted
+
+    def __call__(self, *_):
+        signal.signal(signal.SIGUSR1, signal.SIG_IGN)
+        raise Preempted
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGUSR1"), reason="needs POSIX signals")
+@pytest.mark.parametrize("handler", [Handlers().method, Handlers(), partial(Handlers.method, None)], ids=range(3))
+def test_exception_of_a_signal_handler_reaches_the_users_code(monkeypatch, handler):
+    monkeypatch.delenv(STRICT)  # which would pass on every exception
+    net, arrived = torch.nn.Linear(2, 1), []
+    optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+
+    def send_at(moments, frame, event, argument):
+        if event == "call" and frame.f_code.co_filename.startswith(PACKAGE) and next(moments) == 0:
+            arrived.append(False)
+            signal.raise_signal(signal.SIGUSR1)
+
+    before = signal.getsignal(signal.SIGUSR1)
+    try:
+        for moment in range(0, 400, 13):
+            signal.signal(signal.SIGUSR1, handler)
+            with gradwidget.watch() as watched:
+                try:
+                    sys.setprofile(partial(send_at, itertools.count(-moment)))
+                    for _ in range(3):
+                        optimizer.zero_grad()
+                        net(torch.ones(2)).sum().backward()
+                        optimizer.step()
+                except Preempted:
+                    arrived[-1] = True
+                finally:
+                    sys.setprofile(None)
+            assert not any("gradwidget failed" in gap for gap in watched.report.gaps), moment
+    finally:
+        signal.signal(signal.SIGUSR1, before)
+    assert len(arrived) > 20 and all(arrived)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from typing import Any
 
 import torch
@@ -15,6 +14,7 @@ from gradwidget.capture.names.inventory import Inventory, parameters_of
 from gradwidget.capture.names.namespace import Found
 from gradwidget.capture.tensors import graphs
 from gradwidget.collector import collector_paused
+from gradwidget.data import interruptions
 from gradwidget.data.trace import GraphContainer, Variable
 
 MOST_VARIABLES = 2000
@@ -59,12 +59,14 @@ class VariableNames:
                     named.add(id(found.value))
                     if (key := self._name(found, everything)) is not None:
                         leaves[key], self._inventory.leaves[key].rank = found.value, rank
-            except Exception:  # an odd bystander, such as a tensor that has escaped from `vmap`, costs only its name
-                continue
+            except Exception as error:  # an odd bystander, such as a tensor that escaped from `vmap`, costs its name
+                interruptions.pass_on(error)
         for found in everyone:
             if issubclass(type(found.value), torch.optim.Optimizer):
-                with suppress(Exception):
+                try:
                     self._name_optimizer(found)
+                except Exception as error:
+                    interruptions.pass_on(error)
         for (name, size), seqs in contained.items():
             if name not in self.containers or size >= self.containers[name].size:
                 self.containers[name] = GraphContainer(name, size, tuple(seqs))

@@ -14,6 +14,7 @@ from gradwidget.capture.internals import Node
 from gradwidget.capture.names.inventory import Inventory
 from gradwidget.capture.tensors import deep_graph_free, measure
 from gradwidget.capture.tensors.storages import Storages
+from gradwidget.data import interruptions
 from gradwidget.data.trace import BackwardGraph, Region, Saved
 
 ACCUMULATE = "AccumulateGrad"
@@ -33,7 +34,8 @@ def node_of(root: Any) -> Node | None:
         return getattr(root, "node", None)  # a GradientEdge
     try:
         return root.grad_fn
-    except RuntimeError:  # a view whose base was changed in a way that autograd forbids
+    except RuntimeError as error:  # a view whose base was changed in a way that autograd forbids
+        interruptions.pass_on(error)
         return None
 
 

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from gradwidget.capture.random_state import random_state_kept
+from gradwidget.data import interruptions
 from gradwidget.data.gaps import Gaps
 from gradwidget.data.trace import FunctionCall, Mismatch
 
@@ -46,7 +47,7 @@ class NumericCheck:
                         found += _compare(function, candidate, call)
                     break
                 except Exception as error:  # the user's Function may reject these copies in any way
-                    problem = error
+                    interruptions.pass_on(problem := error)
             else:
                 reason = f"{type(problem).__name__}: {str(problem).partition(chr(10))[0][:160]}"
                 self._gaps.add(f"The numeric check could not run `{call.name}` on double-precision copies ({reason}).")

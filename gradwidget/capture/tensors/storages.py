@@ -10,6 +10,8 @@ from collections.abc import Callable
 
 import torch
 
+from gradwidget.data import interruptions
+
 FEWEST_SWEPT = 64  # entries that a table by `id()` gains before those of freed tensors are cleared out
 
 
@@ -34,7 +36,8 @@ class Storages:
     def of(self, tensor: torch.Tensor) -> Storage:
         try:
             memory = tensor.untyped_storage()
-        except (RuntimeError, NotImplementedError, ValueError):  # sparse, batched and lazy tensors
+        except (RuntimeError, ValueError) as error:  # sparse, batched and lazy tensors
+            interruptions.pass_on(error)
             return _NOWHERE
         known = self._known.get(id(memory))
         if known is None or known.ref() is not memory:
