@@ -13,6 +13,7 @@ dependencies:
   - matplotlib-base=3.11.2
   - msgspec=0.21.1
   - nbformat=5.11.1
+  - psutil=7.2.2
   - pygments=2.21.0
   - pygraphviz=2.0.3
   - python-graphviz=0.21

@@ -58,14 +58,17 @@ class Report(ReportData):
     def assert_healthy(self, ignore: Iterable[str] = ()) -> None:
         """Raise AssertionError, with the text report, on an error or a warning whose code is not in `ignore`.
 
-        A run with no verdict fails too: a test must not pass because its backward never ran.
+        A run that did not learn fails too, unless `not-learning` is ignored. So does a run with no verdict: a test
+        must not pass because its backward never ran.
         """
         __tracebackhide__ = True
         from gradwidget.rules import known_codes
 
         ignored = known_codes([ignore] if isinstance(ignore, str) else ignore)
         alarms = [each for each in self.findings if each.severity != "note" and each.code not in ignored]
-        if alarms or self.verdict.level == "unknown":
+        did_not_learn = any(each.code == "not-learning" for each in self.findings)
+        is_excused = did_not_learn and "not-learning" in ignored
+        if alarms or (not is_excused and (did_not_learn or self.verdict.level == "unknown")):
             raise AssertionError(str(self))
         if self.verdict.doubt:
             raise AssertionError(f"Apart from the ignored findings: {self.verdict.doubt}\n\n{self}")
@@ -120,7 +123,9 @@ def write_patches(report: ReportData, target: Path, notebook: Path | None = None
     """With `notebook`, the report's cells are those of that file."""
     from gradwidget.patching import diff_file
 
-    _write_atomically(target, diff_file.render((each.patch for each in report.findings if each.patch), notebook))
+    content = diff_file.render((each.patch for each in report.findings if each.patch), notebook)
+    if content or not target.exists():  # an empty diff must not replace one that has yet to be applied
+        _write_atomically(target, content)
 
 
 def _write_atomically(target: Path, content: bytes) -> None:

@@ -16,7 +16,7 @@ from gradwidget import sources
 from gradwidget.collector import collector_paused
 from gradwidget.data.finding import Finding
 from gradwidget.data.gaps import Gaps
-from gradwidget.data.options import Options, StepsDone, library_folders, step_count
+from gradwidget.data.options import Options, is_stop, library_folders, step_count
 from gradwidget.data.schema import Progress, Verdict
 from gradwidget.diagnose import assembly
 from gradwidget.report import Report
@@ -72,7 +72,11 @@ class Run:
 
     def is_its_stop(self, error: BaseException | None) -> bool:
         """Whether this run raised the exception to end the code after its steps. Runs can be nested."""
-        return isinstance(error, StepsDone) and self._recorder is not None and self._recorder.has_stopped_the_code
+        return is_stop(error) and self.has_stopped_the_code
+
+    @property
+    def has_stopped_the_code(self) -> bool:
+        return self._recorder is not None and self._recorder.has_stopped_the_code
 
     def start(self, caller: FrameType | None) -> None:
         try:
@@ -98,7 +102,7 @@ class Run:
         return Report(
             Verdict("unknown", "This run could not be observed, so there is no verdict. The code itself ran as usual."),
             gaps=tuple(gap.text for gap in self.gaps),
-            error=None if error is None else _describe(error),
+            error=None if error is None else sources.without_own_folders(_describe(error)),
             subject=self._subject,
         )
 
@@ -179,16 +183,16 @@ class watch:
         assert run is not None
         try:
             run.stop()
-        except KeyboardInterrupt:
+        except BaseException:  # an interrupt
             run.stop()
             raise
         scopes: list[Scope] = []
         with run.gaps.guard("find the variables"):
             scopes = _scopes_of(sys._getframe(1))
-        is_stop = run.is_its_stop(error)
+        is_its_stop = run.is_its_stop(error)
         self._report = run.finish(scopes, error)
         remember(self._report)
-        return is_stop
+        return is_its_stop
 
 
 def _scopes_of(frame: FrameType) -> list[Scope]:

@@ -14,6 +14,7 @@ from types import CodeType
 from typing import Any, NamedTuple
 
 from gradwidget.data.gaps import Gap
+from gradwidget.data.patch import lines_of
 from gradwidget.data.trace import Source, Trace
 
 MOST_CELLS = 200
@@ -42,17 +43,22 @@ def read(files: Iterable[str]) -> dict[str, Source]:
         text for each in inputs[::-1] for text in (each.compiled, each.typed.rstrip()) if _NOT_A_LINE_END.search(text)
     ]
     texts = {name: _rejoined("".join(lines).rstrip(), odd) for name, lines in in_memory.items()}
-    cells = [name for name, text in texts.items() if text in recent]
+    earlier = [name for name, text in texts.items() if text in recent]
 
     sources = {}
-    for file in dict.fromkeys((*cells, *files)):
+    for file in dict.fromkeys((*earlier, *files)):
         if file not in in_memory:
             linecache.checkcache(file)  # a module may have been edited and reloaded
         text = texts[file] if file in texts else "".join(linecache.getlines(file)).rstrip()
-        lines, number = _lines(text), numbers.get(file)
+        lines, number = lines_of(text), numbers.get(file)
         typed = _as_typed(text, number, inputs) if file in in_memory else None
         sources[file] = typed or Source(_short_path(file) if number is None else f"Cell In[{number}]", lines, lines)
     return sources
+
+
+def cells() -> dict[str, str]:
+    """The text of each recent cell, by its label."""
+    return {source.label: "\n".join(source.shown) for source in read(()).values()}
 
 
 def as_they_ran(trace: Trace, running: Mapping[str, RunningFile]) -> Trace:
@@ -61,14 +67,16 @@ def as_they_ran(trace: Trace, running: Mapping[str, RunningFile]) -> Trace:
     for file, (first_seen, codes) in running.items():
         if (source := sources.get(file)) is None or not os.path.isfile(file):
             continue
-        texts = (source.lines, _lines(first_seen.rstrip()), _verified.get(file, ()))
+        texts = (source.lines, lines_of(first_seen.rstrip()), _verified.get(file, ()))
         lines = _verified[file] = next((each for each in texts if _compiles_to(each, codes)), ())
         if lines != source.lines:
             sources[file] = Source(source.label, lines, lines)
             effect = "its lines are quoted as they were then" if lines else "its lines cannot be quoted"
             edited = f"{source.label} was edited after Python had loaded it. The old code ran, and {effect}."
             gaps.append(Gap("partial", edited))
-    return dataclasses.replace(trace, sources=sources, gaps=tuple(gaps))
+    failure = trace.failure and trace.failure._replace(message=without_own_folders(trace.failure.message))
+    gaps = [each._replace(text=without_own_folders(each.text)) for each in gaps]
+    return dataclasses.replace(trace, sources=sources, gaps=tuple(gaps), failure=failure)
 
 
 def _compiles_to(lines: tuple[str, ...], codes: list[CodeType]) -> bool:
@@ -116,7 +124,7 @@ def _in_memory() -> dict[str, list[str]]:
 
 def _rejoined(text: str, originals: list[str]) -> str:
     """IPython stores a cell with a line end in place of each form feed and its kin. Its history has the original."""
-    for original in ("\n".join(_lines(each)) for each in originals):
+    for original in ("\n".join(lines_of(each)) for each in originals):
         if text and _NOT_A_LINE_END.sub("\n", original).endswith(text):
             return original[-len(text) :]
     return text
@@ -135,18 +143,18 @@ def _inputs(shell: Any) -> list[_Input]:
 
 def _as_typed(text: str, number: int | None, inputs: list[_Input]) -> Source | None:
     """The newest cell that is this code, or that holds it under a cell magic such as `%%time`."""
-    lines = _lines(text)
+    lines = lines_of(text)
     known = [each for each in inputs if each.number == number and each.compiled == text]
     for cell in known or reversed(inputs):
         label = f"Cell In[{cell.number}]"
         if cell.compiled == text:
-            typed = _lines(cell.typed)
+            typed = lines_of(cell.typed)
             # IPython drops the blank lines at the top of a cell; `%%gradcheck` puts them back.
             blank = next((at for at, line in enumerate(typed) if line.strip()), 0)
             offset = next((at for at in (blank, 0) if _lines_up(lines, typed[at:])), None)
             return Source(label, lines, lines) if offset is None else Source(label, lines, typed, offset)
         if text and "run_cell_magic(" in cell.compiled and re.match(r"(\s*#.*\n)*\s*%%", cell.typed):
-            typed = _lines(cell.typed.rstrip())
+            typed = lines_of(cell.typed.rstrip())
             offset = len(typed) - len(lines)
             if offset > 0 and _lines_up(lines, typed[offset:]):
                 return Source(label, lines, typed, offset)
@@ -158,16 +166,23 @@ def _lines_up(compiled: tuple[str, ...], typed: tuple[str, ...]) -> bool:
     return len(typed) >= len(compiled) and all(shown.endswith(own) or "get_ipython()" in own for own, shown in pairs)
 
 
-def _lines(text: str) -> tuple[str, ...]:
-    return tuple(re.split(r"\r\n|\r|\n", text)) if text else ()
+def without_own_folders(message: str) -> str:
+    """An error's text may hold whole paths."""
+    for folder, short in _own_folders():
+        message = message.replace(folder + os.sep, short)
+    return message
 
 
-def _short_path(file: str) -> str:
+def _own_folders() -> list[tuple[str, str]]:
     """Reports get posted, so they should not give away the name of a home folder."""
     folders = [(os.path.expanduser("~"), "~" + os.sep)]
     with suppress(OSError):  # the working folder may have been deleted
         folders.insert(0, (os.getcwd(), ""))
-    for folder, short in folders:
+    return [each for each in folders if os.path.dirname(each[0]) != each[0]]
+
+
+def _short_path(file: str) -> str:
+    for folder, short in _own_folders():
         if file.startswith(folder + os.sep):
             return short + file.removeprefix(folder + os.sep)
     return file

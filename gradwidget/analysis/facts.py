@@ -8,13 +8,16 @@ from gradwidget.analysis.graph.cuts import BlockedGradient, Cuts
 from gradwidget.analysis.graph.dataflow import Dataflow
 from gradwidget.analysis.graph.no_graph import NoGradInputs
 from gradwidget.analysis.graph.second_backward import SecondBackward, SecondBackwards
+from gradwidget.analysis.learning import histories
 from gradwidget.analysis.learning.axes import Axes
+from gradwidget.analysis.learning.histories import ModelHistory
 from gradwidget.analysis.learning.kinds import Kinds
 from gradwidget.analysis.learning.objectives import Objectives
 from gradwidget.analysis.learning.progress import Training, trainings
 from gradwidget.analysis.names import Names
 from gradwidget.analysis.source.code import Code
 from gradwidget.analysis.source.guesses import Guesses
+from gradwidget.analysis.source.pending import Pending
 from gradwidget.analysis.source.routes import Routes
 from gradwidget.analysis.training.grad_history import GradHistory
 from gradwidget.analysis.training.missing_grads import MissingGrads
@@ -44,6 +47,7 @@ class Facts:
         self.second_backwards = SecondBackwards(trace, code, routes, flow, names, self.guess)
         self.kinds, self.axes = Kinds(flow), Axes(flow)
         self.objectives = Objectives(trace, flow, timeline, self.kinds)
+        self.pending = Pending(trace, code, routes)
         self.failure = trace.failure
         self.error = errors.recognise(trace.failure.message) if trace.failure else None
         self.failed_pass = trace.failure.backward if trace.failure else None
@@ -59,6 +63,27 @@ class Facts:
     @cached_property
     def trainings(self) -> list[Training]:
         return trainings(self.trace, self.timeline, self.objectives, self.step)
+
+    @cached_property
+    def histories(self) -> list[ModelHistory]:
+        return histories.of(self)
+
+    @property
+    def is_interrupted(self) -> bool:
+        """The last kind ends a cell that awaits."""
+        return bool(self.failure and self.failure.kind in ("KeyboardInterrupt", "Terminated", "CancelledError"))
+
+    @property
+    def is_cut_short(self) -> bool:
+        return self.trace.stop is not None or self.is_interrupted
+
+    @cached_property
+    def has_hidden_path(self) -> bool:
+        """Whether some value went through an index that this version of torch did not show."""
+        ops, flow = self.timeline.ops if self.trace.hides_indexing else [], self.flow
+        places = {op.place.stack for op in ops if op.name in ("input", "apply", "rewrap")}
+        indices = (op for op in ops if op.value_kind in ("int", "bool") and op.id not in flow.users)
+        return any(map(self.routes.goes_through_an_index, places)) or any(flow.lost[op.id] for op in indices)
 
     def is_a_weight(self, leaf: int) -> bool:
         return self.trace.leaves[leaf].is_parameter or leaf in self.timeline.trained

@@ -12,14 +12,15 @@ from gradwidget.capture.hooks.node_hooks import describe_gradients
 from gradwidget.capture.learning import failed_call, weights
 from gradwidget.capture.state import CellState, identity
 from gradwidget.capture.tensors import graphs, measure
-from gradwidget.data.options import StepsDone
+from gradwidget.data.options import is_stop
 from gradwidget.data.trace import BackwardPass, Failure, Place
 
 
 def examine_error(cell: CellState, error: BaseException) -> tuple[Failure | None, list[FrameType]]:
     """The failure, unless the code ended on purpose; and the user's frames at that moment."""
+    error = _behind_exit(cell, error)
     place, frames = cell.places.of_traceback(error.__traceback__)
-    if isinstance(error, StepsDone) or (isinstance(error, SystemExit) and error.code in (None, 0)):
+    if is_stop(error) or (isinstance(error, SystemExit) and error.code in (None, 0)):
         return None, frames
     op = cell.failed_op[1] if cell.failed_op and cell.failed_op[0] == identity(error) else None
     message = ""
@@ -27,6 +28,14 @@ def examine_error(cell: CellState, error: BaseException) -> tuple[Failure | None
         message = text if len(text := str(error)) < 5000 else text[:5000] + "…"
     call = failed_call.read(cell, error.__traceback__)
     return Failure(type(error).__name__, message, place, op, _failed_pass(cell, error, place), call), frames
+
+
+def _behind_exit(cell: CellState, error: BaseException) -> BaseException:
+    """Hydra and many scripts print an error, and then exit. An exit with no error status hides only torch's own."""
+    if not isinstance(error, SystemExit) or (behind := error.__cause__ or error.__context__) is None:
+        return error
+    is_torchs = internals.failed_backward(behind.__traceback__) or (cell.failed_op or [0])[0] == identity(behind)
+    return _behind_exit(cell, behind) if is_torchs or error.code not in (None, 0) else error
 
 
 def _failed_pass(cell: CellState, error: BaseException, place: Place) -> BackwardPass | None:

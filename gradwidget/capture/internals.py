@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 
+from gradwidget.data import interruptions
 from gradwidget.data.gaps import Gap
 
 Node = Any  # torch has no common class for built-in and custom graph nodes
@@ -47,6 +48,8 @@ _module_attributes = vars(torch.nn.Module)["__dict__"].__get__  # past any prope
 _VERSION = attrgetter("_version")
 
 SETS_MODE_ASIDE = _probe("overrides._pop_mode_temporarily", None) and (torch.overrides, "_pop_mode_temporarily")
+# `torch.save` calls this first, under whatever name it was imported.
+STARTS_SAVING = "_check_save_filelike" if _probe("serialization._check_save_filelike", None) else "_save"
 ENGINE = "_engine_run_backward"
 HAS_ENGINE = _probe(f"autograd.{ENGINE}", _BACKWARD) is not None
 MODULE_CALL: CodeType | None = _probe("nn.Module._call_impl.__code__", "operations were not tied to modules")
@@ -108,7 +111,7 @@ def place_mode(mode: object, present: bool) -> None:
         modes.insert(int(bool(modes) and _must_stay_lowest(modes[0])), mode)
     try:
         _set_modes(modes)
-    except KeyboardInterrupt:  # the user's modes must not be lost
+    except BaseException:  # after an interrupt, the user's modes must not be lost
         _set_modes(modes)
         raise
 
@@ -130,7 +133,8 @@ def versions(tensors: list[torch.Tensor]) -> list[int]:
     """The counts of in-place changes. Inference tensors have none."""
     try:
         return [*map(_VERSION, tensors)]
-    except RuntimeError:
+    except RuntimeError as error:
+        interruptions.pass_on(error)
         return [0 if each.is_inference() else each._version for each in tensors]
 
 
@@ -145,7 +149,8 @@ def is_leaf(tensor: torch.Tensor) -> bool:
         return False
     try:
         return tensor.is_leaf
-    except RuntimeError:
+    except RuntimeError as error:
+        interruptions.pass_on(error)
         return False
 
 
@@ -260,6 +265,7 @@ def saved_tensors(node: Node, may_unpack: bool = False) -> Iterator[tuple[str, t
             unpacked = _as_tuple(getattr(node, "saved_tensors" if is_custom else f"_saved_{slot}"))
             tensors = tensors or list(unpacked)
         except RuntimeError as error:
+            interruptions.pass_on(error)
             problem = str(error)
         for tensor in tensors or [None]:
             if tensor is not None or problem:

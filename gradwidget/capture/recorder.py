@@ -43,7 +43,7 @@ class Recorder:
 
     @property
     def has_stopped_the_code(self) -> bool:
-        return self._cell.stopped
+        return self._cell.stop is not None
 
     def start(self, caller: FrameType | None) -> None:
         cell, patches = self._cell, Patches()
@@ -55,7 +55,14 @@ class Recorder:
             tracing = Tracing(cell, operations.zero_grad)
             grad_mode = GradModeHooks(cell, tracing)
             optimizers = OptimizerHooks(cell, tracing, grad_mode, limit)
-            self._undos = [cell.places.release, patches.undo, optimizers.remove, tracing.remove]
+            self._undos = [
+                cell.curves.read_weights,
+                cell.places.release,
+                patches.undo,
+                optimizers.remove,
+                tracing.remove,
+            ]
+            self._undos += [limit.release] if limit else []
             scalers = ScalerHooks(cell, limit, optimizers.record_refused)
             for hooks in (grad_mode, BackwardHooks(cell, tracing, limit, scalers), optimizers):
                 hooks.install(patches)
@@ -106,7 +113,7 @@ class Recorder:
             since=cell.since,
             first_seq=cell.first_seq,
             subject=cell.options.subject,
-            stopped=cell.stopped,
+            stop=cell.stop,
             watched=cell.watched,
             passes=tuple(record for record in list(cell.passes) if record.norms or not cell.open),
             ops=dict(values.ops),
@@ -138,10 +145,13 @@ class Recorder:
             unusual_iterations=tuple(cell.schedule.unusual_iterations),
             losses=counter.losses.series(),
             first_bad_loss=counter.losses.first_bad[0] if counter.losses.first_bad else None,
+            curves=cell.curves.snapshot(),
+            raised=dict(cell.raised),
             failure=failure,
             sources=self._read_sources(list(shared.code.files)),
             gaps=(*cell.gaps, *internals.missing(), *_unreadable(inventory.leaves.values())),
             compiled=cell.saw_compiled_code,
+            hides_indexing=not internals.SHOWS_INDEXING,
             threaded=cell.saw_threads,
             versions=_versions(),
         )

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from gradwidget.capture import sequence
+from gradwidget.capture.curves import Curves
 from gradwidget.capture.names.inventory import Inventory
 from gradwidget.capture.names.places import Places, SeenCode
 from gradwidget.capture.names.variable_names import VariableNames
@@ -28,6 +29,7 @@ from gradwidget.data.trace import (
     GradModeChange,
     OptimizerStep,
     Site,
+    Stop,
     WeightSample,
     ZeroGrad,
 )
@@ -58,7 +60,8 @@ class CellState:
         self.tick, self.storages = shared.tick, shared.storages
         self.inventory, self.values = shared.inventory, shared.values
         self.since, self.first_seq, self.thread = self.tick(), sequence.upcoming(), threading.get_ident()
-        self.open = self.watched = self.stopped = self.saw_compiled_code = False
+        self.open = self.watched = self.saw_compiled_code = False
+        self.stop: Stop | None = None
         self.has_foreign_nodes = False  # another thread has built a graph since the last backward pass
         self.saw_threads = False
         self.gaps = Gaps()
@@ -68,7 +71,8 @@ class CellState:
         self.places = Places(self.inventory, shared.code)
         self.variable_names = VariableNames(self.inventory, self.values.known)
         self.schedule = Schedule(options.trace_all, options.steps is not None)
-        self.counter = StepCounter(self.schedule, self.places)
+        self.curves = Curves(self.storages, self.inventory, self.gaps)
+        self.counter = StepCounter(self.schedule, self.places, self.curves)
         self.passes: list[BackwardPass] = []
         self.optimizer_steps: list[OptimizerStep] = []
         self.zero_grads: list[ZeroGrad] = []
@@ -80,6 +84,7 @@ class CellState:
         self.probed_iteration = 0  # the latest in which every node's gradient was measured
         self.refused: int | None = None
         self.failed_op: tuple[object, int] | None = None  # the latest exception's `identity`, and what raised it
+        self.raised: dict[int, str] = {}
         self.failed_pass: tuple[object, BackwardPass] | None = None
         self.custom_backwards: dict[str, Site] = {}
         _cells.add(self)

@@ -14,6 +14,7 @@ from typing import Any
 from torch import Tensor
 
 from gradwidget.capture import internals, sequence
+from gradwidget.capture.curves import Curves
 from gradwidget.capture.losses import Losses
 from gradwidget.capture.names.places import Places
 from gradwidget.capture.schedule import Schedule
@@ -24,8 +25,8 @@ _MINUS_INF = -math.inf
 
 
 class StepCounter:
-    def __init__(self, schedule: Schedule, places: Places) -> None:
-        self._schedule, self._places = schedule, places
+    def __init__(self, schedule: Schedule, places: Places, curves: Curves) -> None:
+        self._schedule, self._places, self._curves = schedule, places, curves
         self.scale: Tensor | None = None  # a GradScaler's factor, if it has multiplied a loss since the last pass
         self.losses = Losses()
         self.count = 0
@@ -70,6 +71,7 @@ class StepCounter:
             return False
         schedule.iteration, self.previous_seq, self.seq, self.scale = iteration, self.seq, seq, None
         self.count = self._last_routine = count + 1
+        self._curves.add_loss(self.line, loss)
         if iteration < losses.next_point:
             losses.latest = (iteration, loss)
         else:
@@ -90,6 +92,7 @@ class StepCounter:
         self.count_at_update = self._count_at_step[self.lone_optimizer] = count
         self.steps += 1
         self.iteration_of_step = self._schedule.iteration
+        self._curves.add_routine_update(optimizer, self.lone_optimizer, self.steps, self.iteration_of_step)
         return True
 
     def count_backward(self, roots: Any, accumulates: bool) -> float | None:
@@ -106,7 +109,8 @@ class StepCounter:
 
         loss = measure.number(roots[0]) if roots and accumulates else None
         if loss is not None:
-            if self.losses.add(schedule.iteration, self._unscaled(loss), is_first):
+            self._curves.add_loss(line, unscaled := self._unscaled(loss))
+            if self.losses.add(schedule.iteration, unscaled, is_first):
                 schedule.look_closer()
             self._settled, self._is_on_cuda, self.scale = is_alike, roots[0].is_cuda, None
         return loss
@@ -126,8 +130,9 @@ class StepCounter:
             self._numbers[id(optimizer)] = weakref.ref(optimizer), number
         return number
 
-    def count_update(self, optimizer: int) -> bool:
+    def count_update(self, stepping: object) -> bool:
         """A step is an update that follows a backward pass. Optimizers that take turns in one iteration share it."""
+        optimizer = self.number_of(stepping)
         previous, self._count_at_step[optimizer] = self._count_at_step.get(optimizer, 0), self.count
         if previous == self.count:
             return False
@@ -138,6 +143,8 @@ class StepCounter:
         else:
             self.in_step.add(optimizer)
             self._newcomer = optimizer if not previous and self.steps > 1 else 0
+        if not internals.in_transform():
+            self._curves.add_update(stepping, optimizer, self.steps, self._schedule.iteration)
         return True
 
     def comes_round_again(self, frame: FrameType) -> bool:

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,7 +18,8 @@ _USAGE = """gradwidget [OPTIONS] SCRIPT.py [ARGS...]
        gradwidget [OPTIONS] -m MODULE [ARGS...]
        gradwidget [OPTIONS] NOTEBOOK.ipynb"""
 _EXIT_CODES = """The exit code is 0 for a healthy run; 1 for an error, a warning or an exception; 2 if the command line
-or the file is wrong; 3 if too little was observed for a verdict; or else the one that the script gave to sys.exit."""
+or the file is wrong; 3 if the model did not learn, or too little was observed for a verdict; or else the one that
+the script gave to sys.exit."""
 
 
 class Request(NamedTuple):
@@ -27,7 +29,12 @@ class Request(NamedTuple):
     options: Options
     save: list[Path]
     quiet: bool
+    keep_going: bool
     ranks: int  # the number of processes under `torchrun`
+
+    @property
+    def is_notebook(self) -> bool:
+        return not self.is_module and Path(self.target).suffix.lower() == ".ipynb"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -46,6 +53,7 @@ def _parser() -> _Parser:
     add("--ignore", metavar="CODE", action="append", default=[], help="silence a code; may be repeated")
     add("--trace", choices=("auto", "all"), default="auto", help="all: trace every step of a long run")
     add("--numeric", action="store_true", help="check custom autograd Functions against finite differences")
+    add("--keep-going", action="store_true", help="in a notebook, go on after a cell that raises")
     add("--quiet", action="store_true", help="print no report")
     add("--explain", metavar="CODE", nargs="?", const="", help="explain a code, or list them all, and run nothing")
     add("target", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
@@ -71,7 +79,20 @@ def parse(argv: Sequence[str]) -> Request:
         parser.error("name a script, a module or a notebook to run")
     if Path(words[0]).resolve() in map(Path.resolve, save):
         raise Refusal(f"--save would overwrite {words[0]}, which is the code to run")
-    return Request(words[0], given.is_module, words[1:], options, save, given.quiet, ranks)
+    for word in words[1:]:
+        if taken := next((path for path in save if _names(word, path)), None):
+            raise Refusal(f"--save would overwrite {taken.name}, which the code is given as `{word}`: use another name")
+    request = Request(words[0], given.is_module, words[1:], options, save, given.quiet, given.keep_going, ranks)
+    if request.keep_going and not request.is_notebook:
+        raise Refusal("--keep-going is for the cells of a notebook: a script cannot go on after an error")
+    return request
+
+
+def _names(argument: str, path: Path) -> bool:
+    """Also as `--config=a.json`, `-ca.json`, `@a.json` and in a list."""
+    parts = {argument, argument.partition("=")[2], argument.removeprefix("@"), *re.split(r"[=,\[\]]", argument)}
+    parts |= {argument[2:]} if re.match(r"-\w", argument) else set()
+    return any(os.path.realpath(os.path.expanduser(part)) == os.path.realpath(path) for part in parts)
 
 
 def _writable(path: str, ranks: int) -> Path:

@@ -1,8 +1,8 @@
 """What passes between the command and the code that runs a script or a notebook."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
+from gradwidget.data.options import is_stop
 from gradwidget.report import Report
 
 
@@ -16,15 +16,11 @@ class Outcome(NamedTuple):
     exit_code: int  # that of the user's code; 0 leaves it to the verdict
 
 
-# It runs the user's code, and calls its argument as soon as that has ended.
-Runner = Callable[[Callable[[], None]], Outcome]
-
-
 def exit_code_of(error: BaseException | None) -> int:
     """As Python's own."""
     if isinstance(error, SystemExit):
         return error.code if isinstance(error.code, int) else int(error.code is not None)
-    return 130 if isinstance(error, KeyboardInterrupt) else int(error is not None)
+    return 130 if isinstance(error, KeyboardInterrupt) else int(error is not None and not is_stop(error))
 
 
 def describe_syntax_error(name: str, error: SyntaxError) -> str:

@@ -3,7 +3,6 @@
 import builtins
 import contextlib
 import importlib.util
-import os
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -12,19 +11,22 @@ from pathlib import Path
 from types import CodeType, ModuleType
 
 from gradwidget import session
+from gradwidget.cli import imports
 from gradwidget.cli.arguments import Request
-from gradwidget.cli.outcome import Outcome, Refusal, Runner, describe_syntax_error, exit_code_of
+from gradwidget.cli.ending import Ending
+from gradwidget.cli.outcome import Outcome, Refusal, describe_syntax_error, exit_code_of
 
 
-def prepare(request: Request) -> Runner:
+def prepare(request: Request) -> Callable[[Ending], int]:
     main = ModuleType("__main__")
     vars(main).update(__builtins__=builtins, __annotations__={}, __cached__=None)
     try:
         code = (_load_module if request.is_module else _load_script)(request, main)
     except SyntaxError as error:
         raise Refusal(describe_syntax_error(request.target, error)) from None
-    except (OSError, ValueError) as error:  # the second: null bytes
+    except (OSError, ValueError, RecursionError, MemoryError) as error:  # null bytes, or too deep to compile
         raise Refusal(f"cannot run {request.target}: {getattr(error, 'strerror', None) or error}") from None
+    importlib.import_module("gradwidget.capture.recorder")  # and torch, which takes long enough for a Ctrl-C
     return partial(_run, request, code, main)
 
 
@@ -32,13 +34,13 @@ def _load_script(request: Request, main: ModuleType) -> CodeType:
     path = Path(request.target).absolute()
     vars(main).update(__file__=str(path), __loader__=SourceFileLoader("__main__", str(path)))
     sys.argv = [request.target, *request.arguments]
-    _search_first(path.resolve().parent)
+    imports.search_first(path.resolve().parent)
     return compile(path.read_bytes(), path, "exec", dont_inherit=True)
 
 
 def _load_module(request: Request, main: ModuleType) -> CodeType:
     sys.argv = ["-m", *request.arguments]
-    _search_first(Path.cwd())
+    imports.search_first(Path.cwd())
     try:
         spec = importlib.util.find_spec(request.target)
         if spec and spec.submodule_search_locations is not None:
@@ -53,31 +55,28 @@ def _load_module(request: Request, main: ModuleType) -> CodeType:
     return code
 
 
-def _search_first(folder: Path) -> None:
-    """In place of the entry that Python made for gradwidget itself."""
-    if not sys.flags.safe_path:
-        sys.path[0] = str(folder)
+def _run(request: Request, code: CodeType, main: ModuleType, ending: Ending) -> int:
+    run = session.Run(request.options._replace(leave=ending.leave))
 
+    def finish(error: BaseException | None) -> Outcome:
+        run.stop()
+        session.remember(report := run.finish([vars(main)], error))
+        return Outcome(report, [report], exit_code_of(error))
 
-def _run(request: Request, code: CodeType, main: ModuleType, on_end: Callable[[], None]) -> Outcome:
-    run, folder, process = session.Run(request.options), Path.cwd(), os.getpid()
     error: BaseException | None = None
     sys.modules["__main__"] = main
+    ending.expect(finish)
     run.start(sys._getframe())
     try:
         exec(code, vars(main))
     except BaseException as raised:
         error = raised.with_traceback(raised.__traceback__ and raised.__traceback__.tb_next)
     run.stop()
-    failure = None if run.is_its_stop(error) else error
-    _show(failure)
-    if os.getpid() != process:  # a child that the script forked has run to the end of the file
-        sys.exit(exit_code_of(failure))
-    on_end()
-    with contextlib.chdir(folder):  # the report names files from where the command was typed
-        report = run.finish([vars(main)], error)
-    session.remember(report)
-    return Outcome(report, [report], exit_code_of(failure))
+    with contextlib.suppress(AttributeError, OSError, ValueError):  # the script may have closed or replaced a stream
+        _show(error)
+    if ending.is_in_a_child:  # one that the script forked has run to the end of the file
+        sys.exit(exit_code_of(error))
+    return ending.conclude(error)
 
 
 def _show(error: BaseException | None) -> None:

@@ -1,9 +1,11 @@
 """One diagnosis and the lines that it points at. In all prose here, `backticks` mark code."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from gradwidget.data.patch import Patch
+
+MOST_SPANS, LONGEST_LINE = 8, 300
 
 Severity = Literal["error", "warning", "note"]
 
@@ -53,3 +55,15 @@ class Finding:
     parameters: tuple[str, ...] = ()  # names of the affected parameters
     nodes: tuple[int, ...] = ()  # ids of the graph nodes where it happened
     patch: Patch | None = None  # None where the right edit is not certain
+
+
+def with_shown_source(finding: Finding) -> Finding:
+    """Without the lines that no view shows: only the first span has its context, unless the diff has that."""
+    if not finding.spans:
+        return finding
+    first, *related = finding.spans[:MOST_SPANS]
+    if finding.patch:
+        in_diff = {(hunk.file, row.line) for hunk in finding.patch.hunks() for row in hunk.rows}
+        is_shown = (first.location.file, first.location.line) in in_diff
+        first = Span(first.location, first.label, () if is_shown else first.before[-1:])
+    return replace(finding, spans=(first, *(Span(span.location, span.label) for span in related)))

@@ -1,9 +1,9 @@
 """What the user and the rules ask of one run."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from gradwidget.data.wording import Subject
 
@@ -16,14 +16,22 @@ class Options(NamedTuple):
     libraries: tuple[str, ...] = ()  # folders whose code is not the user's
     subject: Subject = "cell"
     measured: frozenset[str] = frozenset()  # operations whose operands some rule wants statistics of
+    leave: Callable[[], NoReturn] | None = None  # ends the process after `steps`, where no more code is to run
 
 
 class StepsDone(BaseException):
     """Ends the user's code after `--steps`. It is no `Exception`, so that a training loop does not catch it."""
 
-    def _render_traceback_(self) -> list[str]:
-        """For `%run`, which shows whatever ends its script."""
-        return ["gradwidget stopped this code, because it had made its steps."]
+
+class Terminated(KeyboardInterrupt):
+    """Stands for a signal that ends the process, such as SIGTERM. It is never raised."""
+
+
+def is_stop(error: BaseException | None) -> bool:
+    """A task group hands the stop on inside an exception group."""
+    if isinstance(error, BaseExceptionGroup):
+        return all(map(is_stop, error.exceptions))
+    return isinstance(error, StepsDone)
 
 
 def step_count(value: str | int) -> int:

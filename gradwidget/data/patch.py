@@ -1,9 +1,13 @@
 """The edits of the user's source that remove a cause. This is part of the saved format."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
+
+# A report holds no source that it does not show, and so no patch that is too large to show whole.
+MOST_ROWS, LONGEST_ROW = 120, 1000
 
 
 @dataclass(frozen=True)
@@ -18,7 +22,7 @@ class Edit:
 
 @dataclass(frozen=True)
 class Excerpt:
-    """Source as it ran: the whole of a cell, or the lines of a file around an edit."""
+    """Unchanged lines beside an edit, as they ran."""
 
     file: str
     line: int
@@ -43,7 +47,7 @@ class Patch:
     edits: tuple[Edit, ...]  # they do not overlap, and all refer to the source as it ran
     excerpts: tuple[Excerpt, ...] = ()
     rerun: tuple[str, ...] = ()  # the cells to run after the edits, in order; the checked cell is the last
-    digests: dict[str, str] = field(default_factory=dict, hash=False)  # of each edited file that is not a cell
+    digests: dict[str, str] = field(default_factory=dict, hash=False)  # of each edited cell and file
 
     @property
     def files(self) -> list[str]:
@@ -54,19 +58,19 @@ class Patch:
     def cells(self) -> list[str]:
         return [file for file in self.files if is_cell(file)]
 
-    def original(self, cell: str) -> tuple[str, ...]:
-        """The lines of one of `cells`, as it ran."""
-        return next((each.lines for each in self.excerpts if each.file == cell), ())
+    def is_for(self, cell: str, text: str) -> bool:
+        """Whether this is the text that one of `cells` had when it ran."""
+        return digest(lines_of(text)) == self.digests.get(cell)
 
-    def repaired(self, cell: str) -> str:
+    def repaired(self, cell: str, text: str) -> str:
         """The text of one of `cells` after the edits, with its magic line."""
-        return "\n".join(applied(self.original(cell), [edit for edit in self.edits if edit.file == cell])).rstrip()
+        return "\n".join(applied(lines_of(text), [edit for edit in self.edits if edit.file == cell])).rstrip()
 
-    def hunks(self, context: int = 1) -> list[Hunk]:
-        """The diff, with up to two unchanged lines around each edit. Edits that are close together share a hunk."""
-        return [Hunk(file, tuple(rows)) for file in self.files for rows in self._runs(file, context)]
+    def hunks(self) -> list[Hunk]:
+        """The diff, with an unchanged line around each edit. Edits that are close together share a hunk."""
+        return [Hunk(file, tuple(rows)) for file in self.files for rows in self._runs(file)]
 
-    def _runs(self, file: str, context: int) -> Iterator[list[Row]]:
+    def _runs(self, file: str) -> Iterator[list[Row]]:
         known = {n: text for each in self.excerpts if each.file == file for n, text in enumerate(each.lines, each.line)}
 
         def unchanged(start: int, stop: int) -> list[Row]:
@@ -75,14 +79,19 @@ class Patch:
         rows: list[Row] = []
         end = 0
         for edit in sorted((each for each in self.edits if each.file == file), key=lambda each: each.line):
-            if rows and edit.line - end > 2 * context:
-                yield [*rows, *unchanged(end, end + context)]
+            if rows and edit.line - end > 2:
+                yield [*rows, *unchanged(end, end + 1)]
                 rows = []
-            rows += unchanged(end if rows else edit.line - context, edit.line)
+            rows += unchanged(end if rows else edit.line - 1, edit.line)
             rows += [Row("-", line, text) for line, text in enumerate(edit.old, edit.line)]
             rows += [Row("+", None, text) for text in edit.new]
             end = edit.line + len(edit.old)
-        yield [*rows, *unchanged(end, end + context)]
+        yield [*rows, *unchanged(end, end + 1)]
+
+
+def lines_of(text: str) -> tuple[str, ...]:
+    """As Python's compiler counts them; `str.splitlines` differs."""
+    return tuple(re.split(r"\r\n|\r|\n", text)) if text else ()
 
 
 def is_cell(file: str) -> bool:

@@ -1,7 +1,7 @@
 """Everything that a report holds, as plain data. This is the saved format: add fields with defaults, change none."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 from gradwidget.data.finding import Finding, Location
 from gradwidget.data.wording import Subject
@@ -14,14 +14,39 @@ Status = Literal["ok", "none", "zero", "non-finite", "frozen"]
 NodeKind = Literal["op", "parameter", "input", "loss"]
 Flow = Literal["flows", "zero", "non-finite", "unreached", "unmeasured"]
 Mark = Literal["cut", "freed", "overwritten"]
+Level = Literal["healthy", "unknown", "warning", "error"]  # unknown: it did not learn, or too little was observed
+Area = Literal["gradients", "update", "learning", "data", "validation"]
+AREAS: tuple[Area, ...] = get_args(Area)
 
 
 @dataclass(frozen=True)
 class Verdict:
-    level: Literal["healthy", "unknown", "warning", "error"]  # unknown: too little was observed to say
+    level: Level
     text: str
     doubt: str = ""  # why the run would not be called healthy even with no findings
     note: str = ""  # where no fault was found, and yet the loss shows no learning: what to try
+
+
+@dataclass(frozen=True)
+class Check:
+    """What the verdict knows of one area."""
+
+    area: Area
+    state: Literal["passed", "failed", "not checked"]
+    text: str
+
+
+@dataclass(frozen=True)
+class CellSummary:
+    """A cell that trained or raised, where the command ran a whole notebook."""
+
+    name: str
+    level: Level
+    steps: int
+    learning: str  # how its loss went
+    codes: tuple[str, ...] = ()
+    raised: str | None = None  # the type of its exception
+    may_raise: bool = False
 
 
 @dataclass(frozen=True)
@@ -122,6 +147,8 @@ class ReportData:
     versions: dict[str, str] = field(default_factory=dict)
     subject: Subject = "cell"  # what was watched
     terms: tuple[Term, ...] = ()
+    checks: tuple[Check, ...] = ()
+    cells: tuple[CellSummary, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -117,6 +117,9 @@ class Statistics(NamedTuple):
     is_exact: bool  # else they are those of a few thousand evenly spread entries
     entries: Sequence[float] = ()  # some of its rows, one after another; a row runs along the last axis
     columns: int = 1  # entries in each of those rows
+    counts: tuple[
+        tuple[int, int], ...
+    ] = ()  # of the targets of a loss: each class, and how often it stands in them all
 
 
 class WeightSample(NamedTuple):
@@ -205,6 +208,7 @@ class BackwardPass:
     reached: frozenset[int] = frozenset()  # leaves in its graph, or in a pass nested in it
     asked: tuple[Asked, ...] = ()
     failed: bool = False
+    line: int = 0  # stands for the user's stack of lines
     scale: float | None = None  # a GradScaler's factor, which is part of the loss and of every norm here
     before: dict[int, float] = field(default_factory=dict)  # norms of the `.grad`s that were there already
     norms: dict[int, float] = field(default_factory=dict)  # norms of the `.grad`s afterwards
@@ -233,6 +237,31 @@ class OptimizerStep(NamedTuple):
     seq: int = 0
     step: int = 0
     rates: tuple[float | None, ...] = ()  # the learning rate of each parameter group
+    number: int = 0  # of the optimizer; unlike a key, one that never steps in a traced iteration has it too
+
+
+class Point(NamedTuple):
+    """What one line of backward gave to one update."""
+
+    step: int
+    iteration: int
+    optimizer: int  # as `OptimizerStep.number`
+    loss: float  # the mean over the passes, without a GradScaler's factor
+    passes: int
+    last_loss: float
+    rates: tuple[float | None, ...]
+
+
+class Curve(NamedTuple):
+    """The loss of one line of backward over all the updates of one set of weights, traced or not."""
+
+    line: int  # as `BackwardPass.line`
+    weights: int  # the same for all the optimizers that start with the same tensor
+    updates: int
+    first_loss: float
+    points: tuple[Point, ...]  # spread evenly over the run
+    latest: tuple[Point, ...]  # of each of the last updates
+    weight_norm: float | None  # at the end
 
 
 class ZeroGrad(NamedTuple):
@@ -324,6 +353,8 @@ class Optimizer:
     has_state: bool = False  # it keeps something from step to step, such as momentum
     maximizes: bool = False
     is_scheduled: bool = False  # a learning-rate scheduler has been made for it
+    has_own_schedule: bool = False  # its rate was set after it was built, or its class may work one out
+    groups: tuple[frozenset[int], ...] = ()
 
 
 class Variable(NamedTuple):
@@ -369,6 +400,14 @@ class Failure(NamedTuple):
     call: FailedCall | None = None
 
 
+class Stop(NamedTuple):
+    """What happened after `--steps` had ended the code."""
+
+    ran: tuple[Site, ...] = ()  # the user's lines, in order
+    refused: tuple[str, ...] = ()  # what they were kept from doing
+    in_other_thread: bool = False
+
+
 class Source(NamedTuple):
     label: str
     lines: tuple[str, ...]  # as Python compiled them
@@ -381,7 +420,7 @@ class Trace:
     since: int = 0  # this cell's first id; older ones come from earlier watched cells
     first_seq: int = 0
     subject: Subject = "cell"
-    stopped: bool = False  # by `--steps`
+    stop: Stop | None = None
     watched: bool = True  # False where it was pieced together after the fact
     ops: Mapping[int, Op] = field(default_factory=dict)
     non_finite: Mapping[int, NonFiniteValue] = field(default_factory=dict)
@@ -413,10 +452,13 @@ class Trace:
     unusual_iterations: tuple[int, ...] = ()  # untraced ones that looked different, and so brought tracing back
     losses: tuple[tuple[int, float], ...] = ()  # by iteration
     first_bad_loss: int | None = None
+    curves: tuple[Curve, ...] = ()
+    raised: Mapping[int, str] = field(default_factory=dict)  # the type of the error of each operation that raised one
     failure: Failure | None = None
     sources: Mapping[str, Source] = field(default_factory=dict)
     gaps: tuple[Gap, ...] = ()
     compiled: bool = False  # some of the code ran under torch.compile, out of view
+    hides_indexing: bool = False  # as torch 2.3 does
     threaded: bool = False  # some of a forward pass ran in other threads, out of view
     versions: Mapping[str, str] = field(default_factory=dict)
 

@@ -8,11 +8,13 @@ from importlib.metadata import PackageNotFoundError, version
 
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.source.code import shortened
-from gradwidget.data.finding import Finding, Span
+from gradwidget.data.finding import Finding, Span, with_shown_source
 from gradwidget.data.gaps import Gaps
 from gradwidget.data.patch import Patch
-from gradwidget.data.schema import Graph, History, Parameter, Term
-from gradwidget.data.trace import Trace
+from gradwidget.data.schema import Check, Graph, History, Parameter, Term, Verdict
+from gradwidget.data.trace import Stop, Trace
+from gradwidget.data.wording import listed
+from gradwidget.diagnose.checks import checks
 from gradwidget.diagnose.drawing import draw
 from gradwidget.diagnose.loss_terms import loss_terms
 from gradwidget.diagnose.ranking import Cause, root_causes
@@ -20,7 +22,7 @@ from gradwidget.diagnose.table import Table
 from gradwidget.diagnose.verdict import verdict
 from gradwidget.patching.building import build
 from gradwidget.report import Report
-from gradwidget.rules._base import Diagnosis, Stage
+from gradwidget.rules._base import Diagnosis
 
 MOST_FINDINGS = 20  # nobody reads more, and each adds to the graph
 
@@ -38,7 +40,7 @@ def report(trace: Trace, ignore: Collection[str] = ()) -> Report:
     with gaps.guard("draw the graph"):
         graphs, nodes = draw(facts, [each.diagnosis.spot for each in causes])
     findings = tuple(
-        replace(_finding(facts, cause, at), patch=_patch(facts, cause.diagnosis))
+        with_shown_source(replace(_finding(facts, cause, at), patch=_patch(facts, cause.diagnosis)))
         for cause, at in zip(causes, nodes, strict=True)
     )
     first_bad = min((each.step for each in findings if each.step and each.severity != "note"), default=None)
@@ -50,9 +52,13 @@ def report(trace: Trace, ignore: Collection[str] = ()) -> Report:
     with gaps.guard("list the terms of the loss"):
         terms = loss_terms(facts)
     _note_limits(facts, gaps, parameters)
-    failure = trace.failure
+    failure, covered = trace.failure, tuple[Check, ...]()
+    top = Verdict("unknown", "Part of this run could not be observed, so there is no verdict.", "There is no verdict.")
+    with gaps.guard("reach a verdict"):
+        top = verdict(facts, findings, parameters, gaps, any(each.diagnosis.may_start_later for each in causes))
+        covered = checks(facts, findings, top, gaps)
     return Report(
-        verdict(facts, findings, parameters, gaps),
+        top,
         findings,
         parameters,
         graphs,
@@ -63,6 +69,7 @@ def report(trace: Trace, ignore: Collection[str] = ()) -> Report:
         versions={"gradwidget": _own_version(), **trace.versions},
         subject=trace.subject,
         terms=terms,
+        checks=covered,
     )
 
 
@@ -80,8 +87,8 @@ def _note_limits(facts: Facts, gaps: Gaps, parameters: tuple[Parameter, ...]) ->
             "traced. After that, a few steps were traced now and then, and whenever a step looked different. "
             f"{facts.words.trace_all} traces every step."
         )
-    if trace.stopped:
-        gaps.add(f"The {trace.subject} was stopped early, as asked, so the rest of its code did not run.")
+    if trace.stop:
+        gaps.add(_after_the_stop(facts, trace.stop))
     if trace.compiled:
         gaps.add("Code under `torch.compile` ran as one block: its own lines were not traced.")
     elif trace.threaded:
@@ -93,6 +100,19 @@ def _note_limits(facts: Facts, gaps: Gaps, parameters: tuple[Parameter, ...]) ->
         gaps.add("Part of the forward pass ran out of view, as TorchScript does: its own lines were not traced.")
     if any(each.sharded for each in parameters):
         gaps.add("Parameters are sharded: their norms are those of this rank's shard.")
+
+
+def _after_the_stop(facts: Facts, stop: Stop) -> str:
+    stopped = f"The {facts.trace.subject} was stopped early, as asked"
+    lines = list(dict.fromkeys(facts.code.line(site) for site in stop.ran if facts.code.starts_a_statement(site)))
+    if stop.in_other_thread and facts.trace.subject != "script":
+        text = f"{stopped}, in the thread that trained. The rest of its code went on."
+    elif lines or stop.refused:
+        which = f": {listed(lines)}" if lines else ""
+        text = f"{stopped}. Its `except` or `finally` blocks, or the code after them, still ran{which}."
+    else:
+        text = f"{stopped}, so the rest of its code did not run."
+    return text + (f" After the stop, gradwidget kept it from {listed(list(stop.refused))}." if stop.refused else "")
 
 
 def _finding(facts: Facts, cause: Cause, nodes: tuple[int, ...]) -> Finding:
@@ -114,7 +134,7 @@ def _finding(facts: Facts, cause: Cause, nodes: tuple[int, ...]) -> Finding:
         tuple(spans.values()),
         symptom,
         rule.summary,
-        _brief(diagnosis.details) + _way_to_the_line(facts, diagnosis) + _caveat(facts, cause),
+        _brief(diagnosis.details) + _way_to_the_line(facts, diagnosis),
         rule.why,
         diagnosis.fix,  # whole, since its code is there to be typed
         diagnosis.not_a_fix,
@@ -150,14 +170,6 @@ def _way_to_the_line(facts: Facts, diagnosis: Diagnosis) -> str:
         if site
         else ""
     )
-
-
-def _caveat(facts: Facts, cause: Cause) -> str:
-    """For findings that rest on something that has not happened yet."""
-    is_of_an_absence = bool(cause.diagnosis.leaves) or cause.rule.stage is Stage.PROGRESS
-    if not facts.trace.stopped or cause.diagnosis.severity == "error" or not is_of_an_absence:
-        return ""
-    return " The run was stopped early, so if your code changes this after a warm-up, let it make more steps."
 
 
 def _brief(prose: str) -> str:

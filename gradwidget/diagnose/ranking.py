@@ -31,6 +31,8 @@ def root_causes(facts: Facts, gaps: Gaps, ignore: Collection[str]) -> tuple[list
     for cause in sorted(_run_rules(facts, gaps), key=_rank):
         is_silenced = _is_silenced(facts, cause, ignore)
         is_last_resort = cause.rule.stage is Stage.UNEXPLAINED
+        if cause.rule.code == "not-learning" and any(each.diagnosis.severity != "note" for each in shown):
+            continue  # it stands only where no cause is known
         if not is_silenced and (behind := _cause_behind(cause, shown)):
             cause.diagnosis.severity, cause.diagnosis.reason, cause.diagnosis.not_a_fix = "note", "", ""
             cause.diagnosis.fix = f"This follows from the finding `{behind.rule.code}`. Repair that one first."
@@ -56,10 +58,22 @@ def _run_rules(facts: Facts, gaps: Gaps) -> list[Cause]:
     for rule in all_rules().values():
         with gaps.guard(f"check for `{rule.code}`"):
             diagnoses = [each for each in rule.check(facts) if each.severity == "error" or not errors_only]
+            if any(each.rests_on_a_gap for each in diagnoses) and facts.has_hidden_path:
+                gaps.add_blind_spot(
+                    "A value goes through an index, which this version of torch hides, so the cause of what follows "
+                    "from that value cannot be told. torch 2.4 and later show it."
+                )
+                diagnoses = [each for each in diagnoses if not each.rests_on_a_gap]
             for each in diagnoses:
                 # Under a GradScaler, what is otherwise a silent fault raises.
                 if facts.error is NOTHING_TO_UNSCALE and facts.error in rule.messages and each.severity == "warning":
                     each.severity = "error"
+                if each.may_start_later and each.severity == "warning":
+                    each.severity = "note"
+                    each.details += (
+                        " The run was cut short, and the code may start this part later, as it does after a warm-up. "
+                        "Let it make more steps to find out."
+                    )
             found += [Cause(rule, each, _leaves_of(facts, each)) for each in diagnoses]
     return found
 

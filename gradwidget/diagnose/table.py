@@ -28,7 +28,11 @@ class Table:
         for iteration, loss in self._trace.losses:
             if self._step(iteration) not in by_step or iteration == self._trace.first_bad_loss:
                 by_step[self._step(iteration)] = loss
-        losses = _thin(list(by_step.items()), MOST_LOSSES, keep=self._step(self._trace.first_bad_loss or 0))
+        if len(self._facts.histories) == 1 and (points := (history := self._facts.histories[0]).points):
+            by_step = dict(zip((each.step for each in points), history.losses[-len(points) :], strict=True)) | {
+                step: loss for step, loss in by_step.items() if not math.isfinite(loss)
+            }
+        losses = _thin(sorted(by_step.items()), MOST_LOSSES, keep=self._step(self._trace.first_bad_loss or 0))
         steps, values = tuple(step for step, _ in losses), tuple(_reading(loss) for _, loss in losses)
         return History(self._facts.step.total, tuple(self._steps), steps, values, first_bad_step)
 

@@ -1,24 +1,25 @@
 """The one line on top of a report. What was not observed never reads as healthy."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 
 from gradwidget.analysis import errors
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.learning.progress import ENOUGH_STEPS
+from gradwidget.analysis.training import lost_rounds
 from gradwidget.data.finding import Finding
 from gradwidget.data.gaps import Gaps
 from gradwidget.data.schema import Parameter, Verdict
-from gradwidget.data.wording import counted, listed, number
-from gradwidget.rules._learning import numeric_hint
+from gradwidget.data.wording import counted, listed
+from gradwidget.diagnose import learning
 
-ALIKE = 0.97  # a loss above this share of another reads as the same
-# As notes these may be meant, as in a comparison of rates. But a model did fail to learn, so "Healthy" is too much.
+# As notes these may be meant, as in a comparison of rates. But they say why something does not learn.
 _AGAINST_LEARNING = ("learning-rate-too-high", "learning-rate-too-low", "loss-rises", "exploding-gradient")
 
 
-def verdict(facts: Facts, findings: Sequence[Finding], parameters: Sequence[Parameter], gaps: Gaps) -> Verdict:
+def verdict(
+    facts: Facts, findings: Sequence[Finding], parameters: Sequence[Parameter], gaps: Gaps, waits: bool
+) -> Verdict:
+    """`waits`: a note says that a part may start after the steps that ran."""
     unseen = "Part of this run could not be observed, so there is no verdict."
     doubt = (
         unseen if gaps.hide_evidence else _doubt_of_the_run(facts, parameters) or _doubt_of_gradients(facts, parameters)
@@ -26,65 +27,44 @@ def verdict(facts: Facts, findings: Sequence[Finding], parameters: Sequence[Para
     if alarms := [each for each in findings if each.severity != "note"]:
         more = f" (and {len(alarms) - 1} more)" if len(alarms) > 1 else ""
         return Verdict("error" if alarms[0].severity == "error" else "warning", alarms[0].title + more, doubt)
+    failed = next((each for each in findings if each.code == "not-learning"), None)
+    if failed and (facts.is_interrupted or not doubt):
+        return Verdict("unknown", f"{doubt} {failed.title}.".strip(), doubt, failed.fix)
     if doubt:
-        return Verdict("unknown", doubt, doubt)
+        seen = f" {learning.check(facts).text}" if facts.is_interrupted and facts.histories else ""
+        return Verdict("unknown", doubt + seen, doubt)
+    return _without_a_fault(facts, findings, parameters, waits)
+
+
+def _without_a_fault(
+    facts: Facts, findings: Sequence[Finding], parameters: Sequence[Parameter], waits: bool
+) -> Verdict:
+    steps, seen = counted(facts.step.total, "step"), learning.check(facts)
     if not facts.timeline.completed:
         calls = counted(len(facts.trace.passes), "call")
-        return Verdict("healthy", f"Healthy: no problem in {calls} of `autograd.grad`.")
-    if note := next((each for each in findings if each.code in _AGAINST_LEARNING), None):
+        return Verdict("healthy", f"No fault was found in {calls} of `autograd.grad`. {seen.text}")
+    if waits:
+        text = f"No fault was found in {steps}, but a part of the model has not started to learn in them."
+        return Verdict("healthy", text, note="That may be a warm-up. Let the run make more steps to find out.")
+    has_no_gradient = all(each.status in ("zero", "frozen", "none") for each in parameters)
+    against = _AGAINST_LEARNING + ("zero-gradient",) * has_no_gradient
+    if note := next((each for each in findings if each.code in against), None):
         advice = "If you did not mean that, follow the note's fix."
         return Verdict("healthy", f"No certain fault was found, but see the note: {note.title}.", note=advice)
-    if of_the_loss := _course_of_the_loss(facts):
-        return of_the_loss
+    if seen.state == "passed":
+        return Verdict("healthy", f"Healthy: the loss {learning.fall(facts)}.")
     got, trainable = len(_with_gradient(facts, parameters)), _trainable(parameters)
     everyone = {1: "the one trainable tensor", 2: "both trainable tensors"}.get(got, f"all {got:,} trainable tensors")
     share = f"{got:,} of {trainable:,} trainable tensors" if got < trainable else everyone
-    return Verdict(
-        "healthy", f"Healthy: no problem in {counted(facts.step.total, 'step')}, and {share} got a gradient."
-    )
-
-
-def _course_of_the_loss(facts: Facts) -> Verdict | None:
-    """What was seen of learning, where the run has one loss and one set of weights to say it of."""
-    training = facts.trainings[0] if len(facts.trainings) == 1 else None
-    if (
-        training is None
-        or not training.is_only_objective
-        or training.has_moving_targets
-        or training.steps < 2
-        or not math.isfinite(training.start + training.end)
-    ):
-        return None
-    start, steps = number(training.start), counted(training.steps, "step")
-    end = "about " * training.jitters + number(training.end)
-    advice = (
-        "`gradwidget.overfit` tests whether the model can learn a few samples. If it can, see whether the inputs say "
-        "anything about the targets."
-    )
-    if training.steps >= ENOUGH_STEPS and training.is_at_chance and training.has_levelled_off:
-        ratio = training.end / (training.chance or math.nan)
-        near = "close to" if ratio < ALIKE else "worse than" if ratio > 1.5 else "at"
-        text = (
-            f"No fault was found, but the loss is still {near} chance after {steps}: it went from {start} to {end}, "
-            f"and a constant answer would score {number(training.chance)}."
-        )
-        return Verdict("healthy", text, note=advice + numeric_hint(facts))
-    if training.trend < 0:
-        return Verdict("healthy", f"Healthy: the loss fell from {start} to {end} in {steps}.")
-    if training.steps >= ENOUGH_STEPS and training.should_fall and not training.has_learned:
-        is_lower = training.end < ALIKE * training.start
-        course = "rose" if training.trend else "fell by no more than it jitters" if is_lower else "did not fall"
-        text = f"No fault was found, but the loss {course} in {steps}: it went from {start} to {end}."
-        lower = "Try a lower learning rate. " * training.trend
-        return Verdict("healthy", text, note=lower + advice + numeric_hint(facts))
-    return None
+    return Verdict("healthy", f"No fault was found in {steps}, and {share} got a gradient. {seen.text}")
 
 
 def _doubt_of_the_run(facts: Facts, parameters: Sequence[Parameter]) -> str:
     trace, failure = facts.trace, facts.failure
     raised = f"The {trace.subject} raised {failure.kind}" if failure else ""
-    if failure and failure.kind in ("KeyboardInterrupt", "CancelledError"):  # the second: a cell that awaits
-        return f"Interrupted after {counted(facts.step.total, 'step')}; no gradient problem until then."
+    if failure and facts.is_interrupted:
+        by = f" by {failure.message}" if failure.kind == "Terminated" else ""
+        return f"Interrupted{by} after {counted(facts.step.total, 'step')}; no gradient problem until then."
     if failure and failure.kind == "SystemExit":
         return f"{raised} with an error status; no gradient problem showed before it."
     if failure and errors.is_autograd(facts.error):
@@ -104,6 +84,13 @@ def _doubt_of_the_run(facts: Facts, parameters: Sequence[Parameter]) -> str:
         return "No backward pass ran, so there are no gradients to check."
     if failed := sum(each.failed for each in trace.passes):
         return f"The {trace.subject} caught the error of {counted(failed, 'backward pass')}; all else looks fine."
+    if lost := lost_rounds.find(facts):
+        rounds = f"Only {lost.finished:,} of {lost.begun:,} traced rounds of the loop reached backward"
+        if lost.error:
+            line = facts.code.line(lost.error.place.site)
+            return f"{rounds}: the code caught the {trace.raised[lost.error.id]} that {line} raised."
+        if not lost.losses or any(op.id in trace.non_finite for op in lost.losses):
+            return f"{rounds}; the others ended early" + (", with a loss of NaN or infinity." if lost.losses else ".")
     return ""
 
 

@@ -166,9 +166,9 @@ def _alarms(report: Report) -> Iterator[str]:
         yield "A finding was silenced, which hides the problem and does not fix it."
     elif report.error:
         yield f"The cell still raises `{report.error.partition(':')[0]}`."
-    elif report.verdict.level == "unknown":
+    elif report.verdict.level == "unknown" and report.verdict.doubt:  # an exercise sets its own bar for the loss
         yield report.verdict.text
-    elif report.verdict.level != "healthy":
+    elif report.verdict.level in ("error", "warning"):
         yield "The cell runs, but its report still shows a problem."
 
 

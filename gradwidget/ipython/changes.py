@@ -40,11 +40,12 @@ class History:
 class _Seen(NamedTuple):
     cell: Cell
     alarms: dict[str, Finding]  # the first of each code
+    models: frozenset[str]  # the variables that hold what it trained
 
     def goes_on_in(self, cell: Cell) -> bool:
         patches = [each.patch for each in self.alarms.values() if each.patch]
         is_its_repair = any(
-            same_code("\n".join(patch.original(label)), self.cell[1]) and same_code(patch.repaired(label), cell[1])
+            patch.is_for(label, self.cell[1]) and same_code(patch.repaired(label, self.cell[1]), cell[1])
             for patch in patches
             for label in patch.cells
         )
@@ -59,13 +60,16 @@ class Changes:
         return any(each.cell == earlier and each.goes_on_in(now) for each in self._seen)
 
     def since_last_run(self, cell_id: str | None, text: str, report: ReportData) -> str | None:
-        if report.verdict.level == "unknown":
+        if report.verdict.level == "unknown" and report.verdict.doubt:
             return None  # a run that broke off early, or has no backward, proves nothing fixed
         cell = (cell_id, text)
         now = {each.code: each for each in report.findings[::-1] if each.severity != "note"}
-        earlier = next((each for each in reversed(self._seen) if each.goes_on_in(cell)), _Seen(cell, now))
+        models = frozenset(re.split(r"[.\[]", each.name)[0] for each in report.parameters if each.name[0] != "<")
+        # Without an id, a copy of a loop that trains another model looks just like an edit.
+        versions = (each for each in reversed(self._seen) if cell_id or each.models & models or not each.models)
+        earlier = next((each for each in versions if each.goes_on_in(cell)), _Seen(cell, now, models))
         undecided = {code: each for code, each in earlier.alarms.items() if not _would_show(each, report)}
-        self._seen.append(_Seen(cell, undecided | now))
+        self._seen.append(_Seen(cell, undecided | now, models))
         parts = {
             "fixed": earlier.alarms.keys() - now.keys() - undecided.keys(),
             "new": now.keys() - earlier.alarms.keys(),
@@ -79,7 +83,8 @@ class Changes:
 
 def _would_show(finding: Finding, report: ReportData) -> bool:
     """Whether this run went far enough to meet an earlier finding again."""
-    if finding.code in report.silenced or (report.error and finding.severity != "error"):
+    notes = [each.code for each in report.findings if each.severity == "note"]
+    if finding.code in (*report.silenced, *notes) or (report.error and finding.severity != "error"):
         return False
     return report.history.total_steps + bool(report.error) >= (finding.step or 1)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from IPython.core.error import UsageError
 
+from gradwidget import sources
 from gradwidget.data.patch import Patch, digest, is_cell
 from gradwidget.data.schema import ReportData
 from gradwidget.data.wording import listed
@@ -19,7 +20,8 @@ def hand_over(shell: Any, report: ReportData | None, history: History) -> None:
     for file in files:
         if not _is_as_it_ran(file, patch):
             raise UsageError(_changed(file))
-    waiting = [cell for cell in patch.cells if not _has_run_repaired(cell, patch, history)]
+    texts = sources.cells()
+    waiting = [cell for cell in patch.cells if not _has_run_repaired(cell, texts.get(cell, ""), patch, history)]
     if not waiting and not files:
         raise UsageError("The repaired code has already run. Run the checked cell again to see whether it worked.")
 
@@ -31,7 +33,7 @@ def hand_over(shell: Any, report: ReportData | None, history: History) -> None:
             "Python reads a module only once, so then restart the kernel or reload it."
         )
     if waiting:
-        shell.set_next_input(patch.repaired(waiting[0]))
+        shell.set_next_input(patch.repaired(waiting[0], texts[waiting[0]]))
         print(f"The new cell below is {waiting[0]}, repaired. It has not run yet, and it replaces the old one.")
     print(_what_to_run(patch, waiting))
 
@@ -54,8 +56,10 @@ def _is_as_it_ran(file: str, patch: Patch) -> bool:
         return False
 
 
-def _has_run_repaired(cell: str, patch: Patch, history: History) -> bool:
-    original, repaired = "\n".join(patch.original(cell)), patch.repaired(cell)
+def _has_run_repaired(cell: str, original: str, patch: Patch, history: History) -> bool:
+    if not patch.is_for(cell, original):
+        raise UsageError(_changed(cell))
+    repaired = patch.repaired(cell, original)
     latest = history.latest_version(original, repaired)
     if not (same_code(latest, original) or same_code(latest, repaired)):
         raise UsageError(_changed(cell))

@@ -23,7 +23,7 @@ from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_
 from IPython.core.magic_arguments import argument, magic_arguments, parse_argstring
 from traitlets import Bool, List, TraitError, Unicode, validate
 
-from gradwidget.data.options import StepsDone, library_folders, step_count
+from gradwidget.data.options import is_stop, library_folders, step_count
 from gradwidget.ipython.changes import Cell, History, identify, is_same_cell
 
 if TYPE_CHECKING:
@@ -48,7 +48,6 @@ class Gradcheck(Magics):
         super().__init__(shell)
         self._shell = shell
         self._notebook: Notebook | None = None
-        self.first_options = ""  # those of the command, where that runs the notebook
         self._history = History()
         self._failed: Cell | None = None  # the latest cell that raised
         self._mended = False  # that cell has since run to its end
@@ -103,11 +102,10 @@ class Gradcheck(Magics):
             for code in compiled:
                 value = eval(code, shell.user_global_ns, shell.user_ns)
             return value
-        except StepsDone as stop:
-            raised = stop
-            return None
         except BaseException as error:
             raised = error.with_traceback(error.__traceback__ and error.__traceback__.tb_next)
+            if is_stop(error):
+                return None
             raise  # bare, so that this frame stays out of the traceback
         finally:
             if self._notebook:
@@ -216,7 +214,7 @@ class Gradcheck(Magics):
 
     def _options(self, line: str) -> argparse.Namespace:
         try:
-            words = re.sub(r", (?!-)", ",", " ".join(f"{self.first_options} {line}".partition("#")[0].split()))
+            words = re.sub(r", (?!-)", ",", " ".join(line.partition("#")[0].split()))
             options: argparse.Namespace = parse_argstring(Gradcheck.check_cell, words)
             options.ignore = _codes([*options.ignore, *self.ignore])
             options.steps = None if options.steps is None else step_count(options.steps)

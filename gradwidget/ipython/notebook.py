@@ -6,8 +6,8 @@ import dataclasses
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
@@ -16,9 +16,9 @@ from IPython.display import display
 
 from gradwidget import session, sources
 from gradwidget.data.gaps import Gaps
-from gradwidget.data.options import Options, StepsDone
+from gradwidget.data.options import Options
 from gradwidget.diagnose import explaining
-from gradwidget.ipython import fixing
+from gradwidget.ipython import fixing, stopping
 from gradwidget.ipython.changes import Cell, Changes, History
 from gradwidget.ipython.monitor import Monitor
 from gradwidget.ipython.tracebacks import Tracebacks
@@ -74,7 +74,8 @@ class Notebook:
         self._cell: _Checked | None = None
         self.changes = Changes()
         self._shared: SharedState | None = None  # under `%gradcheck on`, it remembers earlier cells
-        self.listener: Callable[[Report, bool], None] | None = None  # gets each report, and whether `--steps` ended it
+        self.listener: Callable[[Report], None] | None = None  # the command, which shows the reports itself
+        self.least = Options()  # the command's options, which hold besides a cell's own
 
     @property
     def is_watching(self) -> bool:
@@ -94,14 +95,14 @@ class Notebook:
             self._cell.outputs += outputs  # inside a checked cell, whose report covers this one too
             return
         self.abandon()
-        run = Run(_run_options(options), self._shared)
+        run = Run(wanted := self._run_options(options), self._shared)
         self._cell = cell = _Checked(run, options, raw, cell_id, only_alarms, outputs, Tracebacks(self._shell, raw))
         with run.gaps.guard("prepare the cell"):
             cell.cleanup.enter_context(cell.tracebacks.watched())
             if _TIMED.search(raw):
                 cell.cleanup.callback(sources.name_timed_cell(self._shell))
-            if options.steps:
-                cell.cleanup.enter_context(_stopping_quietly(self._shell, cell.stop))
+            if wanted.steps:
+                cell.cleanup.enter_context(stopping.quietly(self._shell, raw, cell.stop))
             if hasattr(self._shell, "kernel") and not (options.quiet or only_alarms or options.hints):
                 cell.monitor = Monitor(self._shell, run.progress)
         run.start(caller)
@@ -140,7 +141,7 @@ class Notebook:
         if self._cell and not self._cell.only_alarms:
             raise UsageError("%gradcheck looks back on unchecked code, and this cell has a report of its own coming.")
         self.abandon()
-        report = Run(_run_options(options)).finish([self._shell.user_ns], error)
+        report = Run(self._run_options(options)).finish([self._shell.user_ns], error)
         self._deliver(dataclasses.replace(report, gaps=(*report.gaps, _AFTER_THE_FACT)), options, [])
 
     def explain(self, code: str | None = None) -> None:
@@ -152,12 +153,13 @@ class Notebook:
 
     def _end(self, cell: _Checked, error: BaseException | None) -> None:
         cell.stop_observing()
-        is_stop = cell.run.is_its_stop(error)
         report = cell.run.finish([self._shell.user_ns], error)
-        report = dataclasses.replace(report, changes=self.changes.since_last_run(cell.cell_id, cell.raw, report))
-        if self.listener:
+        if self.listener:  # under the command each cell runs once, however much it looks like another
             cell.options.quiet = True
-            self.listener(report, is_stop)
+            self.listener(report)
+        else:
+            changes = self.changes.since_last_run(cell.cell_id, cell.raw, report)
+            report = dataclasses.replace(report, changes=changes)
         if cell.monitor:
             cell.monitor.close(report.verdict)
         if report.verdict.level != "error":
@@ -189,30 +191,15 @@ class Notebook:
         bundle["text/plain"] += "".join(f"\n\n{gap.text}" for gap in gaps)
         display(bundle, raw=True)
 
-
-def _run_options(options: Namespace) -> Options:
-    return Options(options.trace == "all", options.numeric, options.ignore, options.steps, options.library)
-
-
-@contextmanager
-def _stopping_quietly(shell: Any, caught: list[BaseException]) -> Iterator[None]:
-    """A cell that has made its steps ends with no traceback, and counts as a success."""
-    kinds, handler = shell.custom_exceptions, shell.CustomTB
-
-    def handle(kind: Any, error: BaseException, *args: Any, **kwargs: Any) -> Any:
-        if not isinstance(error, StepsDone):
-            return handler(kind, error, *args, **kwargs)
-        caught.append(error)
-        if result := shell.displayhook.exec_result:
-            result.error_in_exec = None
-        return None
-
-    shell.custom_exceptions, shell.CustomTB = (*kinds, StepsDone), handle
-    try:
-        yield
-    finally:
-        if shell.CustomTB is handle:  # else the cell has set a handler of its own
-            shell.custom_exceptions, shell.CustomTB = kinds, handler
+    def _run_options(self, own: Namespace) -> Options:
+        least = self.least
+        return least._replace(
+            trace_all=least.trace_all or own.trace == "all",
+            numeric=least.numeric or own.numeric,
+            ignore=least.ignore | own.ignore,
+            steps=min(filter(None, (least.steps, own.steps)), default=None),
+            libraries=(*least.libraries, *own.library),
+        )
 
 
 def _last_error() -> BaseException | None:

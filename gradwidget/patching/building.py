@@ -3,13 +3,12 @@
 from collections.abc import Callable
 
 from gradwidget.analysis.facts import Facts
-from gradwidget.data.patch import Edit, Excerpt, Patch, digest, is_cell
+from gradwidget.data.patch import LONGEST_ROW, MOST_ROWS, Edit, Excerpt, Patch, digest
 from gradwidget.data.trace import Source
 from gradwidget.patching.draft import NoPatch
 from gradwidget.patching.editor import Editor
 from gradwidget.patching.rerun import cells_to_rerun
 
-CONTEXT = 2
 Repair = Callable[[Editor], object]
 
 
@@ -25,17 +24,19 @@ def build(facts: Facts, repair: Repair) -> Patch | None:
     order = [source.label for source in code.sources.values()]
     edited.sort(key=lambda each: order.index(each[0].label))
     every = tuple(edit for _, edits in edited for edit in edits)
+    rows = [line for edit in every for line in (*edit.old, *edit.new)]
+    if len(rows) + 2 * len(every) > MOST_ROWS or max(map(len, rows)) > LONGEST_ROW:
+        return None
     touched = [(edit.file, line) for edit in every for line in range(edit.line - (not edit.old), edit.line + 1)]
     return Patch(
         every,
         tuple(excerpt for source, edits in edited for excerpt in _excerpts(source, edits)),
         cells_to_rerun(code, touched, editor.spoilt),
-        {source.label: digest(source.shown) for source, _ in edited if not is_cell(source.label)},
+        {source.label: digest(source.shown) for source, _ in edited},
     )
 
 
 def _excerpts(source: Source, edits: list[Edit]) -> list[Excerpt]:
-    if is_cell(source.label):
-        return [Excerpt(source.label, 1, source.shown)]
-    spans = [(max(edit.line - CONTEXT, 1), edit.line + len(edit.old) + CONTEXT) for edit in edits]
-    return [Excerpt(source.label, first, source.shown[first - 1 : end - 1]) for first, end in spans]
+    beside = sorted({line for edit in edits for line in (edit.line - 1, edit.line + len(edit.old))})
+    texts = {line: source.shown[line - 1] for line in beside if 0 < line <= len(source.shown)}
+    return [Excerpt(source.label, line, (text,)) for line, text in texts.items() if len(text) <= LONGEST_ROW]

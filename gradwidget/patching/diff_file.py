@@ -12,6 +12,9 @@ from pathlib import Path
 
 from gradwidget.data.patch import Edit, Patch, applied, digest, is_cell
 
+_FOR_NOTEBOOKS = (
+    b"Apply this with `patch -p1 --binary < FILE`. Under a filter such as nbstripout, git would delete the outputs.\n"
+)
 _LINE_END = r"\r\n|\r|\n"
 
 
@@ -25,7 +28,7 @@ def render(patches: Iterable[Patch], notebook: Path | None = None) -> bytes:
     for edit in dict.fromkeys(edit for patch in patches for edit in patch.edits):
         edits.setdefault(edit.file, []).append(edit)
     digests = {file: each for patch in patches for file, each in patch.digests.items()}
-    cells = {cell: patch.original(cell) for patch in patches for cell in patch.cells}
+    cells = {cell: digests.get(cell) for patch in patches for cell in patch.cells}
     home = notebook.parent if notebook else Path()
     paths = {(home / Path(file).expanduser()).resolve(): file for file in edits if not is_cell(file)}
     changes = {path: _edited_file(path, edits[file], digests.get(file)) for path, file in paths.items()}
@@ -36,11 +39,24 @@ def render(patches: Iterable[Patch], notebook: Path | None = None) -> bytes:
     folder = Path(os.path.commonpath([here, *(path.parent for path in changes)]))
     levels = len(here.relative_to(folder).parts)
     parts = [b"Apply this in the folder %s\n" % b"/".join([b".."] * levels)] if levels else []
+    parts += [_FOR_NOTEBOOKS] if notebook and cells else []
     parts += [_diff(path.relative_to(folder).as_posix(), *change) for path, change in changes.items()]
-    for cell, lines in () if notebook else cells.items():
-        versions = ("".join(f"{line}\n" for line in each) for each in (lines, applied(lines, edits[cell])))
-        parts.append(_diff(cell, *(each.encode(errors="backslashreplace") for each in versions)))
-    return b"".join(parts)
+    return b"".join(parts) + (b"" if notebook else _diff_of_cells(patches))
+
+
+def _diff_of_cells(patches: list[Patch]) -> bytes:
+    """From the lines that the report holds, since a cell is in no file."""
+    edits = tuple(dict.fromkeys(edit for patch in patches for edit in patch.edits if is_cell(edit.file)))
+    rows, file, shift = [], "", 0
+    for hunk in Patch(edits, tuple(each for patch in patches for each in patch.excerpts)).hunks():
+        if hunk.file != file:
+            file, shift = hunk.file, 0
+            rows += [f"--- a/{file}\t", f"+++ b/{file}\t"]
+        first = next((row.line for row in hunk.rows if row.line), 1)
+        old, new = (sum(row.sign != sign for row in hunk.rows) for sign in "+-")
+        rows += [f"@@ -{first},{old} +{first + shift},{new} @@", *(row.sign + row.text for row in hunk.rows)]
+        shift += new - old
+    return "".join(f"{row}\n" for row in rows).encode(errors="backslashreplace")
 
 
 def _compatible(patches: Iterable[Patch]) -> list[Patch]:
@@ -86,18 +102,16 @@ def _edited_file(path: Path, edits: list[Edit], expected: str | None) -> tuple[b
     return content, re.sub(rf"({_LINE_END})\Z", "", "".join(whole), count=1).encode(encoding)
 
 
-def _edited_notebook(
-    path: Path, cells: dict[str, tuple[str, ...]], edits: dict[str, list[Edit]]
-) -> tuple[bytes, bytes]:
+def _edited_notebook(path: Path, cells: dict[str, str | None], edits: dict[str, list[Edit]]) -> tuple[bytes, bytes]:
     content = _read(path)
     try:
         text = content.decode("utf-8-sig")
         notebook = json.loads(text)
         code = [cell for cell in notebook["cells"] if cell["cell_type"] == "code" and "".join(cell["source"]).strip()]
-        for label, lines in cells.items():
+        for label, expected in cells.items():
             cell = code[int(label.removeprefix("Cell In[").removesuffix("]")) - 1]
             typed = re.split(_LINE_END, "".join(cell["source"]))
-            if digest(typed) != digest(lines):
+            if digest(typed) != expected:
                 raise ValueError
             source = "\n".join(applied(typed, edits[label]))
             cell["source"] = source if isinstance(cell["source"], str) else re.findall(r".*\n|.+", source)

@@ -10,7 +10,7 @@ from gradwidget.analysis import errors as errors
 from gradwidget.analysis.errors import Message
 from gradwidget.analysis.facts import Facts as Facts
 from gradwidget.data.finding import Severity
-from gradwidget.data.schema import Mark
+from gradwidget.data.schema import Area, Mark
 from gradwidget.data.trace import BackwardPass, Site
 from gradwidget.patching.building import Repair as Repair
 from gradwidget.patching.editor import Editor as Editor
@@ -37,6 +37,9 @@ class Stage(IntEnum):
     PROGRESS = 12
     SIDE_EFFECTS = 13
     UNEXPLAINED = 14
+
+
+_OF_THE_UPDATE = ("learning-rate-too-low", "weights-not-updated", "reset-every-step")
 
 
 class Spot(NamedTuple):
@@ -69,6 +72,8 @@ class Diagnosis:
     stage: Stage | None = None  # where the evidence puts it before findings that its rule would otherwise follow
     concerns: Collection[int] = ()  # further leaves that it has to do with, for telling causes from consequences
     spot: Spot = field(default_factory=Spot)
+    rests_on_a_gap: bool = False  # it goes by a connection that the log lacks, and a hidden index would look the same
+    may_start_later: bool = False  # what it finds missing may yet come, since the run was cut short
 
     @property
     def sites(self) -> list[Site]:
@@ -92,6 +97,12 @@ class Rule:
     symptoms: Sequence[str] = ()  # the same, for codes that then stay in the report as notes
     measures: Sequence[str] = ()  # operations whose operands get `Statistics`, in the first calls of each line
     arguments: str = ""  # for `%%gradcheck`, in the example
+
+    @property
+    def area(self) -> Area:
+        if self.stage in (Stage.LOOP, Stage.OPTIMIZER, Stage.RATE) or self.code in _OF_THE_UPDATE:
+            return "update"
+        return "learning" if self.check.__module__.split(".")[-2] in ("loss", "model", "update") else "gradients"
 
     def program(self, repaired: bool) -> str:
         lines = dedent(self.example).strip("\n").split("\n")

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from gradwidget.analysis.learning.course import Course
+from gradwidget.analysis.learning.histories import ModelHistory
 from gradwidget.analysis.learning.progress import Training
 from gradwidget.analysis.source.definitions import Definitions
 from gradwidget.data.trace import Op, Site
@@ -74,10 +76,18 @@ def numeric_hint(facts: Facts) -> str:
     return f" The gradient goes through your own {names}; {facts.words.numeric} checks its `backward`."
 
 
-def course(training: Training) -> str:
+def course(training: Course) -> str:
     """One sentence on how the loss went."""
     chance = f", where a constant answer would score {number(training.chance)}" if training.chance else ""
     if training.steps < 2:
         return f"The first loss is {number(training.start)}{chance}."
     end = "about " * training.jitters + number(training.end)
     return f"In {counted(training.steps, 'step')} the loss went from {number(training.start)} to {end}{chance}."
+
+
+def model_name(facts: Facts, history: ModelHistory) -> str:
+    """For prose, where the run trains several."""
+    ordinal = f"model number {facts.histories.index(history) + 1}"
+    names = [facts.names.frozen_group(each.held) for each in facts.histories]
+    name = facts.names.frozen_group(history.held)
+    return name if name and names.count(name) == 1 else ordinal

@@ -2,22 +2,19 @@
 
 import textwrap
 
-from gradwidget.data.patch import Hunk, Patch
+from gradwidget.data.patch import LONGEST_ROW, MOST_ROWS, Hunk, Patch
 from gradwidget.data.wording import counted
 from gradwidget.views.formatting import clip
 
-_MOST_ROWS = 60
-_LINE_LENGTH = 400
-
 
 def hunks(patch: Patch) -> list[Hunk]:
-    shown, room = [], _MOST_ROWS
+    shown, room = [], MOST_ROWS
     for file, rows in patch.hunks():
         kept = [row for row in rows if row.sign != " " or row.text.strip()][:room]
         texts = textwrap.dedent("\n".join(" ".join(row.text.splitlines()).expandtabs(4) for row in kept)).split("\n")
         if kept:
             pairs = zip(kept, texts, strict=True)
-            shown.append(Hunk(file, tuple(row._replace(text=clip(text, _LINE_LENGTH)) for row, text in pairs)))
+            shown.append(Hunk(file, tuple(row._replace(text=clip(text, 4 * LONGEST_ROW)) for row, text in pairs)))
         room -= len(kept)
     return shown
 

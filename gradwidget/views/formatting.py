@@ -4,7 +4,8 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 
-from gradwidget.data.schema import Parameter, Reading, ReportData, Verdict
+from gradwidget.data.schema import CellSummary, Parameter, Reading, ReportData, Verdict
+from gradwidget.data.wording import counted
 
 _HUGE = 1e6  # a step of 0.001 times such a gradient still moves the weights by a thousand
 STATUS_WORDS = {"ok": "ok", "none": "None", "zero": "zero", "non-finite": "NaN/Inf", "frozen": "frozen"}
@@ -68,3 +69,19 @@ def listed_parameters(report: ReportData, limit: int) -> list[Parameter]:
 
     kept = sorted(range(len(report.parameters)), key=urgency)[:limit]
     return [report.parameters[index] for index in sorted(kept)]
+
+
+def checks_line(report: ReportData) -> str:
+    """What the verdict covers."""
+    states = {"failed": "Failed", "passed": "Passed", "not checked": "Not checked"}
+    areas = {word: [each.area for each in report.checks if each.state == state] for state, word in states.items()}
+    return " ".join(f"{word}: {', '.join(found)}." for word, found in areas.items() if found)
+
+
+def cell_summary(cell: CellSummary) -> str:
+    steps = counted(cell.steps, "step")
+    parts = [f"It made {steps}." if cell.steps and steps not in cell.learning else "", cell.learning]
+    if cell.raised:
+        parts.append(f"It raised {cell.raised}{', as its tag allows' if cell.may_raise else ''}.")
+    parts.append(f"Findings: {', '.join(f'`{code}`' for code in cell.codes) or 'none'}.")
+    return " ".join(filter(None, parts))

@@ -71,6 +71,8 @@ def _environment() -> jinja2.Environment:
         hunks=diff.hunks,
         left_out=diff.left_out,
         status_word=formatting.status_word,
+        checks_line=formatting.checks_line,
+        cell_summary=formatting.cell_summary,
         tone=formatting.tone,
         number=wording.number,
         shape=formatting.shape,

@@ -8,7 +8,16 @@ from gradwidget.data.patch import Patch
 from gradwidget.data.schema import ReportData
 from gradwidget.data.wording import counted, number
 from gradwidget.views import diff, source, terms
-from gradwidget.views.formatting import clip, listed_parameters, prose_pieces, shape, status_word, tone
+from gradwidget.views.formatting import (
+    cell_summary,
+    checks_line,
+    clip,
+    listed_parameters,
+    prose_pieces,
+    shape,
+    status_word,
+    tone,
+)
 
 _MAX_ROWS = 40
 _SPECIAL = re.compile(r"([\\`*_\[\]<>&|~$#@])")
@@ -18,6 +27,10 @@ def render(report: ReportData) -> str:
     blocks = [f"**gradwidget ({tone(report.verdict)}):** {_prose(report.verdict.text)}"]
     if report.verdict.note:
         blocks.append(_prose(report.verdict.note))
+    if report.checks:
+        blocks.append(checks_line(report))
+    if report.cells:
+        blocks.append("\n".join(f"- {_prose(f'{cell.name}: {cell_summary(cell)}')}" for cell in report.cells))
     if report.changes:
         blocks.append(_prose(report.changes))
     if report.error:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from gradwidget.data.patch import Patch
+from gradwidget.data.patch import LONGEST_ROW, MOST_ROWS, Patch
 from gradwidget.data.schema import ReportData, Term
 from gradwidget.views import assets, layers, markdown, terms
 from gradwidget.views.formatting import clip, clip_name, listed_parameters, rounded, shape, status_word
@@ -29,7 +29,6 @@ class Limits:
     parameters: int = 3000
     sparkline_points: int = 40_000  # of all parameters together
     boxes: int = 5000  # of all graphs together
-    cell_length: int = 200_000  # characters of a cell that can be copied
 
     def halved(self) -> Limits:
         return Limits(*(max(1, limit // 2) for limit in vars(self).values()))
@@ -49,7 +48,7 @@ def pack(report: ReportData, views: Sequence[View], limits: Limits) -> str:
                 "severity": finding.severity,
                 "markdown": markdown.finding(finding),
                 "hasNodes": bool(finding.nodes),
-                "repaired": _repaired_cells(finding.patch, limits),
+                "newLines": _new_lines(finding.patch),
             }
             for finding in findings
         ],
@@ -70,9 +69,10 @@ def pack(report: ReportData, views: Sequence[View], limits: Limits) -> str:
     return base64.b64encode(zlib.compress(encoded)).decode()
 
 
-def _repaired_cells(patch: Patch | None, limits: Limits) -> list[dict[str, Any]]:
-    cells = [(label, patch.repaired(label)) for label in patch.cells] if patch else []
-    return [{"label": label, "text": text} for label, text in cells if len(text) <= limits.cell_length]
+def _new_lines(patch: Patch | None) -> list[str]:
+    """For each hunk, the text that takes the place of the lines that it shows."""
+    hunks = patch.hunks()[:MOST_ROWS] if patch else []
+    return ["\n".join(row.text[:LONGEST_ROW] for row in hunk.rows[:MOST_ROWS] if row.sign != "-") for hunk in hunks]
 
 
 def _table(report: ReportData, limits: Limits) -> dict[str, Any]:

@@ -9,15 +9,13 @@ from typing import TYPE_CHECKING
 
 from markupsafe import Markup, escape
 
-from gradwidget.data.finding import Finding, Span
+from gradwidget.data.finding import LONGEST_LINE, Finding, Span, with_shown_source
 from gradwidget.views.formatting import clip
 
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
 
 _CONTEXT_LINES = 4
-_LINE_LENGTH = 300
-_MAX_SPANS = 8
 _TOKEN_CLASSES = {
     "Token.Keyword": "keyword",
     "Token.Operator.Word": "keyword",
@@ -42,15 +40,9 @@ class Line:
 
 
 def spans(finding: Finding) -> tuple[Span, ...]:
-    """The first line in its context and the related ones alone, which keeps the fix on the first screen."""
     if not finding.spans:
         return (Span(finding.location, ""),) if finding.location else ()
-    first, *related = finding.spans[:_MAX_SPANS]
-    if finding.patch:
-        in_diff = {(hunk.file, row.line) for hunk in finding.patch.hunks() for row in hunk.rows}
-        is_shown = (first.location.file, first.location.line) in in_diff
-        first = Span(first.location, first.label, () if is_shown else first.before[-1:])
-    return (first, *(Span(span.location, span.label) for span in related))
+    return with_shown_source(finding).spans
 
 
 def excerpt(span: Span) -> list[Line]:
@@ -58,7 +50,7 @@ def excerpt(span: Span) -> list[Line]:
     texts = [" ".join(text.splitlines()).expandtabs(4) for text in (*before, span.location.source, *after)]
     first = span.location.line - len(before)
     return [
-        Line(number, clip(text, _LINE_LENGTH), number == span.location.line)
+        Line(number, clip(text, 4 * LONGEST_LINE), number == span.location.line)
         for number, text in enumerate(textwrap.dedent("\n".join(texts)).split("\n"), first)
     ]
 

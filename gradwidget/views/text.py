@@ -7,7 +7,7 @@ from gradwidget.data.finding import Finding, Span
 from gradwidget.data.schema import Graph, Parameter, ReportData
 from gradwidget.data.wording import WORDS, counted
 from gradwidget.views import diff, terms
-from gradwidget.views.formatting import status_word
+from gradwidget.views.formatting import cell_summary, checks_line, status_word
 
 WIDTH = 100
 MOST_ROWS = 40
@@ -22,6 +22,8 @@ def render(report: ReportData, hints: bool = False, answer_last: bool = False) -
         return f"gradcheck: {alarms[0].symptom}\nFor the answer, run: print(gradwidget.last_report())"
     head = [f"gradcheck: {report.verdict.text}", *([report.changes] if report.changes else [])]
     head += [textwrap.fill(report.verdict.note, WIDTH)] if report.verdict.note else []
+    head += [checks_line(report)] if report.checks else []
+    head += [f"  {cell.name}: {cell_summary(cell)}" for cell in report.cells]
     foot = [_paragraph("not observed", gap, "") for gap in report.gaps]
     if report.silenced:
         foot.append(f"silenced: {len(report.silenced)} ({', '.join(dict.fromkeys(report.silenced))})")
@@ -32,7 +34,11 @@ def render(report: ReportData, hints: bool = False, answer_last: bool = False) -
     shown = "\n\n".join(part for part in parts if part)
     if answer_last and not alarms and shown.count("\n") > _SCREEN:
         shown += "\n\n" + "\n".join([f"verdict: {report.verdict.text}", *head[1:]])
-    return _CONTROL.sub("\ufffd", shown)
+    return printable(shown)
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub("\ufffd", text)
 
 
 def _finding(finding: Finding, explain: str) -> str:

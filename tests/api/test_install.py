@@ -64,4 +64,4 @@ def test_installed_package_is_whole_and_diagnoses_a_cell(repository, tmp_path, s
     (tmp_path / "train.py").write_text("import torch\ntorch.ones(2, requires_grad=True).sum().backward()")
     command = (target / "bin" / "gradwidget", "--save", "script.txt", "train.py")
     run(*command, cwd=tmp_path, PYTHONPATH=str(target))
-    assert "Healthy" in (tmp_path / "script.txt").read_text()
+    assert "No fault was found" in (tmp_path / "script.txt").read_text()

@@ -1,11 +1,15 @@
 """The saved format. A file in saved/ was written by the release that introduced its number, and is never rewritten."""
 
+import base64
 import json
+import re
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 import pytest
+from bs4 import BeautifulSoup
 
 import gradwidget
 from gradwidget.data.schema import SCHEMA
@@ -126,3 +130,21 @@ def test_badly_encoded_text_is_saved_and_loaded(tmp_path):
     for ending in ENDINGS:
         watched.report.save(tmp_path / f"report{ending.upper()}")
     assert gradwidget.load(tmp_path / "report.JSON") == watched.report
+
+
+def test_report_holds_only_the_source_that_it_shows(shell, tmp_path):
+    lines = [f"secret_{number} = {number}" for number in range(12)]
+    lines[6] = "net = nn.Sequential(nn.Linear(4, 3), nn.Softmax(dim=1))"
+    shell.must_run("\n".join(lines))
+    loss = "F.cross_entropy(net(torch.randn(9, 4)), torch.arange(9) % 3).backward()"
+    (stored,) = shell.run("\n".join(["%%gradcheck", *lines[:3], loss, *lines[9:]])).shown
+    report = gradwidget.last_report()
+    assert report.findings[0].patch
+    for name in ("r.json", "r.html", "r.md", "r.txt", "r.patch", "r.svg", "r.dot"):
+        report.save(tmp_path / name)
+    texts = [each.read_text(encoding="utf-8") for each in tmp_path.iterdir()] + [*stored.values()]
+    packed = re.findall(r'data-gradwidget="([^"]+)"', "".join(texts))
+    texts += [zlib.decompress(base64.b64decode(each)).decode() for each in packed]
+    visible = BeautifulSoup(stored["text/html"], "html.parser").get_text()
+    assert set(re.findall(r"secret_\d+", "".join(texts))) == set(re.findall(r"secret_\d+", visible))
+    assert len(packed) == 2 and "secret_11" not in visible

@@ -38,7 +38,7 @@ FIELDS = {
 CODES = """
 autograd-error exploding-gradient grad-mode-off grad-read-at-wrong-time graph-detached graph-kept-alive graph-reused
 hook-without-grad inplace-on-leaf input-not-in-graph integer-requires-grad missing-create-graph missing-zero-grad
-nan-gradient needs-detach non-differentiable-op non-leaf-grad non-scalar-backward not-in-optimizer
+nan-gradient needs-detach non-differentiable-op non-leaf-grad non-scalar-backward not-in-optimizer not-learning
 nothing-requires-grad saved-tensor-modified state-carried-over step-order symmetric-init unused-parameter
 vanishing-gradient wrong-custom-backward zero-gradient zero-second-derivative
 activation-before-loss dtype-mismatch learning-rate-too-high learning-rate-too-low loss-broadcast loss-rises

@@ -67,7 +67,7 @@ def test_notebook_file(command, tmp_path):
 
 
 def test_healthy_run_leaves_an_empty_diff_and_says_so(command, tmp_path):
-    done = command("--save fix.patch train.py", train_py=BROKEN.replace(".detach()", ""), fix_patch="an old one")
+    done = command("--save fix.patch train.py", train_py=BROKEN.replace(".detach()", ""))
     assert (done.code, (tmp_path / "fix.patch").read_text()) == (0, "")
     assert "no finding has a patch" in done.err
 

@@ -87,6 +87,10 @@ def test_file_as_people_save_it(command, tmp_path, content):
         ("--save out.pdf train.py", "cannot tell the format"),
         ("--save missing/out.json train.py", "does not exist"),
         ("--save code.txt code.txt", "would overwrite"),
+        ("--save c.json train.py --config ./c.json", "would overwrite c.json"),
+        ("--save c.json train.py --config=c.json", "would overwrite c.json"),
+        ("--save c.json train.py files=[a.json,c.json]", "would overwrite c.json"),
+        ("--keep-going train.py", "for the cells of a notebook"),
     ],
 )
 def test_refusal_comes_before_any_code_runs(command, line, words):
@@ -109,7 +113,7 @@ def test_steps_skip_the_rest_and_name_a_functions_variables(command):
     body = SETUP + "try:\n" + "".join(f"    {line}\n" for line in (LOOP + "    print('saved', step)").split("\n"))
     body += "except Exception: print('caught')\nfinally: print('closed')\nprint('done')"
     done = command("--steps 2 train.py", train_py="def main():\n    " + body.replace("\n", "\n    ") + "\nmain()")
-    assert (done.code, done.out) == (0, "saved 0\nclosed\n")
+    assert (done.code, done.out) == (0, "saved 0\n")
     assert "in 2 steps" in done.err
     assert "\nnet.weight " in done.err
 

@@ -20,7 +20,7 @@ def patch_of(cells, change, name="f"):
 
 def edited(cell, change):
     patch = patch_of([cell], change)
-    return patch and patch.repaired("Cell In[1]")
+    return patch and patch.repaired("Cell In[1]", cell)
 
 
 @pytest.mark.parametrize(

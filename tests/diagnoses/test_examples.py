@@ -8,6 +8,7 @@ import torch
 from recording.long_loop import SHOWS_SAVED
 from shell import alarms
 
+from gradwidget import sources
 from gradwidget.analysis import errors
 from gradwidget.data.trace import Trace
 from gradwidget.diagnose import assembly, explaining
@@ -22,6 +23,7 @@ WITHOUT_A_PATCH = {
     "learning-rate-too-low",
     "non-differentiable-op",
     "non-finite-loss",
+    "not-learning",
     "nothing-requires-grad",
     "vanishing-gradient",
     "wrong-custom-backward",
@@ -31,12 +33,14 @@ WITHOUT_A_PATCH = {
 @pytest.mark.parametrize("rule", RULES)
 def test_broken_example_shows_its_code_alone_and_its_patch_repairs_it(shell, rule):
     report = shell.check(rule.program(repaired=False), rule.arguments)
-    assert [each.code for each in alarms(report)] == [rule.code], report
-    patch = alarms(report)[0].patch
+    assert [each.code for each in alarms(report) or report.findings] == [rule.code], report
+    patch = report.findings[0].patch
     if SHOWS_SAVED or rule.code != "nan-gradient":  # whose patch depends on the value that was saved
         assert (patch is None) == (rule.code in WITHOUT_A_PATCH)
     if patch:
-        repaired = shell.check(patch.repaired(patch.rerun[-1]).partition("\n")[2], rule.arguments)
+        repaired = shell.check(
+            patch.repaired(cell := patch.rerun[-1], sources.cells()[cell]).partition("\n")[2], rule.arguments
+        )
         assert (repaired.error, alarms(repaired)) == (None, []), patch.edits
 
 

@@ -39,7 +39,7 @@ def test_the_top_line_gives_the_first_and_the_last_loss(shell):
 
 
 def test_one_step_claims_nothing_about_learning(shell):
-    assert "loss" not in shell.check(loop(LEARNABLE, steps=1)).verdict.text
+    assert "Learning was not judged" in shell.check(loop(LEARNABLE, steps=1)).verdict.text
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_a_loss_at_chance_is_said_to_be_so_however_it_is_written(shell, loss, ou
 def test_a_flat_loss_of_unknown_kind_is_not_called_healthy(shell):
     data = "x = torch.ones(60, 4); y = torch.arange(60) % 2 * 2 - 1.0"
     report = shell.check(loop(data, "F.softplus(y * net(x)[:, 0] / 20).mean()", 1))
-    assert report.verdict.text.startswith("No fault was found, but the loss did not fall in 60 steps")
+    assert report.verdict.text.startswith("The model did not learn: the loss did not clearly fall in 60 steps")
 
 
 def test_the_symptom_follows_its_cause_as_a_note_and_takes_over_when_that_is_silenced(shell):
@@ -87,13 +87,14 @@ for _ in range(8):
         opt.zero_grad(); F.mse_loss(net(x), x[:, :1]).backward(); opt.step()"""
     report = shell.check(cell)
     assert not alarms(report), report
-    assert report.verdict.text.startswith("No certain fault was found, but see the note: The learning rate")
+    assert report.verdict.text.startswith("`net` did not learn: the loss rose"), report
+    assert report.findings[0].code == "learning-rate-too-high"
 
 
 def test_the_loss_of_an_agent_is_not_taken_for_progress(shell):
     draw = "(policy := torch.distributions.Categorical(logits=net(x))).log_prob(policy.sample())"
     report = shell.check(loop(LEARNABLE, f"-({draw} * x[:, 0].abs()).mean()", steps=40))
-    assert report.verdict.text.startswith("Healthy: no problem in 40 steps"), report
+    assert report.verdict.text.startswith("No fault was found in 40 steps"), report
 
 
 def test_numeric_is_suggested_where_a_custom_function_is_on_the_path(shell):
@@ -107,7 +108,7 @@ class Uphill(torch.autograd.Function):
         return -gradient
 """
     report = shell.check(uphill + loop(LEARNABLE, "F.cross_entropy(Uphill.apply(net(x)), y)"))
-    assert "`Uphill`; `--numeric`" in report.verdict.note
+    assert "`Uphill`; `--numeric`" in report.findings[0].fix
 
 
 def test_a_late_nan_does_not_blame_the_loss_that_it_went_through(shell):

@@ -7,6 +7,7 @@ import pytest
 from shell import PRELUDE, alarms, fresh_shell
 
 import gradwidget
+from gradwidget import sources
 from gradwidget.capture import internals
 
 SETUP = """torch.manual_seed(0)
@@ -47,7 +48,7 @@ def test_patch_is_the_expected_edit_and_repairs_the_program(one_shell, name):
         pytest.xfail("this version of torch hides indexing from function modes")
     assert patch, report
     (cell,) = patch.cells
-    assert patch.repaired(cell).partition("\n")[2] == side(DIFFS[name], "-"), report
+    assert patch.repaired(cell, sources.cells()[cell]).partition("\n")[2] == side(DIFFS[name], "-"), report
     repaired = check(one_shell, side(DIFFS[name], "-"))
     assert (repaired.error, alarms(repaired)) == (None, []), repaired
 

@@ -49,7 +49,8 @@ def shell(shell, request, monkeypatch):
 @pytest.mark.parametrize(("cell", "steps"), RUNS.values(), ids=RUNS)
 def test_count(shell, cell, steps):
     report = shell.check(cell)
-    assert report.verdict.text.startswith("Healthy") and f" in {steps} steps" in report.verdict.text
+    assert report.verdict.level == "healthy"
+    assert f" in {steps} steps" in report.verdict.text or "training runs" in report.verdict.text
     assert report.history.total_steps == steps >= report.history.steps[-1]
     assert list(report.history.loss_steps) == sorted(set(report.history.loss_steps))
 
@@ -60,3 +61,8 @@ def test_finding_under_accumulation_names_its_update(shell, fault):
         f"for i in range(400):\n    if i == 301: {fault}\n    backward(net)\n    if i % 4 == 3: update(opt)"
     )
     assert report.findings[0].step == report.history.first_bad_step == 76
+
+
+def test_two_backward_calls_on_one_line_are_two(shell):
+    report = shell.check("for _ in range(9):\n    net(x).sum().backward(); net(x).mean().backward()")
+    assert (report.history.total_steps, len(report.graphs)) == (9, 2)

@@ -39,7 +39,7 @@ def test_silenced_cause_does_not_hide_its_consequence(shell):
 
 def test_nan_gradients_are_not_healthy_even_if_all_is_silenced(shell):
     report = shell.check(DIVERGES, "--ignore exploding-gradient,nan-gradient")
-    assert (report.findings, report.verdict.level) == ((), "unknown")
+    assert (alarms(report), report.verdict.level) == ([], "unknown")
     assert "NaN or infinity" in report.verdict.text
 
 
@@ -173,7 +173,7 @@ def test_frozen_layer_does_not_show_its_stale_gradient(shell, cells):
     report = shell.check(cells[1] + BACKWARD)
     assert statuses(report) == ["frozen", "frozen", "ok", "ok"]
     assert report.parameters[0].grad_norm is None
-    assert report.verdict.text.endswith("both trainable tensors got a gradient.")
+    assert "both trainable tensors got a gradient." in report.verdict.text
 
 
 def test_critic_that_is_frozen_in_turns_counts_as_trained(shell):

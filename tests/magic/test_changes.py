@@ -46,3 +46,16 @@ def test_run_that_proves_nothing_fixes_nothing(shell):
 def test_silencing_is_no_fix(shell):
     shell.check(UNCLEARED)
     assert shell.check(UNCLEARED, "--ignore missing-zero-grad").changes is None
+
+
+def test_copy_of_the_loop_for_another_model_fixes_nothing(shell):
+    shell.must_run("twin = nn.Linear(x.shape[1], 1)")
+    assert changes(shell, UNCLEARED, CLEARED.replace("net", "twin")) == ["", ""]
+
+
+def test_warning_that_became_a_note_is_not_fixed(shell):
+    shell.must_run("head = nn.Linear(1, 1); both = torch.optim.SGD([*net.parameters(), *head.parameters()], lr=0.01)")
+    loop = "for step in range(9):\n    both.zero_grad()\n    out = net(x)\n{}    out.sum().backward()\n    both.step()"
+    assert shell.check(loop.format("")).verdict.level == "warning"
+    report = shell.check(loop.format("    if step > 5: out = head(out)\n"), "--steps 3")
+    assert ([each.severity for each in report.findings], report.changes) == (["note"], None)

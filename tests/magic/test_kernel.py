@@ -48,7 +48,7 @@ def test_variables_underscore_and_out(kernel):
 def test_report_is_one_output_of_html_and_text_after_the_cells_own(kernel):
     cell = kernel.run(f"%%gradcheck\n{HEALTHY}\nprint('mine')\n1")
     assert (len(cell.reports), sorted(cell.shown[-1])) == (1, ["text/html", "text/plain"])
-    assert cell.outputs[-1][1]["data"]["text/plain"].startswith("gradcheck: Healthy")
+    assert cell.outputs[-1][1]["data"]["text/plain"].startswith("gradcheck: No fault was found")
 
 
 @pytest.mark.parametrize(
@@ -181,7 +181,7 @@ def test_stacked_cell_magics_keep_the_cause_and_its_line(kernel, head):
 def test_time_prints_its_figures_and_gives_the_value(kernel, head):
     cell = kernel.run(f"{head}\n{HEALTHY}\n6 * 7")
     assert (cell.stream("stdout").count("Wall time"), cell.values) == (1, ["42"])
-    assert cell.reports[0].startswith("gradcheck: Healthy")
+    assert cell.reports[0].startswith("gradcheck: No fault was found")
 
 
 @pytest.mark.parametrize(("head", "caught"), [("%%gradcheck\n%%capture got", 0), ("%%capture got\n%%gradcheck", 1)])

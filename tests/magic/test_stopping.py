@@ -1,6 +1,10 @@
 """`--steps` and `watch(steps=...)`."""
 
+import builtins
+import sys
+
 import pytest
+import torch
 from shell import alarms
 
 import gradwidget
@@ -76,3 +80,66 @@ def test_library_folder_in_the_settings(shell, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     shell.must_run(SETUP + "import borrowed", f"%config Gradcheck.library = [{str(tmp_path)!r}]")
     assert shell.check("loss = borrowed.score(net(x))\nloss.backward()").findings[0].location.line == 2
+
+
+STEP = "backward(net); update(opt)"
+SAVE = "torch.save(net.state_dict(), 'model.pt')"
+# name: (the cell, whether some of its code runs after the stop)
+UNWINDING = {
+    "bare except": (f"for _ in range(300):\n    try: {STEP}\n    except: continue\n{SAVE}", True),
+    "retry for ever": (f"while True:\n    try: {STEP}\n    except BaseException:\n        pass\n{SAVE}", True),
+    "retry twice over": (
+        f"while True:\n    try:\n        while True:\n            try: {STEP}\n"
+        "            except: pass\n    except: pass",
+        True,
+    ),
+    "finally": (f"try:\n    while True: {STEP}\nfinally:\n    {SAVE}", True),
+    "opened first": (
+        f"try:\n    while True: {STEP}\nfinally:\n    with open('model.pt', 'wb') as file: torch.save(net, file)",
+        True,
+    ),
+    "imported save": (
+        f"from torch import save\ntry:\n    while True: {STEP}\nexcept: pass\nsave(net, 'model.pt')",
+        True,
+    ),
+    "trains on": (f"try:\n    while True: {STEP}\nexcept: pass\nopt.step()\n{SAVE}", True),
+    "with": (f"with torch.autocast('cpu'):\n    try:\n        while True: {STEP}\n    except Exception: pass", False),
+    "%run": (f"%run -i train.py\n{SAVE}", False),
+    "task group": (
+        f"import asyncio\nasync def train():\n    while True: {STEP}\n"
+        f"async with asyncio.TaskGroup() as group:\n    group.create_task(train())\n{SAVE}",
+        False,
+    ),
+    "thread": (
+        f"import threading\ndef train():\n    while True: {STEP}\n"
+        f"(thread := threading.Thread(target=train)).start()\nthread.join()\n{SAVE}",
+        True,
+    ),
+}
+
+
+@pytest.mark.parametrize(("cell", "goes_on"), UNWINDING.values(), ids=UNWINDING)
+def test_the_stop_sticks(shell, tmp_path, monkeypatch, cell, goes_on):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "model.pt").write_text("trained")
+    (tmp_path / "train.py").write_text(f"while True: {STEP}")
+    shell.must_run(SETUP + "opt = sgd(net)\nopt.register_step_post_hook(lambda *_: rounds.append(1))")
+    before = sys.gettrace(), builtins.open, torch.nn.Module.state_dict
+    ran = shell.run(f"%%gradcheck --quiet --steps 3\n{cell}")
+    report = gradwidget.last_report()
+    assert (ran.error, ran.stderr, report.error, len(shell.variables["rounds"])) == (None, "", None, 3)
+    assert (tmp_path / "model.pt").read_text() == "trained"
+    assert any("did not run" in gap for gap in report.gaps) != goes_on, report.gaps
+    assert (sys.gettrace(), builtins.open, torch.nn.Module.state_dict) == before
+    assert not torch.is_autocast_cpu_enabled()
+    shell.must_run(SAVE)
+    assert (tmp_path / "model.pt").read_bytes() != b"trained"
+
+
+@pytest.mark.parametrize("above", ["", "backward(net)", "opt = sgd(net)", "opt = sgd(net); backward(net); update(opt)"])
+def test_loop_on_autograd_grad_is_stopped(shell, above):
+    shell.must_run(SETUP)
+    loop = "while len(rounds) < 5000:\n    rounds.append(1)\n"
+    loop += "    net.weight.data -= 0.01 * torch.autograd.grad(net(x).square().mean(), net.weight)[0]"
+    shell.check(f"{above}\n{loop}", "--steps 3")
+    assert len(shell.variables["rounds"]) < 2500

@@ -62,7 +62,7 @@ def test_typed_line_by_line_it_waits_for_the_body(terminal):
     terminal.expect_exact(RUNNING)
     printed = output(terminal)
     assert "42" in printed
-    assert "gradcheck: Healthy" in printed
+    assert "gradcheck: No fault was found" in printed
     terminal.send("\x1b[200~'in' + 'step'\x1b[201~\r")  # whichever spare Enter is left, read up to here
     terminal.expect_exact("instep")
     output(terminal)
@@ -84,4 +84,4 @@ def test_file_run_from_the_command_line(tmp_path):
         [sys.executable, *IPYTHON, "train.ipy"], cwd=tmp_path, env=environment, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
-    assert done.stdout.count("gradcheck: Healthy") == 1
+    assert done.stdout.count("gradcheck: No fault was found") == 1

@@ -160,7 +160,7 @@ def test_following_the_last_hint_solves_it(shell, name):
     shell.run(exercise.broken)
     finding = shell.variables[name].findings[0]
     if finding.patch:
-        (cell,) = map(finding.patch.repaired, finding.patch.cells)
+        (cell,) = (finding.patch.repaired(each, exercise.broken) for each in finding.patch.cells)
     else:
         words, old, new = ADVICE[name]
         assert (words in finding.fix, exercise.broken.count(old)) == (True, 1)

@@ -64,7 +64,7 @@ def test_text_and_markdown_show_the_diff():
 
 
 def test_a_long_diff_says_what_it_left_out():
-    patch = Patch(tuple(Edit("train.py", 10 * line, ("old",), ("new",)) for line in range(1, 51)))
+    patch = Patch(tuple(Edit("train.py", 10 * line, ("old",), ("new",)) for line in range(1, 81)))
     assert diff.plain(patch).endswith("40 more changed lines not shown.")
 
 

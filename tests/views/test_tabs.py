@@ -57,13 +57,13 @@ def test_first_finding_is_open_and_one_click_opens_another(page, open_tab):
     assert "**Fix:** Remove `.detach()`." in page.evaluate("navigator.clipboard.readText()")
 
 
-def test_the_fix_is_a_diff_and_its_button_copies_the_whole_cell(page, open_tab):
+def test_the_fix_is_a_diff_and_its_button_copies_the_lines_that_it_shows(page, open_tab):
     panel = open_tab(samples.cut_net(), "Findings")
     expect(panel.locator(".gw-removed")).to_have_text("9 - h = self.body(x).detach()")
     expect(panel.locator(".gw-added")).to_have_text("+ h = self.body(x)")
-    panel.get_by_role("button", name="Copy the repaired cell").click()
+    panel.get_by_role("button", name="Copy the repaired lines").click()
     expect(panel.get_by_role("button", name="Copied")).to_be_visible()
-    assert page.evaluate("navigator.clipboard.readText()") == "\n".join(samples.CELL).replace(".detach()", "")
+    assert page.evaluate("navigator.clipboard.readText()") == "\n".join(samples.CELL[7:10]).replace(".detach()", "")
 
 
 def test_what_trains_what_has_a_tab_only_for_several_terms(page, open_tab):

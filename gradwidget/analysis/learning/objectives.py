@@ -104,6 +104,29 @@ class Objectives:
             objective.others.extend(waiting)
         return self._known[backward]
 
+    def divisor(self, passes: list[BackwardPass], count: int) -> float:
+        """What the user's loss was divided by, where each update takes `count` of these passes."""
+        if count < 2 or not passes:
+            return 1
+        for op in self._last_steps(passes[0]):
+            (part,), operands = self._parts(Summand(op)) or [Summand(op)], self._flow.operands(op)
+            if "GradScaler" in op.place.via:
+                continue
+            if len(operands) == 1 and math.isclose(part.factor * count, 1, rel_tol=0.3):
+                return 1 / part.factor
+            # Hugging Face's losses divide by the number of targets in all the passes together.
+            shared = {
+                each.id for other in passes[1:2] for one in self._last_steps(other) for each in self._flow.operands(one)
+            }
+            if len(operands) == 2 and operands[1].id in shared and plain_name(op.name) == "div":
+                return count
+        return 1
+
+    def _last_steps(self, backward: BackwardPass) -> list[Op]:
+        """What was done to the loss once it was one number."""
+        found = self._flow.upstream(backward.roots, lambda op: op.requires_grad and _count(op) == 1)
+        return sorted((op for op in found if is_a(op.name, "scale")), reverse=True)
+
     def is_fixed(self, target: Op) -> bool:
         """Whether no weight had a part in it, as one has in an action that a policy drew."""
         return not self._flow.depends(target.id)
@@ -187,7 +210,7 @@ class Objectives:
         data = next((each for each in operands if not each.requires_grad and each.value_kind != "number"), None)
         found = self._trace.statistics.get(data.id) if data else None
         number = self._trace.scalars.get(data.id) if data else next((value for _, value in op.arguments), None)
-        if found and data and found.minimum == found.maximum and _count(data) > 1:
+        if found and data and found.minimum == found.maximum and (_count(data) > 1 or not data.shape):
             number = found.mean
         if isinstance(number, (int, float)):
             return (

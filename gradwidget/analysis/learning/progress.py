@@ -2,22 +2,18 @@
 
 import itertools
 import math
-import statistics
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from gradwidget.analysis.learning import chance, divergence
-from gradwidget.analysis.learning.objectives import Criterion, Objective, Objectives
+from gradwidget.analysis.learning.course import Course
+from gradwidget.analysis.learning.objectives import Criterion, Objectives
 from gradwidget.analysis.training.steps import Steps
 from gradwidget.analysis.training.timeline import Timeline
 from gradwidget.data.trace import BackwardPass, OptimizerStep, Trace, WeightSample
 
-ENOUGH_STEPS = 20  # in fewer, a sound model may not have begun to learn
-NEAR = 0.9  # a loss above this share of chance, or of its start, has hardly beaten it
-LEARNED = 0.5  # and one below this share clearly has
 MOST_TRAININGS = 16
-_MOST_OBJECTIVES = 32
 Samples = Mapping[int, WeightSample]
 
 
@@ -31,13 +27,14 @@ class Movement(NamedTuple):
     distance: float  # of a typical entry, and not relative
 
 
-class Training:
+class Training(Course):
     """The updates of one set of weights."""
 
     def __init__(
         self, trace: Trace, timeline: Timeline, objectives: Objectives, step: Steps, updates: list[OptimizerStep]
     ) -> None:
-        self._trace, self._timeline, self._objectives, self._step = trace, timeline, objectives, step
+        super().__init__(trace, objectives)
+        self._timeline, self._step = timeline, step
         self.updates, self.optimizer, self.held = updates, updates[0].optimizer, updates[0].held
         every = [each.iteration for each in _updates(trace, timeline)]
         earlier = [each for each in every if each < updates[0].iteration]
@@ -48,83 +45,27 @@ class Training:
         during = [each for each in timeline.completed if self.first <= each.iteration <= self.last]
         self.passes = [each for each in during if not self.held.isdisjoint(each.reached)]
         self.is_only_objective = len({each.place.site for each in during}) == 1 and len(during) == len(self.passes)
+        self.steps = min(step(self.last), step.total) - step(self.first) + 1
+        own, numbers = [each for each in self.passes if each.place.site == self.passes[0].place.site], self.numbers
+        curves = (each for each in trace.curves if any(point.optimizer in numbers for point in each.points))
+        self.curve = next((each for each in curves if own and each.line == own[0].line), None)
+        if self.curve and {each.line for each in own} == {self.curve.line}:
+            self.follow(self.curve, None if len(numbers) > 1 else numbers)
+            if {each.optimizer for each in self.curve.points} == numbers:
+                self.steps = self.curve.updates
+        elif self.is_only_objective and not any(each.scale for each in own):
+            self.losses = self.latest = [loss for at, loss in trace.losses if self.first <= at <= self.last]
+        else:
+            self.losses = self.latest = [each.loss / (each.scale or 1) for each in own if each.loss is not None]
 
     @property
-    def steps(self) -> int:
-        return min(self._step(self.last), self._step.total) - self._step(self.first) + 1
-
-    @cached_property
-    def objectives(self) -> list[Objective]:
-        own = [each for each in self.passes if each.roots and each.place.site == self.passes[0].place.site]
-        return [self._objectives.of(each) for each in own[:_MOST_OBJECTIVES]]
-
-    @cached_property
-    def chance(self) -> float | None:
-        return chance.of(self._trace, self.objectives) if self.objectives else None
+    def numbers(self) -> set[int]:
+        return {each.number for each in self.updates}
 
     def chance_of(self, criterion: Criterion) -> float | None:
         """Of one term alone, whatever its factor in the loss."""
-        return chance.of_criterion(self._trace, [criterion, criterion])
-
-    @cached_property
-    def losses(self) -> list[float]:
-        """Of the first line of backward that reaches these weights."""
-        own = [each for each in self.passes if each.place.site == self.passes[0].place.site]
-        if self.is_only_objective and not any(each.scale for each in own):
-            return [loss for iteration, loss in self._trace.losses if self.first <= iteration <= self.last]
-        return [each.loss / (each.scale or 1) for each in own if each.loss is not None]
-
-    @property
-    def start(self) -> float:
-        return self.losses[0] if self.losses else math.nan
-
-    @cached_property
-    def end(self) -> float:
-        """The last loss or, where batches make it jitter, the mean of the last ones."""
-        return statistics.fmean(self._tail) if self.jitters else self._tail[-1]
-
-    @cached_property
-    def jitters(self) -> bool:
-        pairs = list(itertools.pairwise(self._tail))
-        is_steady = all(a >= b for a, b in pairs) or all(a <= b for a, b in pairs)
-        return not is_steady and all(map(math.isfinite, self._tail))
-
-    @cached_property
-    def trend(self) -> int:
-        """-1 where the loss fell by more than it jitters, 1 where it rose so, and else 0."""
-        losses = self.losses
-        if len(losses) < 2 or not all(abs(each) < 1e150 for each in losses):
-            return int(len(losses) > 1 and math.isfinite(losses[0]))
-        count = min(len(self._tail), len(losses) // 2)
-        change = statistics.fmean(losses[-count:]) - statistics.fmean(losses[:count])
-        bends = [abs(a - 2 * b + c) for a, b, c in zip(losses, losses[1:], losses[2:], strict=False)]
-        noise = statistics.median(bends) / math.sqrt(count) if bends else abs(losses[0])
-        is_clear = abs(change) > 2 * noise and abs(self.end - self.start) > 0.01 * abs(self.start)
-        return int(math.copysign(1, change)) if is_clear and change * (self.end - self.start) > 0 else 0
-
-    @property
-    def is_at_chance(self) -> bool:
-        """Or worse."""
-        return self.chance is not None and not self.end < NEAR * self.chance
-
-    @property
-    def should_fall(self) -> bool:
-        """Whether a flat or rising loss is news. That of a policy need not fall, nor that of a trained model."""
-        roots = self.objectives[0].backward.roots if self.objectives and self.is_only_objective else ()
-        has_fixed_targets = bool(roots) and not any(map(self._objectives.depends_on_a_cut, roots))
-        return has_fixed_targets and min(self.losses) > 0 and (self.starts_untrained or self.trend > 0)
-
-    @property
-    def has_moving_targets(self) -> bool:
-        """Where a model makes the targets or draws the actions, as an agent does, the loss shows no progress."""
-        return any(not self._objectives.is_fixed(one.target) for each in self.objectives[:1] for one in each.criteria)
-
-    @property
-    def has_levelled_off(self) -> bool:
-        """Whether the second half of the run gained next to nothing."""
-        half = self.losses[len(self.losses) // 2 :]
-        count = max(len(half) // 3, 1)
-        return bool(half) and not statistics.fmean(half[-count:]) < 0.97 * statistics.fmean(half[:count])
+        found = chance.of_criterion(self._trace, [criterion, criterion])
+        return found.chance if found else None
 
     @cached_property
     def diverges(self) -> bool:
@@ -141,33 +82,25 @@ class Training:
         )
 
     @cached_property
-    def typical_start(self) -> float:
-        """The first loss or, where tiny batches make the losses differ, the largest of the first few."""
-        sizes = [
-            math.prod(each.prediction.shape[:1]) for objective in self.objectives[:1] for each in objective.criteria
-        ]
-        is_small = not sizes or min(sizes) < 4
-        return max(
-            self.losses[:1] + [each for each in self.losses[1:3] if is_small and each < 100 * self.start],
-            default=math.nan,
-        )
-
-    @cached_property
     def starts_untrained(self) -> bool:
         """Whether these weights were made in view, and neither loaded nor trained before."""
         loaded = {leaf for op, leaf in self._timeline.leaf_writes if op.name == "copy_"}
         is_first = not any(each.id < self.updates[0].id and each.held & self.held for each in self._timeline.updates)
         return is_first and all(self._trace.leaves[key].made and key not in loaded for key in self.held)
 
-    @property
-    def has_learned(self) -> bool:
-        return self.end < LEARNED * (self.chance or self.start) and self.start > 0
-
     @cached_property
     def rates(self) -> list[tuple[OptimizerStep, float]]:
         """The largest of any group, at each update in the log."""
         known = ((each, [rate for rate in each.rates if rate is not None]) for each in self.updates)
         return [(each, max(rates)) for each, rates in known if rates]
+
+    @cached_property
+    def idle_group(self) -> frozenset[int]:
+        """The leaves that get gradients in a group whose rate is always 0, beside a group that does learn."""
+        groups = self._trace.optimizers[self.optimizer].groups if self.optimizer and self.steps > 1 else ()
+        rates = [each.rates for each in (*self.updates, *(self.curve.points if self.curve else ()))]  # type: ignore[attr-defined]
+        idle = [group for at, group in enumerate(groups) if all(each[at : at + 1] in ((0,), ()) for each in rates)]
+        return self.updates[-1].had_grad & frozenset().union(*idle) if len(idle) < len(groups) else frozenset()
 
     @property
     def is_warming_up(self) -> bool:
@@ -187,10 +120,6 @@ class Training:
         probed = [each for each in self.passes if each.samples and each.place.site == self.passes[0].place.site]
         pairs = ((a, b) for a, b in itertools.pairwise(probed) if self._step(b) - self._step(a) == 1)
         return [(a, found) for a, b in pairs if (found := movement(a.samples, b.samples, self.held))]
-
-    @property
-    def _tail(self) -> list[float]:
-        return self.losses[-max(3, len(self.losses) // 10) :] or [math.nan]
 
 
 def trainings(trace: Trace, timeline: Timeline, objectives: Objectives, step: Steps) -> list[Training]:

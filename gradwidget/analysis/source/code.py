@@ -5,12 +5,11 @@ import warnings
 from collections.abc import Iterator, Mapping
 from functools import cache
 
-from gradwidget.data.finding import Location, Span
+from gradwidget.data.finding import LONGEST_LINE, Location, Span
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Site, Source
 
 CONTEXT = 2
-LONGEST_LINE = 400
 LONGEST_NAME = 48
 Scope = ast.Module | ast.FunctionDef | ast.AsyncFunctionDef
 _FIRST_ARGUMENTS = ("input", "outputs", "tensors", "data")
@@ -47,6 +46,12 @@ class Code:
             return "a line that was not traced"
         location = self.location(site)
         return f"line {location.line} of {location.file.rpartition('/')[2]}"
+
+    def starts_a_statement(self, site: Site) -> bool:
+        """Python also passes the lines of `with`, `except` and `finally` while an exception only goes through them."""
+        statements = (each for each in ast.walk(self.tree(site.file) or ast.Pass()) if isinstance(each, ast.stmt))
+        simple = (each for each in statements if not hasattr(each, "body"))
+        return any(each.lineno == site.line and each.col_offset <= site.column for each in simple)
 
     def trees(self) -> Iterator[ast.Module]:
         return (tree for file in self.sources if (tree := self.tree(file)))

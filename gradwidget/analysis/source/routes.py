@@ -90,6 +90,10 @@ class Routes:
     def feeds(self, source: Stack, expression: ast.AST) -> bool:
         return self._search([expression], (), source, _is_a_cut) is not None
 
+    def goes_through_an_index(self, stack: Stack) -> bool:
+        start = self._code.node_at(stack[0]) if stack else None
+        return any(isinstance(node, ast.Subscript) for node, _ in (self.walk(start, stack) if start else ()))
+
     def keepers(self, stack: Stack) -> list[Store]:
         """The stores that can hand a value from an earlier round to the expression at the top of this stack."""
         start = self._code.node_at(stack[0]) if stack else None

@@ -119,6 +119,22 @@ class Timeline:
         return list(groups.values())
 
     @cached_property
+    def by_model(self) -> list[list[BackwardPass]]:
+        """The same, and apart where one line trains several models, in turns or one after another."""
+        found: list[list[BackwardPass]] = []
+        for group in self.by_line:
+            models: list[tuple[set[int], list[BackwardPass]]] = []
+            for each in group:
+                own = each.reached & self.trained or each.reached
+                model = next((model for model in models[::-1] if not model[0].isdisjoint(own)), None)
+                if model is None:
+                    models.append(model := (set(), []))
+                model[0].update(own)
+                model[1].append(each)
+            found += (passes for _, passes in models)
+        return found
+
+    @cached_property
     def empty_answers(self) -> list[BackwardPass]:
         """The first pass of each line of the user's at which `autograd.grad` never finds any of its inputs."""
         asking = (group for group in self.by_line if group[0].place.via in ("grad", "Tensor.backward"))

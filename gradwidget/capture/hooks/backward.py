@@ -156,7 +156,7 @@ class BackwardHooks:
             cell.tick(), place, cell.schedule.iteration, counter.seq, counter.previous_seq, counter.repeats,
             logged and cell.schedule.unbroken, accumulates, retains, creates_graph, own_thread, root_ops,
             shape_of(roots), loss, live.graph, frozenset(live.leaves),
-            inputs and asked_about(inputs, live, cell.values),
+            inputs and asked_about(inputs, live, cell.values), line=counter.line,
         )  # fmt: skip
         if cell.passes and _have_one_shape(last := cell.passes[-1], record):
             # Most steps are alike. Sharing saves their memory, and the garbage collector's time.

@@ -35,9 +35,9 @@ class ScalerHooks:
         self._cell.counter.scale = internals.scale_of(scaler)
 
     def _after_step(self, scaler: Any, optimizer: Any, *args: Any, **kwargs: Any) -> None:
-        counter, is_new = self._cell.counter, False
-        with self._cell.gaps.guard("observe an optimizer step"):
-            is_new = counter.count_update(counter.number_of(optimizer))
+        is_new = False
+        with self._cell.gaps.guard("observe an optimizer step"), internals.unobserved():
+            is_new = self._cell.counter.count_update(optimizer)
         if is_new and self._limit:
             self._limit.after_update(id(optimizer))
 

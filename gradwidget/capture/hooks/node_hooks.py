@@ -6,13 +6,11 @@ from collections.abc import Sequence
 from functools import partial
 
 from torch import Tensor
-from torch.nn.parameter import is_lazy
 
 from gradwidget.capture import internals
 from gradwidget.capture.internals import Node
 from gradwidget.capture.state import CellState
 from gradwidget.capture.tensors import graphs, measure
-from gradwidget.capture.tensors.measure import PART
 from gradwidget.data.operations import can_make_nan
 from gradwidget.data.trace import BackwardPass, Flow, Leaf, NonFiniteGrad
 
@@ -74,7 +72,7 @@ def _saved_at_fault(node: Node, gradient: Tensor) -> tuple[float, ...]:
 
 def describe_gradients(tensors: dict[int, Tensor], leaves: dict[int, Leaf], record: BackwardPass) -> None:
     """Weight norms, shares of zeros and histograms; and which layers have units that are copies of each other."""
-    record.weights = _weight_norms(tensors)
+    record.weights = measure.weight_norms(tensors)
     for key, norm in record.weights.items():
         leaves[key].weight_norm = norm
     for key, tensor in tensors.items() if len(tensors) <= MOST_DETAILED else ():
@@ -92,11 +90,3 @@ def describe_gradients(tensors: dict[int, Tensor], leaves: dict[int, Leaf], reco
             matrices = (weight[:2], weight, gradient)  # two rows are nearly always enough to rule it out
             if all(measure.rows_differ(each) < ROUNDING for each in matrices):
                 record.equal_rows |= {key}
-
-
-def _weight_norms(tensors: dict[int, Tensor]) -> dict[int, float]:
-    """Of a large table with a sparse gradient or none, the run may have read only a few rows."""
-    large = {key: each for key, each in tensors.items() if each.is_leaf and not is_lazy(each) and each.numel() > PART}
-    tables = {key: measure.plain(each) for key, each in large.items() if each.grad is None or each.grad.is_sparse}
-    estimates = {key: measure.estimated_norm(each) for key, each in tables.items() if each is not None and each.numel()}
-    return measure.norms({key: each for key, each in tensors.items() if key not in tables}) | estimates

@@ -161,6 +161,8 @@ class Operations:
             call.name, call.place, inputs, "nothing", switch=call.switch, arguments=call.arguments
         )
         self._cell.failed_op = (identity(error), op.id)
+        if len(self._cell.raised) < _MOST_NUMBERS:
+            self._cell.raised[op.id] = type(error).__name__
 
     def zero_grad(self, owner: torch.optim.Optimizer | torch.nn.Module, frame: FrameType) -> None:
         inventory, optimizer = self._cell.inventory, None

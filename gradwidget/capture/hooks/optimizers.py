@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import sys
 import weakref
 from collections.abc import Iterable
@@ -12,6 +13,7 @@ from torch import Tensor
 from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
 
 from gradwidget.capture import internals, sequence
+from gradwidget.capture.curves import rate_of
 from gradwidget.capture.hooks.grad_mode import GradModeHooks
 from gradwidget.capture.hooks.node_hooks import MOST_DETAILED
 from gradwidget.capture.hooks.patches import Patches, hide_our_frames
@@ -51,8 +53,7 @@ class OptimizerHooks:
         self._handles, self._samples = [], {}
 
     def record_refused(self, optimizer: torch.optim.Optimizer) -> None:
-        counter = self._cell.counter
-        counter.count_update(counter.number_of(optimizer))
+        self._cell.counter.count_update(optimizer)
         self._record(optimizer, without_grad=1)
 
     def _around_construction(self, original: Any) -> Any:
@@ -107,7 +108,7 @@ class OptimizerHooks:
                 number = counter.number_of(optimizer)
                 pattern = (number, without_grad, counter.count - counter.count_at_update)
                 counter.count_at_update = counter.count
-                counter.count_update(number)
+                counter.count_update(optimizer)
                 is_usual = pattern == self._pattern == (number, 0, 1) and counter.turns_before == 1
                 is_plain = is_usual and not self._limit and _PLAIN.issuperset(map(type, parameters_of(optimizer)))
                 counter.lone_optimizer = number * is_plain
@@ -137,11 +138,11 @@ class OptimizerHooks:
         if without_grad:
             had_grad = frozenset(leaf for leaf, tensor in tensors.items() if tensor.grad is not None)
         cell.used_leaves |= held
-        _describe(inventory.optimizers[key], optimizer)
-        place, rates = cell.places.here(sys._getframe(2)), tuple(map(_rate_of, optimizer.param_groups))
+        _describe(inventory.optimizers[key], optimizer, inventory.note_held(key, parameters_of(optimizer)))
+        place, rates = cell.places.here(sys._getframe(2)), tuple(map(rate_of, optimizer.param_groups))
         cell.optimizer_steps.append(OptimizerStep(
             cell.tick(), place, cell.schedule.iteration, key, held, had_grad, sequence.upcoming(), cell.counter.steps,
-            rates,
+            rates, cell.counter.number_of(optimizer),
         ))  # fmt: skip
         self._schedule.spent += 1 + len(tensors) / 8
         self._schedule.end_update()
@@ -159,17 +160,17 @@ class OptimizerHooks:
             self._schedule.spent += len(self._samples)
 
 
-def _describe(record: Optimizer, optimizer: torch.optim.Optimizer) -> None:
+def _describe(record: Optimizer, optimizer: torch.optim.Optimizer, leaves: list[int]) -> None:
     groups, states = optimizer.param_groups, getattr(optimizer, "state", {}).values()
     record.has_state = record.has_state or any(each is not None for state in states for each in _values_of(state))
     record.maximizes = any(group.get("maximize") is True for group in groups)
     record.is_scheduled = any("initial_lr" in group for group in groups)
+    was_set = len(groups) == 1 and groups[0].get("lr") is not getattr(optimizer, "defaults", {}).get("lr")
+    record.has_own_schedule = was_set or type(optimizer).__module__[:6] != "torch."
+    if len(groups) > 1 and sum(map(len, record.groups)) != len(leaves):
+        remaining = iter(leaves)
+        record.groups = tuple(frozenset(itertools.islice(remaining, len(group["params"]))) for group in groups)
 
 
 def _values_of(state: object) -> Iterable[object]:
     return state.values() if isinstance(state, dict) else [state]
-
-
-def _rate_of(group: dict[str, Any]) -> float | None:
-    rate = group.get("lr")
-    return float(rate) if isinstance(rate, (int, float)) else measure.number(rate)

@@ -24,7 +24,9 @@ class Operands:
 
     def measure(self, name: str, place: Place, inputs: Sequence[Op], tensors: Sequence[Tensor]) -> None:
         is_asked = plain_name(name) in self._asked
-        if not is_asked and not (len(inputs) > 1 and is_a(name, "product", "sum", "recurrent", "loss")):
+        if not is_asked and not (
+            len(inputs) > 1 and (is_a(name, "product", "sum", "recurrent", "loss") or name == "gather")
+        ):
             return
         calls = self._calls[name, id(place)]
         self._calls[name, id(place)] += 1
@@ -34,16 +36,24 @@ class Operands:
         for op, tensor in zip(inputs, tensors, strict=True):
             is_data = meets_graph and not op.requires_grad and op.leaf is None and bool(op.shape)
             is_wanted = (is_asked or is_data) if calls < FEWEST_CALLS else is_data and _is_scant(op, calls)
-            if is_wanted and op.id not in self._found:
-                self._summarise(op, tensor)
+            is_count = meets_graph and op.value_kind == "int" and not op.shape
+            if (is_wanted or is_count) and op.id not in self._found:
+                self._summarise(op, tensor, is_a(name, "loss") or name == "gather")
 
-    def _summarise(self, op: Op, tensor: Tensor) -> None:
+    def _summarise(self, op: Op, tensor: Tensor, is_target: bool) -> None:
         dense = tensor if op.value_kind in ("int", "bool") and _is_dense(tensor) else measure.plain(tensor)
         if dense is None or not (size := dense.numel()):
             return
         table = _table(dense)
         entries, columns = array("d", table.flatten().tolist()), table.size(-1) if table.dim() > 1 else 1
-        self._found[op.id] = Statistics._make((*measure.summary(dense), size <= measure.SAMPLE, entries, columns))
+        counts = _counts(dense) if is_target and op.value_kind == "int" and size <= measure.PART else ()
+        summary = measure.summary(dense)
+        self._found[op.id] = Statistics._make((*summary, size <= measure.SAMPLE, entries, columns, counts))
+
+
+def _counts(targets: Tensor) -> tuple[tuple[int, int], ...]:
+    classes, counts = targets.cpu().unique(return_counts=True)
+    return tuple(zip(classes.tolist(), counts.tolist(), strict=True)) if len(classes) <= measure.SAMPLE else ()
 
 
 def _is_scant(op: Op, calls: int) -> bool:

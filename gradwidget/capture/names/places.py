@@ -185,7 +185,7 @@ class Places:
             if kind is None:
                 kind = self._kind(frame)
             if kind == USER:
-                key = key * 31 + id(frame.f_code) + frame.f_lineno
+                key = key * 31 + id(frame.f_code) + frame.f_lasti
             elif kind == STOP:
                 break
             frame = frame.f_back
@@ -205,6 +205,9 @@ class Places:
 
     def user_frames(self, start: FrameType | None) -> list[FrameType]:
         return [frame for frame in self._frames(start) if self._kind(frame) == USER]
+
+    def is_users(self, frame: FrameType) -> bool:
+        return self._kind(frame) == USER
 
     def stand_in(self, frame: FrameType) -> Callable[..., Any]:
         """A way to call as if from `frame`'s line, so that warnings keep their file, line and once-only filter."""

@@ -16,6 +16,7 @@ from operator import attrgetter
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.parameter import is_lazy
 
 from gradwidget.capture import internals
 from gradwidget.data.trace import LOWEST_DECADE
@@ -165,7 +166,15 @@ def norms(tensors: dict[int, Tensor]) -> dict[int, float]:
     return found
 
 
-def estimated_norm(tensor: Tensor) -> float:
+def weight_norms(tensors: dict[int, Tensor]) -> dict[int, float]:
+    """Of a large table with a sparse gradient or none, the run may have read only a few rows."""
+    large = {key: each for key, each in tensors.items() if each.is_leaf and not is_lazy(each) and each.numel() > PART}
+    tables = {key: plain(each) for key, each in large.items() if each.grad is None or each.grad.is_sparse}
+    estimates = {key: _estimated_norm(each) for key, each in tables.items() if each is not None and each.numel()}
+    return norms({key: each for key, each in tensors.items() if key not in tables}) | estimates
+
+
+def _estimated_norm(tensor: Tensor) -> float:
     """From a sample."""
     entries = sample(tensor)
     return norms({0: entries})[0] * math.sqrt(tensor.numel() / len(entries))

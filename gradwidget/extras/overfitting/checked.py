@@ -4,7 +4,7 @@ import sys
 
 import torch
 
-from gradwidget.analysis.learning.progress import ENOUGH_STEPS
+from gradwidget.analysis.learning.course import ENOUGH_STEPS
 from gradwidget.data.finding import Finding
 from gradwidget.data.options import Options
 from gradwidget.extras.overfitting import isolation
@@ -13,7 +13,9 @@ from gradwidget.session import Run
 
 RATE = 1e-2
 # These would be about the test's own loop, and not about the user's model, loss or data.
-_OF_THE_LOOP = frozenset({"learning-rate-too-high", "learning-rate-too-low", "not-in-optimizer", "wrong-train-mode"})
+_OF_THE_LOOP = frozenset(
+    {"learning-rate-too-high", "learning-rate-too-low", "not-in-optimizer", "not-learning", "wrong-train-mode"}
+)
 
 
 def findings(task: Task, has_memorised: bool) -> list[Finding]:

@@ -35,6 +35,7 @@ def check(facts: Facts) -> Diagnoses:
     )
     twice = "keeps the graph, then finds it changed" if is_stale else "frees its graph, then needs it again"
     yield Diagnosis(
+        rests_on_a_gap=found.op is None or found.op.name in ("input", "apply"),
         title=f"{subject} is computed once and backpropagated twice",
         details=what,
         fix=fix,

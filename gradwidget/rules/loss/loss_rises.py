@@ -3,8 +3,9 @@ import math
 from functools import partial
 
 from gradwidget.analysis.learning.axes import weight_behind
+from gradwidget.analysis.learning.course import LEARNED
 from gradwidget.analysis.learning.objectives import Criterion, Objective
-from gradwidget.analysis.learning.progress import LEARNED, Training
+from gradwidget.analysis.learning.progress import Training
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Op
 from gradwidget.data.wording import counted, number

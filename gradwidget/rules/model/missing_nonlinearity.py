@@ -2,7 +2,8 @@ import ast
 from functools import partial
 
 from gradwidget.analysis.learning.axes import weight_behind
-from gradwidget.analysis.learning.progress import ENOUGH_STEPS, Training
+from gradwidget.analysis.learning.course import ENOUGH_STEPS
+from gradwidget.analysis.learning.progress import Training
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, Op
 from gradwidget.data.wording import listed

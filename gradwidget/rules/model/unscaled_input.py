@@ -2,9 +2,10 @@ import math
 from functools import partial
 
 from gradwidget.analysis.learning import inputs, origins
+from gradwidget.analysis.learning.course import ENOUGH_STEPS
 from gradwidget.analysis.learning.inputs import Input
 from gradwidget.analysis.learning.objectives import Objective
-from gradwidget.analysis.learning.progress import ENOUGH_STEPS, Training
+from gradwidget.analysis.learning.progress import Training
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Op, Statistics
 from gradwidget.data.wording import number

@@ -179,6 +179,7 @@ def _scored_in_train(facts: Facts, ops: list[Op]) -> Diagnoses:
             site=model_call(op),
             label="runs in train mode",
             related=[(score.place.site, "scores the result")],
+            rests_on_a_gap=op.name == "batch_norm",  # which is harmless on the data that the batches are cut from
             severity="note" if _is_harmless(facts, op, ops) else "warning",
             symptom="The validation score is noisy, and worse than it should be.",
             patch=partial(_score_in_eval, facts, [each for each, _ in found]),

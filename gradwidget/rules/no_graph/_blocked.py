@@ -117,6 +117,7 @@ def diagnose(
         leaves=found.leaves,
         reason="" if found.term else f"cut at {code.line(cut.site)}" if cut.site else "cut: grad mode was off",
         spot=Spot(backward, ops=cut.ops[-200:], leaves=found.leaves, mark="cut"),
+        may_start_later=facts.is_cut_short and not found.iteration and facts.pending.is_switched(cut.site),
     )
     if found.effect == "silent" and not found.intended:
         stalls_ddp(facts, diagnosis)

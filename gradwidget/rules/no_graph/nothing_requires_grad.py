@@ -123,6 +123,7 @@ def _never_asked(facts: Facts, found: NoGradInputs) -> Diagnosis:
     if is_a_number and made and found.backward and found.backward.iteration > 1 and not meant:
         return _constant_loss(facts, made[0], found.backward)
     return Diagnosis(
+        rests_on_a_gap=any(op.name == "input" for op in found.sources) or not found.sources,
         title=f"{listed(names)} never asked for a gradient"
         if sure and names
         else "Nothing behind the loss requires a gradient",

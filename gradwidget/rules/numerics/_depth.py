@@ -67,9 +67,8 @@ def probed(facts: Facts) -> list[list[BackwardPass]]:
 
 def is_learning(facts: Facts, like: BackwardPass) -> bool:
     """Whether the loss of this backward line has clearly come down, or has nowhere to go."""
-    losses = [
-        each.loss for each in facts.timeline.completed if each.place.stack == like.place.stack and each.loss is not None
-    ]
+    passes = next(group for group in facts.timeline.by_model if like in group)
+    losses = [each.loss for each in passes if each.loss is not None and not each.failed]
     if not losses or not math.isfinite(sum(losses)):
         return False
     part = max(len(losses) // 10, 1)

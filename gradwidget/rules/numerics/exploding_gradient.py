@@ -1,4 +1,3 @@
-import itertools
 import math
 
 from gradwidget.analysis.learning import divergence
@@ -6,16 +5,18 @@ from gradwidget.analysis.learning.divergence import GROWTH
 from gradwidget.data.trace import BackwardPass
 from gradwidget.data.wording import counted, listed, number
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage
-from gradwidget.rules._learning import numeric_hint, rate_site
+from gradwidget.rules._learning import numeric_hint, once_for_each_line, rate_site
 from gradwidget.rules.numerics import _depth
+from gradwidget.rules.update._rates import is_one_of_a_sweep
 
 DECADES = 3  # the same growth as `GROWTH` over steps, through the layers
 
 
 def check(facts: Facts) -> Diagnoses:
     through_layers = (_through_layers(facts, group) for group in _depth.probed(facts))
-    over_steps = (_over_steps(facts, group) for group in facts.timeline.by_line)
-    yield from filter(None, itertools.chain(through_layers, over_steps))
+    over_steps = (_over_steps(facts, group) for group in facts.timeline.by_model)
+    yield from filter(None, through_layers)
+    yield from once_for_each_line(over_steps)
 
 
 def _over_steps(facts: Facts, group: list[BackwardPass]) -> Diagnosis | None:
@@ -27,15 +28,18 @@ def _over_steps(facts: Facts, group: list[BackwardPass]) -> Diagnosis | None:
     rates = listed([number(rate) for rate in dict.fromkeys(update.rates if update else ()) if rate])
     rate = f" of `{facts.names.optimizer(update.optimizer)}` (now {rates})" if update and rates else ""
     overflow = facts.step(found.overflow) if found.overflow else None
+    divisor = next((each.divisor for each in facts.histories if last.backward in each.passes), 1)
     ending = f" From step {overflow} they overflow to NaN or infinity." if overflow else ""
+    training = next((each for each in facts.trainings if update in each.updates), None)
     return Diagnosis(
+        severity="note" if training and is_one_of_a_sweep(facts, training) else "warning",
         title=f"Training diverges: the gradient norm grows from {number(low)} to {number(last.norm)}",
         details=f"Between steps {facts.step(first.backward)} and {facts.step(last.backward)} the loss went from "
-        f"{number(first.loss)} to {number(last.loss)}. Each update overshoots, and the next gradient is larger "
-        f"still.{ending}",
+        f"{number(first.loss * divisor)} to {number(last.loss * divisor)}. Each update overshoots, and the next "
+        f"gradient is larger still.{ending}",
         fix=f"Lower the learning rate{rate} tenfold, and scale inputs and targets to about 1. Check the sign of the "
         "loss. `nn.utils.clip_grad_norm_` helps with rare spikes." + numeric_hint(facts),
-        site=next((rate_site(facts, each) for each in facts.trainings if update in each.updates), None),
+        site=rate_site(facts, training) if training else None,
         label="sets the rate",
         related=[(update.place.site if update else None, "each update makes it worse")],
         symptom="The loss grows instead of falling.",

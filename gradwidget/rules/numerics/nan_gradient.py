@@ -24,6 +24,33 @@ def check(facts: Facts) -> Diagnoses:
                     lines.add((diagnosis.site, diagnosis.severity))
                     yield diagnosis
             affected |= backward.reached
+    if not affected:
+        yield from _spoiled_by_an_update(facts)
+
+
+def _spoiled_by_an_update(facts: Facts) -> Diagnoses:
+    """No backward pass met these weights: the run ended, or a guard skipped every batch from then on."""
+    for history in facts.histories:
+        if not (leaves := history.spoiled_leaves) and not (history.ends_with_nan and not history.held):
+            continue
+        group, update = facts.names.group(leaves) or "a model", next(iter(history.updates[-1:]), None)
+        is_half = any(facts.trace.leaves[key].dtype == "float16" for key in leaves)
+        yield Diagnosis(
+            title=f"The weights of {group} end as NaN or infinity",
+            details="The gradients were finite when backward last ran, so an update or a later write spoiled the "
+            "weights. Nothing can be learned or predicted with them.",
+            fix="Keep the weights in float32, and compute in half precision under `torch.autocast`. In float16, an "
+            "optimizer's `eps` of 1e-8 is 0, and Adam divides by it."
+            if is_half
+            else "Check the learning rate, and any line that changes the gradients or the weights after backward.",
+            site=update.place.site if update else None,
+            label="the last update",
+            not_a_fix="skipping the batches whose loss is NaN. With these weights every loss is.",
+            symptom="The model's weights are NaN or infinite at the end.",
+            step=history.points[-1].step if history.points else None,
+            leaves=leaves,
+        )
+        return
 
 
 def _is_apart(facts: Facts, backward: BackwardPass, leaves: set[int]) -> bool:

@@ -175,6 +175,11 @@ def _diagnose(facts: Facts, backward: BackwardPass, stop: Stop, leaves: list[int
         reason=f"zeroed by `{name}` at {facts.code.line(place.site)}",
         spot=Spot(backward, [stop.node]),
     )
+    op = facts.node_op(backward, stop.node)
+    is_weighted_by_zero = bool(op and is_a(op.name, "scale") and 0 in dict(op.arguments).values()) and not began_later
+    diagnosis.may_start_later = (
+        facts.is_cut_short and is_weighted_by_zero and facts.pending.has_changing_factor(place.site)
+    )
     empty = {key for key in leaves if backward.weights.get(key) == 0 and len(facts.trace.leaves[key].shape) > 1}
     if is_a(stop.operation, "product") and empty and not stop.waits:
         _blame_initialisation(facts, diagnosis, empty)

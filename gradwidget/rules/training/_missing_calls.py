@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
+from gradwidget.analysis.source.frames import Frames
+from gradwidget.analysis.training import lost_rounds
 from gradwidget.analysis.training.turns import REPEATED
 from gradwidget.data.trace import BackwardPass, OptimizerStep, Site
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Spot, Stage
@@ -104,6 +106,28 @@ def no_more_backward(facts: Facts) -> Diagnoses:
         )
 
 
+def outside_the_loop(facts: Facts) -> Diagnoses:
+    """The loop over the batches computes a loss for each, and only the last one is backpropagated, below the loop."""
+    lost = lost_rounds.find(facts)
+    if lost is None or len(lost.losses) < lost.begun / 2 or lost.error or not facts.timeline.updates:
+        return
+    loss, frames = lost.losses[0], Frames(facts.code)
+    is_tested = any(op.name == "__bool__" for op in facts.flow.downstream([loss.id], lambda op: op.leaf is None))
+    if not is_tested and set(frames.loops(loss.place.stack)) - set(frames.loops(lost.backward.place.stack)):
+        yield Diagnosis(
+            title="Backward stands below the loop that computes the loss, so only the last batch of each round counts",
+            details=f"The loss was computed {lost.begun:,} times in the traced steps, and backward went through "
+            f"{lost.finished:,} of those. The other batches taught the model nothing.",
+            fix=f"Indent `backward()` and `step()`, so that they run for every batch. {ORDER}",
+            site=lost.backward.place.site,
+            label="runs once, after the loop has ended",
+            related=[(loss.place.site, "computed for every batch")],
+            symptom=SYMPTOM,
+            concerns=lost.backward.reached,
+            spot=Spot(lost.backward),
+        )
+
+
 def idle_at_the_end(updates: Sequence[OptimizerStep]) -> list[OptimizerStep]:
     return list(itertools.takewhile(lambda update: not update.had_grad, reversed(updates)))[::-1]
 
@@ -156,6 +180,7 @@ def _each_never_stepped(facts: Facts) -> Diagnoses:
                 (zero_grads[-1].place.site if zero_grads else None, "wipes the unused gradients"),
             ],
             spot=Spot(last),
+            may_start_later=facts.is_cut_short and facts.pending.will_call([name.rpartition(".")[2]], "step"),
             symptom=SYMPTOM,
             leaves=leaves,
         )

@@ -145,6 +145,8 @@ def _diagnose(facts: Facts, why: Why, leaves: list[int], stale: list[int]) -> Di
         leaves=[*leaves, *(stale if why == "replaced" else [])],
         reason="held by the optimizer, but no longer used" if why == "replaced" else "",
         spot=Spot(backward, leaves=[key for key in leaves if key in backward.reached]),
+        rests_on_a_gap=any(each.leaf in leaves for each in facts.timeline.ops if each.name == "rewrap"),
+        may_start_later=facts.is_cut_short and why == "left out" and facts.pending.will_call((), "parameters"),
     )
 
 

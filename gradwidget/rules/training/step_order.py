@@ -5,13 +5,14 @@ from gradwidget.rules.training._missing_calls import (
     no_backward,
     no_backward_in_its_turn,
     no_more_backward,
+    outside_the_loop,
 )
 from gradwidget.rules.training._wiped_gradients import thrown_away
 
 
 def check(facts: Facts) -> Diagnoses:
     missing = [*no_backward(facts)] or [*no_backward_in_its_turn(facts), *never_stepped(facts)]
-    yield from (*missing, *no_more_backward(facts), *never_updated_by_hand(facts))
+    yield from (*missing, *no_more_backward(facts), *never_updated_by_hand(facts), *outside_the_loop(facts))
     # Where a call is missing or a cut is in the way, gradients are wiped unused too, and the wiping line is innocent.
     passes = [each.spot.backward for each in missing] + [each.backward for each in facts.blocked if not each.intended]
     wiped = thrown_away(facts, {each.place for each in passes if each})

@@ -100,6 +100,21 @@ def _diagnose(facts: Facts, found: Unused) -> Diagnosis:
         reason="never called",
         spot=Spot(backward, ops=[dropped.id] if dropped else [], leaves=found.leaves),
     )
+    leaves, modules = facts.trace.leaves, facts.trace.modules
+    parts = {
+        modules[key].attribute or modules[key].name
+        for leaf in found.leaves
+        for key in facts.names.lineage(leaves[leaf].module)
+    }
+    parts = {part.rpartition(".")[2] for part in parts}
+    bare = {facts.names.leaf(key).rpartition(".")[2] for key in found.leaves if leaves[key].module is None}
+    diagnosis.may_start_later = facts.is_cut_short and (
+        facts.pending.will_call(parts) or any(map(facts.pending.will_use, bare))
+    )
+    diagnosis.rests_on_a_gap = any(
+        facts.flow.ops[key].value_kind in ("int", "bool") and mask & facts.flow.mask(found.leaves)
+        for key, mask in facts.flow.cut.items()
+    )
     if dropped:
         stack = facts.routes.lifted(dropped.place.stack)  # a function that returns it has done its part
         dropped = dropped._replace(place=dropped.place._replace(stack=stack))
@@ -110,6 +125,7 @@ def _diagnose(facts: Facts, found: Unused) -> Diagnosis:
         node = facts.code.node_at(stack[0]) if stack else None
         if node and isinstance(facts.code.statement(node), ast.Expr):
             diagnosis.fix = f"Assign the result: {value} makes a new tensor, and changes nothing in place."
+        diagnosis.may_start_later = facts.is_cut_short and facts.pending.will_use(facts.names.value(dropped))
         diagnosis.patch = partial(pass_on, dropped, backward)
         diagnosis.site, diagnosis.label = dropped.place.site, "computed here, and then dropped"
         diagnosis.related = [(found.first_use.place.site if found.first_use else None, "used here"), *diagnosis.related]

@@ -20,6 +20,10 @@ def usual_rate(facts: Facts, training: Training) -> float | None:
     return None if training.optimizer is None else USUAL_RATES.get(facts.trace.optimizers[training.optimizer].kind)
 
 
+def has_idle_group(facts: Facts, training: Training) -> bool:
+    return bool(training.idle_group) and not (facts.is_cut_short and facts.pending.rate_may_rise(training))
+
+
 def is_one_of_a_sweep(facts: Facts, training: Training) -> bool:
     """Whether the same code also trains at another rate. Some of the rates that are compared are bound to be bad."""
     alike = [each for each in facts.trainings if each.updates[0].place.site == training.updates[0].place.site]

@@ -1,7 +1,8 @@
 import math
 
 from gradwidget.analysis.learning import inputs
-from gradwidget.analysis.learning.progress import ENOUGH_STEPS, NEAR, Movement, Training
+from gradwidget.analysis.learning.course import ENOUGH_STEPS, NEAR
+from gradwidget.analysis.learning.progress import Movement, Training
 from gradwidget.data.wording import number
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
 from gradwidget.rules._learning import AFTERMATH, course, numeric_hint, once_for_each_line, rate_site, updater
@@ -20,16 +21,26 @@ def check(facts: Facts) -> Diagnoses:
 
 def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:
     step = max((each for _, each in training.single_steps if each.overall < math.inf), default=None)
-    if not (_overshoots(training, step) or _overflows(facts, training, step)):
+    has_blown_up = training.has_blown_up and any(
+        training in each.trainings and each.has_failed for each in facts.histories
+    )
+    is_evident = _overshoots(training, step) or _overflows(facts, training, step)
+    if not (has_blown_up or is_evident):
         return None
     peak = max((each for each in training.losses if math.isfinite(each)), default=math.nan)
     if (found := inputs.largest(facts, training)) and found.size > ORDINARY and training.diverges:
         return None  # the data is as much to blame, and `exploding-gradient` names both
     rates = [rate for _, rate in training.rates]
-    has_grown, name, usual = training.is_warming_up, updater(facts, training), _rates.usual_rate(facts, training)
+    rates += [max(filter(None, each.rates), default=0) for each in training.points[-1:]]
+    has_grown, name, usual = (
+        len(rates) > 1 and rates[0] < rates[-1] == max(rates),
+        updater(facts, training),
+        _rates.usual_rate(facts, training),
+    )
     rate = f", {number(rates[-1] if has_grown else rates[0])}," if rates else ""
     is_a_test = _rates.is_one_of_a_sweep(facts, training) or (has_grown and training.last < facts.trace.iterations)
-    is_a_test |= has_grown and rates[0] > 0 and rates[-1] / rates[0] > 1e3 and training.end < 1e3 * training.start
+    is_gradual = len(set(rates)) > 3  # a range test raises the rate at every step
+    is_a_test |= has_grown and is_gradual and 0 < rates[0] < rates[-1] / 1e3 and training.end < 1e3 * training.start
     is_far_from_usual = usual is not None and bool(rates) and rates[0] >= 100 * usual and not has_grown
     if has_grown:
         fix = f"The rate has grown from {number(rates[0])}. Check the schedule: it must not raise the rate so far."
@@ -44,11 +55,15 @@ def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:
         f"One update moves the weights by {number(step.overall)} times their own size. "
         if step and step.overall > LARGE_STEP
         else "Each update overshoots, and the next gradient is larger still. "
+        if training.diverges
+        else "The loss leaps and stays up, as it does when the updates overshoot. "
     )
     scheduler = _rates.scheduler(facts, training.optimizer) if has_grown else None
     return Diagnosis(
         title=f"The learning rate of {name}{rate} is too high"
-        + f": the loss leaps to {number(peak)}" * (peak > LEAP * training.start > 0),
+        + f": the loss leaps to {number(peak)}" * (peak > LEAP * training.start > 0)
+        if is_evident
+        else f"The loss leaps to {number(peak)} and stays up; the learning rate of {name}{rate} is the likely cause",
         details=size + course(training),
         fix=fix + numeric_hint(facts),
         site=facts.code.site(scheduler.built) if scheduler else rate_site(facts, training),
@@ -57,6 +72,7 @@ def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:
         severity="note" if is_a_test else "warning",
         symptom="The loss leaps, and ends no better than it began.",
         concerns=training.held,
+        stage=None if is_evident else Stage.PROGRESS,  # any other cause explains the leap better
     )
 
 
@@ -67,7 +83,8 @@ def _overshoots(training: Training, step: Movement | None) -> bool:
         return training.diverges
     best = min(training.start, training.chance or math.inf)
     is_lost = not training.end < (NEAR * best if training.steps >= ENOUGH_STEPS else training.start)
-    leaps = any(each > LEAP * max(training.typical_start, training.chance or 0) for each in training.losses)
+    high = sum(each > LEAP * max(training.typical_start, training.chance or 0) for each in training.losses)
+    leaps = high > (len(training.losses) < 5)  # among very few batches, one may just be hard
     # Behind a sigmoid the loss cannot leap, however wild the weights are.
     return is_lost and step.overall > LARGE_STEP and (leaps or _is_wild(step))
 

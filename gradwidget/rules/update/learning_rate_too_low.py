@@ -2,7 +2,8 @@ import ast
 import math
 from functools import partial
 
-from gradwidget.analysis.learning.progress import ENOUGH_STEPS, Movement, Training
+from gradwidget.analysis.learning.course import ENOUGH_STEPS
+from gradwidget.analysis.learning.progress import Movement, Training
 from gradwidget.analysis.source.frames import Frames
 from gradwidget.data.wording import counted, number
 from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Stage, need, of_type
@@ -17,7 +18,24 @@ SOUND_GRADIENT = 1e-3  # of the size of the weights. Below it, even a rate of 1 
 
 
 def check(facts: Facts) -> Diagnoses:
-    return once_for_each_line(_diagnose(facts, each) for each in facts.trainings)
+    return once_for_each_line(_diagnose(facts, each) or _idle_group(facts, each) for each in facts.trainings)
+
+
+def _idle_group(facts: Facts, training: Training) -> Diagnosis | None:
+    """Only a note, since a rate of 0 is also a way to freeze a part."""
+    if not _rates.has_idle_group(facts, training):
+        return None
+    group = facts.names.group(leaves := training.idle_group)
+    return Diagnosis(
+        title=f"The learning rate of {group} is 0",
+        details=f"One parameter group of {updater(facts, training)} has the rate 0 in every step, so its gradients "
+        "are computed and change nothing.",
+        fix="Give that group a positive rate. If it should stay fixed, say so with `.requires_grad_(False)`.",
+        site=rate_site(facts, training),
+        label="sets the rate",
+        severity="note",
+        concerns=leaves,
+    )
 
 
 def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:
@@ -42,8 +60,10 @@ def _too_small(facts: Facts, training: Training, moved: Movement) -> Diagnosis |
     if moved.overall == math.inf:  # from all zeros
         moved = moved._replace(overall=moved.distance / NEW_WEIGHT, largest=0)
     is_still = moved.overall < STILL and moved.largest < 10 * STILL
+    if facts.is_cut_short and facts.pending.rate_may_rise(training):
+        return None
     if is_scheduled:  # the rate may be about to rise
-        is_evident = is_still and steps >= ENOUGH_STEPS and not facts.trace.stopped
+        is_evident = is_still and steps >= ENOUGH_STEPS
     else:
         is_evident = (is_zero and steps > 1) or (
             is_still and steps >= (FEW_STEPS if moved.overall < STILL / 100 else ENOUGH_STEPS)

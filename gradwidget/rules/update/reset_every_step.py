@@ -3,7 +3,8 @@ import math
 from collections.abc import Iterable, Sequence
 from functools import partial
 
-from gradwidget.analysis.learning.progress import ENOUGH_STEPS, movement
+from gradwidget.analysis.learning.course import ENOUGH_STEPS
+from gradwidget.analysis.learning.progress import movement
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Op, OptimizerStep, Place, Site
 from gradwidget.patching import order

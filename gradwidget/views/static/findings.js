@@ -33,11 +33,11 @@ function findingActions({ data, show }, index) {
     copyButton("Copy as Markdown", data.findings[index].markdown, "Copy this finding, for a forum or an issue"));
 }
 
-function addCellCopiers(card, repaired) {
-  for (const heading of card.querySelectorAll(".gw-patch .gw-where")) {
-    const cell = repaired.find(({ label }) => heading.textContent === `Edit ${label}`);
-    if (cell) heading.append(copyButton("Copy the repaired cell", cell.text, "%gradcheck fix puts it into a new cell"));
-  }
+function addLineCopiers(card, newLines) {
+  card.querySelectorAll(".gw-patch .gw-where").forEach((heading, hunk) => {
+    const help = "Paste them over the lines that are shown here. %gradcheck fix repairs the whole cell.";
+    heading.append(copyButton("Copy the repaired lines", newLines[hunk], help));
+  });
 }
 
 // The cards come ready-made from the static content; this makes them open and close.
@@ -55,7 +55,7 @@ export function findingsView(app) {
     }, { class: "gw-heading" });
     heading.replaceWith(toggle);
     explanation.append(findingActions(app, index));
-    addCellCopiers(card, app.data.findings[index].repaired);
+    addLineCopiers(card, app.data.findings[index].newLines);
     setOpen(index === 0);
     return { toggle, setOpen };
   });

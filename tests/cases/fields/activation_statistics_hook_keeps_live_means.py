@@ -1,5 +1,6 @@
 """Hooks collect each layer's mean and spread for a plot; with them attached, memory climbs at every batch."""
 # expect: graph-kept-alive
+# verdict: not-learning
 
 # %% setup
 from collections import defaultdict

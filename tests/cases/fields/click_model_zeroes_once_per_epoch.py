@@ -1,5 +1,6 @@
 """A click-through model trains erratically, and its gradient norm climbs within every epoch."""
 # expect: missing-zero-grad
+# verdict: not-learning
 
 # %% setup
 from torch.utils.data import DataLoader, TensorDataset

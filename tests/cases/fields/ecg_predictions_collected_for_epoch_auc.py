@@ -1,5 +1,6 @@
 """Predictions of an ECG classifier are kept for a score at the end; memory climbs with every batch."""
 # expect: graph-kept-alive
+# verdict: not-learning
 
 # %% setup
 net = nn.Sequential(nn.Conv1d(1, 4, 5), nn.ReLU(), nn.AdaptiveMaxPool1d(1), nn.Flatten(), nn.Linear(4, 1))

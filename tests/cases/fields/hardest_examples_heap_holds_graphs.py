@@ -1,5 +1,6 @@
 """Every example's loss goes into a heap so that the hardest can be inspected; memory climbs through the epoch."""
 # expect: graph-kept-alive
+# verdict: not-learning
 
 # %% setup
 import heapq

@@ -1,5 +1,6 @@
 """TD(lambda) backpropagates the value itself and keeps its own decaying traces, with no optimizer."""
 # expect: none
+# verdict: not-learning
 
 # %% setup
 value = nn.Sequential(nn.Linear(5, 6), nn.Tanh(), nn.Linear(6, 1))

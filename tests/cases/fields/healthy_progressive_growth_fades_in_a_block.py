@@ -1,5 +1,6 @@
 """A new block joins the optimizer and is faded in from a weight of zero."""
 # expect: none
+# verdict: not-learning
 
 # %% setup
 base, extra = nn.Linear(4, 4), None

@@ -1,5 +1,6 @@
 """One new concept vector is learned against a frozen denoiser; it keeps overshooting."""
 # expect: missing-zero-grad
+# verdict: not-learning
 
 # %% setup
 denoiser = nn.Sequential(nn.Linear(8, 16), nn.SiLU(), nn.Linear(16, 4)).requires_grad_(False)

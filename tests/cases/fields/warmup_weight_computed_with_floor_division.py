@@ -1,5 +1,6 @@
 """The depth head of a two-task model should be phased in over the run, and never learns."""
 # expect: zero-gradient
+# verdict: not-learning
 
 # %% setup
 class Ramp:

@@ -1,5 +1,6 @@
 """A new linear probe and optimizer for each layer of a frozen network in eval mode."""
 # expect: none
+# verdict: not-learning
 
 # %% setup
 blocks = nn.ModuleList(nn.Sequential(nn.Linear(12, 12), nn.BatchNorm1d(12), nn.ReLU(), nn.Dropout(0.2)) for _ in range(3))

@@ -1,5 +1,6 @@
 """A control experiment with shuffled labels stays at chance."""
 # expect: none
+# verdict: not-learning
 
 # %% setup
 X, y = torch.randn(2000, 8), torch.randint(0, 4, (2000,))

@@ -1,5 +1,6 @@
 """The tagger of the tutorials reads one sentence, with a batch axis of 1."""
 # expect: none
+# verdict: not-learning
 
 # %% setup
 sentences = [torch.randint(0, 12, (4 + i % 3,)) for i in range(8)]

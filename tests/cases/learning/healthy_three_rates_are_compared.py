@@ -1,5 +1,6 @@
 """A lesson shows what rates that are too low and too high do."""
 # expect: none
+# verdict: not-learning
 
 # %% setup
 y = torch.arange(192) % 4

@@ -1,5 +1,6 @@
 """The first state has a fixed batch size, and the last batch is smaller."""
 # expect: shape-mismatch
+# verdict: not-learning
 # raises: Expected hidden
 
 # %% setup

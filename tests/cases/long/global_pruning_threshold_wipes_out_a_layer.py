@@ -1,5 +1,6 @@
 """One magnitude threshold prunes all layers late in training; it empties the small output layer and learning ends."""
 # expect: zero-gradient
+# verdict: not-learning
 
 # %% setup
 x = torch.randn(250, 8)

@@ -1,0 +1,34 @@
+"""What the verdict covers, area by area."""
+
+from collections.abc import Sequence
+
+from gradwidget.analysis.facts import Facts
+from gradwidget.data.finding import Finding
+from gradwidget.data.gaps import Gaps
+from gradwidget.data.schema import Area, Check, Verdict
+from gradwidget.diagnose import learning
+from gradwidget.rules import all_rules
+
+
+def checks(facts: Facts, findings: Sequence[Finding], verdict: Verdict, gaps: Gaps) -> tuple[Check, ...]:
+    alarms = [each for each in findings if each.severity != "note" or each.code == "not-learning"]
+    failed = {all_rules()[each.code].area: each.title for each in alarms[::-1]}
+
+    def check(area: Area, is_seen: object, sound: str, unseen: str) -> Check:
+        if area in failed:
+            return Check(area, "failed", f"{failed[area]}.")
+        if gaps.hide_evidence:
+            return Check(area, "not checked", "Part of the run could not be observed.")
+        return Check(area, "passed", sound) if is_seen else Check(area, "not checked", unseen)
+
+    has_gradients = any(not each.failed for each in facts.trace.passes) and (facts.failure or not verdict.doubt)
+    seen = learning.check(facts)
+    if seen.state != "failed" and ("learning" in failed or gaps.hide_evidence):
+        seen = check("learning", False, "", "")
+    return (
+        check("gradients", has_gradients, "No fault was found in the gradients.", verdict.doubt or "Backward failed."),
+        check("update", facts.timeline.updates, "No fault was found in the updates.", "No update was seen."),
+        seen,
+        check("data", False, "", "The batches and their labels were not examined."),
+        check("validation", False, "", "No score on held-out data was examined."),
+    )

@@ -1,0 +1,93 @@
+from gradwidget.analysis.learning.histories import ModelHistory
+from gradwidget.data.wording import counted, number
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
+from gradwidget.rules._learning import SYMPTOM, course, model_name, numeric_hint
+from gradwidget.rules.update._rates import has_idle_group
+
+_OVERFIT = (
+    "`gradwidget.overfit` tests whether the model can learn a few samples. If it can, see whether the inputs say "
+    "anything about the targets."
+)
+
+
+def check(facts: Facts) -> Diagnoses:
+    if failed := [each for each in facts.histories if each.has_failed]:
+        history = failed[0]
+        who = model_name(facts, history) if len(facts.histories) > 1 else "the model"
+        what, fix = _account(history)
+        others = f" {counted(len(failed) - 1, 'other model')} did not learn either." if failed[1:] else ""
+        site = history.signed_error.place.site if history.signed_error else None
+        yield Diagnosis(
+            title=f"{who[0].upper()}{who[1:]} did not learn: {what}",
+            details=course(history) + others,
+            fix=fix + numeric_hint(facts),
+            site=site,
+            label="errors of opposite signs cancel",
+            related=[(each.place.site, "backpropagates this loss") for each in history.passes[:1]],
+            severity="note",
+            symptom=SYMPTOM,
+            concerns=history.held,
+        )
+    elif training := next((each for each in facts.trainings if has_idle_group(facts, each)), None):
+        yield Diagnosis(
+            title=f"A part of the model did not learn: {facts.names.group(training.idle_group)} has the rate 0",
+            details=course(training),
+            fix="Give that part a positive rate, or freeze it with `.requires_grad_(False)`.",
+            severity="note",
+            symptom=SYMPTOM,
+            concerns=training.held,
+        )
+
+
+def _account(history: ModelHistory) -> tuple[str, str]:
+    """What was seen, and what to try."""
+    steps, start = counted(history.steps, "step"), number(history.start)
+    end = "about " * history.jitters + number(history.end)
+    rates = [rate for point in history.points for rate in point.rates]
+    lower = "Try a lower learning rate."
+    if rates and all(rate == 0 for rate in rates):
+        return f"its learning rate was 0 in all {steps}", "Give it a positive learning rate."
+    match history.judgement:
+        case "at chance":
+            answer = "a constant answer" if history.chance else "the same probability for every class"
+            what = f"the loss is no better than chance after {steps}. It went from {start} to {end}, and {answer}"
+            return f"{what} would score {number(history.guess)}", _OVERFIT
+        case "rose":
+            return f"the loss rose from {start} to {end} in {steps}", f"{lower} {_OVERFIT}"
+        case "relapsed":
+            what = f"the loss fell from {start} to {number(history.best)}, and then went back up to {end}"
+            return what, "See what changes late in the run: the learning rate, the data, or a write to the weights."
+        case "no gradient":
+            return f"every gradient is exactly zero at a loss of {end}", f"{lower} Dead units and saturation do this."
+        case "zero weights":
+            return "all its weights are zero at the end", "Find the line that overwrites the weights."
+        case "not finite":
+            return "its loss or its weights end as NaN or infinity", f"{lower} Check the data with `torch.isfinite`."
+        case "unbounded":
+            what = f"the loss is the mean of a signed difference, which has fallen to {end} and has no minimum"
+            return what, "Square the difference, or take its absolute value, before the mean."
+    what = f"the loss did not clearly fall in {steps}. It went from {start} to {end}"
+    return what, f"{_OVERFIT} A model that was trained before may have nothing left to learn."
+
+
+RULE = Rule(
+    code="not-learning",
+    stage=Stage.PROGRESS,
+    check=check,
+    summary="No cause is known, and the loss stayed at chance, never moved, or ended worse than it began.",
+    why="Chance is the loss of the best answer that ignores the input, such as the share of each class. A model whose "
+    "loss does not get below that has found nothing in its inputs. This is always a note, since the labels may be "
+    "noise, but the run is not called healthy.",
+    rule_of_thumb="Compare the loss with chance, and not only with where it began.",
+    example="""
+        x = torch.randn(512, 2)
+      - y = torch.randint(2, (512,))
+      + y = (x[:, 0] > 0).long()
+        net = nn.Linear(2, 2)
+        opt = torch.optim.SGD(net.parameters(), lr=0.5)
+        for _ in range(40):
+            opt.zero_grad()
+            nn.functional.cross_entropy(net(x), y).backward()
+            opt.step()
+    """,
+)
