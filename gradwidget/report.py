@@ -121,7 +121,7 @@ def check_target(target: Path) -> None:
 
 def write_patches(report: ReportData, target: Path, notebook: Path | None = None) -> None:
     """With `notebook`, the report's cells are those of that file."""
-    from gradwidget.patching import diff_file
+    from gradwidget.fixes import diff_file
 
     content = diff_file.render((each.patch for each in report.findings if each.patch), notebook)
     if content or not target.exists():  # an empty diff must not replace one that has yet to be applied

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from gradwidget.data.trace import Failure
+
 
 class Message(NamedTuple):
     texts: tuple[str, ...]  # any of these, as different versions of torch word it
@@ -218,6 +220,12 @@ WRONG_SHAPE = _message(
 # These come from Python, are warnings, or are about values, so they do not show that autograd is involved.
 _NOT_PROOF = (NON_LEAF_READ, NONE_USED, NUMBER_USED, NOT_A_PROBABILITY, NO_SUCH_CLASS, WRONG_DTYPE, WRONG_SHAPE)
 ALL = [value for value in list(globals().values()) if isinstance(value, Message)]
+
+
+def of(failure: Failure | None) -> Message | None:
+    """The same words mean nothing in an error that the user's code or another library raised."""
+    found = recognise(failure.message) if failure and failure.raised_by != "other" else None
+    return None if failure and failure.raised_by == "python" and found in (WRONG_SHAPE, WRONG_DTYPE) else found
 
 
 def recognise(text: str) -> Message | None:

@@ -15,10 +15,6 @@ from gradwidget.analysis.learning.kinds import Kinds
 from gradwidget.analysis.learning.objectives import Objectives
 from gradwidget.analysis.learning.progress import Training, trainings
 from gradwidget.analysis.names import Names
-from gradwidget.analysis.source.code import Code
-from gradwidget.analysis.source.guesses import Guesses
-from gradwidget.analysis.source.pending import Pending
-from gradwidget.analysis.source.routes import Routes
 from gradwidget.analysis.training.grad_history import GradHistory
 from gradwidget.analysis.training.missing_grads import MissingGrads
 from gradwidget.analysis.training.roles import Roles
@@ -28,6 +24,10 @@ from gradwidget.analysis.training.turns import Turns
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import BackwardPass, Op, Place, Statistics, Trace
 from gradwidget.data.wording import WORDS
+from gradwidget.source.code import Code
+from gradwidget.source.guesses import Guesses
+from gradwidget.source.pending import Pending
+from gradwidget.source.routes import Routes
 
 
 class Facts:
@@ -49,7 +49,7 @@ class Facts:
         self.objectives = Objectives(trace, flow, timeline, self.kinds)
         self.pending = Pending(trace, code, routes)
         self.failure = trace.failure
-        self.error = errors.recognise(trace.failure.message) if trace.failure else None
+        self.error = errors.of(trace.failure)
         self.failed_pass = trace.failure.backward if trace.failure else None
         self.failed_op = trace.ops.get(trace.failure.op or 0) if trace.failure else None
         self.calls = {call.seq: call for call in trace.calls}

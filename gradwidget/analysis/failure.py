@@ -3,8 +3,8 @@
 import re
 
 from gradwidget.analysis import errors
-from gradwidget.analysis.source.routes import Routes
 from gradwidget.data.trace import Op, Trace
+from gradwidget.source.routes import Routes
 
 RECENT = 10  # operations: one line may go on to compute its other operands before it trips over a None
 
@@ -12,7 +12,7 @@ RECENT = 10  # operations: one line may go on to compute its other operands befo
 def raised_on(trace: Trace, routes: Routes, read: Op) -> bool:
     """Whether the cell failed on the None that this read of a `.grad` gave."""
     failure = trace.failure
-    if failure is None or read.value_kind != "nothing" or errors.recognise(failure.message) is not errors.NONE_USED:
+    if failure is None or read.value_kind != "nothing" or errors.of(failure) is not errors.NONE_USED:
         return False
     is_recent = max(trace.ops) - read.id < RECENT
     return is_recent and routes.between(read.place.stack, failure.place.stack, same_run=True) is not None
@@ -30,11 +30,7 @@ def custom_backward(trace: Trace) -> str | None:
 def overwritten_node(trace: Trace) -> tuple[int, int] | None:
     """The node that raised "modified by an inplace operation", and the storage that it had saved (or 0)."""
     failure = trace.failure
-    if (
-        failure is None
-        or (backward := failure.backward) is None
-        or errors.recognise(failure.message) is not errors.OVERWRITTEN
-    ):
+    if failure is None or (backward := failure.backward) is None or errors.of(failure) is not errors.OVERWRITTEN:
         return None
     shape = re.search(r"\[[\w.]+ \[([\d, ]*)\]\]", failure.message)
     size = tuple(int(side) for side in shape[1].split(",") if side.strip()) if shape else None

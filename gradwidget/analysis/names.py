@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 
-from gradwidget.analysis.source.code import Code
 from gradwidget.data.operations import plain_name
 from gradwidget.data.trace import BackwardPass, Op, Trace
 from gradwidget.data.wording import listed
+from gradwidget.source.code import Code
 
 _INDEXING = {"__getitem__": "indexing", "__setitem__": "assignment by index"}
 

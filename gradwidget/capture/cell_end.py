@@ -1,8 +1,9 @@
 """Reads what a cell left behind: its exception, its variables and its gradients."""
 
+import dis
 from contextlib import suppress
 from types import FrameType
-from typing import Any
+from typing import Any, Literal
 
 import torch
 
@@ -10,6 +11,7 @@ from gradwidget.capture import internals, sequence
 from gradwidget.capture.hooks.backward import asked_about, shape_of
 from gradwidget.capture.hooks.node_hooks import describe_gradients
 from gradwidget.capture.learning import failed_call, weights
+from gradwidget.capture.names.libraries import TORCH
 from gradwidget.capture.state import CellState, identity
 from gradwidget.capture.tensors import graphs, measure
 from gradwidget.data.options import is_stop
@@ -27,7 +29,20 @@ def examine_error(cell: CellState, error: BaseException) -> tuple[Failure | None
     with suppress(Exception):  # its `__str__` is the user's code
         message = text if len(text := str(error)) < 5000 else text[:5000] + "…"
     call = failed_call.read(cell, error.__traceback__)
-    return Failure(type(error).__name__, message, place, op, _failed_pass(cell, error, place), call), frames
+    backward = _failed_pass(cell, error, place)
+    return Failure(type(error).__name__, message, place, op, backward, call, _raised_by(error)), frames
+
+
+def _raised_by(error: BaseException) -> Literal["torch", "python", "other"]:
+    """torch's compiled code has no frame, and raises only some types. A wrapper may quote the error that it caught."""
+    entry = error.__traceback__
+    while entry and entry.tb_next:
+        entry = entry.tb_next
+    if entry is None or entry.tb_frame.f_code.co_filename.startswith(TORCH):
+        return "torch"
+    if dis.opname[entry.tb_frame.f_code.co_code[entry.tb_lasti]] == "RAISE_VARARGS":
+        return _raised_by(behind) if (behind := error.__cause__ or error.__context__) else "other"
+    return "torch" if isinstance(error, RuntimeError | IndexError) else "python"
 
 
 def _behind_exit(cell: CellState, error: BaseException) -> BaseException:

@@ -19,6 +19,7 @@ from gradwidget.capture.hooks.optimizers import OptimizerHooks
 from gradwidget.capture.hooks.patches import Patches
 from gradwidget.capture.hooks.tracing import Tracing
 from gradwidget.capture.learning import eval_calls
+from gradwidget.capture.names import bindings, constructions
 from gradwidget.capture.names.places import locals_of
 from gradwidget.capture.state import CellState, SharedState
 from gradwidget.capture.step_limit import StepLimit
@@ -39,6 +40,7 @@ class Recorder:
     ) -> None:
         self._read_sources, self._cell = read_sources, CellState(shared or SharedState(), options)
         self._numeric = NumericCheck(self._cell.gaps) if options.numeric else None
+        self._collections: dict[str, str] = {}
         self._undos: list[Callable[[], None]] = []
 
     @property
@@ -68,6 +70,7 @@ class Recorder:
                 hooks.install(patches)
             phases.install(cell, tracing, patches)
             eval_calls.install(cell, patches)
+            constructions.install(cell, patches)
             threads.install(cell, patches)
             tracing.install(Mode(cell, tracing, operations))
 
@@ -91,6 +94,8 @@ class Recorder:
                 if error is not None:
                     failure, frames = cell_end.examine_error(cell, error)
                     scopes = [*scopes, *map(locals_of, reversed(frames))]
+                cell.shared.code.bindings[""] = bindings.of(scopes[0]) if scopes else {}
+                self._collections = bindings.collections_in(scopes)
                 final = cell_end.measure_gradients(cell, scopes)
             mismatches = self._numeric.run() if self._numeric else []
         return self.snapshot(failure, final, mismatches)
@@ -149,6 +154,8 @@ class Recorder:
             raised=dict(cell.raised),
             failure=failure,
             sources=self._read_sources(list(shared.code.files)),
+            bindings=dict(shared.code.bindings),
+            collections=self._collections,
             gaps=(*cell.gaps, *internals.missing(), *_unreadable(inventory.leaves.values())),
             compiled=cell.saw_compiled_code,
             hides_indexing=not internals.SHOWS_INDEXING,

@@ -28,6 +28,9 @@ Trait = Literal[
     "dropout",
     "loss",
     "symmetric",  # a loss whose two arguments can change places
+    "takes logarithms",  # a loss whose first argument is log-probabilities
+    "entry by entry",  # a loss that broadcasts its two arguments
+    "train mode",  # what it computes depends on `training`, or on a dropout probability
     "never negative",
     "draw",  # a random sample
     "constant",  # its values depend on no tensor
@@ -94,10 +97,21 @@ _ROWS: list[tuple[str, set[Trait], str]] = [
         {"product", "convolution", "layer"},
         "",
     ),
-    ("lstm gru rnn_tanh rnn_relu", {"recurrent", "layer"}, "hx weights bias layers p training both_ways batch_first"),
-    ("multi_head_attention_forward", {"attention"}, ""),
-    ("batch_norm layer_norm group_norm instance_norm rms_norm normalize", {"norm"}, ""),
-    ("dropout dropout1d dropout2d dropout3d alpha_dropout", {"layer", "dropout", "no result"}, "p training"),
+    (
+        "lstm gru rnn_tanh rnn_relu",
+        {"recurrent", "layer", "train mode"},
+        "hx weights bias layers p training both_ways batch_first",
+    ),
+    ("multi_head_attention_forward", {"attention", "train mode"}, "k v e h w b bias_k bias_v zeros dropout_p"),
+    ("scaled_dot_product_attention", {"train mode"}, "key value attn_mask dropout_p is_causal"),
+    ("batch_norm instance_norm", {"norm", "train mode"}, ""),
+    ("layer_norm group_norm rms_norm normalize local_response_norm", {"norm"}, ""),
+    (
+        "dropout dropout1d dropout2d dropout3d alpha_dropout feature_alpha_dropout",
+        {"layer", "dropout", "train mode", "no result"},
+        "p training",
+    ),
+    ("rrelu", {"activation", "piecewise linear", "train mode"}, "lower upper training"),
     ("embedding", {"lookup", "safe"}, ""),
     ("embedding_bag max_pool2d_with_indices max_pool3d_with_indices", {"safe"}, ""),
     ("avg_pool1d avg_pool2d avg_pool3d adaptive_avg_pool1d adaptive_avg_pool2d", {"average", "safe"}, ""),
@@ -118,18 +132,21 @@ _ROWS: list[tuple[str, set[Trait], str]] = [
     ("abs prelu_kernel", {"piecewise linear"}, ""),
     ("sigmoid tanh", {"activation", "saturates", "safe", "bounded"}, ""),
     ("gelu silu", {"activation", "safe", "bounded"}, ""),
-    ("elu hardsigmoid relu6 selu mish", {"activation"}, ""),
+    ("elu celu hardsigmoid hardswish relu6 selu mish softsign", {"activation"}, ""),
     ("softmax", {"activation", "saturates"}, "dim"),
     ("log_softmax", set(), "dim"),
     ("exp softplus", {"saturates", "never negative"}, ""),
     ("square", {"never negative"}, ""),
     ("pow", {"singular"}, "exponent"),
     ("sqrt rsqrt log reciprocal acos asin atanh atan2", {"singular"}, ""),
-    ("nll_loss nll_loss2d", {"loss", "safe"}, "target"),
-    ("mse_loss", {"loss", "symmetric", "safe"}, "target"),
-    ("l1_loss smooth_l1_loss huber_loss", {"loss", "symmetric"}, "target"),
-    ("cross_entropy binary_cross_entropy binary_cross_entropy_with_logits kl_div", {"loss"}, "target"),
-    ("ctc_loss poisson_nll_loss gaussian_nll_loss triplet_margin_loss", {"loss"}, ""),
+    ("nll_loss nll_loss2d", {"loss", "takes logarithms", "safe"}, "target"),
+    ("kl_div ctc_loss", {"loss", "takes logarithms"}, "target"),
+    ("mse_loss", {"loss", "symmetric", "entry by entry", "safe"}, "target"),
+    ("l1_loss smooth_l1_loss huber_loss", {"loss", "symmetric", "entry by entry"}, "target"),
+    ("poisson_nll_loss gaussian_nll_loss hinge_embedding_loss", {"loss", "entry by entry"}, "target"),
+    ("cross_entropy linear_cross_entropy binary_cross_entropy binary_cross_entropy_with_logits", {"loss"}, "target"),
+    ("soft_margin_loss multi_margin_loss multilabel_margin_loss multilabel_soft_margin_loss", {"loss"}, "target"),
+    ("cosine_embedding_loss margin_ranking_loss triplet_margin_loss triplet_margin_with_distance_loss", {"loss"}, ""),
     ("round floor ceil trunc fix sign floor_divide", {"step function"}, ""),
     ("normal bernoulli poisson", {"draw", "step function"}, ""),
     ("multinomial", {"draw"}, "num_samples"),
@@ -174,6 +191,7 @@ for _trait, _names in _PARTIAL.items():
     for _name in _names.split():
         _known = TABLE.get(_name, Operation())
         TABLE[_name] = _known._replace(traits=_known.traits | {_trait})
+NUMPY_NAMES: dict[int | str, str] = {"axis": "dim", "keepdims": "keepdim"}  # which torch takes for its own
 _SYNONYMS = {"radd": "add", "rsub": "sub", "subtract": "sub", "rmul": "mul", "rdiv": "div", "true_divide": "div"}
 _SYNONYMS |= {"floordiv": "floor_divide"}
 

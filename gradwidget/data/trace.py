@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from gradwidget.data.gaps import Gap
-from gradwidget.data.operations import operation
+from gradwidget.data.operations import NUMPY_NAMES, operation
 from gradwidget.data.wording import Subject
 
 LASTING = 24  # iterations after which a state is no passing one; a GradScaler would have got over an overflow
@@ -52,6 +52,10 @@ class Place(NamedTuple):
     @property
     def site(self) -> Site | None:
         return self.stack[0] if self.stack else None
+
+    def is_through(self, *names: str) -> bool:
+        """Whether the library function that the user's line called has one of these names, or its class has."""
+        return not set(names).isdisjoint(self.via.split("."))
 
     @property
     def in_eval_mode(self) -> bool:
@@ -100,7 +104,10 @@ class Op(NamedTuple):
 
     def argument(self, name: str, default: Any = None) -> Any:
         """A scalar argument, whether it was passed by keyword or by position."""
-        given, names = dict(self.arguments), operation(self.name).arguments
+        given, names = (
+            {NUMPY_NAMES.get(key, key): value for key, value in self.arguments},
+            operation(self.name).arguments,
+        )
         if f"*{name}" in names and name not in given:
             rest = tuple(value for key, value in self.arguments if isinstance(key, int))
             return rest[0] if len(rest) == 1 and isinstance(rest[0], tuple) else rest or default
@@ -342,6 +349,8 @@ class Module:
     parent: int | None = None
     attribute: str = ""  # its name on the parent
     registered: bool = True  # its parent's `modules()` yields it
+    made: Place | None = None  # where, if that was in view
+    is_outdated: bool = False  # its class has been defined again since
 
 
 @dataclass
@@ -398,6 +407,7 @@ class Failure(NamedTuple):
     op: int | None = None  # the operation that raised it
     backward: BackwardPass | None = None  # the pass that raised it
     call: FailedCall | None = None
+    raised_by: Literal["torch", "python", "other"] = "torch"  # the second: Python itself, or any compiled code
 
 
 class Stop(NamedTuple):
@@ -406,6 +416,13 @@ class Stop(NamedTuple):
     ran: tuple[Site, ...] = ()  # the user's lines, in order
     refused: tuple[str, ...] = ()  # what they were kept from doing
     in_other_thread: bool = False
+
+
+class Binding(NamedTuple):
+    """What a global name stood for, where that is a module or one of a library's functions or classes."""
+
+    name: str  # as "torch.nn.functional.softmax"
+    keywords: tuple[str, ...] = ()  # those that `functools.partial` has filled in
 
 
 class Source(NamedTuple):
@@ -456,6 +473,8 @@ class Trace:
     raised: Mapping[int, str] = field(default_factory=dict)  # the type of the error of each operation that raised one
     failure: Failure | None = None
     sources: Mapping[str, Source] = field(default_factory=dict)
+    bindings: Mapping[str, Mapping[str, Binding]] = field(default_factory=dict)  # by file; "" for all the cells
+    collections: Mapping[str, str] = field(default_factory=dict)  # the variables that are a "list", "tuple" or "dict"
     gaps: tuple[Gap, ...] = ()
     compiled: bool = False  # some of the code ran under torch.compile, out of view
     hides_indexing: bool = False  # as torch 2.3 does

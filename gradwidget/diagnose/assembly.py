@@ -7,7 +7,6 @@ from dataclasses import replace
 from importlib.metadata import PackageNotFoundError, version
 
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.source.code import shortened
 from gradwidget.data.finding import Finding, Span, with_shown_source
 from gradwidget.data.gaps import Gaps
 from gradwidget.data.patch import Patch
@@ -20,9 +19,10 @@ from gradwidget.diagnose.loss_terms import loss_terms
 from gradwidget.diagnose.ranking import Cause, root_causes
 from gradwidget.diagnose.table import Table
 from gradwidget.diagnose.verdict import verdict
-from gradwidget.patching.building import build
+from gradwidget.fixes.engine import build
 from gradwidget.report import Report
 from gradwidget.rules._base import Diagnosis
+from gradwidget.source.code import shortened
 
 MOST_FINDINGS = 20  # nobody reads more, and each adds to the graph
 

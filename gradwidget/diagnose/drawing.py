@@ -7,11 +7,11 @@ from typing import Any
 
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph.dataflow import TENSORS
-from gradwidget.analysis.source.code import shortened
 from gradwidget.data.finding import Location
 from gradwidget.data.schema import Flow, Graph, Node
 from gradwidget.data.trace import BackwardPass, Op, Place
 from gradwidget.rules._base import Spot
+from gradwidget.source.code import shortened
 
 MOST_GRAPHS = 4
 MOST_NODES = 3000

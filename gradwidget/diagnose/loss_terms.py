@@ -2,10 +2,10 @@
 
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph.terms import terms_of
-from gradwidget.analysis.source.code import shortened
 from gradwidget.data.operations import is_a
 from gradwidget.data.schema import Term
 from gradwidget.data.trace import BackwardPass, Op
+from gradwidget.source.code import shortened
 
 MOST_LOSSES = 8  # backward lines
 MOST_TERMS = 16  # of one loss

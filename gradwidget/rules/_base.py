@@ -12,10 +12,10 @@ from gradwidget.analysis.facts import Facts as Facts
 from gradwidget.data.finding import Severity
 from gradwidget.data.schema import Area, Mark
 from gradwidget.data.trace import BackwardPass, Site
-from gradwidget.patching.building import Repair as Repair
-from gradwidget.patching.editor import Editor as Editor
-from gradwidget.patching.editor import need as need
-from gradwidget.patching.editor import of_type as of_type
+from gradwidget.fixes.editor import Editor as Editor
+from gradwidget.fixes.editor import need as need
+from gradwidget.fixes.editor import of_type as of_type
+from gradwidget.fixes.engine import Repair as Repair
 
 Related = tuple[Site | None, str]
 

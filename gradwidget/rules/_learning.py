@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from gradwidget.analysis.learning.course import Course
 from gradwidget.analysis.learning.histories import ModelHistory
 from gradwidget.analysis.learning.progress import Training
-from gradwidget.analysis.source.definitions import Definitions
 from gradwidget.data.trace import Op, Site
 from gradwidget.data.wording import counted, listed, number
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts
+from gradwidget.source.definitions import Definitions
 
 SYMPTOM = "The loop runs without error, and the model learns little or nothing."
 # What bad numbers lead to, once the run has been spoiled by them.

@@ -5,9 +5,9 @@ import ast
 import pytest
 
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.source.code import called_name
 from gradwidget.data.trace import Source, Trace
-from gradwidget.patching.building import build
+from gradwidget.fixes.engine import build
+from gradwidget.source.code import called_name
 
 
 def patch_of(cells, change, name="f"):
@@ -84,7 +84,7 @@ def test_indented_cell_is_patched_as_it_was_typed(shell):
 
 def test_a_fault_in_a_patch_costs_only_the_patch(shell, monkeypatch):
     monkeypatch.delenv("GRADWIDGET_STRICT")
-    monkeypatch.setattr("gradwidget.patching.editor.Editor.unwrap", None)
+    monkeypatch.setattr("gradwidget.fixes.editor.Editor.unwrap", None)
     report = shell.check("torch.ones(1, requires_grad=True).detach().backward()")
     assert [(each.code, each.patch) for each in report.findings] == [("graph-detached", None)]
     assert not any("failed" in gap for gap in report.gaps)

@@ -19,7 +19,7 @@ def behind_error(
     """The cause of "does not require grad", or of another error that a cut can lie behind."""
     if not trace.failure or (backward := trace.failure.backward) is None or failure.custom_backward(trace):
         return None
-    error, roots = errors.recognise(trace.failure.message), [key for key in backward.roots if key in trace.ops]
+    error, roots = errors.of(trace.failure), [key for key in backward.roots if key in trace.ops]
     if error is errors.NO_GRAPH:
         bare = [key for key in roots if not trace.ops[key].requires_grad]
         found = no_graph.explain(trace, flow, timeline, cuts, bare[0], backward) if bare else None

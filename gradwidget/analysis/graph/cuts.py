@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from gradwidget.analysis.graph.dataflow import Dataflow
-from gradwidget.analysis.source.code import Code, called_name
-from gradwidget.analysis.source.guesses import Guesses
-from gradwidget.analysis.source.routes import Routes
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, GradModeChange, Op, Site
+from gradwidget.source.code import Code, called_name
+from gradwidget.source.guesses import Guesses
+from gradwidget.source.routes import Routes
 
 # "constant": a gradient that was made with create_graph and still has no graph. "update": `w = w - lr * w.grad`.
 Kind = Literal["grad-mode", "detached", "discrete", "gradient", "constant", "update"]

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 from gradwidget.analysis.graph.walk import walk
-from gradwidget.analysis.source.code import Code, called_name
-from gradwidget.analysis.source.routes import Routes, Stack
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, Op, Trace
+from gradwidget.source.code import Code, called_name
+from gradwidget.source.routes import Routes, Stack
 
 TENSORS = ("float", "complex", "int", "bool")
 MOST_ROUTES = 100  # lines at which values leave torch; each is tried against every line at which numbers come in

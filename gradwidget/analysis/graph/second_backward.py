@@ -8,11 +8,11 @@ from gradwidget.analysis import errors, failure
 from gradwidget.analysis.graph import backward_graph
 from gradwidget.analysis.graph.dataflow import Dataflow
 from gradwidget.analysis.names import Names
-from gradwidget.analysis.source.code import Code, text
-from gradwidget.analysis.source.guesses import Guesses
-from gradwidget.analysis.source.routes import Routes, Store
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, Op, Site, Trace
+from gradwidget.source.code import Code, text
+from gradwidget.source.guesses import Guesses
+from gradwidget.source.routes import Routes, Store
 
 MOST_EARLIER = 200  # passes that are searched for the same nodes; each search reads a whole graph
 MOST_CARRIED = 8

@@ -186,7 +186,7 @@ def _order(op: Op, rank: int) -> list[int] | None:
 
 
 def _reduced(op: Op, layout: Layout) -> Layout | None:
-    given = op.argument("dim", dict(op.arguments).get("axis", 0 if op.name == "unbind" else None))
+    given = op.argument("dim", 0 if op.name == "unbind" else None)
     if not layout or not isinstance(given, (int, tuple)):
         return None
     gone = {each % len(layout) for each in (given if isinstance(given, tuple) else [given])}

@@ -5,9 +5,9 @@ import math
 from collections.abc import Iterable
 
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.source.code import called_name
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Op, Site
+from gradwidget.source.code import called_name
 
 _UNSEEN_MAKERS = ("from_numpy", "Tensor")  # and its typed kin, such as `LongTensor`
 

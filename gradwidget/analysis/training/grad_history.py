@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from gradwidget.analysis.graph.dataflow import Dataflow
-from gradwidget.analysis.source.code import Code
 from gradwidget.analysis.training.timeline import Timeline
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import BackwardPass, Op, OptimizerStep, Trace, ZeroGrad
+from gradwidget.source.code import Code
 
 MOST_PENDING = 64  # passes added up in one `.grad`: a loop that never clears it must not take quadratic time
 

@@ -12,6 +12,7 @@ from gradwidget.capture import internals
 
 PACKAGE = str(Path(__file__).parents[2] / "_")[:-1]
 DISPATCH = torch.overrides.handle_torch_function.__code__
+_is_compiling = torch.compiler.is_dynamo_compiling
 STAND_IN = "<gradwidget>"  # the qualified name of a frame of ours that poses as the user's
 
 
@@ -26,6 +27,23 @@ class Patches:
         internals.hide_from_dynamo(wrapper.__code__)  # type: ignore[attr-defined]
         self.active.append((owner, name, wrapper))
         setattr(owner, name, wrapper)
+
+    def before(self, owner: Any, name: str, note: Callable[..., None]) -> None:
+        """`note` gets the arguments of each call first, unless torch.compile is tracing it."""
+
+        def around(original: Any) -> Any:
+            def method(*args: Any, **kwargs: Any) -> Any:
+                try:
+                    if not _is_compiling():
+                        note(*args, **kwargs)
+                    return original(*args, **kwargs)
+                except BaseException as error:
+                    hide_our_frames(error)
+                    raise
+
+            return method
+
+        self.wrap(owner, name, around)
 
     def undo(self) -> None:
         """A wrapper that someone has wrapped in turn stays, inert, until whoever is above it lets go."""

@@ -6,6 +6,7 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator
 from functools import cache, partial
+from types import FunctionType
 from typing import Any
 
 import torch
@@ -44,6 +45,7 @@ class Inventory:
         self._keys: dict[int, int] = {}  # id of a module or an optimizer -> its key
         self._refs: dict[int, weakref.ref[Any]] = {}
         self._held: dict[int, tuple[object, list[int]]] = {}  # optimizer -> (which tensors, their leaves)
+        self.constructions: dict[int, tuple[object, Place]] = {}  # by the id of a living module
         self._sharding: set[int] = set()  # modules under FSDP2
 
     def begin_cell(self, used: set[int], called: set[int], libraries: tuple[str, ...]) -> None:
@@ -142,6 +144,9 @@ class Inventory:
             key = self._tick()
             home = attributes(sys.modules.get(kind.__module__)).get("__file__") or ""
             self.modules[key] = Module(kind.__name__, key, self.is_library(home) and not home.startswith(TORCH))
+            self.modules[key].made = self.constructions.get(id(module), (None, None))[1]
+            successor = attributes(sys.modules.get(kind.__module__)).get(kind.__qualname__, kind)
+            self.modules[key].is_outdated = successor is not kind and _is_edit_of(successor, kind)
         assert key is not None
         self._keys[id(module)], self._refs[key] = key, weakref.ref(module)
         if hasattr(kind, "_get_fsdp_state"):
@@ -245,6 +250,19 @@ def parameters_of(optimizer: torch.optim.Optimizer) -> list[Tensor]:
     for group in getattr(optimizer, "param_groups", ()):
         tensors += group["params"]
     return tensors
+
+
+def _is_edit_of(new: object, old: type) -> bool:
+    """Running a class's cell again, unchanged, makes a new class too."""
+
+    def code_of(kind: Any) -> list[object]:
+        methods = (each.__code__ for each in vars(kind).values() if type(each) is FunctionType)
+        return [
+            (each.co_code, each.co_names, [one for one in each.co_consts if not hasattr(one, "co_code")])
+            for each in methods
+        ]
+
+    return type(new) is type and new.__qualname__ == old.__qualname__ and code_of(new) != code_of(old)
 
 
 def _shape(tensor: Tensor) -> tuple[int, ...]:

@@ -15,9 +15,10 @@ import torch
 
 from gradwidget.capture import internals
 from gradwidget.capture.hooks.patches import STAND_IN, is_ours
+from gradwidget.capture.names import bindings
 from gradwidget.capture.names.inventory import Inventory
 from gradwidget.capture.names.libraries import TORCH
-from gradwidget.data.trace import Place, Site
+from gradwidget.data.trace import Binding, Place, Site
 
 PLUMBING, LIBRARY, USER, MODULE, STOP = range(5)  # the first is false, and so the quickest to pass over
 MOST_FRAMES = 32  # of the user's, innermost first; else a recursion would cost the square of its depth
@@ -60,6 +61,7 @@ def locals_of(frame: FrameType) -> dict[str, Any]:
 class SeenCode:
     files: set[str] = field(default_factory=set)  # the user's
     has_checkpoint: bool = False
+    bindings: dict[str, dict[str, Binding]] = field(default_factory=dict)  # of each file's globals
     running: dict[str, tuple[str, list[CodeType]]] = field(default_factory=dict)  # in this cell: a file's text and code
 
     def note_running(self, frame: FrameType) -> None:
@@ -251,6 +253,8 @@ class Places:
             self._kinds[id(code)] = _classify(frame, self._is_library)
             if self._kinds[id(code)] == USER and frame.f_globals.get("__file__") == code.co_filename:
                 self._seen.note_running(frame)
+                if code.co_name != "<module>" and code.co_filename not in self._seen.bindings:
+                    self._seen.bindings[code.co_filename] = bindings.of(frame.f_globals)
             if function_of(code):
                 self._forwards.add(id(code))
         return self._kinds[id(code)]

@@ -3,11 +3,11 @@
 import ast
 import math
 
-from gradwidget.analysis.source.code import Code, called_name, own_nodes, text
-from gradwidget.analysis.source.routes import parameters_of
 from gradwidget.data.trace import Site
-from gradwidget.patching import order
+from gradwidget.fixes import order
 from gradwidget.rules._base import Editor, need, of_type
+from gradwidget.source.code import Code, called_name, own_nodes, text
+from gradwidget.source.routes import parameters_of
 
 
 def function_at(code: Code, site: Site | None) -> ast.FunctionDef | None:

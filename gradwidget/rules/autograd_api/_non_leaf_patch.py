@@ -3,12 +3,12 @@
 import ast
 from functools import partial
 
-from gradwidget.analysis.source.code import called_name, text
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Op, Site
-from gradwidget.patching import order
-from gradwidget.patching.updates import is_rebinding_update, update_in_place
+from gradwidget.fixes import order
+from gradwidget.fixes.updates import is_rebinding_update, update_in_place
 from gradwidget.rules._base import Editor, Facts, Repair, errors, need, of_type
+from gradwidget.source.code import called_name, text
 
 
 def remedy(facts: Facts, tensor: Op | None, name: str, site: Site | None, read: Op | None) -> tuple[str, Repair | None]:

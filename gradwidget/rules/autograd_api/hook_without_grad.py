@@ -3,9 +3,9 @@ from functools import partial
 
 from gradwidget.analysis.graph import no_graph
 from gradwidget.analysis.graph.cuts import BlockedGradient
-from gradwidget.analysis.source.code import text
 from gradwidget.data.trace import Site
 from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Stage, errors, need, of_type
+from gradwidget.source.code import text
 
 
 def check(facts: Facts) -> Diagnoses:

@@ -2,11 +2,10 @@ import ast
 import itertools
 from functools import partial
 
-from gradwidget.analysis.source.code import called_name, text
 from gradwidget.data.trace import Op, Place
-from gradwidget.patching import order
-from gradwidget.patching.in_place import out_of_place
-from gradwidget.patching.updates import no_grad
+from gradwidget.fixes import order
+from gradwidget.fixes.in_place import out_of_place
+from gradwidget.fixes.updates import no_grad
 from gradwidget.rules._base import (
     Diagnoses,
     Diagnosis,
@@ -21,6 +20,7 @@ from gradwidget.rules._base import (
     need,
     raised_at,
 )
+from gradwidget.source.code import called_name, text
 
 
 def check(facts: Facts) -> Diagnoses:

@@ -1,10 +1,9 @@
 import ast
 from functools import partial
 
-from gradwidget.analysis.source.code import called_name, text
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Site
-from gradwidget.patching import order
+from gradwidget.fixes import order
 from gradwidget.rules._base import (
     Diagnoses,
     Diagnosis,
@@ -17,6 +16,7 @@ from gradwidget.rules._base import (
     need,
     of_type,
 )
+from gradwidget.source.code import called_name, text
 
 _TAKE_INDICES = ("gather", "index_select", "scatter", "one_hot", "cross_entropy", "nll_loss")
 

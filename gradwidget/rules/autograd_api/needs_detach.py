@@ -2,11 +2,10 @@ import ast
 import re
 from functools import partial
 
-from gradwidget.analysis.source.code import called_name, text
 from gradwidget.data.trace import Op, Place
 from gradwidget.data.wording import listed
-from gradwidget.patching import order
-from gradwidget.patching.plan import Plan
+from gradwidget.fixes import order
+from gradwidget.fixes.plan import Plan
 from gradwidget.rules._base import (
     Diagnoses,
     Diagnosis,
@@ -20,6 +19,7 @@ from gradwidget.rules._base import (
     errors,
     need,
 )
+from gradwidget.source.code import called_name, text
 
 
 def check(facts: Facts) -> Diagnoses:

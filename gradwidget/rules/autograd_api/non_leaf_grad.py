@@ -2,10 +2,10 @@ import re
 
 from gradwidget.analysis import errors, failure
 from gradwidget.analysis.graph import backward_graph
-from gradwidget.analysis.source.definitions import Definitions
 from gradwidget.data.trace import Op, Site
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Related, Rule, Spot, Stage, raised_at
 from gradwidget.rules.autograd_api import _non_leaf_patch
+from gradwidget.source.definitions import Definitions
 
 
 def check(facts: Facts) -> Diagnoses:

@@ -2,10 +2,10 @@ import ast
 import math
 from functools import partial
 
-from gradwidget.analysis.source.code import called_name, text
 from gradwidget.data.trace import BackwardPass
-from gradwidget.patching import order
+from gradwidget.fixes import order
 from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Repair, Rule, Spot, Stage, errors, need
+from gradwidget.source.code import called_name, text
 
 
 def check(facts: Facts) -> Diagnoses:

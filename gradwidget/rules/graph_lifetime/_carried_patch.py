@@ -5,14 +5,14 @@ import re
 from functools import partial
 
 from gradwidget.analysis.graph.second_backward import SecondBackward
-from gradwidget.analysis.source.code import text
-from gradwidget.analysis.source.routes import Stack, parameters_of
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, Op
-from gradwidget.patching import order
-from gradwidget.patching.in_place import out_of_place
-from gradwidget.patching.recompute import drop_retain_graph
+from gradwidget.fixes import order
+from gradwidget.fixes.in_place import out_of_place
+from gradwidget.fixes.recompute import drop_retain_graph
 from gradwidget.rules._base import Editor, Facts, Repair, need, of_type
+from gradwidget.source.code import text
+from gradwidget.source.routes import Stack, parameters_of
 
 
 def remedy(facts: Facts, found: SecondBackward) -> tuple[str, Repair | None]:

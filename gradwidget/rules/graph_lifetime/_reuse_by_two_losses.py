@@ -3,12 +3,12 @@
 from functools import partial
 
 from gradwidget.analysis.graph.second_backward import SecondBackward
-from gradwidget.analysis.source.code import text
 from gradwidget.data.trace import BackwardPass, OptimizerStep
-from gradwidget.patching import order
+from gradwidget.fixes import order
 from gradwidget.rules._base import Editor, Facts, Repair, need
 from gradwidget.rules.graph_lifetime._saved_tensor_patch import forward_again
 from gradwidget.rules.graph_lifetime._sharing import Sharing
+from gradwidget.source.code import text
 
 
 def remedy(facts: Facts, found: SecondBackward, earlier: BackwardPass) -> tuple[str, Repair | None]:

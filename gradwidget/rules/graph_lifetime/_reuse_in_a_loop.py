@@ -5,14 +5,14 @@ import itertools
 from functools import partial
 
 from gradwidget.analysis.graph.second_backward import SecondBackward
-from gradwidget.analysis.source.code import called_name
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Op
-from gradwidget.patching import order
-from gradwidget.patching.plan import Plan
-from gradwidget.patching.recompute import drop_retain_graph, repeat_before, statements_of
+from gradwidget.fixes import order
+from gradwidget.fixes.plan import Plan
+from gradwidget.fixes.recompute import drop_retain_graph, repeat_before, statements_of
 from gradwidget.rules._base import Editor, Facts, Repair, need, of_type
 from gradwidget.rules.graph_lifetime._sharing import Sharing
+from gradwidget.source.code import called_name
 
 
 def remedy(facts: Facts, found: SecondBackward) -> tuple[str, Repair]:

@@ -4,14 +4,14 @@ import ast
 from functools import partial
 
 from gradwidget.analysis.graph import backward_graph
-from gradwidget.analysis.source.code import text
 from gradwidget.data.trace import BackwardPass, Op, OptimizerStep
-from gradwidget.patching import order
-from gradwidget.patching.in_place import is_seen_through_another_name, out_of_place
-from gradwidget.patching.plan import Plan
-from gradwidget.patching.recompute import repeat_before, statements_of
-from gradwidget.patching.reconnect import can_go_through
+from gradwidget.fixes import order
+from gradwidget.fixes.in_place import is_seen_through_another_name, out_of_place
+from gradwidget.fixes.plan import Plan
+from gradwidget.fixes.recompute import repeat_before, statements_of
+from gradwidget.fixes.reconnect import can_go_through
 from gradwidget.rules._base import Editor, need
+from gradwidget.source.code import text
 
 
 def stale_slots(backward: BackwardPass) -> list[tuple[int, int]]:

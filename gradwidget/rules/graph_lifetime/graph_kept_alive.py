@@ -7,13 +7,13 @@ from functools import partial
 from typing import NamedTuple
 
 from gradwidget.analysis.graph.dataflow import TENSORS
-from gradwidget.analysis.source.code import called_name, text
-from gradwidget.analysis.source.routes import Stack, parameters_of
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import GraphContainer, Op, Site
 from gradwidget.data.wording import counted
-from gradwidget.patching import order
+from gradwidget.fixes import order
 from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Stage, call_sites, need, of_type
+from gradwidget.source.code import called_name, text
+from gradwidget.source.routes import Stack, parameters_of
 
 FEWEST = 5  # graphs, before keeping them is a habit and not a handful of results
 _ARITHMETIC = {"append", "print", "len", "sum", "min", "max", "round", "float", "plot", "format", "mean"}

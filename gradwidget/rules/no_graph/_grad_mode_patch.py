@@ -3,12 +3,12 @@
 import ast
 
 from gradwidget.analysis.graph.cuts import BlockedGradient
-from gradwidget.analysis.source.code import called_name, text
 from gradwidget.data.trace import GradModeChange, Op
-from gradwidget.patching import order
-from gradwidget.patching.reconnect import Reconnection
-from gradwidget.patching.updates import no_grad
+from gradwidget.fixes import order
+from gradwidget.fixes.reconnect import Reconnection
+from gradwidget.fixes.updates import no_grad
 from gradwidget.rules._base import Editor, need, of_type
+from gradwidget.source.code import called_name, text
 
 
 def repair(found: BlockedGradient, edit: Editor) -> None:

@@ -4,12 +4,12 @@ from functools import partial
 
 from gradwidget.analysis.graph.cuts import BlockedGradient
 from gradwidget.analysis.graph.dataflow import MOST_ROUTES
-from gradwidget.analysis.source.code import called_name
 from gradwidget.data.trace import Op, Place
-from gradwidget.patching.outside_torch import CONSTRUCTORS
-from gradwidget.patching.reconnect import Reconnection, fellows
+from gradwidget.fixes.outside_torch import CONSTRUCTORS
+from gradwidget.fixes.reconnect import Reconnection, fellows
 from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Stage, errors
 from gradwidget.rules.no_graph import _blocked
+from gradwidget.source.code import called_name
 
 
 def check(facts: Facts) -> Diagnoses:

@@ -2,11 +2,10 @@ import ast
 import re
 from functools import partial
 
-from gradwidget.analysis.source.code import called_name, text
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, Op
-from gradwidget.patching import order
-from gradwidget.patching.leaves import ask_for_gradients
+from gradwidget.fixes import order
+from gradwidget.fixes.leaves import ask_for_gradients
 from gradwidget.rules._base import (
     Diagnoses,
     Diagnosis,
@@ -21,6 +20,7 @@ from gradwidget.rules._base import (
     need,
     of_type,
 )
+from gradwidget.source.code import called_name, text
 
 _ALLOWING = "`allow_unused=True`, which PyTorch suggests. It returns None in place of the gradient."
 

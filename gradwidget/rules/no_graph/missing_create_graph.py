@@ -2,11 +2,11 @@ import ast
 from functools import partial
 
 from gradwidget.analysis.graph.cuts import BlockedGradient, Cut
-from gradwidget.analysis.source.routes import parameters_of
-from gradwidget.patching import order
-from gradwidget.patching.reconnect import Reconnection, fellows
+from gradwidget.fixes import order
+from gradwidget.fixes.reconnect import Reconnection, fellows
 from gradwidget.rules._base import Diagnoses, Editor, Facts, Rule, Stage, errors, need, of_type
 from gradwidget.rules.no_graph import _blocked
+from gradwidget.source.routes import parameters_of
 
 
 def check(facts: Facts) -> Diagnoses:

@@ -3,10 +3,9 @@ import re
 from functools import partial
 
 from gradwidget.analysis.graph.cuts import BlockedGradient
-from gradwidget.analysis.source.code import called_name, text
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import Op
-from gradwidget.patching.reconnect import Reconnection, fellows
+from gradwidget.fixes.reconnect import Reconnection, fellows
 from gradwidget.rules._base import (
     Diagnoses,
     Diagnosis,
@@ -21,6 +20,7 @@ from gradwidget.rules._base import (
     raised_at,
 )
 from gradwidget.rules.no_graph import _blocked
+from gradwidget.source.code import called_name, text
 
 _ROUNDING = ("round", "floor", "ceil", "trunc", "sign")
 _STRAIGHT_THROUGH = "`x + (hard(x) - x).detach()`, which is hard going forward and passes the gradient straight back"

@@ -6,9 +6,9 @@ from gradwidget.analysis.graph.cuts import BlockedGradient
 from gradwidget.analysis.graph.no_graph import NoGradInputs
 from gradwidget.data.trace import BackwardPass, Op, Site
 from gradwidget.data.wording import listed
-from gradwidget.patching.leaves import ask_for_gradients, make_a_leaf, owners
-from gradwidget.patching.reconnect import forced_flag
-from gradwidget.patching.updates import update_in_place
+from gradwidget.fixes.leaves import ask_for_gradients, make_a_leaf, owners
+from gradwidget.fixes.reconnect import forced_flag
+from gradwidget.fixes.updates import update_in_place
 from gradwidget.rules._base import (
     Diagnoses,
     Diagnosis,

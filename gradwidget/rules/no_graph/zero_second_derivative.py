@@ -3,7 +3,7 @@ from functools import partial
 
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import BackwardPass
-from gradwidget.patching.plan import Plan
+from gradwidget.fixes.plan import Plan
 from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Spot, Stage, errors, need
 from gradwidget.rules.no_graph import _blocked
 

@@ -5,12 +5,12 @@ import math
 from collections.abc import Sequence
 from functools import partial
 
-from gradwidget.analysis.source.code import called_name, text
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import BackwardPass, Op
 from gradwidget.data.wording import number
-from gradwidget.patching.plan import Plan
+from gradwidget.fixes.plan import Plan
 from gradwidget.rules._base import Editor, Facts, Repair, need
+from gradwidget.source.code import called_name, text
 
 _LOGS = ("log", "log2", "log10")
 _ROOTS = ("sqrt", "rsqrt", "pow")

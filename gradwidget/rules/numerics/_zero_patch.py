@@ -2,10 +2,10 @@
 
 import ast
 
-from gradwidget.analysis.source.code import text
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Op
 from gradwidget.rules._base import Editor, need, of_type
+from gradwidget.source.code import text
 
 
 def other_dimension(op: Op, edit: Editor) -> None:

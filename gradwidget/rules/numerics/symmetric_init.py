@@ -1,7 +1,7 @@
 from functools import partial
 
 from gradwidget.analysis.graph import backward_graph
-from gradwidget.patching.layers import randomise
+from gradwidget.fixes.layers import randomise
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage
 
 

@@ -7,7 +7,7 @@ from gradwidget.analysis.graph import backward_graph
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import LASTING, BackwardPass, Op
 from gradwidget.data.wording import number
-from gradwidget.patching.layers import randomise
+from gradwidget.fixes.layers import randomise
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, call_sites
 from gradwidget.rules.numerics import _zero_patch
 

@@ -3,10 +3,10 @@
 import ast
 import math
 
-from gradwidget.analysis.source.code import text
 from gradwidget.data.trace import BackwardPass, Op
-from gradwidget.patching import order
+from gradwidget.fixes import order
 from gradwidget.rules._base import Editor, need, of_type
+from gradwidget.source.code import text
 
 
 def pass_on(dropped: Op, backward: BackwardPass, edit: Editor) -> None:

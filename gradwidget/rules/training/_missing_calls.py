@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
-from gradwidget.analysis.source.frames import Frames
 from gradwidget.analysis.training import lost_rounds
 from gradwidget.analysis.training.turns import REPEATED
 from gradwidget.data.trace import BackwardPass, OptimizerStep, Site
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Spot, Stage
 from gradwidget.rules.training._order_patch import call_backward, step_below_backward, step_it, waiting_loss
+from gradwidget.source.frames import Frames
 
 ORDER = "Keep the order `zero_grad()`, `backward()`, `step()`."
 SYMPTOM = "The loop runs without error, and the weights do not learn as they should."

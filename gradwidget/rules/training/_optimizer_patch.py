@@ -3,13 +3,13 @@
 import ast
 import re
 
-from gradwidget.analysis.source.code import called_name, text
-from gradwidget.analysis.source.routes import Stack
 from gradwidget.analysis.training.wrong_network import MixUp
 from gradwidget.data.trace import OptimizerStep, Site
-from gradwidget.patching import order
-from gradwidget.patching.leaves import owners
+from gradwidget.fixes import order
+from gradwidget.fixes.leaves import owners
 from gradwidget.rules._base import Editor, Facts, need, of_type
+from gradwidget.source.code import called_name, text
+from gradwidget.source.routes import Stack
 
 
 def _built(edit: Editor, site: Site | None) -> tuple[ast.Call, ast.expr]:

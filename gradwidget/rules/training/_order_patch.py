@@ -3,12 +3,12 @@
 import ast
 import math
 
-from gradwidget.analysis.source.code import called_name, text
 from gradwidget.data.trace import BackwardPass, Op, OptimizerStep, ZeroGrad
-from gradwidget.patching import order
-from gradwidget.patching.reconnect import can_go_through
-from gradwidget.patching.updates import add_step, optimizer_at
+from gradwidget.fixes import order
+from gradwidget.fixes.reconnect import can_go_through
+from gradwidget.fixes.updates import add_step, optimizer_at
 from gradwidget.rules._base import Editor, Facts, need, of_type
+from gradwidget.source.code import called_name, text
 
 
 def waiting_loss(facts: Facts, update: OptimizerStep) -> Op | None:

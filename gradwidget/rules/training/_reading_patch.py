@@ -3,11 +3,11 @@
 import ast
 import re
 
-from gradwidget.analysis.source.code import called_name, text
 from gradwidget.data.trace import BackwardPass, Op, OptimizerStep, Place, Site, ZeroGrad
-from gradwidget.patching import order
+from gradwidget.fixes import order
 from gradwidget.rules._base import Editor, need
 from gradwidget.rules.training._order_patch import call_backward
+from gradwidget.source.code import called_name, text
 
 
 def move_clipping(place: Place, update: OptimizerStep | None, backward: BackwardPass | None, edit: Editor) -> None:

@@ -3,11 +3,11 @@
 import ast
 import re
 
-from gradwidget.analysis.source.code import called_name, text
-from gradwidget.analysis.source.definitions import Definitions
 from gradwidget.data.trace import OptimizerStep
-from gradwidget.patching import order
+from gradwidget.fixes import order
 from gradwidget.rules._base import Editor, Facts, need
+from gradwidget.source.code import called_name, text
+from gradwidget.source.definitions import Definitions
 
 # A `ModuleDict` refuses the name of one of its own methods as a key.
 _METHODS = ("train", "eval", "type", "to", "forward", "keys", "values", "items", "update", "pop", "clear", "apply")

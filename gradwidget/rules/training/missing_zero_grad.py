@@ -3,15 +3,15 @@ import re
 from contextlib import suppress
 from functools import partial
 
-from gradwidget.analysis.source.code import called_name
-from gradwidget.analysis.source.frames import Frames
 from gradwidget.data.trace import BackwardPass, OptimizerStep
 from gradwidget.data.wording import number
-from gradwidget.patching import order
-from gradwidget.patching.draft import NoPatch
-from gradwidget.patching.leaves import owners
-from gradwidget.patching.updates import optimizer_at, passes_of, place_for_clearing
+from gradwidget.fixes import order
+from gradwidget.fixes.draft import NoPatch
+from gradwidget.fixes.leaves import owners
+from gradwidget.fixes.updates import optimizer_at, passes_of, place_for_clearing
 from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Stage, need
+from gradwidget.source.code import called_name
+from gradwidget.source.frames import Frames
 
 
 def check(facts: Facts) -> Diagnoses:

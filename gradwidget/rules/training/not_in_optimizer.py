@@ -4,7 +4,7 @@ from gradwidget.analysis.training import unoptimized_params, wrong_network
 from gradwidget.analysis.training.unoptimized_params import Why
 from gradwidget.analysis.training.wrong_network import MixUp
 from gradwidget.data.trace import OptimizerStep, Site
-from gradwidget.patching.layers import build_once
+from gradwidget.fixes.layers import build_once
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Repair, Rule, Spot, Stage, errors
 from gradwidget.rules.training import _optimizer_patch, _registering_patch
 

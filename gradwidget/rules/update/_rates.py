@@ -4,8 +4,8 @@ import ast
 from typing import NamedTuple
 
 from gradwidget.analysis.learning.progress import Training
-from gradwidget.analysis.source.code import called_name, text
 from gradwidget.rules._base import Facts
+from gradwidget.source.code import called_name, text
 
 # Where the optimizers' own documentation starts. Plain SGD has no such rate: it depends on the loss.
 USUAL_RATES = {"Adam": 1e-3, "AdamW": 1e-3, "Adamax": 2e-3, "NAdam": 2e-3, "RAdam": 1e-3}

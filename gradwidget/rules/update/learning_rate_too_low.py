@@ -4,11 +4,11 @@ from functools import partial
 
 from gradwidget.analysis.learning.course import ENOUGH_STEPS
 from gradwidget.analysis.learning.progress import Movement, Training
-from gradwidget.analysis.source.frames import Frames
 from gradwidget.data.wording import counted, number
 from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Stage, need, of_type
 from gradwidget.rules._learning import SYMPTOM, course, once_for_each_line, rate_site, updater
 from gradwidget.rules.update import _rates
+from gradwidget.source.frames import Frames
 
 STILL = 1e-3  # of the size of the weights, in all steps together: too little to change what a model computes
 FEW_STEPS = 5  # are enough where the weights move a hundred times less even than that

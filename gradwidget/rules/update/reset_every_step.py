@@ -7,8 +7,8 @@ from gradwidget.analysis.learning.course import ENOUGH_STEPS
 from gradwidget.analysis.learning.progress import movement
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Op, OptimizerStep, Place, Site
-from gradwidget.patching import order
-from gradwidget.patching.layers import build_once
+from gradwidget.fixes import order
+from gradwidget.fixes.layers import build_once
 from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Stage, need
 from gradwidget.rules._learning import SYMPTOM, once_for_each_line
 

@@ -4,15 +4,15 @@ from functools import partial
 
 from gradwidget.analysis.graph.cuts import BlockedGradient
 from gradwidget.analysis.learning.progress import movement
-from gradwidget.analysis.source.code import text
-from gradwidget.analysis.source.frames import Frames
 from gradwidget.analysis.training.turns import REPEATED
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, Op
-from gradwidget.patching.updates import add_step, update_in_place
+from gradwidget.fixes.updates import add_step, update_in_place
 from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Spot, Stage, errors, need, raised_at
 from gradwidget.rules._learning import once_for_each_line
 from gradwidget.rules.update import _rates
+from gradwidget.source.code import text
+from gradwidget.source.frames import Frames
 
 
 def check(facts: Facts) -> Diagnoses:

@@ -3,8 +3,8 @@
 import ast
 from functools import cache
 
-from gradwidget.analysis.source.code import Code
-from gradwidget.analysis.source.routes import Stack
+from gradwidget.source.code import Code
+from gradwidget.source.routes import Stack
 
 _REPEATING = (ast.For, ast.While, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 

@@ -4,9 +4,9 @@ import ast
 import re
 from collections.abc import Iterable
 
-from gradwidget.analysis.source.code import called_name, text
-from gradwidget.analysis.source.routes import Stack
-from gradwidget.patching.editor import Editor, need
+from gradwidget.fixes.editor import Editor, need
+from gradwidget.source.code import called_name, text
+from gradwidget.source.routes import Stack
 
 
 def reads(*nodes: ast.AST) -> set[str]:

@@ -10,11 +10,11 @@ from collections.abc import Callable, Collection
 
 from gradwidget.analysis import errors
 from gradwidget.analysis.names import Names
-from gradwidget.analysis.source.code import Code, called_name
-from gradwidget.analysis.source.routes import Routes, Stack, Store
 from gradwidget.analysis.training.timeline import Timeline
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Site, Trace
+from gradwidget.source.code import Code, called_name
+from gradwidget.source.routes import Routes, Stack, Store
 
 
 class Guesses:
@@ -98,7 +98,7 @@ class Guesses:
     def none_gradient(self) -> str:
         """The `x` of an `x.grad` in the expression that failed on a None."""
         failure = self._trace.failure
-        site = failure.place.site if failure and errors.recognise(failure.message) is errors.NONE_USED else None
+        site = failure.place.site if failure and errors.of(failure) is errors.NONE_USED else None
         node = self._code.node_at(site) if site else None
         node = node.func if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) else node
         parts = (each for each in ast.iter_child_nodes(node or ast.Pass()) if isinstance(each, ast.Attribute))

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from gradwidget.analysis.learning.progress import Training
-from gradwidget.analysis.source.code import Code, called_name
-from gradwidget.analysis.source.routes import Routes
 from gradwidget.data.trace import BackwardPass, Op, OptimizerStep, Site, Trace
+from gradwidget.source.code import Code, called_name
+from gradwidget.source.routes import Routes
 
 _LOOPS = (ast.For, ast.AsyncFor, ast.While)
 

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable
 
-from gradwidget.patching.editor import Editor
+from gradwidget.fixes.editor import Editor
 
 
 class Plan:

@@ -4,9 +4,9 @@ import ast
 from collections.abc import Collection
 
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.source.code import called_name, text
 from gradwidget.data.trace import BackwardPass
-from gradwidget.patching.editor import Editor, need
+from gradwidget.fixes.editor import Editor, need
+from gradwidget.source.code import called_name, text
 
 _FACTORIES = ("zeros", "ones", "full", "rand", "randn", "linspace", "tensor", "eye", "zeros_like", "randn_like")
 MOST_OWNERS = 4  # more names than this are no small edit

@@ -4,13 +4,13 @@ import ast
 from collections.abc import Collection
 from functools import partial
 
-from gradwidget.analysis.source.code import called_name, text
-from gradwidget.analysis.source.routes import parameters_of
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Op
-from gradwidget.patching import order
-from gradwidget.patching.editor import Editor, need, of_type
-from gradwidget.patching.plan import Plan
+from gradwidget.fixes import order
+from gradwidget.fixes.editor import Editor, need, of_type
+from gradwidget.fixes.plan import Plan
+from gradwidget.source.code import called_name, text
+from gradwidget.source.routes import parameters_of
 
 _SIZED = ("Linear", "Conv1d", "Conv2d", "Conv3d")  # their first argument is the second side of their weight
 _CONSTANT_FILLS = ("zeros_", "ones_", "constant_", "zero_", "fill_")

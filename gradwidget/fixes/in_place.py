@@ -2,12 +2,12 @@
 
 import ast
 
-from gradwidget.analysis.source.code import called_name, text
-from gradwidget.analysis.source.routes import parameters_of
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Op, Place
-from gradwidget.patching import order
-from gradwidget.patching.editor import Editor, need, of_type
+from gradwidget.fixes import order
+from gradwidget.fixes.editor import Editor, need, of_type
+from gradwidget.source.code import called_name, text
+from gradwidget.source.routes import parameters_of
 
 _OPERATORS: dict[type, str] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**", ast.MatMult: "@"}
 

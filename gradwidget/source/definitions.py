@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.source.code import called_name, text
-from gradwidget.analysis.source.routes import Stack, Store, parameters_of
+from gradwidget.source.code import called_name, text
+from gradwidget.source.routes import Stack, Store, parameters_of
 
 
 class Definitions:

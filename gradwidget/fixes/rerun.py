@@ -4,8 +4,8 @@ import ast
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from gradwidget.analysis.source.code import Code
 from gradwidget.data.patch import is_cell
+from gradwidget.source.code import Code
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 

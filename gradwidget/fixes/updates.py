@@ -3,10 +3,10 @@
 import ast
 import itertools
 
-from gradwidget.analysis.source.code import called_name, text
 from gradwidget.data.trace import BackwardPass, OptimizerStep, Site
-from gradwidget.patching import order
-from gradwidget.patching.editor import At, Editor, need, of_type
+from gradwidget.fixes import order
+from gradwidget.fixes.editor import At, Editor, need, of_type
+from gradwidget.source.code import called_name, text
 
 _SIGNS: dict[type, str] = {ast.Add: "+", ast.Sub: "-"}
 _BEFORE_THE_STEP = ("clip_grad_norm_", "clip_grad_value_", "clip_grad_norm", "unscale_", "backward")

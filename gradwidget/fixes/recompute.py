@@ -3,11 +3,11 @@
 import ast
 from collections.abc import Collection, Iterable
 
-from gradwidget.analysis.source.code import called_name, text
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, Op
-from gradwidget.patching import order
-from gradwidget.patching.editor import Editor, need
+from gradwidget.fixes import order
+from gradwidget.fixes.editor import Editor, need
+from gradwidget.source.code import called_name, text
 
 
 def statements_of(edit: Editor, ops: Iterable[Op], block: list[ast.stmt]) -> list[ast.stmt]:

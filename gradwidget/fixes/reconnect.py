@@ -6,13 +6,13 @@ from functools import partial
 
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph.cuts import BlockedGradient, Cut
-from gradwidget.analysis.source.code import called_name, text
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, Op
-from gradwidget.patching import order
-from gradwidget.patching.editor import Editor, need, of_type
-from gradwidget.patching.outside_torch import Translator
-from gradwidget.patching.plan import Plan
+from gradwidget.fixes import order
+from gradwidget.fixes.editor import Editor, need, of_type
+from gradwidget.fixes.outside_torch import Translator
+from gradwidget.fixes.plan import Plan
+from gradwidget.source.code import called_name, text
 
 _WRAPPERS = ("Parameter", "Variable")
 

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 from gradwidget.analysis.facts import Facts
-from gradwidget.analysis.source.code import called_name
-from gradwidget.analysis.source.definitions import Definitions
-from gradwidget.analysis.source.frames import Frames
-from gradwidget.analysis.source.routes import Stack
 from gradwidget.data.trace import Op, Site
-from gradwidget.patching.draft import Draft, NoPatch, parse
+from gradwidget.fixes.draft import Draft, NoPatch, parse
+from gradwidget.source.code import called_name
+from gradwidget.source.definitions import Definitions
+from gradwidget.source.frames import Frames
+from gradwidget.source.routes import Stack
 
 T = TypeVar("T")
 At = Site | ast.AST | None  # a site of the run, or a node that was found from one

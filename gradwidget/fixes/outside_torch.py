@@ -5,12 +5,12 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Literal, NoReturn
 
-from gradwidget.analysis.source.code import called_name, text
 from gradwidget.data.trace import Op
-from gradwidget.patching import order
-from gradwidget.patching.draft import NoPatch
-from gradwidget.patching.editor import Editor, need, of_type
-from gradwidget.patching.plan import Plan
+from gradwidget.fixes import order
+from gradwidget.fixes.draft import NoPatch
+from gradwidget.fixes.editor import Editor, need, of_type
+from gradwidget.fixes.plan import Plan
+from gradwidget.source.code import called_name, text
 
 Kind = Literal["number", "array", "list"]  # what the value was; after the edits, a tensor or a list of tensors
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from gradwidget.analysis.facts import Facts
 from gradwidget.data.patch import LONGEST_ROW, MOST_ROWS, Edit, Excerpt, Patch, digest
 from gradwidget.data.trace import Source
-from gradwidget.patching.draft import NoPatch
-from gradwidget.patching.editor import Editor
-from gradwidget.patching.rerun import cells_to_rerun
+from gradwidget.fixes.draft import NoPatch
+from gradwidget.fixes.editor import Editor
+from gradwidget.fixes.rerun import cells_to_rerun
 
 Repair = Callable[[Editor], object]
 

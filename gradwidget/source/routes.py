@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from gradwidget.analysis.source.code import Code, Scope, called_name, own_nodes
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Site
+from gradwidget.source.code import Code, Scope, called_name, own_nodes
 
 Stack = tuple[Site, ...]
 _ADDERS = {"append", "appendleft", "extend", "insert", "add", "update", "put", "setdefault"}
