@@ -33,7 +33,7 @@ from gradwidget.source.routes import Routes
 class Facts:
     def __init__(self, trace: Trace) -> None:
         self.trace, self.words = trace, WORDS[trace.subject]
-        self.code = code = Code(trace.sources)
+        self.code = code = Code(trace)
         self.routes = routes = Routes(code)
         self.names = names = Names(trace, code)
         self.flow = flow = Dataflow(trace, code, routes)

@@ -33,7 +33,7 @@ class Names:
         site = leaf.made.site if leaf.made else None
         name = leaf.name or (self._code.assigned(site) if leaf.made and leaf.made.direct else "")
         if not name and site and not leaf.is_parameter:
-            flagged = self._code.expression(site).rpartition(".")[2].startswith("requires_grad")
+            flagged = self._code.name_at(site) in ("requires_grad_", "requires_grad")
             name = self._code.operand(site) if flagged else ""
         if name:
             return name

@@ -47,7 +47,7 @@ _CUDA_STARTED: Callable[[], bool] = torch.cuda.is_initialized
 _module_attributes = vars(torch.nn.Module)["__dict__"].__get__  # past any property of a subclass
 _VERSION = attrgetter("_version")
 
-SETS_MODE_ASIDE = _probe("overrides._pop_mode_temporarily", None) and (torch.overrides, "_pop_mode_temporarily")
+SETS_MODE_ASIDE = "_pop_mode_temporarily" if _probe("overrides._pop_mode_temporarily", None) else ""
 # `torch.save` calls this first, under whatever name it was imported.
 STARTS_SAVING = "_check_save_filelike" if _probe("serialization._check_save_filelike", None) else "_save"
 ENGINE = "_engine_run_backward"

@@ -1,6 +1,5 @@
 """Runs a notebook's cells in IPython from top to bottom, as under `%gradcheck on`."""
 
-import ast
 import contextlib
 import os
 import sys
@@ -17,6 +16,7 @@ from gradwidget.cli.ending import PROBLEM, Ending
 from gradwidget.cli.outcome import Outcome, Refusal, describe_syntax_error, exit_code_of
 from gradwidget.data.options import Options
 from gradwidget.report import Report
+from gradwidget.source.scopes import compile_by_statement
 
 # A kernel adds these, and they only tell the front end something.
 _FRONT_END_MAGICS = ("autosave", "clear", "cls", "connect_info", "less", "man", "more", "qtconsole")
@@ -34,19 +34,12 @@ def prepare(request: Request) -> Callable[[Ending], int]:
     for number, cell in enumerate(cells, 1):
         try:
             if not (cell.may_raise or request.keep_going):
-                _compile(shell, cell.source)
+                compile_by_statement(shell.transform_cell(cell.source))
         except SyntaxError as error:
             raise Refusal(describe_syntax_error(f"code cell {number} of {request.target}", error)) from None
         except (ValueError, RecursionError, MemoryError) as error:  # a lone surrogate, or too deep to compile
             raise Refusal(f"Python cannot compile code cell {number} of {request.target}: {error}") from None
     return partial(_run, request, shell, cells)
-
-
-def _compile(shell: Any, source: str) -> None:
-    """As IPython does, one statement at a time."""
-    with warnings.catch_warnings(action="ignore"):
-        for statement in ast.parse(shell.transform_cell(source)).body:
-            compile(ast.Module([statement], []), "", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
 
 
 def _cell(source: str, tags: list[str]) -> Cell:

@@ -191,6 +191,7 @@ for _trait, _names in _PARTIAL.items():
     for _name in _names.split():
         _known = TABLE.get(_name, Operation())
         TABLE[_name] = _known._replace(traits=_known.traits | {_trait})
+CONSTRUCTORS = ("tensor", "as_tensor", "asarray", "from_numpy", "new_tensor", "Tensor", "FloatTensor", "DoubleTensor")
 NUMPY_NAMES: dict[int | str, str] = {"axis": "dim", "keepdims": "keepdim"}  # which torch takes for its own
 _SYNONYMS = {"radd": "add", "rsub": "sub", "subtract": "sub", "rmul": "mul", "rdiv": "div", "true_divide": "div"}
 _SYNONYMS |= {"floordiv": "floor_divide"}

@@ -58,6 +58,20 @@ class Place(NamedTuple):
         return not set(names).isdisjoint(self.via.split("."))
 
     @property
+    def loads(self) -> bool:
+        """Whether a `DataLoader` ran it."""
+        return "DataLoader" in self.via
+
+    @property
+    def model(self) -> int:
+        """The outermost module that was running."""
+        return self.calls[-1][0]
+
+    @property
+    def clips(self) -> bool:
+        return self.is_through("clip_grad_norm_", "clip_grad_value_", "clip_grad_norm", "clip_grads_with_norm_")
+
+    @property
     def in_eval_mode(self) -> bool:
         return bool(self.calls) and not self.calls[0][1]
 

@@ -11,7 +11,7 @@ from IPython.core.getipython import get_ipython
 from gradwidget.data.schema import Parameter
 from gradwidget.data.wording import counted, listed, number
 from gradwidget.report import Report
-from gradwidget.source.cells import assigned, parsed
+from gradwidget.source.scopes import assigned, parsed
 from gradwidget.views import callout
 
 # These can get rid of an error and leave a report that looks healthy, so they are looked for in the cell's code.

@@ -4,12 +4,12 @@ import ast
 import bisect
 import difflib
 import itertools
-import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from gradwidget.data.patch import Edit
 from gradwidget.data.trace import Source
+from gradwidget.source.scopes import parsed
 
 
 class NoPatch(Exception):
@@ -28,9 +28,8 @@ class Draft:
         self.text = "\n".join(source.lines) + "\n"
         self._starts = [0, *itertools.accumulate(len(line) + 1 for line in source.lines)]
         self._splices: list[Splice] = []
-
-    def line_start(self, line: int) -> int:
-        return self._starts[line - 1]
+        self.meant: set[ast.stmt] = set()  # the statements that were to change; of one with a block, only its head
+        self.quoted: set[str] = set()  # the expressions that were read, to be used in new code
 
     def span(self, node: ast.AST) -> tuple[int, int]:
         assert isinstance(node, (ast.expr, ast.stmt, ast.keyword, ast.arg))
@@ -54,16 +53,21 @@ class Draft:
             return
         self._splices = [each for each in self._splices if not _is_inside(each, start, end)]
         if any(each.start < end and start < each.end for each in self._splices):
-            raise NoPatch
+            raise NoPatch("Two of its changes overlap.")
         self._splices.append(Splice(start, end, text))
 
     def needs_brackets(self, start: int, end: int, text: str) -> bool:
-        bare, bracketed = (parse(self.text[:start] + each + self.text[end:]) for each in (text, f"({text})"))
+        bare, bracketed = (parsed(self.text[:start] + each + self.text[end:]) for each in (text, f"({text})"))
         return bracketed is not None and (bare is None or ast.dump(bare) != ast.dump(bracketed))
 
+    def holds(self, text: str) -> bool:
+        """Whether this is part of the new code."""
+        return any(text in each.text for each in self._splices)
+
+    def result(self) -> str:
+        return self._joined(0, len(self.text), self._splices)
+
     def edits(self) -> Iterator[Edit]:
-        if parse(self._joined(0, len(self.text), self._splices)) is None:
-            raise NoPatch
         for first, end, splices in self._stretches():
             new = self._joined(self._starts[first], self._starts[end], splices).split("\n")[:-1]
             matcher = difflib.SequenceMatcher(None, self.source.lines[first:end], new, autojunk=False)
@@ -90,7 +94,7 @@ class Draft:
         old = source.shown[start + source.offset : end + source.offset]
         expected = [line.rstrip() and margin + line.rstrip() for line in source.lines[start:end]]
         if [line.rstrip() for line in old] != expected:
-            raise NoPatch  # IPython rewrote the line, as it does a magic or a pasted prompt
+            raise NoPatch("IPython rewrote the line, as it does a magic or a pasted prompt.")
         return Edit(source.label, start + source.offset + 1, old, tuple(line and margin + line for line in new))
 
     def _margin(self) -> str:
@@ -99,7 +103,7 @@ class Draft:
         for own, typed in ((own.rstrip(), typed.rstrip()) for own, typed in pairs):
             if own and not own.lstrip().startswith("#") and typed.endswith(own):
                 if (margin := typed.removesuffix(own)).strip():
-                    raise NoPatch
+                    raise NoPatch("The cell was pasted with prompts.")
                 return margin
         return ""
 
@@ -120,11 +124,3 @@ def _is_inside(splice: Splice, start: int, end: int) -> bool:
     if splice.start == splice.end:
         return start < splice.start < end
     return start <= splice.start and splice.end <= end
-
-
-def parse(text: str) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(text)
-    except SyntaxError:
-        return None

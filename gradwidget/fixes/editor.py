@@ -3,16 +3,18 @@
 import ast
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TypeVar
 
 from gradwidget.analysis.facts import Facts
+from gradwidget.data.operations import NUMPY_NAMES
 from gradwidget.data.trace import Op, Site
-from gradwidget.fixes.draft import Draft, NoPatch, parse
-from gradwidget.source.code import called_name
+from gradwidget.fixes.draft import Draft, NoPatch
+from gradwidget.source.calls import called_name, meaning, spellings
 from gradwidget.source.definitions import Definitions
 from gradwidget.source.frames import Frames
 from gradwidget.source.routes import Stack
+from gradwidget.source.scopes import NESTED, parsed
 
 T = TypeVar("T")
 At = Site | ast.AST | None  # a site of the run, or a node that was found from one
@@ -30,7 +32,6 @@ _ATOMS = (
 )
 _OPERATIONS = (ast.Attribute, ast.BinOp, ast.UnaryOp)
 _CONDITIONAL = (ast.Lambda, ast.IfExp, ast.BoolOp, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-_USUAL_IMPORTS = {"torch": "torch", "nn": "torch.nn", "F": "torch.nn.functional"}
 
 
 def need(value: T | None) -> T:
@@ -89,7 +90,7 @@ class Editor:
 
     def argument(self, call: ast.Call, name: str, position: int | None = None) -> ast.expr | None:
         """None if it was left out."""
-        if found := [each.value for each in call.keywords if each.arg == name]:
+        if found := [each.value for each in call.keywords if name in (each.arg, NUMPY_NAMES.get(each.arg or ""))]:
             return found[0]
         need(all(each.arg for each in call.keywords))
         if position is None:
@@ -124,22 +125,24 @@ class Editor:
     def text(self, at: At) -> str:
         """As typed, with the changes made inside it so far."""
         draft = self._draft(node := self.node(at))
-        return draft.read(*draft.span(node))
+        text = draft.read(*draft.span(node))
+        draft.quoted.update([text] if isinstance(node, ast.expr) else [])
+        return text
 
     def atom(self, at: At) -> str:
         """The same, in brackets if it needs them to take an operator or a method."""
         text = self.text(at)
-        tree = parse(f"({text})")
+        tree = parsed(f"({text})")
         return text if isinstance(of_type(need(tree).body[0], ast.Expr).value, _ATOMS) else f"({text})"
 
     def spelled(self, path: str, at: At) -> str:
         """A name such as "torch.nn.Tanh", as the imports of this cell or file let it be written."""
-        known = dict(self._imports(self.node(at)))
-        ways = [name + path.removeprefix(full) for name, full in known.items() if f"{path}.".startswith(f"{full}.")]
-        return min(need(ways), key=len)
+        node = self.node(at)
+        around: list[ast.AST] = [each for each in self.code.ancestors(node) if isinstance(each, (ast.Module, *NESTED))]
+        return min(need(spellings(path, around[::-1], self.code.bindings(self.code.file(node)))), key=len)
 
     def unused_name(self, wish: str, at: At) -> str:
-        nodes = [each for tree in self._visible(self.node(at)) for each in ast.walk(tree)]
+        nodes = [each for tree in self.visible(self.node(at)) for each in ast.walk(tree)]
         taken = {getattr(each, field, None) for each in nodes for field in ("id", "arg", "name", "asname")}
         names = (wish, *(f"{wish}_{number}" for number in range(2, 99)))
         self._new_names.add(name := next(each for each in names if each not in taken | self._new_names))
@@ -149,9 +152,8 @@ class Editor:
         """Text for an expression that can be used twice. What computes something gets a line of its own first."""
         if not any(isinstance(each, (ast.Call, ast.BinOp)) for each in ast.walk(node)):
             return self.atom(node)
-        statement, name = self.statement(node), self.unused_name(wish, node)
-        around = itertools.takewhile(lambda each: each is not statement, self.code.ancestors(node))
-        need(not any(isinstance(each, _CONDITIONAL) for each in around) and not hasattr(statement, "body"))
+        statement, name = self._whole_statement(node), self.unused_name(wish, node)
+        need(not hasattr(statement, "body"))
         self.insert_before(statement, f"{name} = {self.text(node)}")
         self.replace(node, name)
         return name
@@ -161,7 +163,7 @@ class Editor:
     def replace(self, at: At, text: str) -> None:
         """Put other code for an expression or a statement. An expression gets brackets if it needs them."""
         node = self.expression(at) if isinstance(at, Site) and self._is_expression(at) else self.node(at)
-        draft = self._draft(node)
+        draft = self._changing(node)
         start, end = draft.span(node)
         holder = self.code.parent(node)
         if isinstance(holder, ast.Assign) and node is holder.value and [*map(self.text, holder.targets)] == [text]:
@@ -171,9 +173,18 @@ class Editor:
             text = f"({text})"
         draft.splice(start, end, text)
 
+    def rewrite(self, at: At, template: str, *holes: ast.expr) -> None:
+        """Replace it by a template such as "{} - {}". What fills a hole gets brackets if it needs them."""
+        texts = [f"({self.text(each)})" for each in holes]
+        wanted = ast.dump(need(parsed(template.format(*texts))))
+        for index, hole in enumerate(holes):
+            bare = [*texts[:index], self.text(hole), *texts[index + 1 :]]
+            texts = bare if ast.dump(parsed(template.format(*bare)) or ast.Pass()) == wanted else texts
+        self.replace(at, template.format(*texts))
+
     def append(self, at: At, suffix: str) -> None:
         """Add a method call or an index, such as ".detach()", to an expression."""
-        draft = self._draft(node := self.expression(at))
+        draft = self._changing(node := self.expression(at))
         start, end = draft.span(node)
         if draft.text[start - 1 : start] + draft.text[end] == "()" and isinstance(self.code.parent(node), _OPERATIONS):
             draft.splice(start - 1, end + 1, f"({self.text(node)}){suffix}")  # it has its brackets already
@@ -187,8 +198,12 @@ class Editor:
     def rename(self, at: At, name: str) -> None:
         """Change the last part of the name that is called or read: `nn.ReLU()` to `nn.Tanh()`."""
         node = self.expression(at)
-        attribute = of_type(node.func if isinstance(node, ast.Call) else node, ast.Attribute)
-        draft = self._draft(attribute)
+        attribute = node.func if isinstance(node, ast.Call) else node
+        if not isinstance(attribute, ast.Attribute):  # it was imported by itself
+            need(not meaning(attribute).keywords)
+            self.replace(attribute, self.spelled(f"{need(meaning(attribute).name).rpartition('.')[0]}.{name}", node))
+            return
+        draft = self._changing(attribute)
         end = draft.span(attribute)[1]
         draft.splice(end - len(attribute.attr), end, name)
 
@@ -202,7 +217,7 @@ class Editor:
 
     def add_argument(self, at: At, text: str) -> None:
         call = self.call(at)
-        draft, given = self._draft(call), self._arguments(call)
+        draft, given = self._changing(call), self._arguments(call)
         close = draft.span(call)[1] - 1
         need(not given or draft.span(given[-1])[1] <= close)  # a bare generator shares the call's brackets
         end = self._past_brackets(draft, given[-1], close) if given else close
@@ -211,7 +226,7 @@ class Editor:
     def insert_item_after(self, item: ast.expr, text: str) -> None:
         """Add an argument of a call, or an item of a list. After one with a line to itself, it gets a line too."""
         need(isinstance(self.code.parent(item), (ast.Call, ast.List)))
-        draft = self._draft(item)
+        draft = self._changing(item)
         (start, end), (line, line_end) = draft.span(item), draft.line_span(item)
         if not draft.text[line:start].strip() and re.fullmatch(r"\s*,\s*(#.*)?\s*", draft.text[end:line_end]):
             draft.splice(line_end, line_end, f"{draft.text[line:start]}{text},\n")
@@ -226,7 +241,7 @@ class Editor:
 
     def remove_item(self, item: ast.expr | ast.keyword) -> None:
         """Take out an argument of a call, or an item of a list. One that has a line to itself takes the line along."""
-        holder, draft = self.code.parent(item), self._draft(item)
+        holder, draft = self.code.parent(item), self._changing(item)
         given: list[ast.expr | ast.keyword]
         given = self._arguments(holder) if isinstance(holder, ast.Call) else [*of_type(holder, ast.List).elts]
         (start, end), (line, line_end), index = draft.span(item), draft.line_span(item), given.index(item)
@@ -246,7 +261,7 @@ class Editor:
     # Changing statements. New code of several lines is written from the left margin, with four spaces to a level.
 
     def insert_before(self, at: At, text: str) -> None:
-        statement = self.statement(at)
+        statement = self._whole_statement(at)
         draft = self._draft(statement)
         start, line = draft.span(statement)[0], draft.line_span(statement)[0]
         if draft.text[line:start].strip():
@@ -255,7 +270,7 @@ class Editor:
             draft.splice(line, line, self._indented(text, statement))
 
     def insert_after(self, at: At, text: str) -> None:
-        statement = self.statement(at)
+        statement = self._whole_statement(at)
         draft, block = self._draft(statement), self.block(statement)
         end, line_end = draft.span(statement)[1], draft.line_span(statement)[1]
         first = next(each for each in block if draft.line_span(each)[1] == line_end)
@@ -267,7 +282,7 @@ class Editor:
     def delete(self, at: At) -> None:
         """Take out a statement. A comment on its line goes with it."""
         statement = self.statement(at)
-        draft, block = self._draft(statement), self.block(statement)
+        draft, block = self._changing(statement), self.block(statement)
         (start, end), index = draft.span(statement), block.index(statement)
         if len(block) == 1 and not isinstance(self.code.parent(statement), ast.Module):
             draft.splice(start, end, "pass")
@@ -308,7 +323,7 @@ class Editor:
     def dissolve(self, block: ast.With | ast.If) -> None:
         """Take out the head of a block, and keep its body."""
         need(not getattr(block, "orelse", None))
-        draft, outer, inner = self._draft(block), self._margin(block), self._margin(block.body[0])
+        draft, outer, inner = self._changing(block), self._margin(block), self._margin(block.body[0])
         if inner.strip():
             draft.splice(draft.span(block)[0], draft.span(block.body[0])[0], "")
             return
@@ -318,8 +333,23 @@ class Editor:
         body = draft.read(draft.line_span(head)[1], end)
         draft.splice(start, end, re.sub(f"(?m)^{inner}", outer, body))
 
+    def leave_out(self, manager: ast.expr) -> None:
+        """Take one context manager out of a `with`, and the whole head if it is the only one."""
+        block = of_type(self.statement(manager), ast.With)
+        item = need([each for each in block.items if each.context_expr is manager and not each.optional_vars])[0]
+        if len(block.items) == 1:
+            self.dissolve(block)
+            return
+        draft, index = self._changing(block), block.items.index(item)
+        start, end = draft.span(manager)
+        if index:
+            start = draft.span(block.items[index - 1].optional_vars or block.items[index - 1].context_expr)[1]
+        else:
+            end = draft.span(block.items[1].context_expr)[0]
+        draft.splice(start, end, "")
+
     def remove_decorator(self, decorator: ast.expr) -> None:
-        draft = self._draft(decorator)
+        draft = self._changing(decorator)
         draft.splice(*draft.line_span(decorator), "")
 
     def start_afresh(self, *names: str) -> None:
@@ -332,11 +362,23 @@ class Editor:
             self.drafts[file] = Draft(self.code.sources[file])
         return self.drafts[file]
 
+    def _changing(self, node: ast.AST) -> Draft:
+        (draft := self._draft(node)).meant.add(self.code.statement(node))
+        return draft
+
     def _is_expression(self, site: Site) -> bool:
         return isinstance(self.node(site), (ast.Expr, ast.expr))
 
+    def _whole_statement(self, at: At) -> ast.stmt:
+        """Code beside a statement runs as often as a part of it only if nothing repeats or skips that part."""
+        node, statement = self.node(at), self.statement(at)
+        around = itertools.takewhile(lambda each: each is not statement, self.code.ancestors(node))
+        if node is not statement and any(isinstance(each, _CONDITIONAL) for each in around):
+            raise NoPatch("The call stands in a lambda, a comprehension or a condition.")
+        return statement
+
     def _taken(self, at: At) -> str:
-        text = self.lines(at)
+        text = self.lines(self._whole_statement(at))
         self.delete(at)
         return text
 
@@ -357,7 +399,7 @@ class Editor:
 
     def _simple(self, text: str) -> str:
         """Code that can share a line with other statements."""
-        body = need(parse(text)).body
+        body = need(parsed(text)).body
         need(not any(hasattr(each, "body") for each in body))
         return "; ".join(need(ast.get_source_segment(text, each)) for each in body)
 
@@ -374,28 +416,8 @@ class Editor:
         end = draft.span(argument)[1]
         return end + need(re.match(r"(\s*\))*", draft.text[end:limit])).end()
 
-    def _visible(self, node: ast.AST) -> list[ast.AST]:
+    def visible(self, node: ast.AST) -> list[ast.AST]:
         """Cells share their names."""
         if self.code.is_cell(node):
             return [tree for tree in self.code.trees() if self.code.is_cell(tree)]
         return [self.code.root(node)]
-
-    def _imports(self, node: ast.AST) -> Iterator[tuple[str, str]]:
-        """(name, what it stands for). The import may be out of sight, so a usual name in use counts too."""
-        nodes = [each for tree in self._visible(node) for each in ast.walk(tree)]
-        scopes = set(self.code.ancestors(node))
-        bound = {each.id for each in nodes if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)}
-        bound |= {each.arg for each in nodes if isinstance(each, ast.arg)}
-        found: dict[str, str] = {}
-        for each in nodes:
-            if isinstance(each, ast.Attribute) and (name := getattr(each.value, "id", "")) in _USUAL_IMPORTS:
-                found.setdefault(name, _USUAL_IMPORTS[name])
-            elif isinstance(each, (ast.Import, ast.ImportFrom)):
-                scope = self.code.scope(each)
-                for alias in each.names if isinstance(scope, ast.Module) or scope in scopes else ():
-                    top = alias.name.partition(".")[0]
-                    if isinstance(each, ast.ImportFrom):
-                        found[alias.asname or top] = f"{each.module}.{alias.name}"
-                    else:
-                        found[alias.asname or top] = alias.name if alias.asname else top
-        return ((name, full) for name, full in found.items() if name not in bound)

@@ -6,13 +6,14 @@ from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Op, Place
 from gradwidget.fixes import order
 from gradwidget.fixes.editor import Editor, need, of_type
-from gradwidget.source.code import called_name, text
+from gradwidget.source.calls import called_name, is_of
+from gradwidget.source.code import text
 from gradwidget.source.routes import parameters_of
 
 _OPERATORS: dict[type, str] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**", ast.MatMult: "@"}
 
 
-def out_of_place(edit: Editor, place: Place) -> None:
+def out_of_place(place: Place, edit: Editor) -> None:
     node, statement = edit.node(place.site), edit.statement(place.site)
     if isinstance(node, ast.Call) and called_name(node).endswith("_"):
         _method(edit, node)
@@ -23,22 +24,15 @@ def out_of_place(edit: Editor, place: Place) -> None:
         _layer(edit, place)
     elif isinstance(statement, ast.AugAssign) and not isinstance(statement.target, ast.Subscript):
         name = _rebindable(edit, statement.target, statement)
-        value = edit.text(statement.value)
-        value = f"({value})" if _binds_loosely(statement) else value
-        edit.replace(statement, f"{name} = {name} {need(_OPERATORS.get(type(statement.op)))} {value}")
+        edit.rewrite(statement, f"{name} = {name} {need(_OPERATORS.get(type(statement.op)))} {{}}", statement.value)
     else:
         _by_index(edit, statement)
-
-
-def _binds_loosely(statement: ast.AugAssign) -> bool:
-    whole = ast.BinOp(ast.Name("_"), statement.op, statement.value)
-    return not ast.unparse(whole).endswith(ast.unparse(statement.value)) or isinstance(statement.value, ast.Tuple)
 
 
 def _method(edit: Editor, call: ast.Call) -> None:
     """The first of a chain such as `x.mul_(2).add_(1)` makes the tensor that the others then change."""
     name, tensor = called_name(call), edit.operand(call)
-    need(".init." not in f".{text(call.func)}")
+    need(not is_of(call, "torch.nn.init"))
     if is_a(name, "overwrites", "in place only"):
         edit.append(_without_data(edit, tensor), ".clone()")
     else:
@@ -71,7 +65,7 @@ def _layer(edit: Editor, place: Place) -> None:
     facts, module = edit.facts, need(place.module)
     built = edit.definitions.layer(module)
     kind = facts.trace.modules[module].kind
-    need(not isinstance(edit.code.parent(edit.expression(place.site)), ast.Expr) or "Sequential" in place.via)
+    need(not isinstance(edit.code.parent(edit.expression(place.site)), ast.Expr) or place.is_through("Sequential"))
     for call in [built] if built else need(edit.definitions.calls(kind)):
         if any(each.arg == "inplace" for each in call.keywords):
             edit.remove_argument(call, "inplace")

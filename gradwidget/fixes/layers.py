@@ -9,14 +9,15 @@ from gradwidget.data.trace import Op
 from gradwidget.fixes import order
 from gradwidget.fixes.editor import Editor, need, of_type
 from gradwidget.fixes.plan import Plan
-from gradwidget.source.code import called_name, text
+from gradwidget.source.calls import called_name, is_of, last_name
+from gradwidget.source.code import text
 from gradwidget.source.routes import parameters_of
 
 _SIZED = ("Linear", "Conv1d", "Conv2d", "Conv3d")  # their first argument is the second side of their weight
 _CONSTANT_FILLS = ("zeros_", "ones_", "constant_", "zero_", "fill_")
 
 
-def build_once(edit: Editor, leaves: list[int]) -> None:
+def build_once(leaves: list[int], edit: Editor) -> None:
     """Move a layer that `forward` makes at every call to the end of `__init__`."""
     records = [edit.facts.trace.leaves[key] for key in leaves]
     call = edit.call(need(records[0].made).site)
@@ -36,7 +37,7 @@ def build_once(edit: Editor, leaves: list[int]) -> None:
             need(edit.argument(call, "groups") is None)
             edit.replace(argument, str(min(weights)[1]))
     holder = edit.code.parent(call)
-    if isinstance(holder, ast.Assign) and text(holder.targets[0]).startswith("self."):
+    if isinstance(holder, ast.Assign) and last_name(getattr(holder.targets[0], "value", None)) == "self":
         need(edit.statement(call) in method.body)
         edit.move_after(holder, init.body[-1])
         return
@@ -71,7 +72,7 @@ def randomise(leaves: Collection[int], edit: Editor) -> None:
 def _start_at_random(edit: Editor, write: Op) -> None:
     """In place of a call such as `nn.init.zeros_(weight)`. The same line may also fill the biases."""
     call = edit.call(write.place.site, *_CONSTANT_FILLS)
-    tensor = edit.text(call.args[0] if "init." in text(call.func) else edit.operand(call))
+    tensor = edit.text(call.args[0] if is_of(call, "torch.nn.init") else edit.operand(call))
     alike = [op for op in edit.facts.trace.ops.values() if op.writes and op.place.site == write.place.site]
     if all(len(op.shape) > 1 for op in alike):
         edit.replace(call, f"{edit.spelled('torch.nn.init.xavier_uniform_', call)}({tensor})")
@@ -82,9 +83,7 @@ def _start_at_random(edit: Editor, write: Op) -> None:
 def _create_at_random(edit: Editor, value: ast.AST) -> None:
     """The same for the `torch.zeros(...)` or `torch.ones(...)` that a weight is made of."""
     calls = [
-        each
-        for each in ast.walk(value)
-        if isinstance(each, ast.Call) and text(each.func) in ("torch.zeros", "torch.ones")
+        each for each in ast.walk(value) if isinstance(each, ast.Call) and is_of(each, "torch.zeros", "torch.ones")
     ]
     call, *others = need(calls)
     need(not others)

@@ -6,7 +6,8 @@ from collections.abc import Collection
 from gradwidget.analysis.facts import Facts
 from gradwidget.data.trace import BackwardPass
 from gradwidget.fixes.editor import Editor, need
-from gradwidget.source.code import called_name, text
+from gradwidget.source.calls import called_name
+from gradwidget.source.code import text
 
 _FACTORIES = ("zeros", "ones", "full", "rand", "randn", "linspace", "tensor", "eye", "zeros_like", "randn_like")
 MOST_OWNERS = 4  # more names than this are no small edit

@@ -1,11 +1,11 @@
 """Moves of statements, made only where every name still means what it meant."""
 
 import ast
-import re
 from collections.abc import Iterable
 
 from gradwidget.fixes.editor import Editor, need
-from gradwidget.source.code import called_name, text
+from gradwidget.source.calls import called_name, last_name
+from gradwidget.source.code import text
 from gradwidget.source.routes import Stack
 
 
@@ -75,11 +75,11 @@ def _references(nodes: Iterable[ast.AST], context: type) -> list[ast.expr]:
 
 def is_emptied(edit: Editor, name: str) -> bool:
     """Whether a list is cleared or made anew somewhere, and so does not grow for good."""
-    last = re.escape(name.rpartition(".")[2])
+    last = name.rpartition(".")[2]
     stores = [each for each in edit.facts.routes.stores_to(name) if each.replaces]
     nodes = [node for tree in edit.code.trees() for node in ast.walk(tree)]
     clearing = [each for each in nodes if isinstance(each, ast.Delete) or called_name(each) == "clear"]
     is_local = any(not each.owner and not isinstance(edit.code.scope(each.statement), ast.Module) for each in stores)
-    is_cleared = any(re.search(rf"\b{last}\b", text(each)) for each in clearing)
+    is_cleared = any(last_name(part) == last for each in clearing for part in ast.walk(each))
     lines = {(each.statement.lineno, text(each.statement)) for each in stores}  # a cell that ran twice counts once
     return is_cleared or is_local or len(lines) > 1 or any(edit.loops(each.statement) for each in stores)

@@ -5,16 +5,16 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Literal, NoReturn
 
+from gradwidget.data.operations import CONSTRUCTORS
 from gradwidget.data.trace import Op
 from gradwidget.fixes import order
 from gradwidget.fixes.draft import NoPatch
 from gradwidget.fixes.editor import Editor, need, of_type
 from gradwidget.fixes.plan import Plan
-from gradwidget.source.code import called_name, text
+from gradwidget.source.calls import called_name, is_of, last_name, meaning
 
 Kind = Literal["number", "array", "list"]  # what the value was; after the edits, a tensor or a list of tensors
 
-CONSTRUCTORS = ("tensor", "as_tensor", "asarray", "from_numpy", "new_tensor", "Tensor", "FloatTensor", "DoubleTensor")
 # The functions of `math` and NumPy that torch has with the same arguments and the same result.
 _UNARY = "exp expm1 log log1p log2 log10 sqrt sin cos tan tanh sinh cosh asin acos atan arcsin arccos arctan abs square"
 _UNARY += " sum mean cumsum diff clip reshape squeeze trace outer linalg.norm linalg.inv linalg.det erf erfc lgamma"
@@ -211,7 +211,7 @@ class Translator:
         return [use for use in uses if any(each.statement is statement for each in stores[use])]
 
     def _twin(self, call: ast.Call, argument: ast.AST, kind: Kind) -> None:
-        edit, name = self._edit, text(call.func).partition(".")[2]
+        edit, name = self._edit, meaning(call).name.partition(".")[2]
         if kind == "list":
             edit.replace(argument, f"{edit.spelled('torch.stack', call)}({edit.text(argument)})")
         if name in ("array", "asarray", "copy", "ascontiguousarray") and len(call.args) == 1 and not call.keywords:
@@ -234,7 +234,11 @@ class Translator:
         edit, name = self._edit, called_name(call)
         if name == "copy":
             return partial(edit.rename, call, "clone")
-        if name == "astype" and call.args and "float32" in text(call.args[0]):
+        if (
+            name == "astype"
+            and call.args
+            and (last_name(call.args[0]) or getattr(call.args[0], "value", "")) == "float32"
+        ):
             return lambda: edit.replace(call, f"{edit.atom(edit.operand(call))}.float()")
         return None if name in _METHODS else _refuse
 
@@ -252,8 +256,7 @@ class Translator:
         return isinstance(node, ast.Call) and called_name(node) in CONSTRUCTORS and not self._module(node)
 
     def _module(self, call: ast.Call) -> str:
-        root = text(call.func).partition(".")[0]
-        return root if root in ("math", "np", "numpy") else ""
+        return meaning(call).name.partition(".")[0] if is_of(call, "math", "numpy") else ""
 
 
 def _refuse() -> NoReturn:

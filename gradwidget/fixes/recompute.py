@@ -7,7 +7,8 @@ from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, Op
 from gradwidget.fixes import order
 from gradwidget.fixes.editor import Editor, need
-from gradwidget.source.code import called_name, text
+from gradwidget.source.calls import called_name
+from gradwidget.source.code import text
 
 
 def statements_of(edit: Editor, ops: Iterable[Op], block: list[ast.stmt]) -> list[ast.stmt]:

@@ -12,7 +12,8 @@ from gradwidget.fixes import order
 from gradwidget.fixes.editor import Editor, need, of_type
 from gradwidget.fixes.outside_torch import Translator
 from gradwidget.fixes.plan import Plan
-from gradwidget.source.code import called_name, text
+from gradwidget.source.calls import called_name
+from gradwidget.source.code import text
 
 _WRAPPERS = ("Parameter", "Variable")
 

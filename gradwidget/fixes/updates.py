@@ -5,8 +5,9 @@ import itertools
 
 from gradwidget.data.trace import BackwardPass, OptimizerStep, Site
 from gradwidget.fixes import order
-from gradwidget.fixes.editor import At, Editor, need, of_type
-from gradwidget.source.code import called_name, text
+from gradwidget.fixes.editor import At, Editor, need
+from gradwidget.source.calls import called_name, is_of
+from gradwidget.source.code import text
 
 _SIGNS: dict[type, str] = {ast.Add: "+", ast.Sub: "-"}
 _BEFORE_THE_STEP = ("clip_grad_norm_", "clip_grad_value_", "clip_grad_norm", "unscale_", "backward")
@@ -20,7 +21,7 @@ def optimizer_at(edit: Editor, key: int | None, backward: BackwardPass, at: ast.
     for place in dict.fromkeys(own):
         call = edit.code.node_at(place.site) if place.site else None
         is_own_call = isinstance(call, ast.Call) and called_name(call) in ("step", "zero_grad")
-        if call and is_own_call and edit.code.scope(call) is edit.code.scope(at) and "Scaler" not in place.via:
+        if call and is_own_call and edit.code.scope(call) is edit.code.scope(at) and not place.is_through("GradScaler"):
             name = edit.operand(call)
             loops = (each for each in edit.loops(call) if isinstance(each, ast.For) and each not in edit.loops(at))
             if order.reads(name).isdisjoint(order.binds(*(each.target for each in loops))):
@@ -57,7 +58,7 @@ def _accumulates_elsewhere(edit: Editor, update: OptimizerStep, backward: Backwa
     return any(sum(start < at < end for at in own) > 1 for start, end in itertools.pairwise(steps[:8]))
 
 
-def add_step(edit: Editor, optimizer: int, backward: BackwardPass) -> None:
+def add_step(optimizer: int, backward: BackwardPass, edit: Editor) -> None:
     """Make an optimizer step after this backward call, where the source names it without a call, or not at all."""
     facts = edit.facts
     clears = [each for each in facts.trace.zero_grads if each.leaves & facts.trace.optimizers[optimizer].held]
@@ -94,7 +95,7 @@ def _is_anothers_backward(edit: Editor, statement: ast.stmt, optimizer: int) -> 
     return any(each.optimizer != optimizer and edit.facts.flow.pass_before(each.id) for each in updates)
 
 
-def update_in_place(edit: Editor, site: Site | None) -> None:
+def update_in_place(site: Site | None, edit: Editor) -> None:
     """`w = w - lr * w.grad` and the lines like it in its block, so that each keeps its tensor."""
     statement = edit.assignment(site)
     updates = [each for each in edit.block(statement) if is_rebinding_update(each)]
@@ -130,6 +131,6 @@ def no_grad(edit: Editor, at: At) -> str:
 def is_under_no_grad(edit: Editor, statement: ast.stmt) -> bool:
     for each in edit.code.ancestors(statement):
         heads = [item.context_expr for item in getattr(each, "items", ())] + getattr(each, "decorator_list", [])
-        if any("no_grad" in text(of_type(head, ast.AST)) for head in heads):
+        if any(is_of(head, "torch.no_grad", "torch.inference_mode") for head in heads):
             return True
     return False

@@ -25,7 +25,7 @@ def once_for_each_line(diagnoses: Iterable[Diagnosis | None]) -> Diagnoses:
 
 def called(facts: Facts, op: Op) -> str:
     """For prose: one of torch's layers by its class, and a function by its name."""
-    is_layer = op.place.module is not None and op.place.via.endswith(".forward")
+    is_layer = op.place.module is not None and op.place.is_through("forward")
     kind = facts.trace.modules[op.place.module].kind if op.place.module is not None and is_layer else ""
     return f"`{kind if kind and op.place.via.startswith((kind, 'Sequential')) else facts.names.operation(op)}`"
 

@@ -1,16 +1,19 @@
 """The user's source: from sites to lines, syntax and names. Source only ever locates and names what the run showed."""
 
 import ast
-import warnings
 from collections.abc import Iterator, Mapping
 from functools import cache
 
 from gradwidget.data.finding import LONGEST_LINE, Location, Span
-from gradwidget.data.operations import is_a
-from gradwidget.data.trace import Site, Source
+from gradwidget.data.operations import is_a, operation
+from gradwidget.data.trace import Binding, Op, Site, Trace
+from gradwidget.source.calls import called_name, is_of, last_name, meaning, resolve
+from gradwidget.source.scopes import parsed
 
 CONTEXT = 2
+GRAD_MODES = ("torch.no_grad", "torch.inference_mode", "torch.set_grad_enabled", "torch.autograd.grad_mode")
 LONGEST_NAME = 48
+Node = ast.AST
 Scope = ast.Module | ast.FunctionDef | ast.AsyncFunctionDef
 _FIRST_ARGUMENTS = ("input", "outputs", "tensors", "data")
 _SCOPES = (ast.Module, ast.FunctionDef, ast.AsyncFunctionDef)
@@ -18,8 +21,8 @@ _RUNS_CODE = (ast.Call, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Subscript, ast.
 
 
 class Code:
-    def __init__(self, sources: Mapping[str, Source]) -> None:
-        self.sources = sources
+    def __init__(self, trace: Trace) -> None:
+        self.sources, self._bindings = trace.sources, trace.bindings
         self._parents: dict[ast.AST, ast.AST] = {}
         self._files: dict[ast.AST, str] = {}
         self._by_end: dict[tuple[str, int, int], list[ast.expr | ast.stmt]] = {}
@@ -52,6 +55,10 @@ class Code:
         statements = (each for each in ast.walk(self.tree(site.file) or ast.Pass()) if isinstance(each, ast.stmt))
         simple = (each for each in statements if not hasattr(each, "body"))
         return any(each.lineno == site.line and each.col_offset <= site.column for each in simple)
+
+    def bindings(self, file: str) -> Mapping[str, Binding]:
+        """All cells share theirs."""
+        return self._bindings.get(file) or self._bindings.get("", {})
 
     def trees(self) -> Iterator[ast.Module]:
         return (tree for file in self.sources if (tree := self.tree(file)))
@@ -95,7 +102,7 @@ class Code:
         for node in ast.walk(self.tree(function.file) or ast.Pass()):
             decorators = getattr(node, "decorator_list", None)
             if decorators and decorators[0].lineno == function.line:
-                switches = [each for each in decorators if "grad" in text(each) or "inference" in text(each)]
+                switches = [each for each in decorators if is_of(each, *GRAD_MODES)]
                 return self.site((switches or decorators)[0])._replace(function=function.function)
         return function
 
@@ -130,17 +137,50 @@ class Code:
         if isinstance(node, ast.AugAssign) and not isinstance(node.target, ast.Subscript):
             return f"`{text(node.target)} = {text(ast.BinOp(node.target, node.op, node.value))}`"
         name = called_name(node) if node else ""
-        if (
-            name.endswith("_")
-            and not is_a(name, "overwrites", "in place only")
-            and ".init." not in f".{text(node or ast.Pass())}"
-        ):
+        if name.endswith("_") and not is_a(name, "overwrites", "in place only") and not is_of(node, "torch.nn.init"):
             return f"use `{name[:-1]}` in place of `{name}`, and keep its result"
         return "work on a `.clone()`"
 
     def is_returned(self, site: Site | None) -> bool:
         node = self.node_at(site) if site else None
         return node is not None and isinstance(self.parent(node), ast.Return)
+
+    def is_discarded(self, site: Site | None, at_once: bool = False) -> bool:
+        """Whether the statement keeps no result. `at_once`: nothing in it uses this expression's result either."""
+        node = self.node_at(site) if site else None
+        return node is not None and isinstance(self.parent(node) if at_once else self.statement(node), ast.Expr)
+
+    def name_at(self, site: Site) -> str:
+        """Of the function, the method or the attribute."""
+        return called_name(node := self.node_at(site)) or last_name(node)
+
+    def is_compared(self, site: Site | None) -> bool:
+        node = self.node_at(site) if site else None
+        return node is not None and isinstance(self.parent(node), ast.Compare)
+
+    def is_chained(self, node: ast.AST) -> bool:
+        """Whether a method or an attribute is asked of it."""
+        return isinstance(self.parent(node), ast.Attribute)
+
+    def repeat_together(self, one: ast.AST, other: ast.AST) -> bool:
+        """Whether both stand in one loop, or in one function."""
+        shared = set(self.ancestors(one)) & set(self.ancestors(other))
+        is_one_function = isinstance(self.scope(one), ast.FunctionDef) and self.scope(one) in shared
+        return is_one_function or any(isinstance(node, (ast.For, ast.While)) for node in shared)
+
+    def is_beside(self, site: Site | None, function: str) -> bool:
+        """Whether the statement at a site calls this function or method."""
+        node = self.node_at(site) if site else None
+        return node is not None and function in map(called_name, ast.walk(self.statement(node)))
+
+    def leaves_out(self, op: Op, argument: str) -> bool:
+        """Whether the line calls torch's own function, and nothing gives it this argument."""
+        call = self.node_at(op.place.site) if op.place.site else None
+        if not isinstance(call, ast.Call) or not is_of(call, "torch"):
+            return False
+        names = ("input", *operation(op.name).arguments)
+        given = {*names[: len(call.args)], *meaning(call).keywords, *(each.arg or argument for each in call.keywords)}
+        return argument not in given and not any(isinstance(each, ast.Starred) for each in call.args)
 
     def operand(self, site: Site | None, is_layer: bool = False) -> str:
         """What the operation at a site acts on: `h` in `h.detach()`, `float(h)`, `h.data`, `h += 1` and `layer(h)`."""
@@ -149,7 +189,7 @@ class Code:
 
     def operand_node(self, node: ast.AST | None, is_layer: bool = False) -> ast.AST | None:
         if isinstance(node, ast.Call):
-            if isinstance(node.func, ast.Attribute) and not is_layer and not _is_function(node.func):
+            if isinstance(node.func, ast.Attribute) and not is_layer and not meaning(node).name:
                 node = node.func.value
             else:
                 first = [*node.args, *(each.value for each in node.keywords if each.arg in _FIRST_ARGUMENTS)]
@@ -163,12 +203,11 @@ class Code:
         return node
 
     def _parse(self, file: str) -> ast.Module | None:
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                tree = ast.parse("\n".join(self.sources[file].lines))
-        except (KeyError, SyntaxError, ValueError, RecursionError):
+        tree = parsed("\n".join(self.sources[file].lines)) if file in self.sources else None
+        if tree is None:
             return None
         self._files[tree] = file
+        resolve(tree, self.bindings(file))
         for node in ast.walk(tree):
             for child in ast.iter_child_nodes(node):
                 self._parents[child] = node
@@ -190,11 +229,7 @@ def text(node: ast.AST) -> str:
 
 def shortened(code: str) -> str:
     """A long expression with `...` for the arguments of its calls, the longest first. It is never cut off."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(code) if len(code) > LONGEST_NAME else None
-    except (SyntaxError, ValueError, RecursionError):
-        return code
+    tree = parsed(code) if len(code) > LONGEST_NAME else None
     while tree and len(code) > LONGEST_NAME:
         calls = [each for each in ast.walk(tree) if isinstance(each, ast.Call)]
         sizes = {call: len(text(call)) - len(text(call.func)) for call in calls}
@@ -205,11 +240,6 @@ def shortened(code: str) -> str:
     return code
 
 
-def called_name(node: ast.AST) -> str:
-    function = getattr(node, "func", None)
-    return function.attr if isinstance(function, ast.Attribute) else getattr(function, "id", "")
-
-
 def own_nodes(scope: Scope) -> Iterator[ast.AST]:
     waiting: list[ast.AST] = list(scope.body)
     while waiting:
@@ -217,10 +247,3 @@ def own_nodes(scope: Scope) -> Iterator[ast.AST]:
         if not isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
             yield node
             waiting.extend(ast.iter_child_nodes(node))
-
-
-def _is_function(attribute: ast.Attribute) -> bool:
-    root = attribute.value
-    while isinstance(root, ast.Attribute):
-        root = root.value
-    return isinstance(root, ast.Name) and root.id in ("torch", "F", "nn", "np", "numpy", "math", "copy", "plt")

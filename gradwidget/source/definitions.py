@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 
 from gradwidget.analysis.facts import Facts
-from gradwidget.source.code import called_name, text
+from gradwidget.source.calls import called_name
+from gradwidget.source.code import text
 from gradwidget.source.routes import Stack, Store, parameters_of
 
 

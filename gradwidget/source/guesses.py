@@ -13,7 +13,8 @@ from gradwidget.analysis.names import Names
 from gradwidget.analysis.training.timeline import Timeline
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Site, Trace
-from gradwidget.source.code import Code, called_name
+from gradwidget.source.calls import called_name
+from gradwidget.source.code import Code
 from gradwidget.source.routes import Routes, Stack, Store
 
 
@@ -86,8 +87,8 @@ class Guesses:
 
     def is_grad_read_after(self, name: str, site: Site) -> bool:
         """Whether the lines that never ran go on to ask for this variable's gradient."""
-        source = self._trace.sources.get(site.file)
-        return bool(source and re.search(rf"\b{re.escape(name)}\.grad\b", "\n".join(source.lines[site.line :])))
+        reads = (each for each in ast.walk(self._code.tree(site.file) or ast.Pass()) if isinstance(each, ast.Attribute))
+        return any(each.lineno > site.line and ast.unparse(each) == f"{name}.grad" for each in reads)
 
     def reads_a_gradient(self, site: Site | None) -> bool:
         """Whether the statement here, which was not traced, uses a `.grad`."""

@@ -6,7 +6,8 @@ from functools import cached_property
 
 from gradwidget.analysis.learning.progress import Training
 from gradwidget.data.trace import BackwardPass, Op, OptimizerStep, Site, Trace
-from gradwidget.source.code import Code, called_name
+from gradwidget.source.calls import called_name
+from gradwidget.source.code import Code
 from gradwidget.source.routes import Routes
 
 _LOOPS = (ast.For, ast.AsyncFor, ast.While)

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Site
-from gradwidget.source.code import Code, Scope, called_name, own_nodes
+from gradwidget.source.calls import called_name
+from gradwidget.source.code import Code, Scope, own_nodes, text
 
 Stack = tuple[Site, ...]
 _ADDERS = {"append", "appendleft", "extend", "insert", "add", "update", "put", "setdefault"}
@@ -30,6 +31,18 @@ class Store(NamedTuple):
     replaces: bool = False
     owner: ast.expr | None = None  # the `net` of `net.hidden`
     outlives: bool = False  # set on a route: the value was stored in an earlier round of a loop, or on an object
+
+    @property
+    def is_a_loop(self) -> bool:
+        return isinstance(self.statement, ast.For)
+
+    @property
+    def target(self) -> str:
+        """As the statement writes it."""
+        for node in ast.walk(self.statement):
+            if isinstance(node, ast.Attribute) and f".{node.attr}" == self.name:
+                return text(node)
+        return self.name if self.key is None else f"{self.name}[{self.key!r}]"
 
 
 Route = tuple[Store, ...]

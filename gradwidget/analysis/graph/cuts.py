@@ -8,7 +8,8 @@ from typing import Literal
 from gradwidget.analysis.graph.dataflow import Dataflow
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, GradModeChange, Op, Site
-from gradwidget.source.code import Code, called_name
+from gradwidget.source.calls import called_name
+from gradwidget.source.code import Code
 from gradwidget.source.guesses import Guesses
 from gradwidget.source.routes import Routes
 
@@ -119,7 +120,7 @@ class Cuts:
         if op.name == "grad":
             earlier = self._flow.pass_before(op.id)
             return "gradient", earlier.place.site if earlier else site
-        if op.place.via.endswith(".sample"):
+        if op.place.is_through("sample"):
             return "discrete", site
         if op.name == "rewrap":
             return "detached", self.wrapping_site(op)

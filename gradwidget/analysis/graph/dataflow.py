@@ -1,6 +1,5 @@
 """Which leaves each value depends on, through the graph and across its cuts. Sets of leaves are bit masks."""
 
-import ast
 import bisect
 import itertools
 import math
@@ -10,7 +9,8 @@ from functools import cached_property
 from gradwidget.analysis.graph.walk import walk
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, Op, Trace
-from gradwidget.source.code import Code, called_name
+from gradwidget.source.calls import called_name
+from gradwidget.source.code import Code, Node
 from gradwidget.source.routes import Routes, Stack
 
 TENSORS = ("float", "complex", "int", "bool")
@@ -187,7 +187,7 @@ class Dataflow:
         return any(called_name(node).endswith("Tensor") for node in (*around, *before) if node)
 
     @cached_property
-    def _is_tensor(self) -> Callable[[ast.AST], bool]:
+    def _is_tensor(self) -> Callable[[Node], bool]:
         """A route through an expression that made a tensor is a route through the trace, which knows better."""
         sites = {op.place.site for op in self.ops.values() if op.value_kind in TENSORS and op.name != "input"}
         sites -= {op.place.site for op in self.ops.values() if op.value_kind in ("number", "array")}

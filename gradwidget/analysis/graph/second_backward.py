@@ -1,6 +1,5 @@
 """A backward pass that runs into the graph of an earlier one: which tensor leads there, carried or shared."""
 
-import ast
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -10,7 +9,7 @@ from gradwidget.analysis.graph.dataflow import Dataflow
 from gradwidget.analysis.names import Names
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, Op, Site, Trace
-from gradwidget.source.code import Code, text
+from gradwidget.source.code import Code
 from gradwidget.source.guesses import Guesses
 from gradwidget.source.routes import Routes, Store
 
@@ -148,13 +147,13 @@ class SecondBackwards:
             feeding = self._routes.keepers(user.place.stack)
             keeper = next((each for each in feeding if self._routes.feeds(op.place.stack, each.value)), None)
         keeper = keeper or next((store for store in route or () if not store.replaces), None)
-        if keeper is None or isinstance(keeper.statement, ast.For):
+        if keeper is None or keeper.is_a_loop:
             keeper = self._container_of(op)
         if keeper is None:
             name = self._code.operand(op.place.site) if op.name == "__setitem__" else self._names.value(op)
             return SecondBackward(backward, earlier, True, name, op.place.site, op, user)
         site = self._code.site(keeper.statement)
-        return SecondBackward(backward, earlier, True, _target(keeper), site, op, user, on_object=keeper.name[0] == ".")
+        return SecondBackward(backward, earlier, True, keeper.target, site, op, user, on_object=keeper.name[0] == ".")
 
     def _container_of(self, op: Op) -> Store | None:
         """The statement that put it into the list in which the run found it."""
@@ -166,7 +165,7 @@ class SecondBackwards:
         """It was made in an earlier round of the loop, which was not traced."""
         if (keeper := self._guess.only_keeper(user.place.stack)) is None:
             return SecondBackward(backward, earlier, True, "", None, user=user)
-        return SecondBackward(backward, earlier, True, _target(keeper), self._guess.site(keeper.statement), user=user)
+        return SecondBackward(backward, earlier, True, keeper.target, self._guess.site(keeper.statement), user=user)
 
     def _from_variables(self, backward: BackwardPass, earlier: BackwardPass | None, seqs: set[int]) -> SecondBackward:
         """With no log to go by: variables that point into the graph, and the statements that assign them."""
@@ -191,10 +190,3 @@ class SecondBackwards:
 
 def seqs_of(op: Op) -> range:
     return range(op.seqs[0], max(op.seqs[1], op.seqs[0] + (op.name in ("input", "apply"))))
-
-
-def _target(store: Store) -> str:
-    for node in ast.walk(store.statement):
-        if isinstance(node, ast.Attribute) and f".{node.attr}" == store.name:
-            return text(node)
-    return store.name if store.key is None else f"{store.name}[{store.key!r}]"

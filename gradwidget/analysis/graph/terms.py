@@ -62,7 +62,7 @@ def _severed_by_a_draw(flow: Dataflow, cuts: Cuts, backward: BackwardPass, mask:
     for term in terms_of(flow, backward.roots[0], mask):
         severed = flow.lost[term.id] & mask & ~flow.live[term.id]
         for cut in cuts.between([term.id], severed) if severed and flow.live[term.id] & mask else ():
-            is_draw = cut.op.name == "normal" or cut.op.place.via.endswith(".sample")
+            is_draw = cut.op.name == "normal" or cut.op.place.is_through("sample")
             if is_draw and cut.carries_values and flow.iteration_of(cut.op.id) == backward.iteration:
                 # Set against the distribution that it came from, as in REINFORCE, a draw does teach.
                 made = flow.downstream(cut.ops, lambda op: not flow.live[op.id], backward.id)
@@ -110,7 +110,7 @@ def _is_an_objective(flow: Dataflow, term: Op, mask: int) -> bool:
 def _is_known(cut: Cut) -> bool:
     """A float result with no graph, from an operation that is not known to cut, may just not depend on that input."""
     op = cut.op
-    is_a_draw = is_a(op.name, "draw") or op.place.via.endswith(".sample")
+    is_a_draw = is_a(op.name, "draw") or op.place.is_through("sample")
     return cut.kind != "discrete" or op.value_kind != "float" or is_a_draw or is_a(op.name, "step function")
 
 

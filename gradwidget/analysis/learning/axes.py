@@ -93,7 +93,7 @@ class Axes:
         if name == "stack":
             at = op.argument("dim", 0) % len(op.shape)
             shared = self._broadcast(layouts, operands[0].shape)
-            added = self.factors.new(op.shape[at], ["batch"] if "DataLoader" in op.place.via else [])
+            added = self.factors.new(op.shape[at], ["batch"] if op.place.loads else [])
             return (*shared[:at], added, *shared[at:])
         if is_a(name, "product", "recurrent", "attention", "lookup") and not is_a(name, "scale"):
             return self._through_layer(op, operands, layouts)

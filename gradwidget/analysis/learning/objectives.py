@@ -110,7 +110,7 @@ class Objectives:
             return 1
         for op in self._last_steps(passes[0]):
             (part,), operands = self._parts(Summand(op)) or [Summand(op)], self._flow.operands(op)
-            if "GradScaler" in op.place.via:
+            if op.place.is_through("GradScaler"):
                 continue
             if len(operands) == 1 and math.isclose(part.factor * count, 1, rel_tol=0.3):
                 return 1 / part.factor

@@ -1,13 +1,12 @@
 """Follows a value back to the operation, and the line, that made it what it is."""
 
-import ast
 import math
 from collections.abc import Iterable
 
 from gradwidget.analysis.facts import Facts
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Op, Site
-from gradwidget.source.code import called_name
+from gradwidget.source.calls import called_name
 
 _UNSEEN_MAKERS = ("from_numpy", "Tensor")  # and its typed kin, such as `LongTensor`
 
@@ -41,9 +40,11 @@ def site(facts: Facts, op: Op) -> Site | None:
     start = facts.code.operand_node(use) or use
     nodes = (node for node, _ in facts.routes.walk(start, op.place.stack)) if start else ()
     makers = [node for node in nodes if called_name(node).endswith(_UNSEEN_MAKERS)]
-    if not makers and "DataLoader" in op.place.via:  # the data set has returned by the time that a batch is stacked
+    if not makers and op.place.is_through(
+        "DataLoader"
+    ):  # the data set has returned by the time that a batch is stacked
         calls = (node for name in _UNSEEN_MAKERS for node in facts.routes.calls_of(name))
-        unconverted = (node for node in calls if not isinstance(facts.code.parent(node), ast.Attribute))
+        unconverted = (node for node in calls if not facts.code.is_chained(node))
         makers = [node for node in unconverted if facts.code.site(node).function.endswith(".__getitem__")]
     return _found_in_source(facts, facts.code.site(makers[0]), op) if len(makers) == 1 else None
 

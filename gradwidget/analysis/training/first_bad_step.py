@@ -1,6 +1,5 @@
 """The step at which a fault began, for findings whose rule does not say."""
 
-import ast
 from collections.abc import Iterable
 
 from gradwidget.analysis.facts import Facts
@@ -17,9 +16,7 @@ def of_failure(facts: Facts) -> int | None:
     for failed, ran in zip(facts.failure.place.stack[::-1], trace.passes[-1].place.stack[::-1], strict=False):
         here, there = code.node_at(failed), code.node_at(ran)
         if here and there and here is not there:
-            shared = set(code.ancestors(here)) & set(code.ancestors(there))
-            is_one_function = isinstance(code.scope(here), ast.FunctionDef) and code.scope(here) in shared
-            if is_one_function or any(isinstance(node, (ast.For, ast.While)) for node in shared):
+            if code.repeat_together(here, there):
                 return facts.step(trace.iterations + (failed.line < ran.line))
             return None
     return None

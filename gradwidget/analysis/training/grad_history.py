@@ -1,6 +1,5 @@
 """Replays what each `.grad` held over the run: who filled it, who used or read it, and who cleared it."""
 
-import ast
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -146,9 +145,8 @@ class GradHistory:
         is_empty = bool(grad.cleared_by) or (is_none and leaf not in self._filled)
         used_by = grad.last_update if grad.is_used and not grad.pending else None
         self.reads.append(GradRead(op, leaf, is_empty, grad.cleared_by, used_by, tuple(grad.pending)))
-        node = self._code.node_at(op.place.site) if op.place.site else None
-        is_a_test = node is not None and isinstance(self._code.parent(node), ast.Compare) and op.id not in flow.users
-        if not (is_none or is_a_test or "clip_grad" in op.place.via):
+        is_a_test = self._code.is_compared(op.place.site) and op.id not in flow.users
+        if not (is_none or is_a_test or op.place.clips):
             grad.is_handled = True
             for use in grad.pending:
                 use.read.add(leaf)

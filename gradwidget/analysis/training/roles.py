@@ -95,7 +95,7 @@ class Roles:
     def _asked_about(self) -> set[int | None]:
         timeline = self._timeline
         asked = {op.leaf for backward in timeline.samples for op in self._flow.asked_by(backward)}
-        return asked | {source.leaf for op, source in timeline.reads if "clip_grad" not in op.place.via}
+        return asked | {source.leaf for op, source in timeline.reads if not op.place.clips}
 
     def _is_input(self, key: int) -> bool:
         """A plain tensor whose gradient is looked at, that is new at every step, or that is used as a batch is."""

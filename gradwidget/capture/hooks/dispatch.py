@@ -5,6 +5,8 @@ from collections.abc import Callable
 from types import CellType, FrameType, FunctionType
 from typing import Any
 
+import torch
+
 from gradwidget.capture import internals
 from gradwidget.capture.hooks.patches import Patches
 from gradwidget.capture.names.libraries import TORCH
@@ -53,4 +55,4 @@ class _ModeSetAside:
 
 def simplify(patches: Patches) -> None:
     if internals.SETS_MODE_ASIDE:
-        patches.wrap(*internals.SETS_MODE_ASIDE, lambda original: lambda: _ModeSetAside())
+        patches.wrap(torch.overrides, internals.SETS_MODE_ASIDE, lambda original: lambda: _ModeSetAside())

@@ -38,7 +38,8 @@ def _binding(value: Any) -> Binding | None:
     if any(kind is each for each in _SWITCHES):
         return _binding(kind)
     if kind is type or kind is FunctionType or kind is BuiltinFunctionType or kind is type(torch.nn.Parameter):
+        name = value.__name__
         for home in _HOMES.split():
-            if home in sys.modules and vars(sys.modules[home]).get(value.__name__) is value:
-                return Binding(f"{home}.{value.__name__}")
+            if home in sys.modules and vars(sys.modules[home]).get(name) is value:
+                return Binding(f"{home}.{name}")
     return None

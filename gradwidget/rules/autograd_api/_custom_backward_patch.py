@@ -6,7 +6,8 @@ import math
 from gradwidget.data.trace import Site
 from gradwidget.fixes import order
 from gradwidget.rules._base import Editor, need, of_type
-from gradwidget.source.code import Code, called_name, own_nodes, text
+from gradwidget.source.calls import is_of, last_name, mentions
+from gradwidget.source.code import Code, own_nodes, text
 from gradwidget.source.routes import parameters_of
 
 
@@ -54,7 +55,7 @@ def count(site: Site | None, edges: tuple[int, ...], expected: int, given: int, 
     calls = (
         each
         for each in edit.facts.routes.calls_of("apply")
-        if text(each.func).startswith(need(site).function.partition(".")[0])
+        if last_name(getattr(each.func, "value", None)) in need(site).function.split(".")
     )
     numbers = any(isinstance(each, ast.Constant) for call in calls for each in call.args[:given])
     need(wanted <= given < expected and len(edges) >= len(arguments) and not numbers)
@@ -72,7 +73,7 @@ def shape(site: Site | None, index: int, got: list[int], expected: list[int], ed
     starts = {math.prod(expected[:at]) for at in range(len(expected) + 1)}
     need(all(math.prod(got[:at]) in starts for at in range(len(got))))
     name = need(_forward_of(edit, function)[index : index + 1])[0]
-    need(any("saved_tensors" in text(each) and name in order.binds(each) for each in function.body))
+    need(any(mentions(each, "saved_tensors") and name in order.binds(each) for each in function.body))
     need(sum(name in order.binds(each) for each in function.body) == 1)
     for statement in need(_returns(function)):
         edit.append(need(_parts(statement)[index : index + 1])[0], f".reshape({name}.shape)")
@@ -82,9 +83,9 @@ def inner_derivative(code: Code, site: Site | None) -> ast.Call | None:
     """A call of `autograd.grad` in a `backward` that never turns grad mode on."""
     function = function_at(code, site)
     calls = [each for each in ast.walk(function or ast.Pass()) if isinstance(each, ast.Call)]
-    if any("enable_grad" in text(each) or "set_grad_enabled" in text(each) for each in calls):
+    if mentions(function or ast.Pass(), "enable_grad", "set_grad_enabled"):
         return None
-    return next((each for each in calls if text(each.func).endswith("autograd.grad")), None)
+    return next((each for each in calls if is_of(each, "torch.autograd.grad")), None)
 
 
 def record_inside(site: Site | None, edit: Editor) -> None:
@@ -92,12 +93,8 @@ def record_inside(site: Site | None, edit: Editor) -> None:
     output = of_type(edit.argument(call, "outputs", 0), ast.Name)
     made = edit.statement(edit.origin(output))
     block = edit.block(made)
-    saved = {name for each in block if "saved_tensors" in text(each) for name in order.binds(each)}
-    flags = [
-        each
-        for each in block
-        if called_name(getattr(each, "value", each)) == "requires_grad_" or "requires_grad =" in text(each)
-    ]
+    saved = {name for each in block if mentions(each, "saved_tensors") for name in order.binds(each)}
+    flags = [each for each in block if mentions(each, "requires_grad_", "requires_grad")]
     inputs = order.reads(need(edit.argument(call, "inputs", 1)))
     is_direct = (order.reads(made) & order.binds(*block)) <= saved | inputs
     need(is_direct and inputs <= saved | order.reads(*flags) | order.binds(*flags))

@@ -8,7 +8,8 @@ from gradwidget.data.trace import Op, Site
 from gradwidget.fixes import order
 from gradwidget.fixes.updates import is_rebinding_update, update_in_place
 from gradwidget.rules._base import Editor, Facts, Repair, errors, need, of_type
-from gradwidget.source.code import called_name, text
+from gradwidget.source.calls import called_name, mentions
+from gradwidget.source.code import text
 
 
 def remedy(facts: Facts, tensor: Op | None, name: str, site: Site | None, read: Op | None) -> tuple[str, Repair | None]:
@@ -122,11 +123,13 @@ def _start_a_new_leaf(tensor: Op, edit: Editor) -> None:
     statement = edit.assignment(tensor.place.site)
     is_flagged_anyway = facts.error is errors.NON_LEAF
     if is_rebinding_update(statement) and not is_flagged_anyway:
-        update_in_place(edit, tensor.place.site)
+        update_in_place(tensor.place.site, edit)
         return
-    need(not isinstance(statement.value, (ast.Tuple, ast.ListComp)) and "zero_" not in text(edit.code.scope(statement)))
     need(
-        sum(".grad" in text(each) for each in edit.block(statement) if isinstance(each, ast.Assign)) <= 1
+        not isinstance(statement.value, (ast.Tuple, ast.ListComp)) and not mentions(edit.code.scope(statement), "zero_")
+    )
+    need(
+        sum(mentions(each, "grad") for each in edit.block(statement) if isinstance(each, ast.Assign)) <= 1
         or is_flagged_anyway
     )
     edit.append(statement.value, ".detach()" + ".requires_grad_()" * (not is_flagged_anyway))

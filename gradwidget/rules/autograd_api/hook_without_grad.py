@@ -4,8 +4,7 @@ from functools import partial
 from gradwidget.analysis.graph import no_graph
 from gradwidget.analysis.graph.cuts import BlockedGradient
 from gradwidget.data.trace import Site
-from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Stage, errors, need, of_type
-from gradwidget.source.code import text
+from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Stage, errors, of_type
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -17,7 +16,7 @@ def check(facts: Facts) -> Diagnoses:
     cause = no_graph.explain(facts.trace, facts.flow, facts.timeline, facts.cuts, root, None) if root else None
     because, origin = "Nothing that it was made from requires grad", None
     fix = f"To get its gradient, call `{name}.requires_grad_()` before the rest of the forward pass uses it."
-    patch = partial(_start_the_graph, site) if cause else None
+    patch = None
     if isinstance(cause, BlockedGradient):
         patch = partial(_guard, site) if cause.cut.switch and facts.trace.passes else None
         origin = cause.cut.site
@@ -42,15 +41,6 @@ def check(facts: Facts) -> Diagnoses:
 def _guard(site: Site | None, edit: Editor) -> None:
     statement = of_type(edit.statement(site), ast.Expr)
     edit.enclose([statement], f"if {edit.text(edit.operand(site))}.requires_grad:")
-
-
-def _start_the_graph(site: Site | None, edit: Editor) -> None:
-    facts = edit.facts
-    tensor = need(facts.flow.operands(facts.failed_op))[0]
-    need(tensor.value_kind == "float" and not tensor.switch and not need(facts.failed_op).switch)
-    need(set(facts.flow.users.get(tensor.id, ())) <= {need(facts.failed_op).id})
-    need(not any("inplace" in text(call) for call in facts.routes.calls_of("ReLU")))  # a leaf cannot be overwritten
-    edit.insert_before(site, f"{edit.text(of_type(edit.operand(site), ast.Name))}.requires_grad_()")
 
 
 RULE = Rule(

@@ -4,6 +4,7 @@ from functools import partial
 
 from gradwidget.data.trace import Op, Place
 from gradwidget.fixes import order
+from gradwidget.fixes.calls import without_argument
 from gradwidget.fixes.in_place import out_of_place
 from gradwidget.fixes.updates import no_grad
 from gradwidget.rules._base import (
@@ -20,7 +21,7 @@ from gradwidget.rules._base import (
     need,
     raised_at,
 )
-from gradwidget.source.code import called_name, text
+from gradwidget.source.calls import called_name, mentions
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -61,7 +62,7 @@ def check(facts: Facts) -> Diagnoses:
         details="Views from `split`, `chunk`, `unbind` or a loop over a tensor, and those made under `no_grad` or by a "
         "custom Function, share memory with their source in a way that autograd cannot follow through a change.",
         fix=f"Make a new tensor instead: {facts.code.out_of_place(earlier.place.site if earlier else site)}.",
-        patch=lambda edit: out_of_place(edit, earlier.place if earlier else failure.place),
+        patch=partial(out_of_place, earlier.place if earlier else failure.place),
         site=earlier.place.site if earlier else site,
         label="changes it in place",
         related=[(view.place.site if view else None, "the view is made here"), raised_at(facts)],
@@ -85,24 +86,23 @@ def _remedy(facts: Facts, place: Place, leaf: Op | None, operands: list[Op]) -> 
     if is_a_weight:
         fix = "If the loss should depend on what goes in here, compute a new tensor and use that in place of the "
         return fix + "weight. If the line only sets the weight, put it under `with torch.no_grad():`.", None
-    node = facts.code.node_at(place.site) if place.site else None
-    if leaf and leaf.name != "input" and isinstance(node, ast.Subscript) and brings_a_graph:
+    if leaf and leaf.name != "input" and facts.failed_op and facts.failed_op.name == "__setitem__" and brings_a_graph:
         fix = "Create the tensor without `requires_grad=True`: what you write into it brings its own graph along."
-        return fix, lambda edit: edit.remove_argument(edit.call(leaf.place.site), "requires_grad")
+        return fix, partial(without_argument, leaf.place.site, "requires_grad")
     fix = f"This is part of the forward pass, so make a new tensor instead: {facts.code.out_of_place(place.site)}."
-    return fix, lambda edit: out_of_place(edit, place)
+    return fix, partial(out_of_place, place)
 
 
 def _without_grad(place: Place, edit: Editor) -> None:
     """With the changes in place that follow it, which the error kept from running."""
     first = edit.statement(place.site)
-    need(_changes_in_place(first) and not place.via.endswith(".forward"))
+    need(_changes_in_place(first) and not place.is_through("forward"))
     rest = order.after(edit, first)
     run = [first, *itertools.takewhile(_changes_in_place, rest)]
-    later = [each for each in rest[len(run) - 1 :] if _changes_in_place(each) and ".grad" in text(each)]
+    later = [each for each in rest[len(run) - 1 :] if _changes_in_place(each) and mentions(each, "grad")]
     need(not any(isinstance(each, ast.AugAssign) for each in later))
     is_like_the_first = [
-        isinstance(each, type(first)) and (".grad" in text(each)) == (".grad" in text(first)) for each in run
+        isinstance(each, type(first)) and (mentions(each, "grad")) == (mentions(first, "grad")) for each in run
     ]
     edit.enclose(run[: max(at for at, is_like in enumerate(is_like_the_first) if is_like) + 1], no_grad(edit, first))
 

@@ -16,7 +16,8 @@ from gradwidget.rules._base import (
     need,
     of_type,
 )
-from gradwidget.source.code import called_name, text
+from gradwidget.source.calls import called_name
+from gradwidget.source.code import text
 
 _TAKE_INDICES = ("gather", "index_select", "scatter", "one_hot", "cross_entropy", "nll_loss")
 

@@ -1,5 +1,4 @@
 import ast
-import re
 from functools import partial
 
 from gradwidget.data.trace import Op, Place
@@ -19,7 +18,8 @@ from gradwidget.rules._base import (
     errors,
     need,
 )
-from gradwidget.source.code import called_name, text
+from gradwidget.source.calls import called_name, is_of, mentions
+from gradwidget.source.code import text
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -43,7 +43,7 @@ def check(facts: Facts) -> Diagnoses:
         not_a_fix = "`.detach()`, which PyTorch suggests. The error goes away, and so does the gradient."
         patch = partial(_stay_in_torch, failure.place)
     elif "deepcopy" in failure.message:
-        patch = partial(_keep_a_copy, tensor)
+        patch = None
         kept = [f"`{each.name}`" for each in facts.trace.variables if tensor and each.op == tensor.id]
         name, taker, not_a_fix = listed(kept[:1]) or name, "`deepcopy`", ""
         fix = "Store that tensor detached, or use `.detach().clone()`. To copy a model, copy its `state_dict()`."
@@ -111,29 +111,6 @@ def _no_out(place: Place, edit: Editor) -> None:
     edit.remove_argument(call, "out")
 
 
-def _keep_a_copy(tensor: Op | None, edit: Editor) -> None:
-    """A module keeps a result for a look at it, and no loss is computed from that attribute."""
-    names = need(
-        [
-            each.name
-            for each in edit.facts.trace.variables
-            if tensor and each.op == tensor.id and each.module is not None
-        ]
-    )
-    attribute = names[0].rpartition(".")[2]
-    nodes = (node for tree in edit.code.trees() for node in ast.walk(tree) if isinstance(node, ast.Attribute))
-    for use in (each for each in nodes if each.attr == attribute and isinstance(each.ctx, ast.Load)):
-        need(
-            not isinstance(edit.code.scope(use), ast.FunctionDef)
-            and not _is_for_the_loss(edit.facts, Place((edit.code.site(use),)))
-        )
-    for store in edit.facts.routes.stores_to(names[0]):
-        if not isinstance(store.value, ast.Constant):
-            need(edit.assignment(store.statement).value is store.value and store.replaces)
-            need(isinstance(edit.assignment(store.statement).targets[0], ast.Attribute))
-            edit.append(store.value, ".detach()")
-
-
 def _arguments(edit: Editor, call: ast.Call, tensor: Op) -> list[ast.expr]:
     """Those that are in the graph: the one that raised, and any that would be next."""
     facts = edit.facts
@@ -163,9 +140,9 @@ def _detach(place: Place, tensor: Op | None, edit: Editor) -> None:
             and call is not failed
             and not _is_for_the_loss(edit.facts, Place((edit.code.site(call),)))
         ):
-            if called_name(call) == "numpy" and not re.search(r"\.(detach|data|grad)\b", text(call)):
+            if called_name(call) == "numpy" and not mentions(call, "detach", "data", "grad"):
                 values += [edit.operand(call)] * _may_have_a_graph(edit, edit.operand(call))
-            elif text(call.func).startswith(("np.", "plt.")) or text(call.func) == text(failed.func):
+            elif is_of(call, "numpy", "matplotlib") or text(call.func) == text(failed.func):
                 values += [each for each in call.args if text(each) in map(text, values)]
     plan = Plan(edit)
     for value in values:
@@ -187,7 +164,7 @@ def _stay_in_torch(place: Place, edit: Editor) -> None:
     """A sum or a mean of a list of tensors, where NumPy was only the first tool at hand."""
     call = edit.call(place.site, "sum", "mean")
     items = need(call.args)[0]
-    need(text(call.func).startswith("np.") and _is_a_list(edit, items))
+    need(is_of(call, "numpy") and _is_a_list(edit, items))
     axis = edit.argument(call, "axis", 1)
     need(len(call.args) + len(call.keywords) == 1 + bool(axis))
     stacked = f"{edit.spelled('torch.stack', call)}({edit.text(items)})"

@@ -5,7 +5,8 @@ from functools import partial
 from gradwidget.data.trace import BackwardPass
 from gradwidget.fixes import order
 from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Repair, Rule, Spot, Stage, errors, need
-from gradwidget.source.code import called_name, text
+from gradwidget.source.calls import called_name
+from gradwidget.source.code import text
 
 
 def check(facts: Facts) -> Diagnoses:

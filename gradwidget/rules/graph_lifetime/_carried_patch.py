@@ -11,6 +11,7 @@ from gradwidget.fixes import order
 from gradwidget.fixes.in_place import out_of_place
 from gradwidget.fixes.recompute import drop_retain_graph
 from gradwidget.rules._base import Editor, Facts, Repair, need, of_type
+from gradwidget.source.calls import is_of
 from gradwidget.source.code import text
 from gradwidget.source.routes import Stack, parameters_of
 
@@ -39,9 +40,7 @@ def _choose(facts: Facts, found: SecondBackward) -> tuple[str, Repair | None]:
         is_from_weights = bool(added) and all(_is_of_weights_alone(facts, each, op) for each in added)
         if op.writes and is_from_weights and not found.on_object and op.name != "__setitem__":
             fix = f"This line overwrites the tensor that `{name}` stands for, which is your data. Make a new tensor "
-            return fix + f"instead: {facts.code.out_of_place(op.place.site)}.", lambda edit: out_of_place(
-                edit, op.place
-            )
+            return fix + f"instead: {facts.code.out_of_place(op.place.site)}.", partial(out_of_place, op.place)
         if found.on_object and is_from_weights and not op.writes:
             return f"Keep the result in a local variable, and leave `{name}` as it is.", partial(_keep_local, found)
         if _is_a_running_loss(facts, found, statement):
@@ -145,7 +144,8 @@ def _is_a_running_loss(facts: Facts, found: SecondBackward, statement: ast.stmt 
 def _reset(found: SecondBackward, statement: ast.stmt | None, edit: Editor) -> None:
     stores = [each for each in edit.facts.routes.stores_to(found.name) if each.statement is not statement]
     start = of_type(need(stores)[-1].value, ast.expr)
-    need(re.fullmatch(r"0(\.0)?|torch\.(zeros\(.*|tensor\(0(\.0)?[,)].*)", text(start)))
+    number = start.args[0] if isinstance(start, ast.Call) and is_of(start, "torch.tensor") else start
+    need(is_of(start, "torch.zeros") or of_type(number, ast.Constant).value == 0)
     need(edit.code.scope(edit.node(statement)) is edit.code.scope(edit.node(found.backward.place.site)))
     line = f"{found.name} = {edit.text(start)}"
     _at_the_end_of_the_step(edit, found.backward, edit.statement(statement), need(found.op), line)
@@ -190,7 +190,7 @@ def _detached(facts: Facts, name: str, op: Op | None) -> str:
     if depth == 0:
         return f"{name}.detach()"
     values = [each.value for each in facts.routes.stores_to(name) if each.replaces]
-    is_list = any(isinstance(each, (ast.List, ast.ListComp)) or "] *" in text(each) for each in values)
+    is_list = any(isinstance(getattr(each, "left", each), (ast.List, ast.ListComp)) for each in values)
     item = "each.detach()" if depth == 1 else "tuple(part.detach() for part in each)"
     return f"[{item} for each in {name}]" if is_list else f"tuple({item} for each in {name})"
 

@@ -12,7 +12,7 @@ from gradwidget.fixes.plan import Plan
 from gradwidget.fixes.recompute import drop_retain_graph, repeat_before, statements_of
 from gradwidget.rules._base import Editor, Facts, Repair, need, of_type
 from gradwidget.rules.graph_lifetime._sharing import Sharing
-from gradwidget.source.code import called_name
+from gradwidget.source.calls import called_name
 
 
 def remedy(facts: Facts, found: SecondBackward) -> tuple[str, Repair]:

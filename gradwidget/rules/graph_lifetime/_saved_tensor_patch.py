@@ -37,9 +37,9 @@ def spare_the_saved(backward: BackwardPass, slots: list[tuple[int, int]], edit: 
             else:
                 is_by_index = isinstance(getattr(edit.statement(write.place.site), "target", None), ast.Subscript)
                 need(is_by_index or write.through_data or not is_seen_through_another_name(edit, write, backward.roots))
-                is_layer = write.place.via.endswith(".forward")
+                is_layer = write.place.is_through("forward")
                 where = (is_layer and edit.definitions.layer(write.place.module)) or edit.node(write.place.site)
-                plan.add(where, partial(out_of_place, edit, write.place))
+                plan.add(where, partial(out_of_place, write.place, edit))
     plan.carry_out()
 
 

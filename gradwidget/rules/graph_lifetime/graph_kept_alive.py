@@ -12,7 +12,8 @@ from gradwidget.data.trace import GraphContainer, Op, Site
 from gradwidget.data.wording import counted
 from gradwidget.fixes import order
 from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Stage, call_sites, need, of_type
-from gradwidget.source.code import called_name, text
+from gradwidget.source.calls import called_name, last_name
+from gradwidget.source.code import text
 from gradwidget.source.routes import Stack, parameters_of
 
 FEWEST = 5  # graphs, before keeping them is a habit and not a handful of results
@@ -202,7 +203,7 @@ def _cut_off(edit: Editor, value: ast.expr, source: Op, stack: Stack, numbers: s
             value, *others = need([each for each in given if facts.routes.feeds(outer.place.stack, each)])
             need(not others and not isinstance(value, (ast.Dict, ast.List, ast.Tuple, ast.Starred)))
             numbers = numbers if math.prod(outer.shape) == 1 and not _calls_a_method(scope) else ""
-    if not edit.text(value).endswith((".detach()", ".item()")):
+    if called_name(value) not in ("detach", "item"):
         edit.append(value, ".item()" if numbers and _only_does_arithmetic(edit, numbers) else ".detach()")
 
 
@@ -218,7 +219,7 @@ def _only_does_arithmetic(edit: Editor, name: str) -> bool:
         around = list(itertools.takewhile(lambda each: not isinstance(each, ast.stmt), edit.code.ancestors(use)))
         statement = edit.statement(use)
         methods = {each.attr for each in around if isinstance(each, ast.Attribute)} - {"append"}
-        is_stored_back = isinstance(statement, ast.Assign) and last in text(statement.targets[0])
+        is_stored_back = isinstance(statement, ast.Assign) and last in map(last_name, ast.walk(statement.targets[0]))
         is_handed_on = isinstance(statement, (ast.Assign, ast.Return, ast.For)) and not is_stored_back
         is_handed_on &= not any(isinstance(each, ast.FormattedValue) for each in around)
         calls = {called_name(each) for each in around if isinstance(each, ast.Call)}

@@ -57,7 +57,7 @@ def _raised(facts: Facts, backward: BackwardPass) -> Diagnosis:
     elif write:
         name = facts.names.operand(write) or facts.names.value(write)
         diagnosis.title = f"`{name}` is changed in place after {needs} saved it for backward"
-        if "load_state_dict" in write.place.via:
+        if write.place.is_through("load_state_dict"):
             diagnosis.title = f"`load_state_dict` overwrites weights that {needs} saved for backward"
         elif _is_a_layer(write) and write.place.module is not None:
             diagnosis.title = (
@@ -96,11 +96,11 @@ def _update_between(
 
 
 def _is_a_layer(write: Op) -> bool:
-    return write.place.via.endswith(".forward") and not write.switch
+    return write.place.is_through("forward") and not write.switch
 
 
 def _fix(facts: Facts, write: Op, name: str) -> str:
-    if "load_state_dict" in write.place.via:
+    if write.place.is_through("load_state_dict"):
         return (
             "Leave the model's own weights alone until backward has run. To try other weights, as MAML does, compute "
             "them as new tensors and run `torch.func.functional_call(model, weights, inputs)`."

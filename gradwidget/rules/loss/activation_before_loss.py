@@ -90,7 +90,7 @@ def _uses(facts: Facts, op: Op) -> list[Op]:
 
 
 def _remove(op: Op, edit: Editor) -> None:
-    if not op.place.direct and op.place.via.startswith("Sequential"):
+    if not op.place.direct and op.place.is_through("Sequential"):
         edit.remove_item(edit.layer(op))
         return
     call = edit.call(op.place.site)

@@ -6,6 +6,7 @@ from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import Op, Shape
 from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Spot, Stage, need
 from gradwidget.rules._learning import called, once_for_each_line
+from gradwidget.source.code import text
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -48,7 +49,7 @@ def _diagnose(facts: Facts, objective: Objective) -> Diagnosis | None:
 def _column_and_row(facts: Facts, op: Op) -> tuple[Op, Op] | None:
     """The operands, where the samples of one lie along the axis in which the other has a single entry."""
     operands = facts.flow.operands(op)[:2]
-    if len(operands) < 2 or not is_a(op.name, "sum", "scale", "symmetric"):
+    if len(operands) < 2 or not is_a(op.name, "sum", "scale", "entry by entry"):
         return None
     column, row = sorted(operands, key=lambda each: -len(each.shape))
     if not row.shape or row.shape[0] < 2 or column.shape != (row.shape[0], 1, *row.shape[1:]):
@@ -142,7 +143,7 @@ def _operand_nodes(facts: Facts, op: Op) -> list[ast.expr]:
 
 def _spelled(facts: Facts, op: Op, operand: Op) -> str:
     nodes = _operand_nodes(facts, op)
-    return f"`{ast.unparse(nodes[op.inputs.index(operand.id)]) if nodes else facts.names.value(operand)}`"
+    return f"`{text(nodes[op.inputs.index(operand.id)]) if nodes else facts.names.value(operand)}`"
 
 
 def _repair(facts: Facts, widened: list[Op], used: set[int], edit: Editor) -> None:

@@ -9,8 +9,10 @@ from gradwidget.analysis.learning.progress import Training
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Op
 from gradwidget.data.wording import counted, number
+from gradwidget.fixes.calls import without_argument
 from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Spot, Stage, need, of_type
 from gradwidget.rules._learning import AFTERMATH, called, once_for_each_line, rate_site, updater
+from gradwidget.source.calls import mentions
 
 ALONG = 0.3  # a cosine between update and gradient that no descent reaches, momentum or not
 _FEWEST_STEPS = 3  # that show a direction
@@ -97,7 +99,7 @@ def _wrong_update(facts: Facts, training: Training) -> Diagnosis:
         site=rate_site(facts, training),
         label="climbs",
         related=[(training.passes[0].place.site, "this loss should fall")],
-        patch=(lambda edit: edit.remove_argument(rate_site(facts, training), "maximize"))
+        patch=partial(without_argument, rate_site(facts, training), "maximize")
         if is_asked_for
         else partial(_descend, facts, training),
     )
@@ -121,8 +123,8 @@ def _descend(facts: Facts, training: Training, edit: Editor) -> None:
 
 
 def _subtract(total: ast.BinOp, edit: Editor) -> None:
-    need(isinstance(total.op, ast.Add) and ".grad" not in edit.text(total.left))
-    edit.replace(total, f"{edit.text(total.left)} - {edit.text(total.right)}")
+    need(isinstance(total.op, ast.Add) and not mentions(total.left, "grad"))
+    edit.rewrite(total, "{} - {}", total.left, total.right)
 
 
 def _wrong_sign(facts: Facts, objective: Objective, criterion: Criterion) -> Diagnosis:
@@ -130,21 +132,6 @@ def _wrong_sign(facts: Facts, objective: Objective, criterion: Criterion) -> Dia
     root = facts.flow.ops[backward.roots[0]]
     is_likelihood = criterion.sense < 0 or (negation is not None and not negation.place.direct)
     error = called(facts, criterion.op) if is_a(criterion.op.name, "loss") else "the error"
-
-    def repair(edit: Editor) -> None:
-        node = edit.expression(root.place.site)
-        if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
-            edit.replace(node, edit.text(node.operand))
-        elif backward.place.via == "Tensor.backward":
-            need(not backward.scale and len(facts.timeline.by_line) == 1)
-            is_named_loss = (
-                isinstance(edit.statement(node), ast.Assign) and criterion.sense < 0 and not objective.others
-            )
-            turned = (
-                of_type(edit.statement(node), ast.Assign).value if is_named_loss else edit.operand(backward.place.site)
-            )
-            edit.replace(turned, f"-{edit.atom(turned)}")
-        edit.start_afresh(*map(facts.names.leaf, backward.reached))
 
     return Diagnosis(
         title="The loss is a log-likelihood without its minus, so training makes the model worse"
@@ -158,8 +145,22 @@ def _wrong_sign(facts: Facts, objective: Objective, criterion: Criterion) -> Dia
         label="has the wrong sign",
         related=[(criterion.op.place.site, "compares with the targets"), (backward.place.site, "lowers it")],
         spot=Spot(backward, ops=[root.id]),
-        patch=repair,
+        patch=partial(_turn_the_sign, objective, criterion),
     )
+
+
+def _turn_the_sign(objective: Objective, criterion: Criterion, edit: Editor) -> None:
+    facts, backward = edit.facts, objective.backward
+    root = facts.flow.ops[backward.roots[0]]
+    node = edit.expression(root.place.site)
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
+        edit.replace(node, edit.text(node.operand))
+    elif backward.place.via == "Tensor.backward":
+        need(not backward.scale and len(facts.timeline.by_line) == 1)
+        is_named_loss = isinstance(edit.statement(node), ast.Assign) and criterion.sense < 0 and not objective.others
+        turned = of_type(edit.statement(node), ast.Assign).value if is_named_loss else edit.operand(backward.place.site)
+        edit.replace(turned, f"-{edit.atom(turned)}")
+    edit.start_afresh(*map(facts.names.leaf, backward.reached))
 
 
 RULE = Rule(

@@ -5,12 +5,13 @@ from functools import partial
 
 from gradwidget.analysis.learning import origins
 from gradwidget.analysis.learning.kinds import rows_sum_to_one
+from gradwidget.data.operations import TABLE, is_a
 from gradwidget.data.trace import Op, Statistics
 from gradwidget.data.wording import number
 from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Spot, Stage, errors, need
 from gradwidget.rules._learning import AFTERMATH, built_at, called, once_for_each_line
 
-_TAKE_LOGS = ("nll_loss", "kl_div")
+_TAKE_LOGS = [name for name in TABLE if is_a(name, "takes logarithms")]
 _BINARY = ("binary_cross_entropy", "binary_cross_entropy_with_logits")
 _ROUNDING = 1e-3
 Check = Callable[[Facts, Op, Op, Op], Diagnosis | None]
@@ -50,12 +51,6 @@ def _swapped(facts: Facts, op: Op, first: Op, second: Op) -> Diagnosis | None:
     if op.name not in (*_BINARY, "cross_entropy") or first.requires_grad or not second.requires_grad or not are_labels:
         return None
 
-    def repair(edit: Editor) -> None:
-        one, other = need(edit.call(op.place.site).args[:2] if len(edit.call(op.place.site).args) > 1 else None)
-        texts = edit.text(one), edit.text(other)
-        edit.replace(one, texts[1])
-        edit.replace(other, texts[0])
-
     return Diagnosis(
         title=f"The arguments of {called(facts, op)} are swapped",
         details="The first argument holds labels, and only the second comes from the model. This loss treats its two "
@@ -63,7 +58,7 @@ def _swapped(facts: Facts, op: Op, first: Op, second: Op) -> Diagnosis | None:
         fix="Pass the model's output first, and the labels second.",
         site=op.place.site,
         label="labels first, output second",
-        patch=repair,
+        patch=partial(_swap, op),
     )
 
 
@@ -120,9 +115,10 @@ def _take_logarithms(facts: Facts, op: Op, given: Op, edit: Editor) -> None:
     elif maker.function == "softmax":  # other lines may want the probabilities
         edit.append(first, ".clamp(min=1e-12).log()")
     else:
-        need(maker.function not in ("sigmoid", "relu") and len(given.shape) == 2 and facts.axes.features(given) == 1)
+        classes = len(given.shape) - 1 if op.name == "ctc_loss" or len(given.shape) == 2 else None
+        need(maker.function not in ("sigmoid", "relu") and classes and facts.axes.features(given) == classes)
         need(not rows_sum_to_one(facts.trace.statistics.get(given.id)))
-        edit.append(first, ".log_softmax(dim=1)")
+        edit.append(first, f".log_softmax(dim={classes})")
 
 
 def _replace_loss(facts: Facts, op: Op, function: str, layer: str, edit: Editor) -> None:
@@ -174,13 +170,6 @@ def _targets_out_of_range(facts: Facts, op: Op, _: Op, target: Op) -> Diagnosis 
     else:
         fix = "Bring them into that range. For more than two classes, use cross-entropy."
 
-    def repair(edit: Editor) -> None:
-        if maker.is_log_probability and op.name == "kl_div":
-            edit.set_argument(op.place.site if op.place.direct else edit.layer(op), "log_target", "True")
-        else:
-            given = need(edit.argument(edit.call(op.place.site), "target", 1))
-            edit.replace(given, need(conversion).format(edit.atom(given)))
-
     return Diagnosis(
         title=f"{called(facts, op)} needs targets from 0 to 1, and these run from {number(found.minimum)} to "
         f"{number(found.maximum)}",
@@ -189,7 +178,7 @@ def _targets_out_of_range(facts: Facts, op: Op, _: Op, target: Op) -> Diagnosis 
         site=op.place.site,
         label="is given these targets",
         related=[(origins.site(facts, origins.of_data(facts, target)), "the targets are made here")],
-        patch=repair,
+        patch=partial(_convert_targets, op, maker.is_log_probability, conversion),
     )
 
 
@@ -220,6 +209,21 @@ def _is_within_unit(found: Statistics) -> bool:
 
 def _range(found: Statistics | None, subject: str = "They") -> str:
     return f" {subject} lie between {number(found.minimum)} and {number(found.maximum)}." if found else ""
+
+
+def _swap(op: Op, edit: Editor) -> None:
+    one, other = need(edit.call(op.place.site).args[:2] if len(edit.call(op.place.site).args) > 1 else None)
+    texts = edit.text(one), edit.text(other)
+    edit.replace(one, texts[1])
+    edit.replace(other, texts[0])
+
+
+def _convert_targets(op: Op, are_logarithms: bool, conversion: str, edit: Editor) -> None:
+    if are_logarithms and op.name == "kl_div":
+        edit.set_argument(op.place.site if op.place.direct else edit.layer(op), "log_target", "True")
+    else:
+        given = need(edit.argument(edit.call(op.place.site), "target", 1))
+        edit.rewrite(given, need(conversion), given)
 
 
 RULE = Rule(

@@ -7,7 +7,7 @@ from gradwidget.data.trace import Op, Site
 from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Related, Rule, Stage, errors, need
 from gradwidget.rules._learning import called
 from gradwidget.rules.mismatch._refusal import MOST_LINES, Refusal, Value, message, refusal
-from gradwidget.source.code import called_name
+from gradwidget.source.calls import called_name
 
 _METHODS = {
     "float32": "float",

@@ -5,6 +5,7 @@ from functools import partial
 from gradwidget.analysis.learning import origins
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import Op, Shape
+from gradwidget.fixes.calls import append_to_arguments
 from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Related, Rule, Stage, errors, need
 from gradwidget.rules._learning import built_at, called
 from gradwidget.rules.mismatch._refusal import MOST_LINES, Refusal, Value, message, refusal
@@ -56,7 +57,7 @@ def _history(facts: Facts, value: Value) -> list[Related]:
 def _reshaping(facts: Facts, value: Value) -> Op | None:
     """The user's own call that shaped a value since it left the last layer, or the data set."""
     for op in _changes(facts, value.op):
-        if is_a(op.name, "layer") or "DataLoader" in op.place.via:
+        if is_a(op.name, "layer") or op.place.loads:
             break
         picks_columns = op.name == "__getitem__" and len(op.argument("index", ())) > 1
         if (picks_columns or is_a(op.name, "reshape", "reorder", "reduction", "join")) and op.place.site:
@@ -159,7 +160,7 @@ def _rearrange(facts: Facts, refused: Refusal, remedy: str, edit: Editor) -> Non
     is_first = facts.failed_op and not any(
         op.place.site == refused.site for op in facts.timeline.ops if is_a(op.name, "layer") and op.shape
     )
-    need(remedy != ".movedim(1, -1)" and (not failure.place.via.startswith("Sequential") or is_first))
+    need(remedy != ".movedim(1, -1)" and (not failure.place.is_through("Sequential") or is_first))
     edit.append(need(edit.call(refused.site).args)[0], remedy)
 
 
@@ -217,9 +218,7 @@ def _does_not_fit_loss(facts: Facts, refused: Refusal) -> Diagnosis | None:
         fix=fix,
         site=reshaping.place.site if reshaping else refused.site,
         label=f"makes shape {list(reshaping.shape)}" if reshaping else "the shapes do not fit",
-        patch=(lambda edit: edit.append(need(edit.call(refused.site).args[changed : changed + 1])[0], remedy))
-        if remedy and not is_cut
-        else None,
+        patch=partial(append_to_arguments, refused.site, [changed], remedy) if remedy and not is_cut else None,
     )
 
 

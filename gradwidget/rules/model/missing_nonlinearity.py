@@ -55,7 +55,7 @@ def _is_meant_for_the_next_layer(facts: Facts, op: Op, graph: set[int]) -> bool:
     if any(is_a(each.name, "activation", "loss") or each.name == "log_softmax" for each in onward):
         return False
     if isinstance(holder, ast.Expr):
-        return not op.place.via.startswith("Sequential")
+        return not op.place.is_through("Sequential")
     if not isinstance(holder, ast.Assign) or not isinstance(holder.targets[0], ast.Name):
         return False
     return not _is_read(facts, holder) and any(_weight(facts, each) for each in onward)
@@ -96,7 +96,7 @@ def _all_affine(facts: Facts, training: Training) -> Diagnosis | None:
     is_hardly_better = training.has_levelled_off and training.end > POOR * training.chance
     is_stuck = training.steps >= ENOUGH_STEPS and (training.is_at_chance or is_hardly_better)
     built = built_at(facts, None if layers[1].place.direct else layers[1].place.module)
-    is_in_a_sequence = layers[1].place.via.startswith("Sequential") and built
+    is_in_a_sequence = layers[1].place.is_through("Sequential") and built
     return Diagnosis(
         title=f"The model has {len(layers)} layers and no activation between them",
         details=f"Nothing but sums and multiples lies between the input and the output of {names}, so together they "
@@ -147,7 +147,7 @@ def _has_a_bottleneck(facts: Facts, layers: list[Op]) -> bool:
 def _add_activations(facts: Facts, layers: list[Op], edit: Editor) -> None:
     for op in layers[:-1]:
         need(not any(user.name == "batch_norm" for user in facts.flow.within_two(op.id)))
-        if op.place.via.startswith("Sequential"):
+        if op.place.is_through("Sequential"):
             edit.insert_item_after(call := edit.layer(op), edit.spelled("torch.nn.ReLU", call) + "()")
         else:
             need(op.place.site != layers[-1].place.site and not op.place.direct)

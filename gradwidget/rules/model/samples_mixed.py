@@ -79,8 +79,8 @@ def _taken_for_time(facts: Facts, criterion: Criterion, layers: list[Op], is_one
 
 def _is_shuffled(facts: Facts, layer: Op) -> bool:
     """Unshuffled rows with no other axis may really be the steps of one series."""
-    collations = {op.place.stack for op in facts.flow.upstream([layer.id]) if "DataLoader" in op.place.via}
-    draws = (op.place.site for op in facts.timeline.ops if op.name == "randperm" and "DataLoader" in op.place.via)
+    collations = {op.place.stack for op in facts.flow.upstream([layer.id]) if op.place.loads}
+    draws = (op.place.site for op in facts.timeline.ops if op.name == "randperm" and op.place.loads)
     return not collations or not {stack[0] for stack in collations if stack}.isdisjoint(draws)
 
 
@@ -158,13 +158,6 @@ def _wrong_reshape(facts: Facts, op: Op, old: Factor) -> Diagnosis:
     source = facts.flow.operands(op)[0]
     move = _move(facts, op, old)
 
-    def repair(edit: Editor) -> None:
-        call = edit.call(op.place.site, "view", "reshape")
-        need(op.place.direct and edit.operand(call) not in call.args)
-        arguments = ", ".join(map(edit.text, call.args))
-        rest = "" if sorted(op.shape) == sorted(source.shape) else f".reshape({arguments})"
-        edit.replace(call, edit.atom(edit.operand(call)) + need(move) + rest)
-
     return Diagnosis(
         title=f"`{op.name}` turns shape {list(source.shape)} into {list(op.shape)}, and so mixes the samples",
         details=f"`{op.name}` keeps the entries in their order, and only draws new borders between them. The new axis "
@@ -175,7 +168,7 @@ def _wrong_reshape(facts: Facts, op: Op, old: Factor) -> Diagnosis:
         label=f"{list(source.shape)} becomes {list(op.shape)}",
         not_a_fix="`reshape` in place of `view`, or `.contiguous()`. They keep the same order.",
         spot=Spot(ops=[op.id]),
-        patch=repair,
+        patch=partial(_move_the_axis, op, move),
     )
 
 
@@ -221,13 +214,6 @@ def _flattened_apart(facts: Facts, criterion: Criterion, ops: list[Op]) -> Diagn
         facts, sorted(facts.flow.upstream([criterion.target.id], lambda each: is_a(each.name, "view", "cast")))
     )
 
-    def repair(edit: Editor) -> None:
-        call = edit.call(op.place.site, "view", "reshape", "flatten")
-        need(op.place.direct and axes.of(facts.flow.operands(op)[0])[:2] == tuple((each,) for each in own))
-        if op.name == "view":
-            edit.rename(call, "reshape")
-        edit.append(edit.operand(call), ".transpose(0, 1)")
-
     return Diagnosis(
         title=f"The predictions are flattened from {list(sizes(own))}, and the targets from {list(sizes(theirs))}",
         details="The two have as many rows, but in different orders, so nearly every prediction is compared with the "
@@ -237,8 +223,26 @@ def _flattened_apart(facts: Facts, criterion: Criterion, ops: list[Op]) -> Diagn
         label=f"flattens {list(sizes(own))}",
         related=[(other.place.site if other else None, f"flattens {list(sizes(theirs))}")],
         spot=Spot(ops=[op.id]),
-        patch=repair,
+        patch=partial(_transpose_first, op, own),
     )
+
+
+def _move_the_axis(op: Op, move: str | None, edit: Editor) -> None:
+    source = edit.facts.flow.operands(op)[0]
+    call = edit.call(op.place.site, "view", "reshape")
+    need(op.place.direct and edit.operand(call) not in call.args)
+    arguments = ", ".join(map(edit.text, call.args))
+    rest = "" if sorted(op.shape) == sorted(source.shape) else f".reshape({arguments})"
+    edit.replace(call, edit.atom(edit.operand(call)) + need(move) + rest)
+
+
+def _transpose_first(op: Op, own: Axis, edit: Editor) -> None:
+    facts, axes = edit.facts, edit.facts.axes
+    call = edit.call(op.place.site, "view", "reshape", "flatten")
+    need(op.place.direct and axes.of(facts.flow.operands(op)[0])[:2] == tuple((each,) for each in own))
+    if op.name == "view":
+        edit.rename(call, "reshape")
+    edit.append(edit.operand(call), ".transpose(0, 1)")
 
 
 RULE = Rule(

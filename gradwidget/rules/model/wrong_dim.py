@@ -5,6 +5,7 @@ from gradwidget.analysis.learning.objectives import Criterion
 from gradwidget.analysis.learning.pairing import class_axis, sample_axes
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import BackwardPass, Op
+from gradwidget.fixes.calls import append_to_arguments
 from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Spot, Stage, need
 from gradwidget.rules._learning import SYMPTOM, called, once_for_each_line
 
@@ -111,10 +112,6 @@ def _classes_elsewhere(facts: Facts, backward: BackwardPass, criterion: Criterio
         return None
     move = f".movedim({features}, 1)"
 
-    def repair(edit: Editor) -> None:
-        for argument in need(edit.call(op.place.site).args)[: 1 + is_soft]:
-            edit.append(argument, move)
-
     return Diagnosis(
         title=f"{called(facts, op)} takes axis 1 for the classes, and they lie along axis {features}",
         details=f"Its input has shape {list(scores.shape)}, and the last layer wrote its {scores.shape[features]} "
@@ -125,7 +122,7 @@ def _classes_elsewhere(facts: Facts, backward: BackwardPass, criterion: Criterio
         symptom=SYMPTOM,
         concerns=backward.reached,
         spot=Spot(backward, ops=[op.id]),
-        patch=repair,
+        patch=partial(append_to_arguments, op.place.site, [0, 1][: 1 + is_soft], move),
     )
 
 

@@ -7,34 +7,34 @@ from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import BackwardPass, EvalCall, Op
 from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Stage, need
 from gradwidget.rules._learning import layer_name, model_call, once_for_each_line
+from gradwidget.source.routes import parameters_of
 
 _SCORING = ("view", "cast", "handle", "activation", "comparison", "step function")
 _MOST_PASSES = 8  # of one line under `no_grad`, that are followed to see what becomes of their result
 
 
 def check(facts: Facts) -> Diagnoses:
-    ops = [op for op in facts.timeline.ops if _depends_on_mode(op) and op.place.calls]
+    ops = [op for op in facts.timeline.ops if _depends_on_mode(facts, op) and op.place.calls]
     return once_for_each_line(
         [*_deaf_to_eval(facts, ops), *_trained_in_eval(facts, ops), *_scored_in_train(facts, ops)]
     )
 
 
-def _depends_on_mode(op: Op) -> bool:
-    if op.name == "batch_norm":
-        return (op.argument("training") is not None and len(op.inputs) not in (1, 3)) or op.argument(
-            "training"
-        ) is False
+def _depends_on_mode(facts: Facts, op: Op) -> bool:
+    if not is_a(op.name, "train mode"):
+        return False
+    if is_a(op.name, "norm"):
+        # With no running statistics, it takes the batch's statistics in both modes.
+        return not _is_active(op) or sum(each.leaf is None for each in facts.flow.operands(op)[1:]) >= 2
+    share = op.argument("p", op.argument("dropout_p", 1.0 if op.name == "rrelu" else None))
     has_layers = not is_a(op.name, "recurrent") or op.argument("layers", 1) > 1
-    return (
-        is_a(op.name, "dropout", "recurrent")
-        and has_layers
-        and isinstance(op.argument("p"), float)
-        and op.argument("p") > 0
-    )
+    return has_layers and isinstance(share, float) and share > 0
 
 
 def _is_active(op: Op) -> bool:
-    return bool(op.argument("training"))
+    """Attention that is given a dropout probability and no flag always drops."""
+    flag = op.argument("use_input_stats") if op.name == "instance_norm" else op.argument("training")
+    return op.name == "scaled_dot_product_attention" or bool(flag)
 
 
 def _model(op: Op) -> int:
@@ -42,45 +42,39 @@ def _model(op: Op) -> int:
 
 
 def _what(op: Op) -> str:
-    return "batch norm" if op.name == "batch_norm" else "dropout"
+    return op.name.replace("_", " ") if is_a(op.name, "norm") else "dropout"
 
 
 def _deaf_to_eval(facts: Facts, ops: list[Op]) -> Diagnoses:
-    for op in {
-        each.place.site: each for each in ops if _is_active(each) and each.place.in_eval_mode and each.place.direct
-    }.values():
-        call = facts.code.node_at(op.place.site) if op.place.site else None
-        # Whoever writes `training=True` wants the noise, as Monte Carlo dropout does.
-        if (
-            isinstance(call, ast.Call)
-            and is_a(op.name, "dropout")
-            and len(call.args) < 3
-            and not {"training", None} & {each.arg for each in call.keywords}
-        ):
-            model = facts.names.module(_model(op))
-            yield Diagnosis(
-                title=f"`{op.name}` stays on while `{model}` is in eval mode",
-                details=f"The function `{op.name}` knows nothing of the module around it, and its `training` argument "
-                "is True unless you pass one.",
-                fix="Pass `training=self.training`, or use the layer `nn.Dropout`.",
-                site=op.place.site,
-                label="drops values in eval mode too",
-                related=[(model_call(op), "called in eval mode")],
-                symptom="The same input gets another answer each time.",
-                patch=partial(
-                    _follow_the_module,
-                    [each for each in ops if _is_active(each) and each.place.in_eval_mode and each.place.direct],
-                ),
-            )
-            return
+    active = {op.place.site: op for op in ops if _is_active(op) and op.place.in_eval_mode and op.place.direct}
+    # Whoever passes `training=True` wants the noise, as Monte Carlo dropout does.
+    deaf = [op for op in active.values() if not is_a(op.name, "norm") and facts.code.leaves_out(op, "training")]
+    for op in deaf[:1]:
+        has_flag = is_a(op.name, "dropout")
+        yield Diagnosis(
+            title=f"`{op.name}` stays on while `{facts.names.module(_model(op))}` is in eval mode",
+            details=f"The function `{op.name}` knows nothing of the module around it, and "
+            + ("its `training` argument is True unless you pass one." if has_flag else "always applies `dropout_p`."),
+            fix="Pass `training=self.training`, or use the layer `nn.Dropout`."
+            if has_flag
+            else "Pass 0 for `dropout_p` unless `self.training` is true.",
+            site=op.place.site,
+            label="drops values in eval mode too",
+            related=[(model_call(op), "called in eval mode")],
+            symptom="The same input gets another answer each time.",
+            patch=partial(_follow_the_module, deaf),
+        )
 
 
 def _follow_the_module(ops: list[Op], edit: Editor) -> None:
-    for site in dict.fromkeys(op.place.site for op in ops):
-        scope = edit.code.scope(call := edit.call(site))
-        need(isinstance(scope, ast.FunctionDef) and [each.arg for each in scope.args.args[:1]] == ["self"])
-        if edit.argument(call, "training", 2) is None:
+    for op in ops:
+        scope = edit.code.scope(call := edit.call(op.place.site))
+        need(parameters_of(scope)[:1] == ["self"])
+        if is_a(op.name, "dropout"):
             edit.add_argument(call, "training=self.training")
+        else:
+            share = need(edit.argument(call, "dropout_p", 4))
+            edit.rewrite(share, "{} if self.training else 0.0", share)
 
 
 def _trained_in_eval(facts: Facts, ops: list[Op]) -> Diagnoses:
@@ -121,7 +115,7 @@ def _left_in_eval(facts: Facts, model: int, op: Op, trained_before: bool, ops: l
     between = (each for each in ops if call and call.id < each.id < op.id and _model(each) == model)
     was_for_scoring = any(not _pass_through(facts, each) for each in between)
     step = facts.step(call.iteration + 1 if call else facts.flow.iteration_of(op.id))
-    effect = "keeps its old statistics" if op.name == "batch_norm" else "drops nothing"
+    effect = "keeps its old statistics" if is_a(op.name, "norm") else "drops nothing"
     is_evident = trained_before or was_for_scoring
     return Diagnosis(
         title=f"`{name}` is trained in eval mode" + f" from step {step:,} on" * (trained_before and call is not None),
@@ -168,7 +162,7 @@ def _scored_in_train(facts: Facts, ops: list[Op]) -> Diagnoses:
         name = facts.names.module(_model(op))
         effect = (
             "uses this batch's statistics, and adds them to its running ones"
-            if op.name == "batch_norm"
+            if is_a(op.name, "norm")
             else "still drops values at random"
         )
         yield Diagnosis(
@@ -179,7 +173,7 @@ def _scored_in_train(facts: Facts, ops: list[Op]) -> Diagnoses:
             site=model_call(op),
             label="runs in train mode",
             related=[(score.place.site, "scores the result")],
-            rests_on_a_gap=op.name == "batch_norm",  # which is harmless on the data that the batches are cut from
+            rests_on_a_gap=is_a(op.name, "norm"),  # which is harmless on the data that the batches are cut from
             severity="note" if _is_harmless(facts, op, ops) else "warning",
             symptom="The validation score is noisy, and worse than it should be.",
             patch=partial(_score_in_eval, facts, [each for each, _ in found]),
@@ -188,7 +182,7 @@ def _scored_in_train(facts: Facts, ops: list[Op]) -> Diagnoses:
 
 def _is_harmless(facts: Facts, op: Op, ops: list[Op]) -> bool:
     """Batch norm alone, on the very data that the batches are taken from, finds the statistics that it should have."""
-    if any(each.name != "batch_norm" for each in ops if _model(each) == _model(op)):
+    if any(not is_a(each.name, "norm") for each in ops if _model(each) == _model(op)):
         return False
     scored, nearest = _input_of_model(facts, op), (facts.flow.pass_before(op.id), facts.flow.pass_after(op.id))
     roots = [root for each in nearest if each for root in each.roots]

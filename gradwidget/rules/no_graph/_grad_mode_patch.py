@@ -3,12 +3,13 @@
 import ast
 
 from gradwidget.analysis.graph.cuts import BlockedGradient
-from gradwidget.data.trace import GradModeChange, Op
+from gradwidget.data.trace import GradModeChange, Op, Site
 from gradwidget.fixes import order
 from gradwidget.fixes.reconnect import Reconnection
 from gradwidget.fixes.updates import no_grad
 from gradwidget.rules._base import Editor, need, of_type
-from gradwidget.source.code import called_name, text
+from gradwidget.source.calls import called_name, is_of, last_name, mentions
+from gradwidget.source.code import GRAD_MODES
 
 
 def repair(found: BlockedGradient, edit: Editor) -> None:
@@ -25,8 +26,8 @@ def repair(found: BlockedGradient, edit: Editor) -> None:
         _decorator(edit, found, under)
     elif switch.kind == "set_grad_enabled" and isinstance(statement, ast.Expr):
         _lasting_switch(edit, found, switch, statement)
-    elif switch.kind == "set_grad_enabled" and not isinstance(flag := need(edit.call(site).args)[0], ast.Constant):
-        need(text(flag).endswith(".training"))
+    elif switch.kind == "set_grad_enabled" and not isinstance(flag := _flag(edit, statement), ast.Constant):
+        need(last_name(flag) == "training")
         _train_again(edit, found)
     else:
         _block(edit, found, of_type(statement, ast.With), wanted, under)
@@ -40,6 +41,7 @@ def _needs_it_off(op: Op) -> bool:
 
 def _decorator(edit: Editor, found: BlockedGradient, under: list[Op]) -> None:
     decorator = edit.expression(found.cut.site)
+    need(is_of(decorator, *GRAD_MODES))
     function = of_type(edit.code.parent(decorator), ast.FunctionDef)
     backward = edit.frames.node_in(need(found.backward).place.stack, function)
     forward = edit.frames.node_in(found.cut.op.place.stack, function)
@@ -84,13 +86,10 @@ def _block(edit: Editor, found: BlockedGradient, block: ast.With, wanted: list[O
         users.setdefault(op.place.module or 0, set()).add(frames.statement_in(op.place.stack, body))
     need(all(len(each) == 1 for each in users.values()))
     others = {frames.statement_in(op.place.stack, body) for op in under if _needs_it_off(op) or op.id in flow.cut}
-    others |= {each for each in body if ".grad" in text(each) or "step" in map(called_name, ast.walk(each))}
+    others |= {each for each in body if mentions(each, "grad", "step")}
     staying = [each for each in body if each in others - learning and "step" not in map(called_name, ast.walk(each))]
     if not staying:
-        if len(block.items) == 1:
-            edit.dissolve(block)
-        else:
-            edit.replace(found.cut.site, f"{edit.spelled('torch.enable_grad', block)}()")
+        edit.leave_out(_switch_of(block))
         return
     need(len(block.items) == 1)
     leaving = need([index for index, each in enumerate(body) if each in learning])
@@ -101,3 +100,22 @@ def _block(edit: Editor, found: BlockedGradient, block: ast.With, wanted: list[O
         need(leaving[-1] < body.index(staying[0]))
         for each in body[: leaving[-1] + 1]:
             edit.move_before(each, block)
+
+
+def _switch_of(block: ast.stmt) -> ast.expr:
+    switch, *others = need(
+        [each.context_expr for each in of_type(block, ast.With).items if is_of(each.context_expr, *GRAD_MODES)]
+    )
+    need(not others)
+    return switch
+
+
+def _flag(edit: Editor, block: ast.stmt) -> ast.expr:
+    return need(edit.argument(edit.call(_switch_of(block)), "mode", 0))
+
+
+def use_no_grad(site: Site | None, edit: Editor) -> None:
+    node = edit.node(site)
+    switch = _switch_of(node) if isinstance(node, ast.With) else edit.expression(node)
+    need(is_of(switch, "torch.inference_mode"))
+    edit.replace(switch, f"{edit.spelled('torch.no_grad', switch)}()")

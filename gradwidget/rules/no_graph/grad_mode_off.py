@@ -1,8 +1,7 @@
-import ast
 from functools import partial
 
-from gradwidget.data.trace import GradModeChange, Site
-from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Stage, errors, need, raised_at
+from gradwidget.data.trace import GradModeChange
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage, errors, raised_at
 from gradwidget.rules.no_graph import _blocked, _grad_mode_patch
 
 
@@ -78,19 +77,12 @@ def _inference_tensor(facts: Facts) -> Diagnosis:
         details="Tensors made under `inference_mode` carry no version counter, so autograd refuses to save or change "
         "them.",
         fix=fix,
-        patch=None if learners else partial(_use_no_grad, site),
+        patch=None if learners else partial(_grad_mode_patch.use_no_grad, site),
         site=site,
         label="tensors made in here can never join a graph",
         related=[(made[0].place.site if made else None, "made here"), raised_at(facts, "needed for backward here")],
         severity="error",
     )
-
-
-def _use_no_grad(site: Site | None, edit: Editor) -> None:
-    node = edit.node(site)
-    heads = [each.context_expr for each in node.items] if isinstance(node, ast.With) else [edit.expression(node)]
-    switch = need([each for each in heads if "inference_mode" in edit.text(each)])[0]
-    edit.replace(switch, f"{edit.spelled('torch.no_grad', switch)}()")
 
 
 RULE = Rule(

@@ -4,12 +4,12 @@ from functools import partial
 
 from gradwidget.analysis.graph.cuts import BlockedGradient
 from gradwidget.analysis.graph.dataflow import MOST_ROUTES
-from gradwidget.data.trace import Op, Place
-from gradwidget.fixes.outside_torch import CONSTRUCTORS
+from gradwidget.data.operations import CONSTRUCTORS
+from gradwidget.data.trace import Op, Place, Site
 from gradwidget.fixes.reconnect import Reconnection, fellows
 from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Stage, errors
 from gradwidget.rules.no_graph import _blocked
-from gradwidget.source.code import called_name
+from gradwidget.source.calls import called_name
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -21,8 +21,7 @@ def check(facts: Facts) -> Diagnoses:
 
 def _backward_on_a_number(facts: Facts) -> Diagnoses:
     flow, place = facts.flow, facts.failure.place if facts.failure else Place()
-    node = facts.code.node_at(place.site) if place.site else None
-    if node is None or "backward" not in map(called_name, ast.walk(facts.code.statement(node))):
+    if not facts.code.is_beside(place.site, "backward"):
         return
     exits = (
         op for op in reversed(list(flow.ops.values())) if op.value_kind in ("number", "array") and flow.lost[op.id]
@@ -62,8 +61,7 @@ def _describe(facts: Facts, found: BlockedGradient) -> tuple[str, str, str]:
     if op.value_kind == "array" or "array" in later:
         fix = f"Do that computation with torch functions on {value} itself; most of NumPy has a twin in torch."
         return "A trip through NumPy", f"{value} is handed to NumPy, which records no history.", fix
-    node = code.node_at(found.cut.site) if found.cut.site else None
-    if isinstance(node, ast.Call) and called_name(node) in CONSTRUCTORS and _is_given_several(facts, op, node):
+    if _joins_several(facts, op, found.cut.site):
         fix = "Put the entries together with `torch.stack`, which keeps their history. Each must be a tensor, so write "
         fix += "a constant as `torch.tensor(0.0)`."
         return call, f"{call} copies the numbers into a new tensor, without their history.", fix
@@ -89,7 +87,11 @@ def _describe(facts: Facts, found: BlockedGradient) -> tuple[str, str, str]:
     return call, f"{call} has the same numbers as {value}, but no history.", fix
 
 
-def _is_given_several(facts: Facts, op: Op, call: ast.Call) -> bool:
+def _joins_several(facts: Facts, op: Op, site: Site | None) -> bool:
+    """Whether `torch.tensor` or its kin is given a list of tensors."""
+    call = facts.code.node_at(site) if site else None
+    if not isinstance(call, ast.Call) or called_name(call) not in CONSTRUCTORS:
+        return False
     is_listed = any(isinstance(each, (ast.List, ast.Tuple, ast.ListComp)) for each in call.args[:1])
     return is_listed or [each.shape for each in facts.flow.operands(op)] != [op.shape] or op.value_kind == "number"
 

@@ -1,5 +1,4 @@
 import ast
-import re
 from functools import partial
 
 from gradwidget.data.operations import is_a
@@ -20,7 +19,8 @@ from gradwidget.rules._base import (
     need,
     of_type,
 )
-from gradwidget.source.code import called_name, text
+from gradwidget.source.calls import called_name
+from gradwidget.source.code import text
 
 _ALLOWING = "`allow_unused=True`, which PyTorch suggests. It returns None in place of the gradient."
 
@@ -134,7 +134,8 @@ def _use_the_pieces(backward: BackwardPass, piece: Op, edit: Editor) -> None:
     dims = [dim for dim, side in enumerate(whole.shape) if side != piece.shape[dim]]
     need(len(dims) == 1 and sum(each.shape[dims[0]] for each in pieces) == whole.shape[dims[0]])
     first = getattr(splitting.value, "elts", [splitting.value])[0]
-    need(called_name(first) in ("chunk", "split") or re.search(r"[\[ ]0?:\w+\]$", text(first)))
+    starts = [each.lower for each in ast.walk(first) if isinstance(each, ast.Slice)]
+    need(called_name(first) in ("chunk", "split") or all(not each or text(each) == "0" for each in need(starts)))
     need(len(names) == 2 or called_name(first))  # more slices may be in any order
     users = [op for op in flow.in_graph(backward.roots) if whole.id in op.inputs]
     forward, _ = order.side_by_side(edit, need(users)[0].place.stack, piece.place.stack)

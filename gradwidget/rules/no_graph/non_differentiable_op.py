@@ -20,7 +20,8 @@ from gradwidget.rules._base import (
     raised_at,
 )
 from gradwidget.rules.no_graph import _blocked
-from gradwidget.source.code import called_name, text
+from gradwidget.source.calls import called_name
+from gradwidget.source.code import text
 
 _ROUNDING = ("round", "floor", "ceil", "trunc", "sign")
 _STRAIGHT_THROUGH = "`x + (hard(x) - x).detach()`, which is hard going forward and passes the gradient straight back"
@@ -37,7 +38,7 @@ def check(facts: Facts) -> Diagnoses:
 
 
 def _describe(facts: Facts, op: Op) -> tuple[str, str]:
-    if op.place.via.endswith(".sample") or is_a(op.name, "draw"):
+    if op.place.is_through("sample") or is_a(op.name, "draw"):
         fix = "For a discrete choice use `F.gumbel_softmax`, or train on `-dist.log_prob(sample) * reward`."
         if _has_rsample(op):
             fix = "Use `.rsample()`, which draws the noise apart and so lets the gradient reach the distribution."
@@ -72,7 +73,7 @@ def _describe(facts: Facts, op: Op) -> tuple[str, str]:
 def _has_rsample(op: Op) -> bool:
     """`Distribution.sample` is what those that define only `rsample` inherit."""
     owners = ("Distribution", "Normal", "TransformedDistribution", "MultivariateNormal")
-    return op.place.via.removesuffix(".sample") in owners and op.place.via.endswith(".sample")
+    return op.place.via.removesuffix(".sample") in owners and op.place.is_through("sample")
 
 
 def _is_a_mask(facts: Facts, op: Op) -> bool:

@@ -2,13 +2,11 @@ import ast
 import math
 from functools import partial
 
-from gradwidget.analysis.graph.cuts import BlockedGradient
 from gradwidget.analysis.graph.no_graph import NoGradInputs
 from gradwidget.data.trace import BackwardPass, Op, Site
 from gradwidget.data.wording import listed
 from gradwidget.fixes.leaves import ask_for_gradients, make_a_leaf, owners
 from gradwidget.fixes.reconnect import forced_flag
-from gradwidget.fixes.updates import update_in_place
 from gradwidget.rules._base import (
     Diagnoses,
     Diagnosis,
@@ -40,8 +38,6 @@ def check(facts: Facts) -> Diagnoses:
                 diagnosis.severity = "error"
                 diagnosis.related.append(raised_at(facts, "so backward has no graph to follow"))
             yield diagnosis
-    for each in _blocked.of_kind(facts, "update"):
-        yield _replaced_by_update(facts, each)
 
 
 def _frozen(facts: Facts, found: NoGradInputs) -> Diagnosis:
@@ -177,23 +173,6 @@ def _with_successors(facts: Facts, op: Op) -> list[Op]:
     users = (facts.trace.ops[key] for key in facts.flow.users.get(op.id, ()))
     site = op.place.site
     return [op, *(user for user in users if user.place.site and site and user.place.site.line == site.line)]
-
-
-def _replaced_by_update(facts: Facts, found: BlockedGradient) -> Diagnosis:
-    name = facts.code.assigned(found.cut.site) or "w"
-    return Diagnosis(
-        title=f"The update replaces `{name}` with a tensor that does not require grad",
-        details=f"Under `no_grad` this line makes a new tensor and gives it the name `{name}`. The old one required "
-        "grad; the new one does not, so the next loss has no graph.",
-        fix=f"Change the tensor in place, still under `no_grad`: `{name} -= lr * {name}.grad`. Then clear its "
-        "gradient.",
-        patch=lambda edit: update_in_place(edit, found.cut.site),
-        site=found.cut.site,
-        label="makes a new tensor, with `requires_grad=False`",
-        related=[raised_at(facts, "so the next backward has no graph to follow")],
-        severity="error",
-        spot=Spot(found.backward, ops=found.cut.ops, mark="cut"),
-    )
 
 
 RULE = Rule(

@@ -59,7 +59,7 @@ def _use_tanh(first: BackwardPass, kinks: list[int], edit: Editor) -> None:
     need(all(is_a(op.name, "activation") for op in ops))
     plan = Plan(edit)
     for op in ops:
-        if op.place.via.endswith(".forward") or (op.place.module is not None and "Sequential" in op.place.via):
+        if op.place.is_through("forward") or (op.place.module is not None and op.place.is_through("Sequential")):
             layer = edit.layer(op)
             plan.add(layer, partial(edit.replace, layer, f"{edit.spelled('torch.nn.Tanh', layer)}()"))
         else:

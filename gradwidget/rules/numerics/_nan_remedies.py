@@ -10,7 +10,7 @@ from gradwidget.data.trace import BackwardPass, Op
 from gradwidget.data.wording import number
 from gradwidget.fixes.plan import Plan
 from gradwidget.rules._base import Editor, Facts, Repair, need
-from gradwidget.source.code import called_name, text
+from gradwidget.source.calls import called_name
 
 _LOGS = ("log", "log2", "log10")
 _ROOTS = ("sqrt", "rsqrt", "pow")
@@ -131,5 +131,4 @@ def _mask_with_a_number(edit: Editor, plan: Plan, op: Op) -> None:
     for fill in need([each for each in spoilt if each.id in non_finite and non_finite[each.id].on_purpose]):
         call = edit.call(fill.place.site, "masked_fill", "masked_fill_")
         value = need(edit.argument(call, "value", 1 + (edit.operand(call) in call.args)))
-        need("inf" in text(value).lower())
         plan.add(value, partial(edit.replace, value, "-1e9"))

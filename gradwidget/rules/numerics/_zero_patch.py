@@ -10,7 +10,7 @@ from gradwidget.source.code import text
 
 def other_dimension(op: Op, edit: Editor) -> None:
     """For a softmax over one entry. A column of scores may as well be attention weights, which multiply something."""
-    is_layer = op.place.via.endswith(".forward")
+    is_layer = op.place.is_through("forward")
     call = edit.layer(op) if is_layer else edit.call(op.place.site, "softmax", "log_softmax")
     position = int(not is_layer and edit.operand(call) in call.args)
     if op.shape[-1] > 1:

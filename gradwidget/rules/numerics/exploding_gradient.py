@@ -60,7 +60,7 @@ def _through_layers(facts: Facts, group: list[BackwardPass]) -> Diagnosis | None
     if path.layers < 2 and path.stages < 2 * _depth.FEWEST_LAYERS:
         return None  # it grew inside the loss, as in a sum over many entries, and not through the model
     norm, weight = backward.norms.get(path.leaf, 0.0) / (backward.scale or 1), backward.weights.get(path.leaf, 0.0)
-    clipped = any("clip_grad" in read.place.via for read, _ in facts.timeline.reads)
+    clipped = any(read.place.clips for read, _ in facts.timeline.reads)
     if (
         norm < GROWTH * weight
         or (backward.scale and not math.isfinite(norm))

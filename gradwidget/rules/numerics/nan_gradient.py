@@ -98,7 +98,7 @@ def _is_non_finite(facts: Facts, backward: BackwardPass) -> bool:
     recovers = any(math.isfinite(sum(each.norms.values())) for each in later)
     never_ends = not recovers and facts.timeline.completed[-1].iteration - backward.iteration >= LASTING
     first = _forward_origin(facts, backward.roots)
-    return never_ends or (first is not None and "GradScaler" not in first.place.via)
+    return never_ends or (first is not None and not first.place.is_through("GradScaler"))
 
 
 def _is_tested_and_dropped(facts: Facts, backward: BackwardPass) -> bool:

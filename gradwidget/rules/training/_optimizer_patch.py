@@ -8,7 +8,8 @@ from gradwidget.data.trace import OptimizerStep, Site
 from gradwidget.fixes import order
 from gradwidget.fixes.leaves import owners
 from gradwidget.rules._base import Editor, Facts, need, of_type
-from gradwidget.source.code import called_name, text
+from gradwidget.source.calls import called_name
+from gradwidget.source.code import text
 from gradwidget.source.routes import Stack
 
 
@@ -57,7 +58,7 @@ def hand_over(leaves: list[int], update: OptimizerStep, built: Site | None, edit
     need(len({each.optimizer for each in edit.facts.trace.optimizer_steps}) == 1)
     call, given = _built(edit, built)
     root = edit.facts.names.root(leaves[0])
-    if root is not None and f"{edit.facts.names.module(root)}.parameters()" in text(given):
+    if root is not None and _asks(given, edit.facts.names.module(root)):
         _build_once_they_are_attached(edit, leaves, update, call)
         return
     items = _parameters_of(edit, leaves, update, call)
@@ -90,8 +91,7 @@ def build_another(leaves: list[int], update: OptimizerStep, built: Site | None, 
     made = edit.assignment(next(beside, None))
     model = of_type(made.targets[0], ast.Name).id
     need(called_name(given) == "parameters" and model == facts.names.module(need(facts.names.root(max(leaves)))))
-    users = map(edit.statement, order.uses_of(text(building.targets[0]), edit.code.scope(call)))
-    need(not any("scheduler" in text(each).lower() for each in users))
+    need(update.optimizer is None or not facts.trace.optimizers[update.optimizer].is_scheduled)
     edit.insert_after(made, edit.text(building).replace(edit.text(given), f"{model}.parameters()", 1))
 
 
@@ -118,7 +118,7 @@ def build_later(leaves: list[int], update: OptimizerStep, built: Site | None, ed
     need(building is edit.statement(call) and not edit.frames.node_in(update.place.stack, completing))
     need(not any(each.id < facts.trace.leaves[leaves[0]].born for each in facts.trace.optimizer_steps))
     model = edit.name(facts.names.module(need(facts.names.root(leaves[0]))), stack, call)
-    need(f"{model}.parameters()" in text(given))
+    need(_asks(given, model))
     # A new layer may get its place in the model only some lines after it is made.
     if layers := {name for name in order.binds(completing) if name.isidentifier()} - {model}:
         later = (each for each in order.after(edit, completing) if not hasattr(each, "body"))
@@ -141,3 +141,9 @@ def use_the_original(found: MixUp, site: Site, edit: Editor) -> None:
     call, stack = edit.call(site), found.backward.place.stack
     need(text(call.func) == edit.name(names.module(min(copy)), stack, call))
     edit.replace(call.func, edit.name(names.module(min(original)), stack, call))
+
+
+def _asks(given: ast.expr, model: str) -> bool:
+    """Whether it holds a call of this model's `parameters`."""
+    calls = (each.func for each in ast.walk(given) if isinstance(each, ast.Call))
+    return any(text(each) == f"{model}.parameters" for each in calls)

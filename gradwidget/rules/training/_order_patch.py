@@ -8,7 +8,7 @@ from gradwidget.fixes import order
 from gradwidget.fixes.reconnect import can_go_through
 from gradwidget.fixes.updates import add_step, optimizer_at
 from gradwidget.rules._base import Editor, Facts, need, of_type
-from gradwidget.source.code import called_name, text
+from gradwidget.source.calls import called_name, last_name
 
 
 def waiting_loss(facts: Facts, update: OptimizerStep) -> Op | None:
@@ -38,7 +38,7 @@ def _is_a_log(facts: Facts, op: Op) -> bool:
 
 def call_backward(update: OptimizerStep, edit: Editor) -> None:
     facts, step = edit.facts, edit.statement(update.place.site)
-    named = (each for each in edit.block(step) if isinstance(each, ast.Expr) and text(each).endswith(".backward"))
+    named = (each for each in edit.block(step) if isinstance(each, ast.Expr) and last_name(each.value) == "backward")
     if uncalled := [each for each in named if order.precedes(each, step)]:
         edit.append(uncalled[-1].value, "()")
         return
@@ -52,7 +52,7 @@ def call_backward(update: OptimizerStep, edit: Editor) -> None:
         name = need(edit.code.assigned(loss.place.site))
         need(name in order.binds(made))
     need(name.replace(".", "").isidentifier() and edit.code.scope(node) is edit.code.scope(step))
-    need("Scaler" not in update.place.via and (not is_a_sum or name in order.reads(edit.statement(node))))
+    need(not update.place.is_through("GradScaler") and (not is_a_sum or name in order.reads(edit.statement(node))))
     need(not any("backward" in map(called_name, ast.walk(each)) for each in [made, *order.between(edit, made, step)]))
     need(can_go_through(edit, [loss.id], BackwardPass(update.id, update.place, update.iteration, update.seq)))
     anchor = made
@@ -124,7 +124,7 @@ def step_it(optimizer: int, backward: BackwardPass, following: OptimizerStep | N
     later = edit.facts.flow.pass_after(backward.id + 1)
     if following and len(lines) > 1 and (later is None or following.id < later.id):
         call = edit.call(following.place.site, "step")
-        need("Scaler" not in following.place.via)
+        need(not following.place.is_through("GradScaler"))
         edit.replace(edit.operand(call), optimizer_at(edit, optimizer, backward, edit.statement(call)))
     else:
-        add_step(edit, optimizer, backward)
+        add_step(optimizer, backward, edit)

@@ -1,13 +1,12 @@
 """For `grad-read-at-wrong-time`: moves a line to where `.grad` holds what it expects."""
 
 import ast
-import re
 
 from gradwidget.data.trace import BackwardPass, Op, OptimizerStep, Place, Site, ZeroGrad
 from gradwidget.fixes import order
 from gradwidget.rules._base import Editor, need
 from gradwidget.rules.training._order_patch import call_backward
-from gradwidget.source.code import called_name, text
+from gradwidget.source.calls import called_name, last_name, mentions
 
 
 def move_clipping(place: Place, update: OptimizerStep | None, backward: BackwardPass | None, edit: Editor) -> None:
@@ -36,8 +35,9 @@ def clear_before_each(backward: BackwardPass, leaf: int, edit: Editor) -> None:
 def set_to_none(site: Site | None, edit: Editor) -> None:
     """For every line of the block that zeroes a gradient."""
     for statement in edit.block(site):
-        if match := re.fullmatch(r"(.+\.grad)(\.data|\.detach\(\))?\.zero_\(\)", text(statement)):
-            edit.replace(statement, f"{match[1]} = None")
+        if isinstance(statement, ast.Expr) and called_name(statement.value) == "zero_":
+            for grad in [each for each in ast.walk(statement) if last_name(each) == "grad"][:1]:
+                edit.replace(statement, f"{edit.text(grad)} = None")
 
 
 def read_in_time(read: Op, clear: ZeroGrad | None, edit: Editor) -> None:
@@ -57,7 +57,7 @@ def read_in_time(read: Op, clear: ZeroGrad | None, edit: Editor) -> None:
     if clear and order.precedes(call, reading):
         clearing, _ = order.side_by_side(edit, clear.place.stack, read.place.stack)
         need(isinstance(clearing, ast.Expr) and called_name(clearing.value) in ("zero_grad", "zero_"))
-        readers = [each for each in order.after(edit, clearing) if ".grad" in ast.unparse(each) or each is reading]
+        readers = [each for each in order.after(edit, clearing) if mentions(each, "grad") or each is reading]
         need(
             not any(
                 "backward" in map(called_name, ast.walk(each)) for each in order.between(edit, clearing, readers[-1])
@@ -72,5 +72,5 @@ def read_in_time(read: Op, clear: ZeroGrad | None, edit: Editor) -> None:
                 if op.requires_grad and op.leaf is None
             )
         )
-        need(not any(".grad" in ast.unparse(each) for each in order.between(edit, reading, call)))
+        need(not any(mentions(each, "grad") for each in order.between(edit, reading, call)))
         order.move(edit, reading, call, below=True)

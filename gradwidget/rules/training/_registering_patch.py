@@ -6,7 +6,8 @@ import re
 from gradwidget.data.trace import OptimizerStep
 from gradwidget.fixes import order
 from gradwidget.rules._base import Editor, Facts, need
-from gradwidget.source.code import called_name, text
+from gradwidget.source.calls import called_name, meaning
+from gradwidget.source.code import text
 from gradwidget.source.definitions import Definitions
 
 # A `ModuleDict` refuses the name of one of its own methods as a key.
@@ -44,7 +45,9 @@ def _use_torchs_container(edit: Editor, value: ast.expr, path: str) -> None:
     need(not order.uses_of(f"{name}.get", edit.code.root(value)))
     items = [*getattr(given, "elts", ()), *getattr(given, "values", ())]
     items += [each.value for each in edit.facts.routes.stores_to(name) if not each.replaces]
-    is_a_function = any(re.fullmatch(r"(F|torch)\.[\w.]+|None|lambda.*", text(each)) for each in items)
+    is_a_function = any(
+        isinstance(each, (ast.Constant, ast.Lambda)) or (meaning(each).name and not called_name(each)) for each in items
+    )
     need(not is_a_function)
     kind = ("Parameter" if path.endswith("]") else "Module") + ("Dict" if is_keyed else "List")
     contents = "" if text(value) in ("[]", "{}", "list()", "dict()") else edit.atom(value)

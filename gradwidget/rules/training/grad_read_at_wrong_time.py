@@ -19,7 +19,7 @@ def check(facts: Facts) -> Diagnoses:
 def _clipped_in_vain(facts: Facts) -> Diagnoses:
     by_line: dict[Place, list[GradRead]] = {}
     for read in facts.grads.reads:
-        if "clip_grad" in read.op.place.via:
+        if read.op.place.clips:
             by_line.setdefault(read.op.place._replace(via=""), []).append(read)
     for place, reads in by_line.items():
         leaves = {read.leaf for read in reads} & facts.grads.ever_updated
@@ -28,7 +28,7 @@ def _clipped_in_vain(facts: Facts) -> Diagnoses:
             continue
         update = next((read.used_by for read in reads if read.used_by), None)
         node = facts.code.node_at(place.site) if place.site else None
-        if update and node and not isinstance(facts.code.parent(node), ast.Expr):
+        if update and node and not facts.code.is_discarded(facts.code.site(node), at_once=True):
             continue  # it returns the norm, which is right after the step too
         backward = facts.flow.pass_after(reads[0].op.id)
         yield Diagnosis(

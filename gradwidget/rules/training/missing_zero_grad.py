@@ -1,5 +1,4 @@
 import ast
-import re
 from contextlib import suppress
 from functools import partial
 
@@ -10,7 +9,7 @@ from gradwidget.fixes.draft import NoPatch
 from gradwidget.fixes.leaves import owners
 from gradwidget.fixes.updates import optimizer_at, passes_of, place_for_clearing
 from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Stage, need
-from gradwidget.source.code import called_name
+from gradwidget.source.calls import called_name, mentions
 from gradwidget.source.frames import Frames
 
 
@@ -99,10 +98,16 @@ def _failing_helper(facts: Facts, backward: BackwardPass) -> str:
     called = {called_name(node) for loop in loops[:1] for node in ast.walk(loop)}
     functions = (node for tree in facts.code.trees() for node in ast.walk(tree) if isinstance(node, ast.FunctionDef))
     for function in (each for each in functions if each.name in called):
-        body = "\n".join(map(ast.unparse, function.body))
-        if re.search(r"grad = None|grad(\.data)?\.zero_\(", body) and not re.search(
-            r"backward\(|-=|add_\(|sub_\(", body
-        ):
+        stores = (
+            each for each in ast.walk(function) if isinstance(each, ast.Attribute) and type(each.ctx) is ast.Store
+        )
+        clears = any(each.attr == "grad" for each in stores) or (
+            mentions(function, "grad") and mentions(function, "zero_")
+        )
+        updates = mentions(function, "backward", "add_", "sub_") or any(
+            type(each) is ast.AugAssign for each in ast.walk(function)
+        )
+        if clears and not updates:
             return function.name
     return ""
 

@@ -121,7 +121,7 @@ def _diagnose(facts: Facts, why: Why, leaves: list[int], stale: list[int]) -> Di
         fix = "Create them in `__init__`, or run the model once on a batch before you build the optimizer."
         site, label = born, "created in the forward pass"
     patches: dict[Why, Repair] = {
-        "rebuilt": lambda edit: build_once(edit, leaves),
+        "rebuilt": partial(build_once, leaves),
         "container": partial(_registering_patch.register, leaves, update),
         "unwrapped": partial(_registering_patch.register, leaves, update),
         "replaced": partial(_optimizer_patch.build_later if born else _optimizer_patch.exchange, leaves, update, built),

@@ -1,4 +1,3 @@
-import ast
 from functools import partial
 
 from gradwidget.analysis.training.missing_grads import Unused
@@ -122,8 +121,7 @@ def _diagnose(facts: Facts, found: Unused) -> Diagnosis:
         diagnosis.title = f"The result of {group} never reaches the loss"
         diagnosis.details = f"{value} is computed from {group}, but the loss is made without it, so `.grad` stays None."
         diagnosis.fix = f"Pass {value} on: see whether a later line uses the wrong variable, or the loss lacks a term."
-        node = facts.code.node_at(stack[0]) if stack else None
-        if node and isinstance(facts.code.statement(node), ast.Expr):
+        if facts.code.is_discarded(dropped.place.site):
             diagnosis.fix = f"Assign the result: {value} makes a new tensor, and changes nothing in place."
         diagnosis.may_start_later = facts.is_cut_short and facts.pending.will_use(facts.names.value(dropped))
         diagnosis.patch = partial(pass_on, dropped, backward)

@@ -7,6 +7,7 @@ from gradwidget.data.wording import number
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
 from gradwidget.rules._learning import AFTERMATH, course, numeric_hint, once_for_each_line, rate_site, updater
 from gradwidget.rules.update import _rates
+from gradwidget.source import readings
 
 LARGE_STEP = 0.5  # of the size of the weights. A sound update moves them by a few percent at most.
 ORDINARY = 10  # root mean square of an input; the rate that a layer bears falls with its square
@@ -58,7 +59,7 @@ def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:
         if training.diverges
         else "The loss leaps and stays up, as it does when the updates overshoot. "
     )
-    scheduler = _rates.scheduler(facts, training.optimizer) if has_grown else None
+    scheduler = readings.scheduler(facts, training.optimizer) if has_grown else None
     return Diagnosis(
         title=f"The learning rate of {name}{rate} is too high"
         + f": the loss leaps to {number(peak)}" * (peak > LEAP * training.start > 0)

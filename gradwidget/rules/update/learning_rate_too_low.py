@@ -8,6 +8,7 @@ from gradwidget.data.wording import counted, number
 from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Stage, need, of_type
 from gradwidget.rules._learning import SYMPTOM, course, once_for_each_line, rate_site, updater
 from gradwidget.rules.update import _rates
+from gradwidget.source import readings
 from gradwidget.source.frames import Frames
 
 STILL = 1e-3  # of the size of the weights, in all steps together: too little to change what a model computes
@@ -82,7 +83,7 @@ def _too_small(facts: Facts, training: Training, moved: Movement) -> Diagnosis |
             if is_zero
             else "Raise the learning rate a hundredfold, and then tenfold until the loss falls."
         )
-    scheduler = _rates.scheduler(facts, training.optimizer) if is_scheduled else None
+    scheduler = readings.scheduler(facts, training.optimizer) if is_scheduled else None
     by = "did not move at all" if moved.overall == 0 else f"moved by about {number(moved.distance)} each"
     return Diagnosis(
         title=f"The learning rate of {name} is 0"
@@ -112,7 +113,7 @@ def _collapsed(facts: Facts, training: Training) -> Diagnosis | None:
     wasted = facts.step(training.last) - update.step
     if wasted < max(ENOUGH_STEPS, training.steps / 2) or not (training.chance or training.starts_untrained):
         return None
-    scheduler = _rates.scheduler(facts, training.optimizer)
+    scheduler = readings.scheduler(facts, training.optimizer)
     call = scheduler.steps[-1] if scheduler and scheduler.steps else None
     is_on_plateau = call is not None and bool(call.args)  # such a schedule follows the loss, and does not stop it
     if not training.is_at_chance and (is_on_plateau or not _is_still_steep(training)):

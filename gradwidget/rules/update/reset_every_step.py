@@ -67,7 +67,7 @@ def _weights_made_anew(facts: Facts) -> Diagnoses:
         symptom=SYMPTOM,
         leaves=every,
         reason="made anew for every step",
-        patch=(lambda edit: build_once(edit, every))
+        patch=(partial(build_once, every))
         if is_in_forward
         else partial(_move_above_the_loop, [site, *_optimizer_sites(facts, every)], timeline.norms[first][0][0].place),
     )

@@ -1,16 +1,19 @@
 import ast
 from collections import Counter
+from collections.abc import Iterable
 from functools import partial
 
 from gradwidget.analysis.graph.cuts import BlockedGradient
 from gradwidget.analysis.learning.progress import movement
 from gradwidget.analysis.training.turns import REPEATED
 from gradwidget.data.operations import is_a
-from gradwidget.data.trace import BackwardPass, Op
+from gradwidget.data.trace import BackwardPass, Op, Site
+from gradwidget.fixes.calls import call_it
 from gradwidget.fixes.updates import add_step, update_in_place
 from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Spot, Stage, errors, need, raised_at
 from gradwidget.rules._learning import once_for_each_line
-from gradwidget.rules.update import _rates
+from gradwidget.source import readings
+from gradwidget.source.calls import last_name
 from gradwidget.source.code import text
 from gradwidget.source.frames import Frames
 
@@ -44,7 +47,7 @@ def _rebound(facts: Facts, found: BlockedGradient) -> Diagnosis:
         related=[raised_at(facts, "so the next backward has no graph to follow")],
         severity="error",
         spot=Spot(found.backward, ops=found.cut.ops, mark="cut"),
-        patch=lambda edit: update_in_place(edit, found.cut.site),
+        patch=partial(update_in_place, found.cut.site),
     )
 
 
@@ -94,18 +97,18 @@ def _never_assigned(facts: Facts, still: frozenset[int]) -> Diagnoses:
         site=op.place.site,
         label="the result never reaches the weights",
         leaves=sorted(lost),
-        patch=lambda edit: _write_in_place(facts, [ops[0] for ops in lost.values()], edit),
+        patch=partial(_write_in_place, [ops[0] for ops in lost.values()]),
     )
 
 
-def _write_in_place(facts: Facts, ops: list[Op], edit: Editor) -> None:
+def _write_in_place(ops: list[Op], edit: Editor) -> None:
     for op in {each.place.site: each for each in ops}.values():
         statement = edit.statement(op.place.site)
         if isinstance(statement, ast.Expr):
             need(op.switch or not op.requires_grad)
             edit.rename(edit.call(op.place.site, "add", "sub", "addcdiv", "addcmul"), f"{op.name}_")
         else:
-            update_in_place(edit, op.place.site)
+            update_in_place(op.place.site, edit)
 
 
 def _step_left_out(facts: Facts, key: int) -> Diagnoses:
@@ -115,12 +118,7 @@ def _step_left_out(facts: Facts, key: int) -> Diagnoses:
     if len(passes) < REPEATED:
         return
     leaves, sites = sorted(held & facts.timeline.reached), {each.place.site: each.place for each in passes}
-    scopes = (facts.code.scope(node) for site in sites if site and (node := facts.code.node_at(site)))
-    statements = (each for scope in dict.fromkeys(scopes) for each in ast.walk(scope) if isinstance(each, ast.Expr))
-    named = [each.value for each in statements if isinstance(each.value, ast.Attribute) and each.value.attr == "step"]
-    # Under another name it is the same optimizer only if none steps at all.
-    own = [each for each in named if text(each).split(".")[-2] == name.split(".")[-1]]
-    if node := next(iter(own or ([] if facts.trace.optimizer_steps else named)), None):
+    if node := _uncalled_step(facts, sites, name):
         yield Diagnosis(
             title=f"`{text(node)}` lacks its parentheses, so it is never called",
             details="Without them Python looks the method up, and does nothing with it.",
@@ -128,10 +126,10 @@ def _step_left_out(facts: Facts, key: int) -> Diagnoses:
             site=facts.code.site(node),
             label="names the method, and does not call it",
             leaves=leaves,
-            patch=lambda edit: edit.replace(node, f"{edit.text(node)}()"),
+            patch=partial(call_it, node),
         )
         return
-    scheduler, frames = _rates.scheduler(facts, key), Frames(facts.code)
+    scheduler, frames = readings.scheduler(facts, key), Frames(facts.code)
     loops = {each for place in sites.values() for each in frames.loops(place.stack)}
     calls = [
         each for each in (scheduler.steps if scheduler else ()) if not loops.isdisjoint(facts.code.ancestors(each))
@@ -144,8 +142,18 @@ def _step_left_out(facts: Facts, key: int) -> Diagnoses:
             site=facts.code.site(calls[0]),
             label="changes only the learning rate",
             leaves=leaves,
-            patch=lambda edit: add_step(edit, key, passes[0]),
+            patch=partial(add_step, key, passes[0]),
         )
+
+
+def _uncalled_step(facts: Facts, sites: Iterable[Site | None], optimizer: str) -> ast.Attribute | None:
+    """A statement beside these that names `step` and does not call it."""
+    scopes = (facts.code.scope(node) for site in sites if site and (node := facts.code.node_at(site)))
+    statements = (each for scope in dict.fromkeys(scopes) for each in ast.walk(scope) if isinstance(each, ast.Expr))
+    named = [each.value for each in statements if isinstance(each.value, ast.Attribute) and each.value.attr == "step"]
+    # Under another name it is the same optimizer only if none steps at all.
+    own = [each for each in named if last_name(each.value) == optimizer.rpartition(".")[2]]
+    return next(iter(own or ([] if facts.trace.optimizer_steps else named)), None)
 
 
 RULE = Rule(
