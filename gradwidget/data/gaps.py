@@ -21,6 +21,7 @@ class Gap(NamedTuple):
 class Gaps:
     def __init__(self, known: Iterable[Gap] = ()) -> None:
         self._gaps = {gap.text: gap for gap in known}
+        self.failed_rules: list[str] = []
 
     def __iter__(self) -> Iterator[Gap]:
         return iter(list(self._gaps.values()))
@@ -45,9 +46,12 @@ class Gaps:
         self._gaps.setdefault(task, Gap("fault", text))
 
     @contextmanager
-    def guard(self, task: str) -> Iterator[None]:
+    def guard(self, task: str, rule: str = "") -> Iterator[None]:
         """A fault in this block costs that task alone, and the user's code goes on."""
         try:
             yield
         except Exception as error:
             self.fault(task, error)
+            if rule:  # the evidence is whole, and the other rules still have it
+                self._gaps[task] = self._gaps[task]._replace(kind="partial")
+                self.failed_rules.append(rule)

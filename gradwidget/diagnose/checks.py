@@ -13,17 +13,20 @@ from gradwidget.rules import all_rules
 def checks(facts: Facts, findings: Sequence[Finding], verdict: Verdict, gaps: Gaps) -> tuple[Check, ...]:
     alarms = [each for each in findings if each.severity != "note" or each.code == "not-learning"]
     failed = {all_rules()[each.code].area: each.title for each in alarms[::-1]}
+    broken = {all_rules()[code].area: code for code in gaps.failed_rules}
 
     def check(area: Area, is_seen: object, sound: str, unseen: str) -> Check:
         if area in failed:
             return Check(area, "failed", f"{failed[area]}.")
         if gaps.hide_evidence:
             return Check(area, "not checked", "Part of the run could not be observed.")
+        if area in broken:
+            return Check(area, "not checked", f"The check for `{broken[area]}` failed.")
         return Check(area, "passed", sound) if is_seen else Check(area, "not checked", unseen)
 
     has_gradients = any(not each.failed for each in facts.trace.passes) and (facts.failure or not verdict.doubt)
     seen = learning.check(facts)
-    if seen.state != "failed" and ("learning" in failed or gaps.hide_evidence):
+    if seen.state != "failed" and ("learning" in failed | broken or gaps.hide_evidence):
         seen = check("learning", False, "", "")
     return (
         check("gradients", has_gradients, "No fault was found in the gradients.", verdict.doubt or "Backward failed."),

@@ -4,7 +4,7 @@ from gradwidget.analysis import errors
 from gradwidget.rules import all_rules, known_codes
 from gradwidget.rules._base import Rule
 
-# The folders of `rules`, by what the user sees.
+# The groups of rules, by what the user sees.
 _SEEN = {
     "no_graph": "Backward says that a tensor does not require grad, or a gradient is None",
     "graph_lifetime": "Backward fails on its second call or after a change in place, or memory grows",
@@ -21,7 +21,7 @@ _SEEN = {
 def _groups() -> dict[str, list[Rule]]:
     groups: dict[str, list[Rule]] = {seen: [] for seen in _SEEN.values()}
     for _, rule in sorted(all_rules().items()):
-        groups[_SEEN[rule.check.__module__.split(".")[-2]]].append(rule)
+        groups[_SEEN[rule.group]].append(rule)
     return groups
 
 

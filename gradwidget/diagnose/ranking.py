@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Collection
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from gradwidget.analysis.errors import NOTHING_TO_UNSCALE
 from gradwidget.analysis.facts import Facts
@@ -22,6 +23,9 @@ class Cause(NamedTuple):
     diagnosis: Diagnosis
     leaves: frozenset[int]  # all that it has to do with
 
+    def changed(self, **changes: Any) -> "Cause":
+        return self._replace(diagnosis=replace(self.diagnosis, **changes))
+
 
 def root_causes(facts: Facts, gaps: Gaps, ignore: Collection[str]) -> tuple[list[Cause], list[Cause]]:
     """Those to show and those that the user silenced. A silenced finding hides none that is shown."""
@@ -30,22 +34,26 @@ def root_causes(facts: Facts, gaps: Gaps, ignore: Collection[str]) -> tuple[list
     symptoms: list[Cause] = []
     for cause in sorted(_run_rules(facts, gaps), key=_rank):
         is_silenced = _is_silenced(facts, cause, ignore)
-        is_last_resort = cause.rule.stage is Stage.UNEXPLAINED
+        earlier = [*shown, *silenced] if is_silenced or cause.rule.stage is Stage.UNEXPLAINED else shown
         if cause.rule.code == "not-learning" and any(each.diagnosis.severity != "note" for each in shown):
             continue  # it stands only where no cause is known
-        if not is_silenced and (behind := _cause_behind(cause, shown)):
-            cause.diagnosis.severity, cause.diagnosis.reason, cause.diagnosis.not_a_fix = "note", "", ""
-            cause.diagnosis.fix = f"This follows from the finding `{behind.rule.code}`. Repair that one first."
-            symptoms.append(cause)
-        elif not _follows_from(cause, [*shown, *silenced] if is_silenced or is_last_resort else shown):
+        if not _follows_from(cause, earlier):
             (silenced if is_silenced else shown).append(cause)
-    for _, diagnosis, _ in shown:
-        with gaps.guard("find the step"):
-            if diagnosis.severity == "error":
-                diagnosis.step = diagnosis.step or first_bad_step.of_failure(facts)
-            else:
-                diagnosis.step = diagnosis.step or first_bad_step.of_late_fault(facts, diagnosis.site, diagnosis.leaves)
-    return sorted([*shown, *symptoms], key=_rank), silenced
+        elif cause.rule.is_a_symptom and not is_silenced and (behind := _cause_behind(cause, shown)):
+            fix = f"This follows from the finding `{behind.rule.code}`. Repair that one first."
+            symptoms.append(cause.changed(severity="note", reason="", not_a_fix="", fix=fix))
+    return sorted([*(_dated(facts, gaps, each) for each in shown), *symptoms], key=_rank), silenced
+
+
+def _dated(facts: Facts, gaps: Gaps, cause: Cause) -> Cause:
+    diagnosis = cause.diagnosis
+    with gaps.guard("find the step"):
+        if diagnosis.severity == "error":
+            return cause.changed(step=diagnosis.step or first_bad_step.of_failure(facts))
+        return cause.changed(
+            step=diagnosis.step or first_bad_step.of_late_fault(facts, diagnosis.site, diagnosis.leaves)
+        )
+    return cause
 
 
 def _rank(cause: Cause) -> tuple[int, Stage]:
@@ -56,7 +64,7 @@ def _run_rules(facts: Facts, gaps: Gaps) -> list[Cause]:
     found: list[Cause] = []
     errors_only = gaps.hide_evidence  # a warning often rests on something that did not happen
     for rule in all_rules().values():
-        with gaps.guard(f"check for `{rule.code}`"):
+        with gaps.guard(f"check for `{rule.code}`", rule.code):
             diagnoses = [each for each in rule.check(facts) if each.severity == "error" or not errors_only]
             if any(each.rests_on_a_gap for each in diagnoses) and facts.has_hidden_path:
                 gaps.add_blind_spot(
@@ -64,18 +72,21 @@ def _run_rules(facts: Facts, gaps: Gaps) -> list[Cause]:
                     "from that value cannot be told. torch 2.4 and later show it."
                 )
                 diagnoses = [each for each in diagnoses if not each.rests_on_a_gap]
-            for each in diagnoses:
-                # Under a GradScaler, what is otherwise a silent fault raises.
-                if facts.error is NOTHING_TO_UNSCALE and facts.error in rule.messages and each.severity == "warning":
-                    each.severity = "error"
-                if each.may_start_later and each.severity == "warning":
-                    each.severity = "note"
-                    each.details += (
-                        " The run was cut short, and the code may start this part later, as it does after a warm-up. "
-                        "Let it make more steps to find out."
-                    )
-            found += [Cause(rule, each, _leaves_of(facts, each)) for each in diagnoses]
+            found += [Cause(rule, _weighed(facts, rule, each), _leaves_of(facts, each)) for each in diagnoses]
     return found
+
+
+def _weighed(facts: Facts, rule: Rule, diagnosis: Diagnosis) -> Diagnosis:
+    if diagnosis.severity != "warning":
+        return diagnosis
+    if facts.error is NOTHING_TO_UNSCALE and facts.error in rule.messages:
+        return replace(diagnosis, severity="error")  # under a GradScaler, what is otherwise a silent fault raises
+    if diagnosis.may_start_later:
+        return replace(diagnosis, severity="note").adding(
+            " The run was cut short, and the code may start this part later, as it does after a warm-up. "
+            "Let it make more steps to find out."
+        )
+    return diagnosis
 
 
 def _leaves_of(facts: Facts, diagnosis: Diagnosis) -> frozenset[int]:
@@ -92,13 +103,12 @@ def _follows_from(cause: Cause, earlier: list[Cause]) -> bool:
     # Any bug can spoil the course of the loss, so what is concluded from that course holds only where there is none.
     is_circumstantial = (diagnosis.stage or rule.stage) in _FROM_THE_COURSE_OF_THE_LOSS
     return bool(diagnosis.leaves and accounted_for.issuperset(diagnosis.leaves)) or any(
-        is_circumstantial or rule.code in each.rule.explains for each in _related_alarms(cause, earlier)
+        is_circumstantial or rule.code in each.rule.causes for each in _related_alarms(cause, earlier)
     )
 
 
 def _cause_behind(cause: Cause, shown: list[Cause]) -> Cause | None:
-    """A code that names the symptom stays in the report, as a note after the cause."""
-    return next((each for each in _related_alarms(cause, shown) if cause.rule.code in each.rule.symptoms), None)
+    return next((each for each in _related_alarms(cause, shown) if cause.rule.code in each.rule.causes), None)
 
 
 def _related_alarms(cause: Cause, others: list[Cause]) -> list[Cause]:

@@ -33,6 +33,9 @@ def verdict(
     if doubt:
         seen = f" {learning.check(facts).text}" if facts.is_interrupted and facts.histories else ""
         return Verdict("unknown", doubt + seen, doubt)
+    if gaps.failed_rules:
+        text = f"No fault was found, but gradwidget's own check for `{gaps.failed_rules[0]}` failed."
+        return Verdict("unknown", text)
     return _without_a_fault(facts, findings, parameters, waits)
 
 

@@ -1,10 +1,10 @@
 """What a rule is, what it is given, and what it returns."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from textwrap import dedent
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from gradwidget.analysis import errors as errors
 from gradwidget.analysis.errors import Message
@@ -12,11 +12,11 @@ from gradwidget.analysis.facts import Facts as Facts
 from gradwidget.data.finding import Severity
 from gradwidget.data.schema import Area, Mark
 from gradwidget.data.trace import BackwardPass, Site
-from gradwidget.fixes.editor import Editor as Editor
-from gradwidget.fixes.editor import need as need
-from gradwidget.fixes.editor import of_type as of_type
 from gradwidget.fixes.engine import Repair as Repair
 
+Group = Literal[
+    "no_graph", "graph_lifetime", "autograd_api", "mismatch", "numerics", "training", "update", "loss", "model"
+]
 Related = tuple[Site | None, str]
 
 
@@ -52,7 +52,7 @@ class Spot(NamedTuple):
     mark: Mark | None = None
 
 
-@dataclass(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Diagnosis:
     """A finding before it is tied to source text and graph. The severity "error" means: this is why the cell raised."""
 
@@ -62,7 +62,7 @@ class Diagnosis:
     patch: Repair | None = None  # makes the edits; it is called only if the finding is shown
     site: Site | None = None
     label: str = ""
-    related: list[Related] = field(default_factory=list)
+    related: Sequence[Related] = ()
     severity: Severity = "warning"
     symptom: str = ""  # for a warning; an error's symptom is the exception
     not_a_fix: str = ""
@@ -79,6 +79,9 @@ class Diagnosis:
     def sites(self) -> list[Site]:
         return [site for site in (self.site, *(site for site, _ in self.related)) if site]
 
+    def adding(self, details: str = "", *related: Related, fix: str = "") -> "Diagnosis":
+        return replace(self, details=self.details + details, related=[*self.related, *related], fix=self.fix + fix)
+
 
 Diagnoses = Iterator[Diagnosis]
 
@@ -86,6 +89,7 @@ Diagnoses = Iterator[Diagnosis]
 @dataclass(frozen=True, kw_only=True)
 class Rule:
     code: str
+    group: Group
     stage: Stage
     check: Callable[[Facts], Diagnoses]
     summary: str  # the cause in one general sentence
@@ -93,8 +97,8 @@ class Rule:
     rule_of_thumb: str
     example: str  # a diff from a broken program to the repaired one, which the tests run with `torch` and `nn`
     messages: Sequence[Message] = ()  # PyTorch's errors that it can be the cause of
-    explains: Sequence[str] = ()  # codes that it makes redundant, where they concern the same leaves or lines
-    symptoms: Sequence[str] = ()  # the same, for codes that then stay in the report as notes
+    causes: Sequence[str] = ()  # codes that follow from it, where they concern the same leaves or lines
+    is_a_symptom: bool = False  # people search for it by name, so it stays in the report as a note after its cause
     measures: Sequence[str] = ()  # operations whose operands get `Statistics`, in the first calls of each line
     arguments: str = ""  # for `%%gradcheck`, in the example
 
@@ -102,7 +106,7 @@ class Rule:
     def area(self) -> Area:
         if self.stage in (Stage.LOOP, Stage.OPTIMIZER, Stage.RATE) or self.code in _OF_THE_UPDATE:
             return "update"
-        return "learning" if self.check.__module__.split(".")[-2] in ("loss", "model", "update") else "gradients"
+        return "learning" if self.group in ("loss", "model", "update") else "gradients"
 
     def program(self, repaired: bool) -> str:
         lines = dedent(self.example).strip("\n").split("\n")
@@ -113,14 +117,12 @@ def raised_at(facts: Facts, label: str = "raised here") -> Related:
     return facts.failure.place.site if facts.failure else None, label
 
 
-def stalls_ddp(facts: Facts, diagnosis: Diagnosis) -> bool:
-    """Make a starved parameter the cause of DistributedDataParallel's error, if the cell raised that."""
+def as_stall_of_ddp(facts: Facts, diagnosis: Diagnosis, fix: str = "") -> Diagnosis:
+    """A starved parameter as the cause of DistributedDataParallel's error, if the cell raised that."""
     if facts.error is not errors.UNFINISHED_REDUCTION:
-        return False
-    diagnosis.severity = "error"
-    diagnosis.details += " DistributedDataParallel waits for every parameter's gradient, so the next step fails."
-    diagnosis.related.append(raised_at(facts))
-    return True
+        return diagnosis
+    why = " DistributedDataParallel waits for every parameter's gradient, so the next step fails."
+    return replace(diagnosis, severity="error").adding(why, raised_at(facts), fix=fix)
 
 
 def call_sites(stack: Sequence[Site], label: str = "called from here") -> list[Related]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from gradwidget.analysis.learning.course import Course
 from gradwidget.analysis.learning.histories import ModelHistory
+from gradwidget.analysis.learning.origins import called
 from gradwidget.analysis.learning.progress import Training
 from gradwidget.data.trace import Op, Site
 from gradwidget.data.wording import counted, listed, number
@@ -21,13 +22,6 @@ def once_for_each_line(diagnoses: Iterable[Diagnosis | None]) -> Diagnoses:
         if (line := each.site and each.site[:2]) not in seen:
             seen.add(line)
             yield each
-
-
-def called(facts: Facts, op: Op) -> str:
-    """For prose: one of torch's layers by its class, and a function by its name."""
-    is_layer = op.place.module is not None and op.place.is_through("forward")
-    kind = facts.trace.modules[op.place.module].kind if op.place.module is not None and is_layer else ""
-    return f"`{kind if kind and op.place.via.startswith((kind, 'Sequential')) else facts.names.operation(op)}`"
 
 
 def layer_name(facts: Facts, op: Op) -> str:

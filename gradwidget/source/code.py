@@ -148,7 +148,8 @@ class Code:
     def is_discarded(self, site: Site | None, at_once: bool = False) -> bool:
         """Whether the statement keeps no result. `at_once`: nothing in it uses this expression's result either."""
         node = self.node_at(site) if site else None
-        return node is not None and isinstance(self.parent(node) if at_once else self.statement(node), ast.Expr)
+        holder = node and (self.parent(node) if at_once and isinstance(node, ast.expr) else self.statement(node))
+        return isinstance(holder, ast.Expr)
 
     def name_at(self, site: Site) -> str:
         """Of the function, the method or the attribute."""

@@ -55,6 +55,14 @@ class Dataflow:
         found = walk((key for key in starts if key in ops), lambda at: [key for key in inputs[at] if enter(ops[key])])
         return map(ops.__getitem__, found)
 
+    def takers(self, op: Op) -> list[Op]:
+        """What computes with a value, behind any views, casts and dropout."""
+
+        def hands_on(each: Op) -> bool:
+            return is_a(each.name, "view", "cast", "dropout", "handle")
+
+        return [each for each in self.downstream([op.id], hands_on) if not hands_on(each)]
+
     def downstream(self, starts: Iterable[int], leave: Callable[[Op], bool], before: float = math.inf) -> Iterator[Op]:
         """What is made from the starts before a moment, going on only from those that `leave` accepts."""
         first = set(starts)

@@ -53,3 +53,10 @@ def _found_in_source(facts: Facts, found: Site, first_use: Op) -> Site:
     """Those makers run unseen even in a watched cell, so there the source is all that could ever show them."""
     is_watched = any(each.file == found.file for each in first_use.place.stack[-1:])
     return found._replace(guessed=not is_watched)
+
+
+def called(facts: Facts, op: Op) -> str:
+    """For prose: one of torch's layers by its class, and a function by its name."""
+    is_layer = op.place.module is not None and op.place.is_through("forward")
+    kind = facts.trace.modules[op.place.module].kind if op.place.module is not None and is_layer else ""
+    return f"`{kind if kind and op.place.via.startswith((kind, 'Sequential')) else facts.names.operation(op)}`"

@@ -37,6 +37,7 @@ def check(facts: Facts) -> Diagnoses:
 
 RULE = Rule(
     code="autograd-error",
+    group="autograd_api",
     stage=Stage.UNEXPLAINED,
     check=check,
     summary="Autograd raised an error whose cause lies where gradwidget could not see.",

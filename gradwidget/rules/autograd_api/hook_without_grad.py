@@ -1,10 +1,9 @@
-import ast
 from functools import partial
 
 from gradwidget.analysis.graph import no_graph
 from gradwidget.analysis.graph.cuts import BlockedGradient
-from gradwidget.data.trace import Site
-from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Stage, errors, of_type
+from gradwidget.fixes.builders.hook_without_grad import guard
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage, errors
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -18,7 +17,7 @@ def check(facts: Facts) -> Diagnoses:
     fix = f"To get its gradient, call `{name}.requires_grad_()` before the rest of the forward pass uses it."
     patch = None
     if isinstance(cause, BlockedGradient):
-        patch = partial(_guard, site) if cause.cut.switch and facts.trace.passes else None
+        patch = partial(guard, site) if cause.cut.switch and facts.trace.passes else None
         origin = cause.cut.site
         because = "It was computed with grad mode off" if cause.cut.switch else "It was cut from the graph on the way"
         fix = f"If this also runs in evaluation, guard it with `if {name}.requires_grad:`. Otherwise mend the cut."
@@ -38,13 +37,9 @@ def check(facts: Facts) -> Diagnoses:
     )
 
 
-def _guard(site: Site | None, edit: Editor) -> None:
-    statement = of_type(edit.statement(site), ast.Expr)
-    edit.enclose([statement], f"if {edit.text(edit.operand(site))}.requires_grad:")
-
-
 RULE = Rule(
     code="hook-without-grad",
+    group="autograd_api",
     stage=Stage.GRAPH,
     check=check,
     summary="A hook or `retain_grad` is put on a tensor that needs no gradient.",

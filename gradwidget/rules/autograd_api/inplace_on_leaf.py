@@ -1,16 +1,12 @@
-import ast
-import itertools
 from functools import partial
 
 from gradwidget.data.trace import Op, Place
-from gradwidget.fixes import order
+from gradwidget.fixes.builders.inplace_on_leaf import without_grad
 from gradwidget.fixes.calls import without_argument
 from gradwidget.fixes.in_place import out_of_place
-from gradwidget.fixes.updates import no_grad
 from gradwidget.rules._base import (
     Diagnoses,
     Diagnosis,
-    Editor,
     Facts,
     Repair,
     Rule,
@@ -18,10 +14,8 @@ from gradwidget.rules._base import (
     Stage,
     call_sites,
     errors,
-    need,
     raised_at,
 )
-from gradwidget.source.calls import called_name, mentions
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -82,7 +76,7 @@ def _remedy(facts: Facts, place: Place, leaf: Op | None, operands: list[Op]) -> 
     is_in_forward = any(site.function.endswith("forward") for site in place.stack) or place.module is not None
     if is_an_update or not (brings_a_graph or (is_in_forward and not is_a_weight)):
         fix = "To set or update the values, put the line under `with torch.no_grad():`. Prefer that to `.data`, which "
-        return fix + "also works, but turns off the check that protects your gradients.", partial(_without_grad, place)
+        return fix + "also works, but turns off the check that protects your gradients.", partial(without_grad, place)
     if is_a_weight:
         fix = "If the loss should depend on what goes in here, compute a new tensor and use that in place of the "
         return fix + "weight. If the line only sets the weight, put it under `with torch.no_grad():`.", None
@@ -93,31 +87,9 @@ def _remedy(facts: Facts, place: Place, leaf: Op | None, operands: list[Op]) -> 
     return fix, partial(out_of_place, place)
 
 
-def _without_grad(place: Place, edit: Editor) -> None:
-    """With the changes in place that follow it, which the error kept from running."""
-    first = edit.statement(place.site)
-    need(_changes_in_place(first) and not place.is_through("forward"))
-    rest = order.after(edit, first)
-    run = [first, *itertools.takewhile(_changes_in_place, rest)]
-    later = [each for each in rest[len(run) - 1 :] if _changes_in_place(each) and mentions(each, "grad")]
-    need(not any(isinstance(each, ast.AugAssign) for each in later))
-    is_like_the_first = [
-        isinstance(each, type(first)) and (mentions(each, "grad")) == (mentions(first, "grad")) for each in run
-    ]
-    edit.enclose(run[: max(at for at, is_like in enumerate(is_like_the_first) if is_like) + 1], no_grad(edit, first))
-
-
-def _changes_in_place(statement: ast.stmt) -> bool:
-    match statement:
-        case ast.AugAssign() | ast.Assign(targets=[ast.Subscript(), *_]):
-            return True
-        case ast.Expr(value=ast.Call() as call):
-            return called_name(call).endswith("_")
-    return False
-
-
 RULE = Rule(
     code="inplace-on-leaf",
+    group="autograd_api",
     stage=Stage.GRAPH,
     check=check,
     summary="A leaf that requires grad, or a view that forbids it, is changed in place.",

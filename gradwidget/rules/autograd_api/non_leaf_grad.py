@@ -1,10 +1,11 @@
 import re
+from dataclasses import replace
 
 from gradwidget.analysis import errors, failure
 from gradwidget.analysis.graph import backward_graph
 from gradwidget.data.trace import Op, Site
+from gradwidget.fixes.builders import non_leaf_grad
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Related, Rule, Spot, Stage, raised_at
-from gradwidget.rules.autograd_api import _non_leaf_patch
 from gradwidget.source.definitions import Definitions
 
 
@@ -24,13 +25,17 @@ def check(facts: Facts) -> Diagnoses:
         related = [(read.place.site, "reads `.grad`, and gets None")]
         diagnosis = _diagnose(facts, tensor, name, "its `.grad` stays None", related, read)
         if source := _recomputed_from(facts, tensor):
-            diagnosis.site, diagnosis.label, diagnosis.related = *related[0], []
-            diagnosis.details = (
-                f"`{name}` is computed anew from `{source}` at every call, as after pruning or a weight norm."
+            diagnosis = replace(
+                diagnosis,
+                site=related[0][0],
+                label=related[0][1],
+                related=[],
+                details=f"`{name}` is computed anew from `{source}` at every call, as after pruning or a weight norm.",
+                fix=f"Read `{source}.grad`.",
+                patch=None,
             )
-            diagnosis.fix, diagnosis.patch = f"Read `{source}.grad`.", None
         if failure.raised_on(facts.trace, facts.routes, read):
-            diagnosis.severity = "error"
+            diagnosis = replace(diagnosis, severity="error")
         yield diagnosis
     if not any(
         failure.raised_on(facts.trace, facts.routes, read) for read, _ in facts.timeline.reads[-failure.RECENT :]
@@ -46,9 +51,9 @@ def _read_unseen(facts: Facts) -> Diagnoses:
         if variable.seq >= 0 and variable.name in (name, re.sub(r"\[(\d+)\]", r".\1", name)):
             read = raised_at(facts, "reads `.grad`, and gets None")
             diagnosis = _diagnose(facts, None, name, "its `.grad` stays None", [read])
-            diagnosis.severity, diagnosis.site = "error", facts.guess.assignment(variable.name)
+            diagnosis = replace(diagnosis, severity="error", site=facts.guess.assignment(variable.name))
             if diagnosis.site is None:
-                diagnosis.site, diagnosis.label = read
+                diagnosis = replace(diagnosis, site=read[0], label=read[1])
             yield diagnosis
 
 
@@ -71,8 +76,7 @@ def _refused(facts: Facts, message: str) -> Diagnosis:
     if tensor and "optimize" not in message:
         name = facts.code.operand(site) or name
     diagnosis = _diagnose(facts, tensor, name, effect, [raised_at(facts, "needs a leaf")])
-    diagnosis.severity = "error"
-    return diagnosis
+    return replace(diagnosis, severity="error")
 
 
 def _converted_parameters(facts: Facts) -> Diagnoses:
@@ -90,9 +94,12 @@ def _converted_parameters(facts: Facts) -> Diagnoses:
                 value = Definitions(facts).attribute(variable.module, variable.name.rpartition(".")[2])
                 effect, site = "the module does not count it as a parameter", facts.code.site(value) if value else None
                 diagnosis = _diagnose(facts, tensor, variable.name, effect, [], site=site)
-                diagnosis.details += " The optimizer was never given it, so it keeps its initial value."
-                diagnosis.symptom = f"`{variable.name}` never changes."
-                diagnosis.leaves, diagnosis.reason = list(leaves), f"only a copy of it is kept, as `{variable.name}`"
+                diagnosis = replace(
+                    diagnosis,
+                    symptom=f"`{variable.name}` never changes.",
+                    leaves=list(leaves),
+                    reason=f"only a copy of it is kept, as `{variable.name}`",
+                ).adding(" The optimizer was never given it, so it keeps its initial value.")
                 yield diagnosis
 
 
@@ -109,7 +116,7 @@ def _diagnose(
     made = (
         f"the result of `{facts.code.expression(site)}`" if tensor and tensor.name != "input" else "a computed tensor"
     )
-    fix, patch = _non_leaf_patch.remedy(facts, tensor, name, site, read)
+    fix, patch = non_leaf_grad.remedy(facts, tensor, name, site, read)
     backward = facts.flow.pass_after(tensor.id) if tensor else None
     return Diagnosis(
         title=f"`{name}` is not a leaf, so {effect}",
@@ -138,6 +145,7 @@ def _made_at(facts: Facts, tensor: Op | None) -> Site | None:
 
 RULE = Rule(
     code="non-leaf-grad",
+    group="autograd_api",
     stage=Stage.SETUP,
     check=check,
     summary="A computed tensor is treated as a leaf.",
@@ -145,7 +153,7 @@ RULE = Rule(
     "not. Backward fills in `.grad` on leaves only, and only leaves can be optimised.",
     rule_of_thumb="Make `requires_grad` the last thing that you do to a tensor that should learn.",
     messages=[errors.NON_LEAF, errors.NON_LEAF_READ, errors.NONE_USED],
-    explains=["grad-read-at-wrong-time", "state-carried-over"],
+    causes=["grad-read-at-wrong-time", "state-carried-over"],
     example="""
       - w = torch.randn(3, requires_grad=True) * 0.01
       + w = (torch.randn(3) * 0.01).requires_grad_()

@@ -1,12 +1,8 @@
-import ast
 import math
 from functools import partial
 
-from gradwidget.data.trace import BackwardPass
-from gradwidget.fixes import order
-from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Repair, Rule, Spot, Stage, errors, need
-from gradwidget.source.calls import called_name
-from gradwidget.source.code import text
+from gradwidget.fixes.builders.non_scalar_backward import reduce
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Repair, Rule, Spot, Stage, errors
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -19,7 +15,7 @@ def check(facts: Facts) -> Diagnoses:
     what = f"`{name}` has the shape {list(backward.shape)}, so there is one gradient for each of its elements."
     trains = backward.accumulates and any(map(facts.is_a_weight, backward.reached | facts.timeline.held))
     fix = f"Reduce it first: `{name}.mean()` for a loss, or `{name}.sum()` for the derivative of each sample."
-    patch: Repair | None = partial(_reduce, backward, ".mean()" if trains else ".sum()")
+    patch: Repair | None = partial(reduce, backward, ".mean()" if trains else ".sum()")
     if "real scalar" in failure.message:
         title = f"`{name}` is complex, and backward needs a real number"
         what = "A complex loss has no direction of descent."
@@ -40,27 +36,9 @@ def check(facts: Facts) -> Diagnoses:
     )
 
 
-def _reduce(backward: BackwardPass, reduction: str, edit: Editor) -> None:
-    """Later lines that take it for one number, as `loss.item()` does, get the reduced value too."""
-    call = edit.call(backward.place.site, "backward", "grad")
-    need(backward.place.via in ("Tensor.backward", "grad") and len(backward.roots) <= 1)
-    loss = edit.operand(call) if backward.accumulates else need(edit.argument(call, "outputs", 0))
-    need(not isinstance(loss, (ast.List, ast.Tuple)))
-    uses = order.uses_of(text(loss), edit.code.scope(call)) if isinstance(loss, ast.Name) else [loss]
-    holders = [edit.code.parent(each) for each in uses if each is not loss]
-    as_a_number = [each for each in holders if getattr(each, "attr", called_name(need(each))) in ("item", "float")]
-    as_a_number += [each for each in holders if isinstance(each, ast.FormattedValue) and each.format_spec]
-    value = edit.definitions.origin(loss) if isinstance(loss, ast.Name) else None
-    if value and len(as_a_number) == len(holders) and edit.code.scope(value) is edit.code.scope(call):
-        edit.append(value, reduction)
-        return
-    need(not any(isinstance(each, ast.Return) for each in holders))
-    for use in (each for each in uses if each is loss or edit.code.parent(each) in as_a_number):
-        edit.append(use, reduction)
-
-
 RULE = Rule(
     code="non-scalar-backward",
+    group="autograd_api",
     stage=Stage.GRAPH,
     check=check,
     summary="Backward is started from a tensor of several elements.",

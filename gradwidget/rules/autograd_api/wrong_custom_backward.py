@@ -1,13 +1,14 @@
 import json
 import re
+from dataclasses import replace
 from functools import partial
 
 from gradwidget.analysis.failure import custom_backward
 from gradwidget.analysis.graph import backward_graph
 from gradwidget.data.trace import BackwardGraph, BackwardPass, Failure, FunctionCall, Site
 from gradwidget.data.wording import number
+from gradwidget.fixes.builders import wrong_custom_backward
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, errors, raised_at
-from gradwidget.rules.autograd_api import _custom_backward_patch
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -30,8 +31,7 @@ def check(facts: Facts) -> Diagnoses:
             "Derive the formula again. Multiply by the incoming gradient, and sum over all that an input feeds.",
         )
         if surrogate:
-            diagnosis.severity, diagnosis.fix = "note", "Nothing, if that is what you meant."
-            diagnosis.details += (
+            diagnosis = replace(diagnosis, severity="note", fix="Nothing, if that is what you meant.").adding(
                 " Its forward is a step function or the identity, so this looks like a deliberate surrogate."
             )
         yield diagnosis
@@ -61,17 +61,16 @@ def _refused(facts: Facts, message: str, backward: BackwardPass | None) -> Diagn
         what += " A missing `return` counts as one value." * (counts[2] == "1")
         fix = f"Return {counts[1]} values, in the order of the arguments, with None for those that need no gradient."
         edges = graph.edges[nodes[0]] if nodes else ()
-        patch = partial(_custom_backward_patch.count, site, edges, int(counts[1]), int(counts[2]))
+        patch = partial(wrong_custom_backward.count, site, edges, int(counts[1]), int(counts[2]))
     elif shapes := re.search(r"index (\d+) - got (\[.*?\]) but expected shape compatible with (\[.*?\])", message):
         title = f"`{name}.backward` returns a gradient of the wrong shape"
         what = f"Argument {int(shapes[1]) + 1} has the shape {shapes[3]}, and its gradient has the shape {shapes[2]}."
         fix = "Give each gradient the shape of its argument, and check the order in which you return them."
-        patch = partial(_custom_backward_patch.shape, site, int(shapes[1]), *map(json.loads, shapes.groups()[1:]))
+        patch = partial(wrong_custom_backward.shape, site, int(shapes[1]), *map(json.loads, shapes.groups()[1:]))
     diagnosis = _about(facts, call, title, what, fix, site)
-    diagnosis.patch = patch
-    diagnosis.severity, diagnosis.related = "error", [*diagnosis.related, raised_at(facts)]
-    diagnosis.spot = Spot(backward, nodes[:1])
-    return diagnosis
+    return replace(diagnosis, patch=patch, severity="error", spot=Spot(backward, nodes[:1])).adding(
+        "", raised_at(facts)
+    )
 
 
 def _raised(facts: Facts, failure: Failure, kind: str) -> Diagnoses:
@@ -89,10 +88,12 @@ def _raised(facts: Facts, failure: Failure, kind: str) -> Diagnoses:
         what = "Autograd runs a `backward` with grad mode off, so what is computed in it has no graph."
         fix = "Recompute under `with torch.enable_grad():`, from an input that is `.detach().requires_grad_()`."
     diagnosis = _about(facts, facts.calls.get(backward.graph.seqs[node]), title, what, fix, site)
-    diagnosis.patch = partial(_custom_backward_patch.record_inside, site) if facts.error is errors.NO_GRAPH else None
+    diagnosis = replace(
+        diagnosis, patch=partial(wrong_custom_backward.record_inside, site) if facts.error is errors.NO_GRAPH else None
+    )
     if any(each.function == site.function for each in failure.place.stack):
-        diagnosis.site, diagnosis.label = failure.place.site, "raised here"
-    diagnosis.severity, diagnosis.spot = "error", Spot(backward, [node])
+        diagnosis = replace(diagnosis, site=failure.place.site, label="raised here")
+    diagnosis = replace(diagnosis, severity="error", spot=Spot(backward, [node]))
     yield diagnosis
 
 
@@ -117,15 +118,21 @@ def _returns_none(facts: Facts) -> Diagnoses:
                     f"That argument is the only way back to {group}, so `.grad` stays None.",
                     "Return a gradient in that argument's position.",
                 )
-                diagnosis.leaves, diagnosis.reason = sorted(leaves), f"`{call.name}.backward` returns None for it"
-                diagnosis.spot = Spot(backward, [node])
-                if _custom_backward_patch.inner_derivative(facts.code, call.backward):
-                    diagnosis.details += (
+                diagnosis = replace(
+                    diagnosis,
+                    leaves=sorted(leaves),
+                    reason=f"`{call.name}.backward` returns None for it",
+                    spot=Spot(backward, [node]),
+                )
+                if wrong_custom_backward.inner_derivative(facts.code, call.backward):
+                    diagnosis = replace(
+                        diagnosis,
+                        fix="Compute what you differentiate under `with torch.enable_grad():`.",
+                        patch=partial(wrong_custom_backward.record_inside, call.backward),
+                    ).adding(
                         " It calls `autograd.grad`, and a `backward` runs with grad mode off: what is computed in it "
                         "has no graph, and setting `requires_grad` on the result brings none back."
                     )
-                    diagnosis.fix = "Compute what you differentiate under `with torch.enable_grad():`."
-                    diagnosis.patch = partial(_custom_backward_patch.record_inside, call.backward)
                 yield diagnosis
 
 
@@ -153,6 +160,7 @@ def _leaves_behind(facts: Facts, call: FunctionCall) -> set[int]:
 
 RULE = Rule(
     code="wrong-custom-backward",
+    group="autograd_api",
     stage=Stage.GRAPH,
     check=check,
     summary="A custom `autograd.Function` returns the wrong number, shape or value of gradients.",
@@ -160,7 +168,7 @@ RULE = Rule(
     "shapes of the results, but never their values; gradwidget's option `numeric` does that.",
     rule_of_thumb="One result for each argument of `forward`, in the same order and shape; then check it numerically.",
     messages=[errors.BAD_BACKWARD],
-    explains=["zero-gradient"],
+    causes=["zero-gradient"],
     arguments="--numeric",
     example="""
         class Cube(torch.autograd.Function):

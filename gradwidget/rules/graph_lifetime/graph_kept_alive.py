@@ -1,8 +1,5 @@
-import ast
 import bisect
-import itertools
 import math
-import re
 from functools import partial
 from typing import NamedTuple
 
@@ -10,14 +7,11 @@ from gradwidget.analysis.graph.dataflow import TENSORS
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import GraphContainer, Op, Site
 from gradwidget.data.wording import counted
-from gradwidget.fixes import order
-from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Stage, call_sites, need, of_type
-from gradwidget.source.calls import called_name, last_name
-from gradwidget.source.code import text
-from gradwidget.source.routes import Stack, parameters_of
+from gradwidget.fixes.builders.graph_kept_alive import store_numbers, take_in_numbers
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage, call_sites
+from gradwidget.source.readings import stored_at
 
 FEWEST = 5  # graphs, before keeping them is a habit and not a handful of results
-_ARITHMETIC = {"append", "print", "len", "sum", "min", "max", "round", "float", "plot", "format", "mean"}
 _SYMPTOM = "Memory grows with every step."
 
 
@@ -53,7 +47,7 @@ def _running_totals(facts: Facts) -> Diagnoses:
                 details=f"`{name}` takes in a tensor that is still in the graph, {counted(rounds, 'time')} in a row. "
                 "It holds on to all of those graphs, and no backward pass ever uses it.",
                 fix="Add `.item()` or `.detach()` to the value that you take in. In evaluation, use `torch.no_grad()`.",
-                patch=partial(_take_in_numbers, last),
+                patch=partial(take_in_numbers, last),
                 site=site,
                 label="takes in the value with its whole graph",
                 related=call_sites(last.place.stack),
@@ -106,13 +100,13 @@ def _container(facts: Facts, container: GraphContainer) -> Diagnoses:
     if len({bisect.bisect_right(marks, seq) for seq in seqs}) < FEWEST and not _are_evaluations(facts, makers):
         return
     maker = makers[-1] if makers else None
-    site = _stored_at(facts, container, maker)
+    site = stored_at(facts, container, maker)
     yield Diagnosis(
         title=f"`{container.name}` keeps the graph of every step alive",
         details=f"`{container.name}` has {counted(container.size, 'item')}, and holds tensors that are still in their "
         "graphs. None of those graphs can be freed.",
         fix="Store `.item()` for a number, or `.detach()` for a tensor. In evaluation, use `torch.no_grad()`.",
-        patch=partial(_store_numbers, container, makers, site),
+        patch=partial(store_numbers, container, makers, site),
         site=site,
         label="stores the value with its whole graph",
         related=[(maker.place.site if maker else None, "made here")],
@@ -132,109 +126,9 @@ def _are_evaluations(facts: Facts, makers: list[Op]) -> bool:
     return any(op.place.in_eval_mode for op in last) and set(first).isdisjoint(last)
 
 
-def _stored_at(facts: Facts, container: GraphContainer, maker: Op | None) -> Site | None:
-    code, routes = facts.code, facts.routes
-    key = container.name.rpartition("['")[2].removesuffix("']") if container.name.endswith("']") else None
-    stores = [each for each in routes.stores_to(container.name) if each.key in (None, key) or key is None]
-    stores = [
-        each for each in stores if not each.replaces or isinstance(each.value, (ast.ListComp, ast.DictComp, ast.Call))
-    ]
-    fed = [each for each in stores if maker and routes.feeds(maker.place.stack, each.value)]
-    adding = [each for each in stores if not each.replaces]
-    if chosen := [each for each in fed if not each.replaces] or (fed if len(adding) != 1 else []):
-        return code.site(chosen[-1].statement)
-    candidates = adding if len(adding) == 1 else stores
-    return facts.guess.site(candidates[0].statement) if len(candidates) == 1 else None
-
-
-def _take_in_numbers(total: Op, edit: Editor) -> None:
-    facts, node = edit.facts, edit.node(total.place.site)
-    statement = edit.statement(node)
-    target = statement.target if isinstance(statement, ast.AugAssign) else edit.assignment(statement).targets[0]
-    value = of_type(getattr(statement, "value", None), ast.expr)
-    later = facts.flow.downstream([total.id], lambda op: op.requires_grad)
-    need(
-        not any(
-            "backward" in map(called_name, ast.walk(edit.statement(op.place.site))) for op in later if op.place.site
-        )
-    )
-    if isinstance(node, ast.BinOp):
-        value = need([each for each in (node.left, node.right) if not order.uses_of(text(target), each)])[0]
-    elif not isinstance(statement, ast.AugAssign) and total.name != "__setitem__":
-        edit.append(value, ".detach()")
-        return
-    taken = need([op for op in facts.flow.operands(total) if op.requires_grad and op.place.site != total.place.site])[
-        -1
-    ]
-    is_scalar = all(math.prod(op.shape) == 1 for op in (taken, total))
-    _cut_off(edit, value, taken, total.place.stack, text(target) if is_scalar else "")
-
-
-def _store_numbers(container: GraphContainer, makers: list[Op], site: Site | None, edit: Editor) -> None:
-    statement = edit.statement(site)
-    is_stored = isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Subscript)
-    stored = edit.assignment(statement).value if is_stored else need(edit.call(statement).args)[-1]
-    parts = _parts(stored)
-    for maker in {op.place.stack: op for op in need(makers)}.values():
-        fed = [each for each in parts if edit.facts.routes.feeds(maker.place.stack, each)]
-        is_scalar = math.prod(maker.shape) == 1 and parts == [stored]
-        for part in need([each for each in fed if called_name(each) not in ("item", "detach", "float")]):
-            _cut_off(edit, part, maker, (), container.name if is_scalar else "")
-
-
-def _parts(stored: ast.expr) -> list[ast.expr]:
-    """The values in a tuple, a dict or a record, which is made by a class."""
-    if isinstance(stored, ast.Call) and (called_name(stored)[:1].isupper() or called_name(stored) == "dict"):
-        return [*stored.args, *(each.value for each in stored.keywords)]
-    return getattr(stored, "elts", None) or getattr(stored, "values", None) or [stored]
-
-
-def _cut_off(edit: Editor, value: ast.expr, source: Op, stack: Stack, numbers: str) -> None:
-    """`numbers` names what keeps the values, if these have one entry each. A helper may be given numbers as well."""
-    facts, scope = edit.facts, edit.code.scope(value)
-    if order.reads(value) & (set(parameters_of(scope)) - {"self"}):
-        inputs = facts.flow.in_graph([source.id])[::-1]
-        is_a_hook = not stack and not facts.routes.calls_of(getattr(scope, "name", ""))
-        if not is_a_hook and (
-            outer := next((op for op in inputs if not edit.frames.node_in(op.place.stack, scope)), None)
-        ):
-            calls = [edit.call(stack[1])] if stack[1:] else facts.routes.calls_of(getattr(scope, "name", ""))
-            given = [each for call in calls for each in (*call.args, *(one.value for one in call.keywords))]
-            value, *others = need([each for each in given if facts.routes.feeds(outer.place.stack, each)])
-            need(not others and not isinstance(value, (ast.Dict, ast.List, ast.Tuple, ast.Starred)))
-            numbers = numbers if math.prod(outer.shape) == 1 and not _calls_a_method(scope) else ""
-    if called_name(value) not in ("detach", "item"):
-        edit.append(value, ".item()" if numbers and _only_does_arithmetic(edit, numbers) else ".detach()")
-
-
-def _calls_a_method(function: ast.AST) -> bool:
-    return bool({called_name(each) for each in ast.walk(function)} - _ARITHMETIC - {""})
-
-
-def _only_does_arithmetic(edit: Editor, name: str) -> bool:
-    """Whether no line treats what is kept under this name as a tensor."""
-    last = re.split(r"\[", name)[0].rpartition(".")[2]
-    nodes = (node for tree in edit.code.trees() for node in ast.walk(tree))
-    for use in (each for each in nodes if getattr(each, "id", getattr(each, "attr", "")) == last):
-        around = list(itertools.takewhile(lambda each: not isinstance(each, ast.stmt), edit.code.ancestors(use)))
-        statement = edit.statement(use)
-        methods = {each.attr for each in around if isinstance(each, ast.Attribute)} - {"append"}
-        is_stored_back = isinstance(statement, ast.Assign) and last in map(last_name, ast.walk(statement.targets[0]))
-        is_handed_on = isinstance(statement, (ast.Assign, ast.Return, ast.For)) and not is_stored_back
-        is_handed_on &= not any(isinstance(each, ast.FormattedValue) for each in around)
-        calls = {called_name(each) for each in around if isinstance(each, ast.Call)}
-        if (
-            methods
-            or is_handed_on
-            or calls - _ARITHMETIC
-            or any(isinstance(each, ast.comprehension) for each in around)
-        ):
-            return False
-    return True
-
-
 RULE = Rule(
     code="graph-kept-alive",
+    group="graph_lifetime",
     stage=Stage.SIDE_EFFECTS,
     check=check,
     summary="Every step's graph stays in memory, because a tensor from it is kept.",

@@ -1,8 +1,8 @@
 from gradwidget.analysis.graph import backward_graph
 from gradwidget.analysis.training.turns import REPEATED
 from gradwidget.data.operations import is_a
+from gradwidget.fixes.builders import reuse_by_two_losses, reuse_in_a_loop
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, errors, raised_at
-from gradwidget.rules.graph_lifetime import _reuse_by_two_losses, _reuse_in_a_loop
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -19,10 +19,10 @@ def check(facts: Facts) -> Diagnoses:
     fix, patch = "Add the losses and call backward once, or compute it again for the second.", None
     if in_loop:
         what = f"{subject} was computed once, before the first of these steps, and each of them goes back through it."
-        fix, patch = _reuse_in_a_loop.remedy(facts, found)
+        fix, patch = reuse_in_a_loop.remedy(facts, found)
         not_a_fix = "`retain_graph=True`. Every step would go through the graph of the old weights."
     elif earlier:
-        fix, patch = _reuse_by_two_losses.remedy(facts, found, earlier)
+        fix, patch = reuse_by_two_losses.remedy(facts, found, earlier)
         behind = backward_graph.leaves_below(backward.graph, found.nodes)
         not_a_fix *= any(earlier.id < each.id < backward.id and each.held & behind for each in facts.timeline.updates)
     elif not backward.previous_seq:
@@ -73,7 +73,7 @@ def _kept_by_retain_graph(facts: Facts) -> Diagnoses:
         )
         if leaves and (found := facts.second_backwards.of(second, nodes)).carried is False:
             subject = f"`{found.name}`" if found.name else "Part of the forward pass"
-            fix, patch = _reuse_in_a_loop.remedy(facts, found)
+            fix, patch = reuse_in_a_loop.remedy(facts, found)
             yield Diagnosis(
                 title=f"{subject} is computed once, and later steps train on that old value",
                 details=f"{subject} was computed from {facts.names.group(leaves)} before an update. "
@@ -92,6 +92,7 @@ def _kept_by_retain_graph(facts: Facts) -> Diagnoses:
 
 RULE = Rule(
     code="graph-reused",
+    group="graph_lifetime",
     stage=Stage.GRAPH,
     check=check,
     summary="Something that was computed once is backpropagated twice.",

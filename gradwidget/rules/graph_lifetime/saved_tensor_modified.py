@@ -1,11 +1,12 @@
+from dataclasses import replace
 from functools import partial
 
 from gradwidget.analysis import errors, failure
 from gradwidget.analysis.graph import backward_graph
 from gradwidget.analysis.regions import overlap
 from gradwidget.data.trace import BackwardPass, Op, OptimizerStep, Saved
+from gradwidget.fixes.builders.saved_tensor_modified import spare_the_saved, stale_slots, step_out_of_the_way
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, call_sites, raised_at
-from gradwidget.rules.graph_lifetime._saved_tensor_patch import spare_the_saved, stale_slots, step_out_of_the_way
 
 _DATA = "writing through `.data`. The error goes away, and backward silently computes with the wrong numbers."
 
@@ -45,32 +46,44 @@ def _raised(facts: Facts, backward: BackwardPass) -> Diagnosis:
     if update and (write is None or update.id < write.id):
         group = facts.names.group(owners & update.held) or "the weights"
         step = f"`{facts.code.expression(update.place.site) or 'optimizer.step()'}`"
-        diagnosis.title = f"{step} changed {group} while a backward pass still needed the old values"
-        diagnosis.details = (
-            f"The forward pass saved {group}. Then the optimizer changed the values in place, before this backward."
+        diagnosis = replace(
+            diagnosis,
+            title=f"{step} changed {group} while a backward pass still needed the old values",
+            details=f"The forward pass saved {group}. Then the optimizer changed the values in place, "
+            "before this backward.",
+            fix="Move the step below backward.",
         )
-        diagnosis.fix = "Move the step below backward."
         if any(each.seq > seq and each.id < update.id for each in facts.timeline.completed):
-            diagnosis.fix = "Run this part of the forward pass after the step, so that it uses the new weights."
-        diagnosis.patch = partial(step_out_of_the_way, backward, update)
-        diagnosis.site, diagnosis.label = update.place.site, "changes the weights in place"
+            diagnosis = replace(
+                diagnosis, fix="Run this part of the forward pass after the step, so that it uses the new weights."
+            )
+        diagnosis = replace(
+            diagnosis,
+            patch=partial(step_out_of_the_way, backward, update),
+            site=update.place.site,
+            label="changes the weights in place",
+        )
     elif write:
         name = facts.names.operand(write) or facts.names.value(write)
-        diagnosis.title = f"`{name}` is changed in place after {needs} saved it for backward"
+        diagnosis = replace(diagnosis, title=f"`{name}` is changed in place after {needs} saved it for backward")
         if write.place.is_through("load_state_dict"):
-            diagnosis.title = f"`load_state_dict` overwrites weights that {needs} saved for backward"
-        elif _is_a_layer(write) and write.place.module is not None:
-            diagnosis.title = (
-                f"`{facts.names.module(write.place.module)}` overwrites a tensor that {needs} saved for backward"
+            diagnosis = replace(
+                diagnosis, title=f"`load_state_dict` overwrites weights that {needs} saved for backward"
             )
-        diagnosis.details = (
-            f"The backward of {needs} needs the values from the forward pass, and this line overwrites them."
+        elif _is_a_layer(write) and write.place.module is not None:
+            diagnosis = replace(
+                diagnosis,
+                title=f"`{facts.names.module(write.place.module)}` overwrites a tensor that {needs} saved for backward",
+            )
+        diagnosis = replace(
+            diagnosis,
+            details=f"The backward of {needs} needs the values from the forward pass, and this line overwrites them.",
+            fix=_fix(facts, write, name),
         )
-        diagnosis.fix = _fix(facts, write, name)
         slots = [(at, key or write.storage) for at, key in stale_slots(backward) if key or at == node]
-        diagnosis.patch = partial(spare_the_saved, backward, slots)
-        diagnosis.site, diagnosis.label = write.place.site, "overwrites it"
-        diagnosis.related = [*diagnosis.related, *call_sites(write.place.stack)]
+        diagnosis = replace(
+            diagnosis, patch=partial(spare_the_saved, backward, slots), site=write.place.site, label="overwrites it"
+        ).adding("", *call_sites(write.place.stack))
     return diagnosis
 
 
@@ -145,6 +158,7 @@ def _silenced(facts: Facts) -> Diagnoses:
 
 RULE = Rule(
     code="saved-tensor-modified",
+    group="graph_lifetime",
     stage=Stage.GRAPH,
     check=check,
     summary="An in-place operation or an optimizer step changed a tensor that backward needs.",
@@ -152,7 +166,7 @@ RULE = Rule(
     "counts its in-place changes, and backward refuses a saved tensor whose count has moved on.",
     rule_of_thumb="Between a forward pass and its backward, make new tensors and leave the old ones alone.",
     messages=[errors.OVERWRITTEN],
-    explains=["step-order"],
+    causes=["step-order"],
     example="""
         w = torch.ones(3, requires_grad=True)
         gate = w.sigmoid()

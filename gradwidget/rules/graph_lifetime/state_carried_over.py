@@ -1,8 +1,9 @@
 import itertools
+from dataclasses import replace
 
 from gradwidget.analysis.graph.second_backward import SecondBackward
+from gradwidget.fixes.builders import carried_graph
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, errors, raised_at
-from gradwidget.rules.graph_lifetime import _carried_patch
 
 FEWEST_GROWING = 4  # passes in a row
 
@@ -11,18 +12,18 @@ def check(facts: Facts) -> Diagnoses:
     found = facts.second_backward
     if found and found.carried:
         diagnosis = _diagnose(facts, found)
-        diagnosis.severity = "error"
+        diagnosis = replace(diagnosis, severity="error")
         if facts.error is errors.OVERWRITTEN:
-            diagnosis.details += (
+            diagnosis = diagnosis.adding(
                 " `retain_graph=True` kept that graph, but the update has since changed the weights that it saved: "
-                "the in-place error is the same bug under another name."
+                "the in-place error is the same bug under another name.",
+                fix=" Then drop `retain_graph=True`.",
             )
-            diagnosis.fix += " Then drop `retain_graph=True`."
         else:
-            diagnosis.details += " The earlier backward had already freed it."
-        diagnosis.related.append(raised_at(facts, "goes back through the old graph again"))
+            diagnosis = diagnosis.adding(" The earlier backward had already freed it.")
+        diagnosis = diagnosis.adding("", raised_at(facts, "goes back through the old graph again"))
         if found.earlier and found.earlier.place.site != found.backward.place.site:
-            diagnosis.related.append((found.earlier.place.site, "freed that graph"))
+            diagnosis = diagnosis.adding("", (found.earlier.place.site, "freed that graph"))
         yield diagnosis
     elif not facts.failed_pass:
         yield from _growing(facts)
@@ -45,14 +46,16 @@ def _growing(facts: Facts) -> Diagnoses:
                 sizes = (
                     f"{len(first.graph.names):,} nodes in step {facts.step(first)} to {len(group[-1].graph.names):,}"
                 )
-                diagnosis.title = f"`{found.name}` carries every step's graph into the next"
-                diagnosis.details += (
-                    f" The graph grew from {sizes} in step {facts.step(group[-1])}; time and memory grow with it."
+                diagnosis = replace(
+                    diagnosis,
+                    title=f"`{found.name}` carries every step's graph into the next",
+                    symptom="Each step is slower than the one before, and memory keeps growing.",
+                    spot=Spot(last, found.nodes[:1]),
+                ).adding(
+                    f" The graph grew from {sizes} in step {facts.step(group[-1])}; time and memory grow with it.",
+                    (last.place.site, "goes back through all earlier steps"),
+                    fix=" Then drop `retain_graph=True`." * first.retains,
                 )
-                diagnosis.symptom = "Each step is slower than the one before, and memory keeps growing."
-                diagnosis.fix += " Then drop `retain_graph=True`." * first.retains
-                diagnosis.related.append((last.place.site, "goes back through all earlier steps"))
-                diagnosis.spot = Spot(last, found.nodes[:1])
                 yield diagnosis
 
 
@@ -61,7 +64,7 @@ def _diagnose(facts: Facts, found: SecondBackward) -> Diagnosis:
     before = facts.step(found.backward.iteration - 1)
     subject = f"`{name}`" if name else "A kept tensor"
     steps = f"step {before}'s graph into step {step}" if 0 < before < step else "one forward pass's graph into the next"
-    user, (fix, patch) = found.user, _carried_patch.remedy(facts, found)
+    user, (fix, patch) = found.user, carried_graph.remedy(facts, found)
     suggested = ", which PyTorch suggests" * (facts.error is errors.SECOND_BACKWARD)
     return Diagnosis(
         title=f"{subject} carries {steps}",
@@ -82,6 +85,7 @@ def _diagnose(facts: Facts, found: SecondBackward) -> Diagnosis:
 
 RULE = Rule(
     code="state-carried-over",
+    group="graph_lifetime",
     stage=Stage.GRAPH,
     check=check,
     summary="A tensor kept from one step leads the next backward into the old step's graph.",
@@ -89,7 +93,7 @@ RULE = Rule(
     "so backward walks on into the old one, whose saved tensors the last backward freed.",
     rule_of_thumb="Each training step should build a graph of its own, and take only numbers from the step before.",
     messages=[errors.SECOND_BACKWARD, errors.OVERWRITTEN],
-    explains=["graph-kept-alive", "exploding-gradient", "missing-zero-grad"],
+    causes=["graph-kept-alive", "exploding-gradient", "missing-zero-grad"],
     example="""
         cell, state = nn.RNNCell(2, 4), torch.zeros(1, 4)
         for x in torch.randn(3, 1, 2):

@@ -1,18 +1,19 @@
-import ast
 import math
+from dataclasses import replace
 from functools import partial
 
 from gradwidget.analysis.learning.axes import weight_behind
 from gradwidget.analysis.learning.course import LEARNED
 from gradwidget.analysis.learning.objectives import Criterion, Objective
+from gradwidget.analysis.learning.origins import called
 from gradwidget.analysis.learning.progress import Training
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Op
 from gradwidget.data.wording import counted, number
+from gradwidget.fixes.builders.loss_rises import descend, turn_the_sign
 from gradwidget.fixes.calls import without_argument
-from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Spot, Stage, need, of_type
-from gradwidget.rules._learning import AFTERMATH, called, once_for_each_line, rate_site, updater
-from gradwidget.source.calls import mentions
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage
+from gradwidget.rules._learning import AFTERMATH, once_for_each_line, rate_site, updater
 
 ALONG = 0.3  # a cosine between update and gradient that no descent reaches, momentum or not
 _FEWEST_STEPS = 3  # that show a direction
@@ -43,16 +44,16 @@ def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:
     ):
         return None
     diagnosis = _wrong_update(facts, training) if ascends else _wrong_sign(facts, objective, criterion)
-    diagnosis.details += (
+    diagnosis = diagnosis.adding(
         f" In {counted(training.steps, 'step')} the loss went from {number(training.start)} to {number(training.end)}."
     )
     first = facts.trace.scalars.get(criterion.op.id)
     best_constant = training.chance_of(criterion)
     if first is not None and best_constant and abs(first) < LEARNED * best_constant:
-        diagnosis.severity = "note"
-        diagnosis.details += " The model began well ahead of chance, so you may mean it to forget these targets."
-    diagnosis.symptom, diagnosis.concerns = "The model gets worse with every step.", training.held
-    return diagnosis
+        diagnosis = replace(diagnosis, severity="note").adding(
+            " The model began well ahead of chance, so you may mean it to forget these targets."
+        )
+    return replace(diagnosis, symptom="The model gets worse with every step.", concerns=training.held)
 
 
 def _is_plain(facts: Facts, objective: Objective, criterion: Criterion) -> bool:
@@ -101,30 +102,8 @@ def _wrong_update(facts: Facts, training: Training) -> Diagnosis:
         related=[(training.passes[0].place.site, "this loss should fall")],
         patch=partial(without_argument, rate_site(facts, training), "maximize")
         if is_asked_for
-        else partial(_descend, facts, training),
+        else partial(descend, facts, training),
     )
-
-
-def _descend(facts: Facts, training: Training, edit: Editor) -> None:
-    need(training.optimizer is None)
-    writes = (
-        op for op, leaf in facts.timeline.leaf_writes if leaf in training.held and op.id in facts.flow.from_gradient
-    )
-    for site in dict.fromkeys(op.place.site for op in writes):
-        statement = edit.statement(site)
-        if isinstance(statement, ast.AugAssign):
-            need(isinstance(statement.op, ast.Add))
-            edit.replace(statement, f"{edit.text(statement.target)} -= {edit.text(statement.value)}")
-        elif isinstance(statement, ast.Assign):
-            _subtract(of_type(statement.value, ast.BinOp), edit)
-        else:
-            edit.rename(edit.call(site, "add_"), "sub_")
-    edit.start_afresh(*map(facts.names.leaf, training.held))
-
-
-def _subtract(total: ast.BinOp, edit: Editor) -> None:
-    need(isinstance(total.op, ast.Add) and not mentions(total.left, "grad"))
-    edit.rewrite(total, "{} - {}", total.left, total.right)
 
 
 def _wrong_sign(facts: Facts, objective: Objective, criterion: Criterion) -> Diagnosis:
@@ -145,34 +124,20 @@ def _wrong_sign(facts: Facts, objective: Objective, criterion: Criterion) -> Dia
         label="has the wrong sign",
         related=[(criterion.op.place.site, "compares with the targets"), (backward.place.site, "lowers it")],
         spot=Spot(backward, ops=[root.id]),
-        patch=partial(_turn_the_sign, objective, criterion),
+        patch=partial(turn_the_sign, objective, criterion),
     )
-
-
-def _turn_the_sign(objective: Objective, criterion: Criterion, edit: Editor) -> None:
-    facts, backward = edit.facts, objective.backward
-    root = facts.flow.ops[backward.roots[0]]
-    node = edit.expression(root.place.site)
-    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
-        edit.replace(node, edit.text(node.operand))
-    elif backward.place.via == "Tensor.backward":
-        need(not backward.scale and len(facts.timeline.by_line) == 1)
-        is_named_loss = isinstance(edit.statement(node), ast.Assign) and criterion.sense < 0 and not objective.others
-        turned = of_type(edit.statement(node), ast.Assign).value if is_named_loss else edit.operand(backward.place.site)
-        edit.replace(turned, f"-{edit.atom(turned)}")
-    edit.start_afresh(*map(facts.names.leaf, backward.reached))
 
 
 RULE = Rule(
     code="loss-rises",
+    group="loss",
     stage=Stage.LOSS,
     check=check,
     summary="A sign is flipped, in the loss or in the update, so training makes the model worse.",
     why="The gradient points to where the loss is higher, so an update must subtract it. An optimizer lowers whatever "
     "it is given, and cannot know that a likelihood should grow.",
     rule_of_thumb="Lower errors and negative log-likelihoods, and subtract the gradient.",
-    explains=AFTERMATH,
-    symptoms=["exploding-gradient"],
+    causes=[*AFTERMATH, "exploding-gradient"],
     measures=["gather"],  # its index holds the labels
     example="""
         w, x = torch.ones(1, requires_grad=True), torch.linspace(0, 1, 20)

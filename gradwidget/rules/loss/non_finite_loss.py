@@ -1,11 +1,12 @@
 import math
 
 from gradwidget.analysis.learning import origins
+from gradwidget.analysis.learning.origins import called
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, Op
 from gradwidget.data.wording import listed, number
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage
-from gradwidget.rules._learning import called, once_for_each_line
+from gradwidget.rules._learning import once_for_each_line
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -69,13 +70,14 @@ def _reason(facts: Facts, op: Op, is_traced: bool) -> tuple[str, str]:
 
 RULE = Rule(
     code="non-finite-loss",
+    group="loss",
     stage=Stage.NUMBERS,
     check=check,
     summary="The loss is NaN or infinite, although its gradients are finite.",
     why="A mean over no entries is 0 / 0, and a masked class has a log-probability of minus infinity. Backward does "
     "not use the value of the loss itself, so training can go on while every logged number is spoiled.",
     rule_of_thumb="Ask what your loss does with a batch in which the mask leaves nothing.",
-    explains=["zero-gradient"],
+    causes=["zero-gradient"],
     example="""
         net, x = nn.Linear(3, 1), torch.randn(8, 3)
         errors = net(x)[x[:, 0] > 100].square()

@@ -1,15 +1,18 @@
 import math
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from gradwidget.analysis.learning import origins
 from gradwidget.analysis.learning.kinds import rows_sum_to_one
+from gradwidget.analysis.learning.origins import called
 from gradwidget.data.operations import TABLE, is_a
 from gradwidget.data.trace import Op, Statistics
 from gradwidget.data.wording import number
-from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Spot, Stage, errors, need
-from gradwidget.rules._learning import AFTERMATH, built_at, called, once_for_each_line
+from gradwidget.fixes.builders.wrong_loss_input import convert_targets, replace_loss, swap, take_logarithms
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, errors
+from gradwidget.rules._learning import AFTERMATH, built_at, once_for_each_line
 
 _TAKE_LOGS = [name for name in TABLE if is_a(name, "takes logarithms")]
 _BINARY = ("binary_cross_entropy", "binary_cross_entropy_with_logits")
@@ -26,8 +29,12 @@ def _accepted(facts: Facts) -> Diagnoses:
     for backward, criterion in facts.objectives.criteria:
         ends = criterion.op, criterion.prediction, criterion.target
         if diagnosis := next(filter(None, (each(facts, *ends) for each in checks)), None):
-            diagnosis.symptom = "The loss is negative or far too large, or it does not fall."
-            diagnosis.concerns, diagnosis.spot = backward.reached, Spot(backward, ops=[criterion.op.id])
+            diagnosis = replace(
+                diagnosis,
+                symptom="The loss is negative or far too large, or it does not fall.",
+                concerns=backward.reached,
+                spot=Spot(backward, ops=[criterion.op.id]),
+            )
             yield diagnosis
 
 
@@ -41,7 +48,7 @@ def _refused(facts: Facts) -> Diagnosis | None:
     else:
         diagnosis = _swapped(facts, *ends) or _not_probabilities(facts, *ends) or _targets_out_of_range(facts, *ends)
     if diagnosis:
-        diagnosis.severity = "error"
+        diagnosis = replace(diagnosis, severity="error")
     return diagnosis
 
 
@@ -58,7 +65,7 @@ def _swapped(facts: Facts, op: Op, first: Op, second: Op) -> Diagnosis | None:
         fix="Pass the model's output first, and the labels second.",
         site=op.place.site,
         label="labels first, output second",
-        patch=partial(_swap, op),
+        patch=partial(swap, op),
     )
 
 
@@ -95,38 +102,8 @@ def _not_logarithms(facts: Facts, op: Op, given: Op, _: Op) -> Diagnosis | None:
         site=op.place.site,
         label=f"is given {what}",
         related=[(maker.op.place.site, f"makes the {what}")],
-        patch=partial(_take_logarithms, facts, op, given),
+        patch=partial(take_logarithms, facts, op, given),
     )
-
-
-def _take_logarithms(facts: Facts, op: Op, given: Op, edit: Editor) -> None:
-    maker = facts.kinds.maker(given)
-    if maker.function == "layer" and op.name == "nll_loss":
-        _replace_loss(facts, op, "cross_entropy", "CrossEntropyLoss", edit)
-        return
-    first = need(edit.call(op.place.site).args)[0]
-    if (
-        maker.function == "softmax"
-        and maker.op.place.site
-        and edit.node(maker.op.place.site) is first
-        and maker.op.place.direct
-    ):
-        edit.rename(first, "log_softmax")
-    elif maker.function == "softmax":  # other lines may want the probabilities
-        edit.append(first, ".clamp(min=1e-12).log()")
-    else:
-        classes = len(given.shape) - 1 if op.name == "ctc_loss" or len(given.shape) == 2 else None
-        need(maker.function not in ("sigmoid", "relu") and classes and facts.axes.features(given) == classes)
-        need(not rows_sum_to_one(facts.trace.statistics.get(given.id)))
-        edit.append(first, f".log_softmax(dim={classes})")
-
-
-def _replace_loss(facts: Facts, op: Op, function: str, layer: str, edit: Editor) -> None:
-    for each in {each.place: each for each in facts.timeline.ops if each.name == op.name}.values():
-        need(facts.kinds.maker(facts.flow.operands(each)[0]).function == "layer")
-        edit.rename(
-            each.place.site if each.place.direct else edit.layer(each), function if each.place.direct else layer
-        )
 
 
 def _not_probabilities(facts: Facts, op: Op, given: Op, _: Op) -> Diagnosis | None:
@@ -144,7 +121,7 @@ def _not_probabilities(facts: Facts, op: Op, given: Op, _: Op) -> Diagnosis | No
         site=op.place.site,
         label="is given raw scores",
         related=[(maker.op.place.site, "makes the scores")],
-        patch=partial(_replace_loss, facts, op, "binary_cross_entropy_with_logits", "BCEWithLogitsLoss"),
+        patch=partial(replace_loss, facts, op, "binary_cross_entropy_with_logits", "BCEWithLogitsLoss"),
     )
 
 
@@ -178,7 +155,7 @@ def _targets_out_of_range(facts: Facts, op: Op, _: Op, target: Op) -> Diagnosis 
         site=op.place.site,
         label="is given these targets",
         related=[(origins.site(facts, origins.of_data(facts, target)), "the targets are made here")],
-        patch=partial(_convert_targets, op, maker.is_log_probability, conversion),
+        patch=partial(convert_targets, op, maker.is_log_probability, conversion),
     )
 
 
@@ -211,23 +188,9 @@ def _range(found: Statistics | None, subject: str = "They") -> str:
     return f" {subject} lie between {number(found.minimum)} and {number(found.maximum)}." if found else ""
 
 
-def _swap(op: Op, edit: Editor) -> None:
-    one, other = need(edit.call(op.place.site).args[:2] if len(edit.call(op.place.site).args) > 1 else None)
-    texts = edit.text(one), edit.text(other)
-    edit.replace(one, texts[1])
-    edit.replace(other, texts[0])
-
-
-def _convert_targets(op: Op, are_logarithms: bool, conversion: str, edit: Editor) -> None:
-    if are_logarithms and op.name == "kl_div":
-        edit.set_argument(op.place.site if op.place.direct else edit.layer(op), "log_target", "True")
-    else:
-        given = need(edit.argument(edit.call(op.place.site), "target", 1))
-        edit.rewrite(given, need(conversion), given)
-
-
 RULE = Rule(
     code="wrong-loss-input",
+    group="loss",
     stage=Stage.LOSS,
     check=check,
     summary="A loss is given the wrong kind of value.",
@@ -235,8 +198,7 @@ RULE = Rule(
     "between 0 and 1. PyTorch checks few of these things, and computes a number from whatever it is given.",
     rule_of_thumb="A classification loss is never negative. If yours is, look at what goes into it.",
     messages=[errors.NOT_A_PROBABILITY, errors.NO_SUCH_CLASS],
-    explains=[*AFTERMATH, "activation-before-loss"],
-    symptoms=["exploding-gradient"],
+    causes=[*AFTERMATH, "activation-before-loss", "exploding-gradient"],
     measures=[*_TAKE_LOGS, *_BINARY],
     example="""
         net, x, labels = nn.Linear(4, 3), torch.randn(16, 4), torch.arange(16) % 3

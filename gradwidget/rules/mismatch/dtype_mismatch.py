@@ -1,22 +1,13 @@
-import ast
 from functools import partial
 
 from gradwidget.analysis.learning import origins
+from gradwidget.analysis.learning.origins import called
+from gradwidget.analysis.refusal import MOST_LINES, Refusal, Value, message, refusal
 from gradwidget.data.operations import is_a, plain_name
-from gradwidget.data.trace import Op, Site
-from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Related, Rule, Stage, errors, need
-from gradwidget.rules._learning import called
-from gradwidget.rules.mismatch._refusal import MOST_LINES, Refusal, Value, message, refusal
-from gradwidget.source.calls import called_name
+from gradwidget.data.trace import Op
+from gradwidget.fixes.builders.dtype_mismatch import METHODS, convert
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Related, Rule, Stage, errors
 
-_METHODS = {
-    "float32": "float",
-    "float64": "double",
-    "float16": "half",
-    "bfloat16": "bfloat16",
-    "int64": "long",
-    "bool": "bool",
-}
 _INDEX_AT = {"embedding": 0, "one_hot": 0, "gather": 1, "scatter": 1, "index_select": 1, "getitem": 1, "nll_loss": 1}
 
 
@@ -36,7 +27,7 @@ def check(facts: Facts) -> Diagnoses:
     value, wanted = found
     chain = _history(facts, value.op)
     origin = chain[-1] if chain else None
-    made, method = origins.site(facts, origin) if origin else None, f".{_METHODS.get(wanted, 'to')}()"
+    made, method = origins.site(facts, origin) if origin else None, f".{METHODS.get(wanted, 'to')}()"
     is_from_numpy = origin is not None and origin.from_python and value.dtype == "float64"
     why = (
         " NumPy's default is float64, and a tensor made from an array keeps the array's dtype." if is_from_numpy else ""
@@ -62,7 +53,7 @@ def check(facts: Facts) -> Diagnoses:
             (refused.site, f"needs {wanted}"),
         ],
         severity="error",
-        patch=partial(_convert, facts, refused, chain, made, wanted),
+        patch=partial(convert, facts, refused, chain, made, wanted),
     )
 
 
@@ -92,30 +83,9 @@ def _history(facts: Facts, op: Op | None) -> list[Op]:
     return found
 
 
-def _convert(facts: Facts, refused: Refusal, chain: list[Op], made: Site | None, wanted: str, edit: Editor) -> None:
-    origin, method = need(chain)[-1], need(_METHODS.get(wanted))
-    if wanted == "int64" and "float" in origin.dtype:  # rounding would hide that these are no whole numbers at all
-        need(
-            all(
-                is_a(op.name, "view", "cast", "join", "constant", "constructor") or op.writes or op.name == "input"
-                for op in chain
-            )
-            and not chain[0].requires_grad
-        )
-    need(origin.dtype != "uint8" and made and (origin.place.direct or origin.name == "input"))
-    node = edit.node(made)
-    call = edit.assignment(node).value if isinstance(node, ast.Assign) else edit.expression(node)
-    need(not isinstance(call, ast.Tuple))
-    if isinstance(call, ast.Call) and (edit.argument(call, "dtype") or is_a(origin.name, "constant", "constructor")):
-        edit.set_argument(call, "dtype", edit.spelled(f"torch.{method if wanted == 'int64' else wanted}", call))
-    elif called_name(call) in _METHODS.values():
-        edit.rename(call, method)
-    else:
-        edit.append(call, f".{method}()")
-
-
 RULE = Rule(
     code="dtype-mismatch",
+    group="mismatch",
     stage=Stage.MODEL,
     check=check,
     summary="Two dtypes do not fit together.",

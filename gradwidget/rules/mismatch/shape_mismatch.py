@@ -1,14 +1,16 @@
-import ast
 import math
+from dataclasses import replace
 from functools import partial
 
 from gradwidget.analysis.learning import origins
+from gradwidget.analysis.learning.origins import called
+from gradwidget.analysis.refusal import MOST_LINES, Refusal, Value, message, refusal, shape_history
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import Op, Shape
+from gradwidget.fixes.builders.shape_mismatch import name_the_axis, rearrange, resize
 from gradwidget.fixes.calls import append_to_arguments
-from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Related, Rule, Stage, errors, need
-from gradwidget.rules._learning import built_at, called
-from gradwidget.rules.mismatch._refusal import MOST_LINES, Refusal, Value, message, refusal
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Related, Rule, Stage, errors
+from gradwidget.rules._learning import built_at
 
 _SIZE_ARGUMENTS = {"Linear": "in_features", "LSTM": "input_size", "GRU": "input_size", "RNN": "input_size"}
 _SIZE_ARGUMENTS |= {f"Conv{rank}d": "in_channels" for rank in (1, 2, 3)}
@@ -24,29 +26,21 @@ def check(facts: Facts) -> Diagnoses:
         or _does_not_fit_loss(facts, refused)
         or _do_not_fit(facts, refused)
     )
-    diagnosis.severity = "error"
-    diagnosis.related += [
-        *(each for value in refused.data[:2] for each in _history(facts, value)),
-        (refused.site, "raised here"),
-    ]
+    diagnosis = replace(diagnosis, severity="error").adding(
+        "",
+        *(
+            [
+                *(each for value in refused.data[:2] for each in _history(facts, value)),
+                (refused.site, "raised here"),
+            ]
+        ),
+    )
     yield diagnosis
-
-
-def _changes(facts: Facts, op: Op | None) -> list[Op]:
-    """The operations that gave a value its shape, the latest first."""
-    found = []
-    while op is not None and op.leaf is None:
-        operands = [each for each in facts.flow.operands(op) if each.shape]
-        alike = next((each for each in operands if each.shape == op.shape and not is_a(op.name, "layer")), None)
-        if alike is None:
-            found.append(op)
-        op = alike or (operands[0] if operands and len(found) < 4 * MOST_LINES else None)
-    return found
 
 
 def _history(facts: Facts, value: Value) -> list[Related]:
     lines: dict[object, Related] = {}
-    for op in _changes(facts, value.op):
+    for op in shape_history(facts, value.op):
         if site := origins.site(facts, op):
             before = next((f"{list(each.shape)} into " for each in facts.flow.operands(op) if each.shape), "")
             label = f"{called(facts, op)} turns {before}{list(op.shape)}" if before else f"has shape {list(op.shape)}"
@@ -56,7 +50,7 @@ def _history(facts: Facts, value: Value) -> list[Related]:
 
 def _reshaping(facts: Facts, value: Value) -> Op | None:
     """The user's own call that shaped a value since it left the last layer, or the data set."""
-    for op in _changes(facts, value.op):
+    for op in shape_history(facts, value.op):
         if is_a(op.name, "layer") or op.place.loads:
             break
         picks_columns = op.name == "__getitem__" and len(op.argument("index", ())) > 1
@@ -68,7 +62,7 @@ def _reshaping(facts: Facts, value: Value) -> Op | None:
 def _depends_on_batch_size(facts: Facts, refused: Refusal) -> Diagnosis | None:
     """A `squeeze()` that takes every axis of size 1 takes a batch of one too."""
     for value in refused.data:
-        for op in _changes(facts, value.op):
+        for op in shape_history(facts, value.op):
             source = next(iter(facts.flow.operands(op)), op)
             is_one = source.shape[:1] == (1,) or (
                 not value.is_from_this_step and value.op and len(value.shape) < len(value.op.shape)
@@ -83,13 +77,9 @@ def _depends_on_batch_size(facts: Facts, refused: Refusal) -> Diagnosis | None:
                     fix=f"Name the axis that should go: `.squeeze({dims})`." if axes else "Leave it out.",
                     site=op.place.site,
                     label="removes the batch axis too",
-                    patch=partial(_name_the_axis, op, dims) if axes else None,
+                    patch=partial(name_the_axis, op, dims) if axes else None,
                 )
     return None
-
-
-def _name_the_axis(op: Op, dims: str, edit: Editor) -> None:
-    edit.add_argument(edit.call(op.place.site, "squeeze"), dims)
 
 
 def _does_not_fit_layer(facts: Facts, refused: Refusal) -> Diagnosis | None:
@@ -113,34 +103,39 @@ def _does_not_fit_layer(facts: Facts, refused: Refusal) -> Diagnosis | None:
         related=[(built, f"is built for {wanted}")],
     )
     if remedy := _rearrangement(shape, axis, wanted, rank):
-        diagnosis.details += " The tensor has the right entries, in another arrangement."
-        diagnosis.fix = f"Apply `{remedy}` to it before {refused.name}."
+        diagnosis = replace(diagnosis, fix=f"Apply `{remedy}` to it before {refused.name}.").adding(
+            " The tensor has the right entries, in another arrangement."
+        )
         made = (
             origins.site(facts, origins.of_data(facts, given.op)) if given.op and not given.op.requires_grad else None
         )
         is_own = reshaping is not None and reshaping.place.direct and given.is_from_this_step
-        diagnosis.site = (
-            reshaping.place.site if reshaping and is_own else made if made and not made.guessed else refused.site
+        return replace(
+            diagnosis,
+            site=reshaping.place.site if reshaping and is_own else made if made and not made.guessed else refused.site,
+            label=f"gives {refused.name} shape {list(shape)}",
+            patch=partial(rearrange, facts, refused, remedy),
         )
-        diagnosis.label = f"gives {refused.name} shape {list(shape)}"
-        diagnosis.patch = partial(_rearrange, facts, refused, remedy)
-        return diagnosis
-    diagnosis.details += " The run cannot tell whether the layer or the tensor is as you meant it, so both are shown."
-    diagnosis.fix = (
-        f"If the tensor is right, build {refused.name} with `{_SIZE_ARGUMENTS[kind]}={shape[axis]}`. If the layer is "
-        "right, follow the tensor's shape back through the lines shown."
-    )
-    diagnosis.site, diagnosis.label = built or refused.site, f"is built for {wanted}" if built else "raised here"
+    diagnosis = replace(
+        diagnosis,
+        fix=(
+            f"If the tensor is right, build {refused.name} with `{_SIZE_ARGUMENTS[kind]}={shape[axis]}`. If the layer is "
+            "right, follow the tensor's shape back through the lines shown."
+        ),
+        site=built or refused.site,
+        label=f"is built for {wanted}" if built else "raised here",
+    ).adding(" The run cannot tell whether the layer or the tensor is as you meant it, so both are shown.")
     has_worked = any(
         op.place.module == refused.layer and op.shape for op in facts.timeline.ops if is_a(op.name, "layer", "norm")
     )
     if has_worked:  # the layer has suited other tensors
-        diagnosis.site, diagnosis.label = (
-            reshaping.place.site if reshaping else refused.site,
-            f"gives shape {list(shape)}",
+        diagnosis = replace(
+            diagnosis, site=reshaping.place.site if reshaping else refused.site, label=f"gives shape {list(shape)}"
         )
     elif given.op and given.op.requires_grad and rank == len(shape) and (axis > 0 or len(shape) == 2):
-        diagnosis.patch = partial(_resize, facts, refused, given.op, _SIZE_ARGUMENTS[kind], shape[axis])
+        diagnosis = replace(
+            diagnosis, patch=partial(resize, facts, refused, given.op, _SIZE_ARGUMENTS[kind], shape[axis])
+        )
     return diagnosis
 
 
@@ -152,28 +147,6 @@ def _rearrangement(shape: Shape, axis: int, wanted: int, rank: int) -> str:
     places = [at for at, size in enumerate(shape) if size == wanted and at]
     is_misplaced = len(places) == 1 and len(shape) == rank > 2 and shape[axis] > 1  # one channel is there on purpose
     return f".movedim({places[0]}, {axis})" if is_misplaced else ""
-
-
-def _rearrange(facts: Facts, refused: Refusal, remedy: str, edit: Editor) -> None:
-    """Only where no later layer's size could hang on the choice."""
-    failure = need(facts.failure)
-    is_first = facts.failed_op and not any(
-        op.place.site == refused.site for op in facts.timeline.ops if is_a(op.name, "layer") and op.shape
-    )
-    need(remedy != ".movedim(1, -1)" and (not failure.place.is_through("Sequential") or is_first))
-    edit.append(need(edit.call(refused.site).args)[0], remedy)
-
-
-def _resize(facts: Facts, refused: Refusal, given: Op, argument: str, size: int, edit: Editor) -> None:
-    """Only where earlier layers made the tensor, and its rows are still the samples."""
-    reshapes = [op for op in _changes(facts, given) if is_a(op.name, "reshape")]
-    need(all(facts.flow.operands(op)[0].shape[:1] == op.shape[:1] for op in reshapes))
-    call = need(edit.definitions.layer(refused.layer))
-    need(
-        not edit.loops(call)
-        and not any(isinstance(each, ast.ListComp | ast.GeneratorExp) for each in edit.code.ancestors(call))
-    )
-    edit.set_argument(call, argument, str(size), position=0)
 
 
 def _does_not_fit_loss(facts: Facts, refused: Refusal) -> Diagnosis | None:
@@ -225,7 +198,7 @@ def _does_not_fit_loss(facts: Facts, refused: Refusal) -> Diagnosis | None:
 def _regrouping(facts: Facts, value: Value) -> Op | None:
     """A reshape with a `-1` for the rows, which then took up a wrong number of features."""
     reshapes = (
-        op for op in _changes(facts, value.op) if op.name in ("view", "reshape") and op.inputs[0] in facts.flow.ops
+        op for op in shape_history(facts, value.op) if op.name in ("view", "reshape") and op.inputs[0] in facts.flow.ops
     )
     return next(
         (
@@ -280,6 +253,7 @@ def _do_not_fit(facts: Facts, refused: Refusal) -> Diagnosis:
 
 RULE = Rule(
     code="shape-mismatch",
+    group="mismatch",
     stage=Stage.MODEL,
     check=check,
     summary="Two shapes do not fit together.",

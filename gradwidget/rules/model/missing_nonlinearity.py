@@ -1,14 +1,16 @@
-import ast
 from functools import partial
 
 from gradwidget.analysis.learning.axes import weight_behind
 from gradwidget.analysis.learning.course import ENOUGH_STEPS
+from gradwidget.analysis.learning.origins import called
 from gradwidget.analysis.learning.progress import Training
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, Op
 from gradwidget.data.wording import listed
-from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Spot, Stage, need, of_type
-from gradwidget.rules._learning import SYMPTOM, built_at, called, course, layer_name, once_for_each_line
+from gradwidget.fixes.builders.missing_nonlinearity import add_activations, assign
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage
+from gradwidget.rules._learning import SYMPTOM, built_at, course, layer_name, once_for_each_line
+from gradwidget.source.readings import is_never_read
 
 POOR = 0.8  # of chance. A straight line catches a little of most curves; one that catches more may be the right model.
 _AFFINE = ("view", "cast", "sum", "join", "dropout", "average")
@@ -42,37 +44,19 @@ def _dropped(facts: Facts, backward: BackwardPass) -> Diagnosis | None:
         stage=Stage.MODEL,
         concerns=backward.reached,
         spot=Spot(backward, ops=[onward.id]),
-        patch=partial(_assign, found),
+        patch=partial(assign, found),
     )
 
 
 def _is_meant_for_the_next_layer(facts: Facts, op: Op, graph: set[int]) -> bool:
     """Probabilities that are computed beside the loss, to be returned or logged, are not."""
-    node = facts.code.node_at(op.place.site) if op.place.site else None
-    holder = node if isinstance(node, ast.Expr) or node is None else facts.code.parent(node)
     made = facts.flow.downstream(op.inputs[:1], lambda each: is_a(each.name, "view", "dropout", "join"))
     onward = [each for each in made if each.id in graph]
     if any(is_a(each.name, "activation", "loss") or each.name == "log_softmax" for each in onward):
         return False
-    if isinstance(holder, ast.Expr):
+    if facts.code.is_discarded(op.place.site, at_once=True):
         return not op.place.is_through("Sequential")
-    if not isinstance(holder, ast.Assign) or not isinstance(holder.targets[0], ast.Name):
-        return False
-    return not _is_read(facts, holder) and any(_weight(facts, each) for each in onward)
-
-
-def _is_read(facts: Facts, assignment: ast.Assign) -> bool:
-    """A value that is stored or returned for later is not dropped. At the top level, a later cell may read it."""
-    scope, name = facts.code.scope(assignment), ast.unparse(assignment.targets[0])
-    reads = (each for each in ast.walk(scope) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Load))
-    return isinstance(scope, ast.Module) or any(each.id == name for each in reads)
-
-
-def _assign(ops: list[Op], edit: Editor) -> None:
-    for op in {each.place.site: each for each in ops}.values():
-        call = edit.call(op.place.site)
-        operand = of_type(edit.operand(call) if op.place.direct else need(call.args)[0], ast.Name)
-        edit.replace(of_type(edit.statement(call), ast.Expr), f"{operand.id} = {edit.text(call)}")
+    return is_never_read(facts, op.place.site) and any(_weight(facts, each) for each in onward)
 
 
 def _weight(facts: Facts, op: Op) -> Op | None:
@@ -109,7 +93,7 @@ def _all_affine(facts: Facts, training: Training) -> Diagnosis | None:
         symptom=SYMPTOM,
         concerns=training.held,
         spot=Spot(objective.backward, ops=[layers[1].id]),
-        patch=partial(_add_activations, facts, layers),
+        patch=partial(add_activations, facts, layers),
     )
 
 
@@ -144,18 +128,9 @@ def _has_a_bottleneck(facts: Facts, layers: list[Op]) -> bool:
     return is_grouped or any(width(op, op) < ends for op in layers[:-1])
 
 
-def _add_activations(facts: Facts, layers: list[Op], edit: Editor) -> None:
-    for op in layers[:-1]:
-        need(not any(user.name == "batch_norm" for user in facts.flow.within_two(op.id)))
-        if op.place.is_through("Sequential"):
-            edit.insert_item_after(call := edit.layer(op), edit.spelled("torch.nn.ReLU", call) + "()")
-        else:
-            need(op.place.site != layers[-1].place.site and not op.place.direct)
-            edit.append(edit.call(op.place.site), ".relu()")
-
-
 RULE = Rule(
     code="missing-nonlinearity",
+    group="model",
     stage=Stage.PROGRESS,
     check=check,
     summary="Layers follow each other with no activation between them, so together they are one linear map.",

@@ -1,4 +1,4 @@
-import ast
+from dataclasses import replace
 from functools import partial
 
 from gradwidget.analysis.learning.factors import Axis, Factor, Regrouping, size_of, sizes
@@ -6,7 +6,8 @@ from gradwidget.analysis.learning.objectives import Criterion
 from gradwidget.analysis.learning.pairing import class_axis, sample_axes
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, Op
-from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Spot, Stage, need
+from gradwidget.fixes.builders.samples_mixed import move_the_axis, set_batch_first, transpose_first
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage
 from gradwidget.rules._learning import SYMPTOM, built_at, layer_name, once_for_each_line
 
 
@@ -27,9 +28,9 @@ def _diagnose(facts: Facts, backward: BackwardPass, criterion: Criterion) -> Dia
         or _taken_for_time(facts, criterion, layers, is_one_of_many)
     )
     if diagnosis:
-        diagnosis.related.append((criterion.op.place.site, "pairs the result with the targets"))
-        diagnosis.symptom, diagnosis.concerns = SYMPTOM, backward.reached
-        diagnosis.spot = diagnosis.spot._replace(backward=backward)
+        diagnosis = replace(
+            diagnosis, symptom=SYMPTOM, concerns=backward.reached, spot=diagnosis.spot._replace(backward=backward)
+        ).adding("", (criterion.op.place.site, "pairs the result with the targets"))
     return diagnosis
 
 
@@ -73,7 +74,7 @@ def _taken_for_time(facts: Facts, criterion: Criterion, layers: list[Op], is_one
         spot=Spot(ops=[op.id]),
         patch=None
         if is_unbatched
-        else partial(_set_batch_first, facts, [each for each, _ in wrong], not is_batch_first),
+        else partial(set_batch_first, facts, [each for each, _ in wrong], not is_batch_first),
     )
 
 
@@ -82,21 +83,6 @@ def _is_shuffled(facts: Facts, layer: Op) -> bool:
     collations = {op.place.stack for op in facts.flow.upstream([layer.id]) if op.place.loads}
     draws = (op.place.site for op in facts.timeline.ops if op.name == "randperm" and op.place.loads)
     return not collations or not {stack[0] for stack in collations if stack}.isdisjoint(draws)
-
-
-def _set_batch_first(facts: Facts, layers: list[Op], value: bool, edit: Editor) -> None:
-    for op in layers:
-        # A state that the code makes itself has the old layout.
-        states = facts.flow.operands(op)[1:2] if is_a(op.name, "recurrent") else []
-        need(all(each.place.module == op.place.module and each.name == "zeros" for each in states))
-        around = facts.names.lineage(op.place.module)[:2]
-        kinds = [facts.trace.modules[key].kind for key in around]
-        if kinds[-1] in ("TransformerEncoderLayer", "TransformerDecoderLayer"):
-            calls = edit.definitions.calls(kinds[-1])
-            call: ast.Call = need(calls[0] if len(calls) == 1 else None)
-        else:
-            call = edit.layer(op)
-        edit.set_argument(call, "batch_first", str(value))
 
 
 def _reshaped_across(facts: Facts, criterion: Criterion, layers: list[Op]) -> Diagnosis | None:
@@ -168,7 +154,7 @@ def _wrong_reshape(facts: Facts, op: Op, old: Factor) -> Diagnosis:
         label=f"{list(source.shape)} becomes {list(op.shape)}",
         not_a_fix="`reshape` in place of `view`, or `.contiguous()`. They keep the same order.",
         spot=Spot(ops=[op.id]),
-        patch=partial(_move_the_axis, op, move),
+        patch=partial(move_the_axis, op, move),
     )
 
 
@@ -223,37 +209,20 @@ def _flattened_apart(facts: Facts, criterion: Criterion, ops: list[Op]) -> Diagn
         label=f"flattens {list(sizes(own))}",
         related=[(other.place.site if other else None, f"flattens {list(sizes(theirs))}")],
         spot=Spot(ops=[op.id]),
-        patch=partial(_transpose_first, op, own),
+        patch=partial(transpose_first, op, own),
     )
-
-
-def _move_the_axis(op: Op, move: str | None, edit: Editor) -> None:
-    source = edit.facts.flow.operands(op)[0]
-    call = edit.call(op.place.site, "view", "reshape")
-    need(op.place.direct and edit.operand(call) not in call.args)
-    arguments = ", ".join(map(edit.text, call.args))
-    rest = "" if sorted(op.shape) == sorted(source.shape) else f".reshape({arguments})"
-    edit.replace(call, edit.atom(edit.operand(call)) + need(move) + rest)
-
-
-def _transpose_first(op: Op, own: Axis, edit: Editor) -> None:
-    facts, axes = edit.facts, edit.facts.axes
-    call = edit.call(op.place.site, "view", "reshape", "flatten")
-    need(op.place.direct and axes.of(facts.flow.operands(op)[0])[:2] == tuple((each,) for each in own))
-    if op.name == "view":
-        edit.rename(call, "reshape")
-    edit.append(edit.operand(call), ".transpose(0, 1)")
 
 
 RULE = Rule(
     code="samples-mixed",
+    group="model",
     stage=Stage.MODEL,
     check=check,
     summary="One sample's values reach the output of another.",
     why="`view` and `reshape` never move an axis, and recurrent and attention layers take axis 0 for time unless they "
     "are built with `batch_first=True`. The shapes still fit, so nothing raises.",
     rule_of_thumb="To change the order of axes, use `permute` or `transpose`, never `view`.",
-    explains=["wrong-dim"],
+    causes=["wrong-dim"],
     example="""
         x, y = torch.randn(8, 5, 3), torch.randn(8, 4)  # batch, time, features
       - lstm = nn.LSTM(3, 4)

@@ -7,9 +7,10 @@ from gradwidget.analysis.learning.inputs import Input
 from gradwidget.analysis.learning.objectives import Objective
 from gradwidget.analysis.learning.progress import Training
 from gradwidget.data.operations import is_a
-from gradwidget.data.trace import Op, Statistics
+from gradwidget.data.trace import Statistics
 from gradwidget.data.wording import number
-from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Spot, Stage, need
+from gradwidget.fixes.builders.unscaled_input import divide_pixels
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage
 from gradwidget.rules._learning import AFTERMATH, course, layer_name, model_call, once_for_each_line
 
 LARGE = 50  # root mean square. Default initialisation and the usual learning rates expect about 1.
@@ -52,7 +53,7 @@ def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:
         symptom="The loss is huge, jumps about or does not fall.",
         concerns=training.held,
         spot=Spot(objective.backward, ops=[found.layer.id]),
-        patch=partial(_divide_pixels, facts, origin) if are_bytes else None,
+        patch=partial(divide_pixels, facts, origin) if are_bytes else None,
     )
 
 
@@ -86,38 +87,16 @@ def _loss_of_zero_output(facts: Facts, training: Training, objective: Objective)
     return None if objective.others else total
 
 
-def _divide_pixels(facts: Facts, cast: Op, edit: Editor) -> None:
-    """Every cast of bytes of this form, since the data for validation needs the same scale."""
-    sources = (
-        (op, facts.flow.operands(op)) for op in facts.timeline.ops if is_a(op.name, "cast") and op.dtype == cast.dtype
-    )
-    shape = cast.shape[1:]
-    casts = {
-        op.place.site: op
-        for op, operands in sources
-        if operands and operands[0].dtype == "uint8" and op.shape[1:] == shape
-    }
-    need(len({op.place.site for op in casts.values()}) == 1 or all(_feeds_a_layer(facts, op) for op in casts.values()))
-    for site, op in casts.items():
-        need(op.place.direct)
-        edit.replace(site, f"{edit.atom(edit.expression(site))} / 255")
-
-
-def _feeds_a_layer(facts: Facts, op: Op) -> bool:
-    uses = facts.flow.downstream([op.id], lambda each: is_a(each.name, "view", "cast", "join"))
-    return any(is_a(each.name, "layer") for each in uses)
-
-
 RULE = Rule(
     code="unscaled-input",
+    group="model",
     stage=Stage.INPUT_SCALE,
     check=check,
     summary="Inputs in the hundreds or more go straight into a layer.",
     why="The outputs of a layer, and the gradients of its weights, are proportional to its inputs. Large inputs "
     "saturate or kill the units after it, and make every update overshoot.",
     rule_of_thumb="Bring every input to a mean of about 0 and a spread of about 1.",
-    explains=AFTERMATH,
-    symptoms=["exploding-gradient"],
+    causes=[*AFTERMATH, "exploding-gradient"],
     example="""
         pixels = torch.randint(0, 256, (32, 16), dtype=torch.uint8)
       - x = pixels.float()

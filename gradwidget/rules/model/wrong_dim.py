@@ -2,12 +2,14 @@ from functools import partial
 
 from gradwidget.analysis.learning.kinds import rows_sum_to_one
 from gradwidget.analysis.learning.objectives import Criterion
+from gradwidget.analysis.learning.origins import called
 from gradwidget.analysis.learning.pairing import class_axis, sample_axes
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import BackwardPass, Op
+from gradwidget.fixes.builders.wrong_dim import set_dim
 from gradwidget.fixes.calls import append_to_arguments
-from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Spot, Stage, need
-from gradwidget.rules._learning import SYMPTOM, called, once_for_each_line
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage
+from gradwidget.rules._learning import SYMPTOM, once_for_each_line
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -51,7 +53,7 @@ def _over_samples(facts: Facts, backward: BackwardPass, criteria: list[Criterion
         symptom=SYMPTOM,
         concerns=backward.reached,
         spot=Spot(backward, ops=[op.id]),
-        patch=None if is_in_the_way else partial(_set_dim, op, right),
+        patch=None if is_in_the_way else partial(set_dim, op, right),
     )
 
 
@@ -88,13 +90,6 @@ def _other_axis(op: Op, dim: int) -> int | None:
     return others[0] if len(others) == 1 else None
 
 
-def _set_dim(op: Op, dim: int | None, edit: Editor) -> None:
-    need(dim is not None)
-    call = edit.call(op.place.site, op.name) if op.place.direct else edit.layer(op)
-    is_function = op.place.direct and edit.operand(call) in call.args
-    edit.set_argument(call, "dim", str(dim), position=int(is_function))
-
-
 def _classes_elsewhere(facts: Facts, backward: BackwardPass, criterion: Criterion) -> Diagnosis | None:
     op, scores, axes = criterion.op, criterion.prediction, facts.axes
     if plain_name(op.name) not in ("cross_entropy", "nll_loss") or len(scores.shape) < 3:
@@ -128,6 +123,7 @@ def _classes_elsewhere(facts: Facts, backward: BackwardPass, criterion: Criterio
 
 RULE = Rule(
     code="wrong-dim",
+    group="model",
     stage=Stage.MODEL,
     check=check,
     summary="A softmax or a loss takes the batch or the time axis for the one that holds the classes.",

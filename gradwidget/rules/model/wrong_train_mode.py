@@ -1,13 +1,12 @@
-import ast
 from collections import Counter
 from functools import partial
 
 from gradwidget.analysis.learning.objectives import is_square
 from gradwidget.data.operations import is_a, plain_name
-from gradwidget.data.trace import BackwardPass, EvalCall, Op
-from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Stage, need
+from gradwidget.data.trace import BackwardPass, Op
+from gradwidget.fixes.builders.wrong_train_mode import follow_the_module, score_in_eval, train_again
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
 from gradwidget.rules._learning import layer_name, model_call, once_for_each_line
-from gradwidget.source.routes import parameters_of
 
 _SCORING = ("view", "cast", "handle", "activation", "comparison", "step function")
 _MOST_PASSES = 8  # of one line under `no_grad`, that are followed to see what becomes of their result
@@ -37,10 +36,6 @@ def _is_active(op: Op) -> bool:
     return op.name == "scaled_dot_product_attention" or bool(flag)
 
 
-def _model(op: Op) -> int:
-    return op.place.calls[-1][0]
-
-
 def _what(op: Op) -> str:
     return op.name.replace("_", " ") if is_a(op.name, "norm") else "dropout"
 
@@ -52,7 +47,7 @@ def _deaf_to_eval(facts: Facts, ops: list[Op]) -> Diagnoses:
     for op in deaf[:1]:
         has_flag = is_a(op.name, "dropout")
         yield Diagnosis(
-            title=f"`{op.name}` stays on while `{facts.names.module(_model(op))}` is in eval mode",
+            title=f"`{op.name}` stays on while `{facts.names.module(op.place.model)}` is in eval mode",
             details=f"The function `{op.name}` knows nothing of the module around it, and "
             + ("its `training` argument is True unless you pass one." if has_flag else "always applies `dropout_p`."),
             fix="Pass `training=self.training`, or use the layer `nn.Dropout`."
@@ -62,19 +57,8 @@ def _deaf_to_eval(facts: Facts, ops: list[Op]) -> Diagnoses:
             label="drops values in eval mode too",
             related=[(model_call(op), "called in eval mode")],
             symptom="The same input gets another answer each time.",
-            patch=partial(_follow_the_module, deaf),
+            patch=partial(follow_the_module, deaf),
         )
-
-
-def _follow_the_module(ops: list[Op], edit: Editor) -> None:
-    for op in ops:
-        scope = edit.code.scope(call := edit.call(op.place.site))
-        need(parameters_of(scope)[:1] == ["self"])
-        if is_a(op.name, "dropout"):
-            edit.add_argument(call, "training=self.training")
-        else:
-            share = need(edit.argument(call, "dropout_p", 4))
-            edit.rewrite(share, "{} if self.training else 0.0", share)
 
 
 def _trained_in_eval(facts: Facts, ops: list[Op]) -> Diagnoses:
@@ -87,8 +71,8 @@ def _trained_in_eval(facts: Facts, ops: list[Op]) -> Diagnoses:
                 owners[use.backward] = {
                     key for leaf in use.updated for key in facts.names.lineage(facts.trace.leaves[leaf].module)
                 }
-            if _model(op) in owners[use.backward]:
-                learning.setdefault(_model(op), []).append(op)
+            if op.place.model in owners[use.backward]:
+                learning.setdefault(op.place.model, []).append(op)
     for model, own in learning.items():
         in_train = [op for op in own if any(flag for _, flag in op.place.calls)]
         train_steps = {facts.flow.iteration_of(op.id) for op in in_train}
@@ -112,7 +96,7 @@ def _pass_through(facts: Facts, op: Op) -> BackwardPass | None:
 def _left_in_eval(facts: Facts, model: int, op: Op, trained_before: bool, ops: list[Op]) -> Diagnosis:
     name, around = facts.names.module(model), facts.names.lineage(model)
     call = next((each for each in facts.trace.eval_calls[::-1] if each.module in around and each.id < op.id), None)
-    between = (each for each in ops if call and call.id < each.id < op.id and _model(each) == model)
+    between = (each for each in ops if call and call.id < each.id < op.id and each.place.model == model)
     was_for_scoring = any(not _pass_through(facts, each) for each in between)
     step = facts.step(call.iteration + 1 if call else facts.flow.iteration_of(op.id))
     effect = "keeps its old statistics" if is_a(op.name, "norm") else "drops nothing"
@@ -131,14 +115,8 @@ def _left_in_eval(facts: Facts, model: int, op: Op, trained_before: bool, ops: l
         severity="warning" if is_evident else "note",
         symptom="Dropout and batch norm have no effect on training.",
         step=step,
-        patch=partial(_train_again, name, call, op) if call else None,
+        patch=partial(train_again, name, call, op) if call else None,
     )
-
-
-def _train_again(name: str, call: EvalCall, op: Op, edit: Editor) -> None:
-    evaluating, training = need(edit.frames.side_by_side(call.place.stack, op.place.stack))
-    need(evaluating is not training)
-    edit.insert_before(training, f"{edit.name(name, op.place.stack, training)}.train()")
 
 
 def _scored_in_train(facts: Facts, ops: list[Op]) -> Diagnoses:
@@ -152,14 +130,14 @@ def _scored_in_train(facts: Facts, ops: list[Op]) -> Diagnoses:
             and op.place.calls[-1][1]
         ):
             calls.setdefault(op.place, []).append(op)
-    firsts = {(_model(group[0]), model_call(group[0])): group for group in list(calls.values())[::-1]}
+    firsts = {(group[0].place.model, model_call(group[0])): group for group in list(calls.values())[::-1]}
     found = [
         (group[0], score)
         for group in firsts.values()
         if not _is_sampled(facts, group) and (score := _score_from(facts, group[0]))
     ]
     for op, score in sorted(found)[:1]:
-        name = facts.names.module(_model(op))
+        name = facts.names.module(op.place.model)
         effect = (
             "uses this batch's statistics, and adds them to its running ones"
             if is_a(op.name, "norm")
@@ -176,13 +154,13 @@ def _scored_in_train(facts: Facts, ops: list[Op]) -> Diagnoses:
             rests_on_a_gap=is_a(op.name, "norm"),  # which is harmless on the data that the batches are cut from
             severity="note" if _is_harmless(facts, op, ops) else "warning",
             symptom="The validation score is noisy, and worse than it should be.",
-            patch=partial(_score_in_eval, facts, [each for each, _ in found]),
+            patch=partial(score_in_eval, facts, [each for each, _ in found]),
         )
 
 
 def _is_harmless(facts: Facts, op: Op, ops: list[Op]) -> bool:
     """Batch norm alone, on the very data that the batches are taken from, finds the statistics that it should have."""
-    if any(not is_a(each.name, "norm") for each in ops if _model(each) == _model(op)):
+    if any(not is_a(each.name, "norm") for each in ops if each.place.model == op.place.model):
         return False
     scored, nearest = _input_of_model(facts, op), (facts.flow.pass_before(op.id), facts.flow.pass_after(op.id))
     roots = [root for each in nearest if each for root in each.roots]
@@ -206,10 +184,10 @@ def _input_of_model(facts: Facts, op: Op) -> int:
 
 def _score_from(facts: Facts, start: Op) -> Op | None:
     """The loss or the comparison with labels that a forward pass ends in, unless it also serves a training step."""
-    flow, model = facts.flow, _model(start)
+    flow, model = facts.flow, start.place.model
 
     def is_inside(op: Op) -> bool:
-        return bool(op.place.calls) and _model(op) == model
+        return bool(op.place.calls) and op.place.model == model
 
     def hands_on(op: Op) -> bool:
         picks = plain_name(op.name) in ("argmax", "max", "topk", "log_softmax", "log", "cat", "sub", "gather")
@@ -234,24 +212,9 @@ def _score_from(facts: Facts, start: Op) -> Op | None:
     return None
 
 
-def _score_in_eval(facts: Facts, ops: list[Op], edit: Editor) -> None:
-    for op in ops:
-        switch = need(op.switch)
-        need(switch.decorated is None)
-        block = need(
-            next(
-                (each for each in edit.code.ancestors(edit.node(switch.place.site)) if isinstance(each, ast.With)), None
-            )
-        )
-        name = edit.name(facts.names.module(_model(op)), op.place.stack, block)
-        edit.insert_before(block, f"{name}.eval()")
-        if facts.flow.iteration_of(op.id) <= facts.trace.iterations or edit.frames.loops(switch.place.stack):
-            need(not any(isinstance(each, (ast.Return, ast.Yield)) for each in ast.walk(block)))
-            edit.insert_after(block, f"{name}.train()")
-
-
 RULE = Rule(
     code="wrong-train-mode",
+    group="model",
     stage=Stage.MODEL,
     check=check,
     summary="Dropout or batch norm is trained in eval mode, or is scored in train mode.",

@@ -6,7 +6,7 @@ from gradwidget.analysis.graph.cuts import BlockedGradient, Kind
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, Op
 from gradwidget.data.wording import listed
-from gradwidget.rules._base import Diagnosis, Facts, Related, Repair, Spot, errors, raised_at, stalls_ddp
+from gradwidget.rules._base import Diagnosis, Facts, Related, Repair, Spot, as_stall_of_ddp, errors, raised_at
 
 
 def forcing(facts: Facts, backward: BackwardPass | None) -> str:
@@ -119,6 +119,4 @@ def diagnose(
         spot=Spot(backward, ops=cut.ops[-200:], leaves=found.leaves, mark="cut"),
         may_start_later=facts.is_cut_short and not found.iteration and facts.pending.is_switched(cut.site),
     )
-    if found.effect == "silent" and not found.intended:
-        stalls_ddp(facts, diagnosis)
-    return diagnosis
+    return as_stall_of_ddp(facts, diagnosis) if found.effect == "silent" and not found.intended else diagnosis

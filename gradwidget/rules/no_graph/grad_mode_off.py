@@ -1,8 +1,10 @@
+from dataclasses import replace
 from functools import partial
 
 from gradwidget.data.trace import GradModeChange
+from gradwidget.fixes.builders import grad_mode_off
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage, errors, raised_at
-from gradwidget.rules.no_graph import _blocked, _grad_mode_patch
+from gradwidget.rules.no_graph import _blocked
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -13,11 +15,11 @@ def check(facts: Facts) -> Diagnoses:
         where = f"`{facts.code.expression(op.place.site)}`" if op.id and op.place.site else "The forward pass"
         where = "The code in it" if switch.kind == "function" else where
         happened = f"{where} ran {how}, so PyTorch recorded nothing."
-        patch = partial(_grad_mode_patch.repair, found)
+        patch = partial(grad_mode_off.repair, found)
         related = ((op.place.site if op.id else None, "runs with grad mode off"),)
         diagnosis = _blocked.diagnose(facts, found, cause, happened, label, fix, patch, related)
         if switch.kind == "earlier":
-            diagnosis.site = facts.guess.grad_mode_switch()
+            diagnosis = replace(diagnosis, site=facts.guess.grad_mode_switch())
         yield diagnosis
     if facts.error is errors.INFERENCE:
         yield _inference_tensor(facts)
@@ -77,7 +79,7 @@ def _inference_tensor(facts: Facts) -> Diagnosis:
         details="Tensors made under `inference_mode` carry no version counter, so autograd refuses to save or change "
         "them.",
         fix=fix,
-        patch=None if learners else partial(_grad_mode_patch.use_no_grad, site),
+        patch=None if learners else partial(grad_mode_off.use_no_grad, site),
         site=site,
         label="tensors made in here can never join a graph",
         related=[(made[0].place.site if made else None, "made here"), raised_at(facts, "needed for backward here")],
@@ -87,6 +89,7 @@ def _inference_tensor(facts: Facts) -> Diagnosis:
 
 RULE = Rule(
     code="grad-mode-off",
+    group="no_graph",
     stage=Stage.GRAPH,
     check=check,
     summary="The forward pass ran while PyTorch was not recording a graph.",

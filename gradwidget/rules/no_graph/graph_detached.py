@@ -1,15 +1,13 @@
-import ast
 import itertools
 from functools import partial
 
 from gradwidget.analysis.graph.cuts import BlockedGradient
 from gradwidget.analysis.graph.dataflow import MOST_ROUTES
-from gradwidget.data.operations import CONSTRUCTORS
-from gradwidget.data.trace import Op, Place, Site
-from gradwidget.fixes.reconnect import Reconnection, fellows
-from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Stage, errors
+from gradwidget.data.trace import Place
+from gradwidget.fixes.builders.graph_detached import repair
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage, errors
 from gradwidget.rules.no_graph import _blocked
-from gradwidget.source.calls import called_name
+from gradwidget.source.readings import joins_several
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -36,15 +34,7 @@ def _backward_on_a_number(facts: Facts) -> Diagnoses:
 def _diagnose(facts: Facts, found: BlockedGradient) -> Diagnosis:
     cause, happened, fix = _describe(facts, found)
     label = "the value leaves the graph here"
-    return _blocked.diagnose(facts, found, cause, happened, label, fix, partial(_repair, found))
-
-
-def _repair(found: BlockedGradient, edit: Editor) -> None:
-    cuts = fellows(edit.facts, found)
-    way = Reconnection(edit, found, cuts)
-    for cut in cuts:
-        way.mend(cut.op)
-    way.finish()
+    return _blocked.diagnose(facts, found, cause, happened, label, fix, partial(repair, found))
 
 
 def _describe(facts: Facts, found: BlockedGradient) -> tuple[str, str, str]:
@@ -61,7 +51,7 @@ def _describe(facts: Facts, found: BlockedGradient) -> tuple[str, str, str]:
     if op.value_kind == "array" or "array" in later:
         fix = f"Do that computation with torch functions on {value} itself; most of NumPy has a twin in torch."
         return "A trip through NumPy", f"{value} is handed to NumPy, which records no history.", fix
-    if _joins_several(facts, op, found.cut.site):
+    if joins_several(facts, op, found.cut.site):
         fix = "Put the entries together with `torch.stack`, which keeps their history. Each must be a tensor, so write "
         fix += "a constant as `torch.tensor(0.0)`."
         return call, f"{call} copies the numbers into a new tensor, without their history.", fix
@@ -87,17 +77,9 @@ def _describe(facts: Facts, found: BlockedGradient) -> tuple[str, str, str]:
     return call, f"{call} has the same numbers as {value}, but no history.", fix
 
 
-def _joins_several(facts: Facts, op: Op, site: Site | None) -> bool:
-    """Whether `torch.tensor` or its kin is given a list of tensors."""
-    call = facts.code.node_at(site) if site else None
-    if not isinstance(call, ast.Call) or called_name(call) not in CONSTRUCTORS:
-        return False
-    is_listed = any(isinstance(each, (ast.List, ast.Tuple, ast.ListComp)) for each in call.args[:1])
-    return is_listed or [each.shape for each in facts.flow.operands(op)] != [op.shape] or op.value_kind == "number"
-
-
 RULE = Rule(
     code="graph-detached",
+    group="no_graph",
     stage=Stage.GRAPH,
     check=check,
     summary="A value left the graph on its way to the loss.",

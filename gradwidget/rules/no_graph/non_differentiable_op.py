@@ -1,29 +1,21 @@
-import ast
 import re
 from functools import partial
 
-from gradwidget.analysis.graph.cuts import BlockedGradient
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import Op
-from gradwidget.fixes.reconnect import Reconnection, fellows
+from gradwidget.fixes.builders.non_differentiable_op import has_rsample, repair
 from gradwidget.rules._base import (
     Diagnoses,
     Diagnosis,
-    Editor,
     Facts,
     Rule,
     Spot,
     Stage,
     errors,
-    need,
-    of_type,
     raised_at,
 )
 from gradwidget.rules.no_graph import _blocked
-from gradwidget.source.calls import called_name
-from gradwidget.source.code import text
 
-_ROUNDING = ("round", "floor", "ceil", "trunc", "sign")
 _STRAIGHT_THROUGH = "`x + (hard(x) - x).detach()`, which is hard going forward and passes the gradient straight back"
 
 
@@ -32,7 +24,7 @@ def check(facts: Facts) -> Diagnoses:
         call = f"`{facts.code.expression(found.cut.site) or found.cut.op.name}`"
         does, fix = _describe(facts, found.cut.op)
         label = "no gradient passes through this"
-        yield _blocked.diagnose(facts, found, call, f"{call} {does}.", label, fix, partial(_repair, found))
+        yield _blocked.diagnose(facts, found, call, f"{call} {does}.", label, fix, partial(repair, found))
     if facts.error is errors.NO_FORMULA:
         yield _no_formula(facts)
 
@@ -40,7 +32,7 @@ def check(facts: Facts) -> Diagnoses:
 def _describe(facts: Facts, op: Op) -> tuple[str, str]:
     if op.place.is_through("sample") or is_a(op.name, "draw"):
         fix = "For a discrete choice use `F.gumbel_softmax`, or train on `-dist.log_prob(sample) * reward`."
-        if _has_rsample(op):
+        if has_rsample(op):
             fix = "Use `.rsample()`, which draws the noise apart and so lets the gradient reach the distribution."
         elif plain_name(op.name) == "normal":
             fix = "Draw the noise apart, as in `mean + std * torch.randn_like(mean)`."
@@ -70,88 +62,10 @@ def _describe(facts: Facts, op: Op) -> tuple[str, str]:
     return "has no derivative", "Replace it with a smooth stand-in on the way to the loss."
 
 
-def _has_rsample(op: Op) -> bool:
-    """`Distribution.sample` is what those that define only `rsample` inherit."""
-    owners = ("Distribution", "Normal", "TransformedDistribution", "MultivariateNormal")
-    return op.place.via.removesuffix(".sample") in owners and op.place.is_through("sample")
-
-
 def _is_a_mask(facts: Facts, op: Op) -> bool:
     """Whether the comparison picks among the entries of other values, and is no prediction itself."""
     users = facts.flow.within_two(op.id)
     return any(each.name == "__getitem__" or is_a(each.name, "choice", "product") for each in users if each.inputs[1:])
-
-
-def _repair(found: BlockedGradient, edit: Editor) -> None:
-    """Only where the forward pass keeps its values: a smooth stand-in would be another model."""
-    cuts = [each for each in fellows(edit.facts, found) if each.op.name == found.cut.op.name]
-    way = Reconnection(edit, found, cuts)
-    opened: set[ast.AST | None] = set()
-    for cut in cuts:
-        op, node = cut.op, edit.expression(cut.site)
-        if op.value_kind == "bool" or op.name in ("argmax", "bernoulli"):
-            hard, soft = _hard_and_soft(edit, op, node)
-            way.plan.add(hard, partial(_blend, edit, hard, *soft))
-            opened |= {hard, node, *(each for each in edit.code.ancestors(node) if hard in edit.code.ancestors(each))}
-            continue
-        call = edit.call(node)
-        if _has_rsample(op):
-            way.plan.add(call, partial(edit.rename, edit.call(call, "sample"), "rsample"))
-        elif op.name == "normal":
-            way.plan.add(call, partial(_draw_apart, edit, edit.call(call, "normal"), op))
-        else:
-            need(plain_name(op.name) in _ROUNDING or (is_a(op.name, "cast") and _is_cast_back(edit.facts, op)))
-            need(not op.writes and op.place.direct and not op.switch)
-            way.plan.add(call, partial(_blend, edit, call, edit.operand(call), ""))
-    opened |= {edit.node(cut.site) for cut in cuts}
-    way.finish(lambda op: op.place.site is not None and edit.code.node_at(op.place.site) in opened)
-
-
-def _hard_and_soft(edit: Editor, op: Op, node: ast.expr) -> tuple[ast.expr, tuple[ast.expr, str]]:
-    """The zeros and ones that a decision becomes; what it was made from; and a method that softens that."""
-    code = edit.code
-    if op.name == "bernoulli":
-        return node, (edit.operand(node), "")
-    holder = need(code.parent(node))
-    if op.name == "argmax":
-        scores, dim = edit.operand(edit.call(node, "argmax")), op.argument("dim")
-        need(called_name(holder) == "one_hot" and dim in (-1, len(edit.facts.flow.operands(op)[0].shape) - 1))
-        return _as_floats(edit, holder), (scores, ".softmax(-1)")
-    operands = edit.facts.flow.operands(op)
-    need(
-        op.name.strip("_") in ("gt", "ge")
-        and operands[0].requires_grad
-        and not any(each.requires_grad for each in operands[1:])
-    )
-    value = node.left if isinstance(node, ast.Compare) else edit.operand(node)
-    need(not isinstance(node, ast.Compare) or isinstance(node.ops[0], (ast.Gt, ast.GtE)))
-    if isinstance(holder, ast.Call) and called_name(holder) == "where":
-        need([text(each).removesuffix(".0") for each in holder.args[1:]] == ["1", "0"])
-        return holder, (value, "")
-    return _as_floats(edit, node), (value, "")
-
-
-def _as_floats(edit: Editor, node: ast.AST) -> ast.expr:
-    return edit.call(edit.code.parent(of_type(edit.code.parent(node), ast.Attribute)), "float", "double")
-
-
-def _blend(edit: Editor, hard: ast.expr, source: ast.expr, softening: str) -> None:
-    soft = edit.named(source, "soft") + softening
-    edit.replace(hard, f"{soft} + ({edit.text(hard)} - {soft}).detach()")
-
-
-def _is_cast_back(facts: Facts, op: Op) -> bool:
-    """Whether the whole numbers are used only as floating-point values, and never as indices."""
-    users = [facts.flow.ops[key] for key in facts.flow.users.get(op.id, ())]
-    return all(each.value_kind == "float" and is_a(each.name, "cast", "scale", "sum") for each in users)
-
-
-def _draw_apart(edit: Editor, call: ast.Call, op: Op) -> None:
-    mean, spread = (need(edit.argument(call, name, position)) for position, name in enumerate(("mean", "std")))
-    need(len(call.args) + len(call.keywords) == 2 and edit.facts.flow.operands(op)[0].shape == op.shape)
-    need(not isinstance(mean, ast.Constant))
-    centre = edit.named(mean, "mean")
-    edit.replace(call, f"{centre} + {edit.atom(spread)} * {edit.spelled('torch.randn_like', call)}({centre})")
 
 
 def _no_formula(facts: Facts) -> Diagnosis:
@@ -174,6 +88,7 @@ def _no_formula(facts: Facts) -> Diagnosis:
 
 RULE = Rule(
     code="non-differentiable-op",
+    group="no_graph",
     stage=Stage.GRAPH,
     check=check,
     summary="An operation with no useful derivative lies on the only way to the loss.",

@@ -1,23 +1,21 @@
-import ast
 import math
+from dataclasses import replace
 from functools import partial
 
 from gradwidget.analysis.graph.no_graph import NoGradInputs
 from gradwidget.data.trace import BackwardPass, Op, Site
 from gradwidget.data.wording import listed
-from gradwidget.fixes.leaves import ask_for_gradients, make_a_leaf, owners
-from gradwidget.fixes.reconnect import forced_flag
+from gradwidget.fixes.builders.nothing_requires_grad import ask, named_start, unfreeze
+from gradwidget.fixes.leaves import ask_for_gradients
 from gradwidget.rules._base import (
     Diagnoses,
     Diagnosis,
-    Editor,
     Facts,
     Rule,
     Spot,
     Stage,
     call_sites,
     errors,
-    need,
     raised_at,
 )
 from gradwidget.rules.no_graph import _blocked
@@ -27,16 +25,21 @@ def check(facts: Facts) -> Diagnoses:
     for found in (facts.no_graph, facts.forced_loss):
         if isinstance(found, NoGradInputs):
             diagnosis = _frozen(facts, found) if found.frozen else _never_asked(facts, found)
-            diagnosis.not_a_fix = _blocked.forcing(facts, found.backward) if found is facts.no_graph else ""
-            diagnosis.spot = Spot(found.backward, leaves=found.frozen)
-            diagnosis.symptom = "Backward runs, and no parameter gets a gradient."
+            diagnosis = replace(
+                diagnosis,
+                not_a_fix=_blocked.forcing(facts, found.backward) if found is facts.no_graph else "",
+                spot=Spot(found.backward, leaves=found.frozen),
+                symptom="Backward runs, and no parameter gets a gradient.",
+            )
             if found.forced:
-                diagnosis.related.append((found.forced.place.site, "hides the error, and mends nothing"))
+                diagnosis = diagnosis.adding("", (found.forced.place.site, "hides the error, and mends nothing"))
                 if diagnosis.site is None and not found.frozen:
-                    diagnosis.site, diagnosis.label = diagnosis.related.pop()
+                    *others, (site, label) = diagnosis.related
+                    diagnosis = replace(diagnosis, site=site, label=label, related=others)
             if found is facts.no_graph:
-                diagnosis.severity = "error"
-                diagnosis.related.append(raised_at(facts, "so backward has no graph to follow"))
+                diagnosis = replace(diagnosis, severity="error").adding(
+                    "", raised_at(facts, "so backward has no graph to follow")
+                )
             yield diagnosis
 
 
@@ -50,7 +53,7 @@ def _frozen(facts: Facts, found: NoGradInputs) -> Diagnosis:
     fix = (
         f"Unfreeze what should learn, with `.requires_grad_(True)` on {group} or a part of it, before the forward pass."
     )
-    patch, related = partial(_unfreeze, found), call_sites(place.stack) if place else []
+    patch, related = partial(unfreeze, found), call_sites(place.stack) if place else []
     held = facts.timeline.held
     unused = [key for key in held - facts.timeline.uses.keys() if facts.trace.leaves[key].trainable]
     if found.backward and not found.backward.accumulates:
@@ -78,40 +81,9 @@ def _frozen(facts: Facts, found: NoGradInputs) -> Diagnosis:
     )
 
 
-def _unfreeze(found: NoGradInputs, edit: Editor) -> None:
-    """What an optimizer holds is meant to learn. With no optimizer, the run does not tell which part is."""
-    facts, backward = edit.facts, need(found.backward)
-    leaves = need(facts.timeline.held.intersection(found.frozen))
-    behind = (op for op in facts.flow.upstream(backward.roots, lambda op: op.leaf is None) if op.leaf is None)
-    uses = (op for op in behind if any(each.leaf in leaves for each in facts.flow.operands(op)))
-    forward = need(edit.frames.side_by_side(min(need([*uses])).place.stack, backward.place.stack))[0]
-    freezing = need(facts.trace.leaves[min(leaves)].frozen or facts.trace.leaves[min(leaves)].made)
-    loops = edit.frames.loops(backward.place.stack)
-    is_undone_each_round = any(edit.frames.node_in(freezing.stack, loop) for loop in loops)
-    beside = edit.frames.side_by_side(freezing.stack, backward.place.stack)
-    anchor = forward if is_undone_each_round or not beside or beside[0] is beside[1] else beside[0]
-    names = [edit.name(name, backward.place.stack, anchor) for name in owners(facts, leaves)]
-    insert = edit.insert_before if anchor is forward else edit.insert_after
-    insert(anchor, "\n".join(f"{name}.requires_grad_(True)" for name in names))
-    if found.forced:
-        forced_flag(edit, found.forced)
-
-
-def _ask(found: NoGradInputs, meant: list[Op], edit: Editor) -> None:
-    backward = need(found.backward)
-    if backward.asked:
-        ask_for_gradients(backward, edit)
-    for op in () if backward.asked else need(meant):
-        value = edit.assignment(need(_origin(edit.facts, op, True))[1]).value
-        need(not isinstance(value, ast.Tuple))
-        make_a_leaf(edit, value)
-    if found.forced:
-        forced_flag(edit, found.forced)
-
-
 def _never_asked(facts: Facts, found: NoGradInputs) -> Diagnosis:
     meant = _meant_to_learn(facts, found)
-    origins = [origin for op in meant or found.sources if (origin := _origin(facts, op, bool(meant)))]
+    origins = [origin for op in meant or found.sources if (origin := named_start(facts, op, bool(meant)))]
     names = list(dict.fromkeys(f"`{name}`" for name, _ in origins if name))
     made = [site for _, site in origins if site]
     sure = bool(meant) or len(found.sources) == 1
@@ -129,7 +101,7 @@ def _never_asked(facts: Facts, found: NoGradInputs) -> Diagnosis:
         "or as an `nn.Parameter`, before the forward pass."
         + " Then drop the `requires_grad` that hid the error."
         * bool(found.forced),
-        patch=partial(_ask, found, meant),
+        patch=partial(ask, found, meant),
         site=made[0] if sure and made else None,
         label="made without `requires_grad=True`",
         related=[(site, "made without `requires_grad=True`") for site in made[:4]],
@@ -149,13 +121,6 @@ def _constant_loss(facts: Facts, site: Site, backward: BackwardPass) -> Diagnosi
     )
 
 
-def _origin(facts: Facts, op: Op, is_meant: bool) -> tuple[str, Site | None] | None:
-    if op.name != "input":
-        return facts.code.assigned(op.place.site), op.place.site
-    name = facts.names.variable(op) if is_meant else ""
-    return (name, facts.guess.assignment(name)) if name else None
-
-
 def _meant_to_learn(facts: Facts, found: NoGradInputs) -> list[Op]:
     """The sources that an optimizer holds, that `autograd.grad` asks about, or whose `.grad` is read later."""
     trace, backward = facts.trace, found.backward
@@ -165,7 +130,7 @@ def _meant_to_learn(facts: Facts, found: NoGradInputs) -> list[Op]:
     chosen = [op for op in forms if any(each.id in asked or each.storage in held for each in forms[op])]
     if chosen or not backward or not backward.place.site:
         return chosen
-    named = ((op, origin[0]) for op in found.sources if (origin := _origin(facts, op, True)))
+    named = ((op, origin[0]) for op in found.sources if (origin := named_start(facts, op, True)))
     return [op for op, name in named if name and facts.guess.is_grad_read_after(name, backward.place.site)]
 
 
@@ -177,6 +142,7 @@ def _with_successors(facts: Facts, op: Op) -> list[Op]:
 
 RULE = Rule(
     code="nothing-requires-grad",
+    group="no_graph",
     stage=Stage.GRAPH,
     check=check,
     summary="Everything that the loss depends on is frozen, or never asked for a gradient.",

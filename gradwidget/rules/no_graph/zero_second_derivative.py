@@ -1,10 +1,10 @@
-import ast
+from dataclasses import replace
 from functools import partial
 
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import BackwardPass
-from gradwidget.fixes.plan import Plan
-from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Spot, Stage, errors, need
+from gradwidget.fixes.builders.zero_second_derivative import use_tanh
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, errors
 from gradwidget.rules.no_graph import _blocked
 
 
@@ -13,9 +13,10 @@ def check(facts: Facts) -> Diagnoses:
     is_constant = any(each.effect == "fatal" for each in _blocked.of_kind(facts, "constant"))
     if failed and (is_constant or (facts.error is errors.UNUSED_INPUT and facts.flow.is_second_derivative(failed))):
         diagnosis = _diagnose(facts, failed)
-        diagnosis.severity = "error"
-        diagnosis.details += " The first derivative does not depend on the input, so autograd has nothing to follow."
-        diagnosis.fix += " If zero is the right answer, use zeros there."
+        diagnosis = replace(diagnosis, severity="error").adding(
+            " The first derivative does not depend on the input, so autograd has nothing to follow.",
+            fix=" If zero is the right answer, use zeros there.",
+        )
         yield diagnosis
     for group in facts.timeline.by_line:
         last = group[-1]
@@ -23,7 +24,9 @@ def check(facts: Facts) -> Diagnoses:
         if is_own and not any(any(each.returned) for each in group) and facts.flow.is_second_derivative(last):
             diagnosis = _diagnose(facts, last)
             trains = any(each.id > last.id for each in facts.timeline.completed)
-            diagnosis.severity = "warning" if trains or diagnosis.site != last.place.site else "note"
+            diagnosis = replace(
+                diagnosis, severity="warning" if trains or diagnosis.site != last.place.site else "note"
+            )
             yield diagnosis
 
 
@@ -43,37 +46,22 @@ def _diagnose(facts: Facts, backward: BackwardPass) -> Diagnosis:
     )
     if first and kinks:
         name = plain_name(first.graph.names[kinks[0]])
-        diagnosis.title = f"`{name}` is piecewise linear, so the second derivative is zero everywhere"
-        diagnosis.details = (
-            f"With only `{name}` between linear layers, the output is made of flat pieces, with no curvature."
+        diagnosis = replace(
+            diagnosis,
+            title=f"`{name}` is piecewise linear, so the second derivative is zero everywhere",
+            details=f"With only `{name}` between linear layers, the output is made of flat pieces, with no curvature.",
+            fix="Use a smooth activation: `tanh`, `softplus`, `gelu` or `sin`. Then train the model again.",
+            patch=partial(use_tanh, first, kinks),
+            site=facts.node_place(first, kinks[0]).site,
+            label=f"`{name}` has no curvature",
+            related=[(backward.place.site, "gives zeros"), *diagnosis.related],
         )
-        diagnosis.fix = "Use a smooth activation: `tanh`, `softplus`, `gelu` or `sin`. Then train the model again."
-        diagnosis.patch = partial(_use_tanh, first, kinks)
-        diagnosis.site, diagnosis.label = facts.node_place(first, kinks[0]).site, f"`{name}` has no curvature"
-        diagnosis.related = [(backward.place.site, "gives zeros"), *diagnosis.related]
     return diagnosis
-
-
-def _use_tanh(first: BackwardPass, kinks: list[int], edit: Editor) -> None:
-    ops = [need(edit.facts.node_op(first, node)) for node in kinks]
-    need(all(is_a(op.name, "activation") for op in ops))
-    plan = Plan(edit)
-    for op in ops:
-        if op.place.is_through("forward") or (op.place.module is not None and op.place.is_through("Sequential")):
-            layer = edit.layer(op)
-            plan.add(layer, partial(edit.replace, layer, f"{edit.spelled('torch.nn.Tanh', layer)}()"))
-        else:
-            call = edit.call(op.place.site, "relu", "leaky_relu")
-            plan.add(call, partial(_call_tanh, edit, call))
-    plan.carry_out()
-
-
-def _call_tanh(edit: Editor, call: ast.Call) -> None:
-    edit.replace(call, f"{edit.spelled('torch.tanh', call)}({edit.text(edit.operand(call))})")
 
 
 RULE = Rule(
     code="zero-second-derivative",
+    group="no_graph",
     stage=Stage.GRAPH,
     check=check,
     summary="A second derivative is taken of a function that has no curvature.",
@@ -81,7 +69,7 @@ RULE = Rule(
     "the slope is zero. Autograd returns zeros, or finds no graph at all.",
     rule_of_thumb="A loss with second derivatives needs smooth activations.",
     messages=[errors.NO_GRAPH, errors.UNUSED_INPUT],
-    explains=["zero-gradient"],
+    causes=["zero-gradient"],
     example="""
       - net = nn.Sequential(nn.Linear(1, 8), nn.ReLU(), nn.Linear(8, 1))
       + net = nn.Sequential(nn.Linear(1, 8), nn.Tanh(), nn.Linear(8, 1))

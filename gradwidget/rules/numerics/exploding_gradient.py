@@ -84,13 +84,15 @@ def _through_layers(facts: Facts, group: list[BackwardPass]) -> Diagnosis | None
 
 RULE = Rule(
     code="exploding-gradient",
+    group="numerics",
     stage=Stage.GROWTH,
     check=check,
     summary="Gradients grow without bound, over steps or through layers.",
     why="Backward multiplies one factor for each layer, and training repeats one update for each step. Where the "
     "factor is above 1, from large weights, unscaled data or a high learning rate, the product grows exponentially.",
     rule_of_thumb="If the loss rises, lower the learning rate and look at the scale of your data first.",
-    explains=["nan-gradient", "non-finite-loss", "zero-gradient", "vanishing-gradient"],
+    causes=["nan-gradient", "non-finite-loss", "zero-gradient", "vanishing-gradient"],
+    is_a_symptom=True,
     example="""
       - net, x = nn.Linear(1, 1), torch.linspace(0, 50, 20)[:, None]
       + net, x = nn.Linear(1, 1), torch.linspace(0, 50, 20)[:, None] / 50

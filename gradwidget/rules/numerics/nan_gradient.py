@@ -1,11 +1,12 @@
 import math
+from dataclasses import replace
 
 from gradwidget.analysis.graph import backward_graph, late_nan
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import LASTING, BackwardPass, Op
 from gradwidget.data.wording import listed, number
+from gradwidget.fixes.builders.nan_gradient import advice, patch
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, call_sites, errors
-from gradwidget.rules.numerics._nan_remedies import advice, patch
 
 _HIDING = (
     "`torch.where` or `nan_to_num` on the result. Backward still goes through the bad value, and 0 times inf is NaN."
@@ -69,20 +70,24 @@ def _starts_here(facts: Facts, backward: BackwardPass) -> bool:
 def _diagnose(facts: Facts, backward: BackwardPass) -> Diagnosis:
     leaves = [key for key, norm in backward.norms.items() if not math.isfinite(norm)]
     diagnosis = _find_origin(facts, backward)
-    diagnosis.concerns = backward.reached
-    diagnosis.step = diagnosis.step or facts.step(backward)
-    diagnosis.leaves, diagnosis.reason = leaves, f"NaN or infinite since step {diagnosis.step}"
-    diagnosis.symptom = f"The gradients turn NaN or infinite in step {diagnosis.step}."
-    diagnosis.details += f" It reaches the gradient of {facts.names.group(leaves)}." if leaves else ""
+    diagnosis = replace(diagnosis, concerns=backward.reached, step=diagnosis.step or facts.step(backward))
+    diagnosis = replace(
+        diagnosis,
+        leaves=leaves,
+        reason=f"NaN or infinite since step {diagnosis.step}",
+        symptom=f"The gradients turn NaN or infinite in step {diagnosis.step}.",
+    ).adding(f" It reaches the gradient of {facts.names.group(leaves)}." if leaves else "")
     later = [each for each in facts.timeline.completed if each.id > backward.id and each.norms.keys() & leaves]
     if backward.failed:
-        diagnosis.severity = "error"
+        diagnosis = replace(diagnosis, severity="error")
     elif _is_tested_and_dropped(facts, backward):
-        diagnosis.severity = "note"
-        diagnosis.details += " The code tests this result and goes on with finite ones, so it seems to deal with it."
+        diagnosis = replace(diagnosis, severity="note").adding(
+            " The code tests this result and goes on with finite ones, so it seems to deal with it."
+        )
     elif facts.trace.optimizer_steps and later and _is_handled(facts, backward, leaves, later):
-        diagnosis.severity = "note"
-        diagnosis.details += " The weights stayed finite, so the code seems to deal with it."
+        diagnosis = replace(diagnosis, severity="note").adding(
+            " The weights stayed finite, so the code seems to deal with it."
+        )
     return diagnosis
 
 
@@ -267,6 +272,7 @@ def _non_finite_weights(facts: Facts, backward: BackwardPass) -> Diagnosis:
 
 RULE = Rule(
     code="nan-gradient",
+    group="numerics",
     stage=Stage.NUMBERS,
     check=check,
     summary="A value or a derivative is NaN or infinite.",
@@ -274,7 +280,7 @@ RULE = Rule(
     "Infinity times 0 is NaN, NaN spreads to all that it touches, and one update writes it into the weights for good.",
     rule_of_thumb="Guard the input of a risky function, not its output.",
     messages=[errors.ANOMALY],
-    explains=["zero-gradient", "vanishing-gradient"],
+    causes=["zero-gradient", "vanishing-gradient"],
     example="""
         w = torch.tensor([0.0, 1.0], requires_grad=True)
       - distance = w.square().sqrt()

@@ -37,6 +37,7 @@ def check(facts: Facts) -> Diagnoses:
 
 RULE = Rule(
     code="symmetric-init",
+    group="numerics",
     stage=Stage.COVERAGE,
     check=check,
     summary="All the weights of a hidden layer start equal, and so stay equal.",

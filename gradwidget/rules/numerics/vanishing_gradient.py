@@ -62,6 +62,7 @@ def _faded(backward: BackwardPass) -> list[_depth.Path]:
 
 RULE = Rule(
     code="vanishing-gradient",
+    group="numerics",
     stage=Stage.COVERAGE,
     check=check,
     summary="The gradient fades to almost nothing on its way back through the layers.",

@@ -1,5 +1,6 @@
 import math
 import statistics
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -7,9 +8,9 @@ from gradwidget.analysis.graph import backward_graph
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import LASTING, BackwardPass, Op
 from gradwidget.data.wording import number
+from gradwidget.fixes.builders import zero_gradient
 from gradwidget.fixes.layers import randomise
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, call_sites
-from gradwidget.rules.numerics import _zero_patch
 
 FEWEST_STEPS = 3  # before a zero that one batch can cause by chance counts
 MOST_PASSES = 8  # the latest measured ones: enough to meet each backward line of a loop
@@ -177,21 +178,22 @@ def _diagnose(facts: Facts, backward: BackwardPass, stop: Stop, leaves: list[int
     )
     op = facts.node_op(backward, stop.node)
     is_weighted_by_zero = bool(op and is_a(op.name, "scale") and 0 in dict(op.arguments).values()) and not began_later
-    diagnosis.may_start_later = (
-        facts.is_cut_short and is_weighted_by_zero and facts.pending.has_changing_factor(place.site)
+    diagnosis = replace(
+        diagnosis,
+        may_start_later=facts.is_cut_short and is_weighted_by_zero and facts.pending.has_changing_factor(place.site),
     )
     empty = {key for key in leaves if backward.weights.get(key) == 0 and len(facts.trace.leaves[key].shape) > 1}
     if is_a(stop.operation, "product") and empty and not stop.waits:
-        _blame_initialisation(facts, diagnosis, empty)
-    _blame_selection(facts, diagnosis, facts.node_op(backward, stop.node))
-    _blame_dimension(diagnosis, facts.node_op(backward, stop.node))
+        diagnosis = _blame_initialisation(facts, diagnosis, empty)
+    diagnosis = _blame_dimension(_blame_selection(facts, diagnosis, op), op)
     if stop.waits:
-        diagnosis.details = (
-            "It multiplies by a parameter that starts at zero. That one does get a gradient, as in LoRA."
+        diagnosis = replace(
+            diagnosis,
+            details="It multiplies by a parameter that starts at zero. That one does get a gradient, as in LoRA.",
+            fix="Nothing: the gradient will flow once the zero factor has been updated.",
         )
-        diagnosis.fix = "Nothing: the gradient will flow once the zero factor has been updated."
     if stop.waits or (_may_be_chance(facts, backward, stop, leaves, began_later) and not _is_stall(facts, since)):
-        diagnosis.severity = "note"
+        diagnosis = replace(diagnosis, severity="note")
     return diagnosis
 
 
@@ -213,52 +215,60 @@ def _is_stall(facts: Facts, since: BackwardPass) -> bool:
     return all(each.loss is not None and each.loss > usual for each in later)
 
 
-def _blame_selection(facts: Facts, diagnosis: Diagnosis, op: Op | None) -> None:
+def _blame_selection(facts: Facts, diagnosis: Diagnosis, op: Op | None) -> Diagnosis:
     """A recurrent layer's first output has met no earlier state, so it cannot train the weights for that state."""
     if op is None or not is_a(op.name, "recurrent"):
-        return
-    flow = facts.flow
-    later = flow.downstream([op.id], lambda each: is_a(each.name, "view") and each.name != "__getitem__")
+        return diagnosis
+    later = facts.flow.downstream([op.id], lambda each: is_a(each.name, "view") and each.name != "__getitem__")
     users = [each for each in later if each.name == "__getitem__" or not is_a(each.name, "view")]
-    if users and all(each.name == "__getitem__" for each in users):
-        group = facts.names.group(diagnosis.leaves)
-        layer = f"`{op.name if op.place.module is None else facts.names.module(op.place.module)}`"
-        diagnosis.related.insert(0, (diagnosis.site, "computes an output for every position"))
-        diagnosis.site, diagnosis.label = users[0].place.site, "takes one position"
-        diagnosis.title = f"The position that is taken from {layer} gives no gradient to {group}"
-        diagnosis.details = f"At that position {group} has only met the initial state, which is all zeros."
-        diagnosis.fix = (
-            "Use the final hidden state that the layer returns. A backward direction starts at the last position and "
-            "ends at the first."
-        )
-        diagnosis.patch = partial(_zero_patch.read_both_ends, op, users[0])
+    if not users or any(each.name != "__getitem__" for each in users):
+        return diagnosis
+    group = facts.names.group(diagnosis.leaves)
+    layer = f"`{op.name if op.place.module is None else facts.names.module(op.place.module)}`"
+    if op.argument("both_ways"):
+        fix = "Use the final hidden state that the layer returns. A backward direction starts at the last position "
+        fix += "and ends at the first."
+    else:
+        fix = "Take the output at the last position, which has seen the whole sequence. If the sequence has only one "
+        fix += "position, check `batch_first` and the shape of the input."
+    return replace(
+        diagnosis,
+        site=users[0].place.site,
+        label="takes one position",
+        related=[(diagnosis.site, "computes an output for every position"), *diagnosis.related],
+        title=f"The position that is taken from {layer} gives no gradient to {group}",
+        details=f"At that position {group} has only met the initial state, which is all zeros.",
+        fix=fix,
+        patch=partial(zero_gradient.read_both_ends, op, users[0]),
+    )
 
 
-def _blame_dimension(diagnosis: Diagnosis, op: Op | None) -> None:
+def _blame_dimension(diagnosis: Diagnosis, op: Op | None) -> Diagnosis:
     dim = op.argument("dim") if op and op.name in ("softmax", "log_softmax") else None
-    if op and isinstance(dim, int) and op.shape and op.shape[dim] == 1:
-        diagnosis.details = (
-            f"It works over dimension {dim} of a tensor of shape {list(op.shape)}. That dimension has one entry, so "
-            "the result is the same whatever the input."
-        )
-        diagnosis.fix = "Take it over the dimension that holds the alternatives. A single score needs `sigmoid`."
-        if op.shape[-1] > 1:
-            diagnosis.fix = "Take it over the last dimension, `dim=-1`, which holds the alternatives."
-        diagnosis.patch = partial(_zero_patch.other_dimension, op)
+    if not (op and isinstance(dim, int) and op.shape and op.shape[dim] == 1):
+        return diagnosis
+    return replace(
+        diagnosis,
+        details=f"It works over dimension {dim} of a tensor of shape {list(op.shape)}. That dimension has one entry, "
+        "so the result is the same whatever the input.",
+        fix="Take it over the last dimension, `dim=-1`, which holds the alternatives."
+        if op.shape[-1] > 1
+        else "Take it over the dimension that holds the alternatives. A single score needs `sigmoid`.",
+        patch=partial(zero_gradient.other_dimension, op),
+    )
 
 
-def _blame_initialisation(facts: Facts, diagnosis: Diagnosis, empty: set[int]) -> None:
-    first = min(empty, key=lambda key: facts.timeline.uses[key][0].id if key in facts.timeline.uses else key)
-    is_a_pair = len({facts.trace.leaves[key].module for key in empty}) * 2 == len(empty) and len(
-        diagnosis.leaves
-    ) == len(empty)
-    diagnosis.patch = partial(randomise, [first] if is_a_pair else empty)
-    storages, start = {facts.trace.leaves[key].storage for key in empty}, facts.timeline.completed[0].id
+def _blame_initialisation(facts: Facts, diagnosis: Diagnosis, empty: set[int]) -> Diagnosis:
+    leaves, uses = facts.trace.leaves, facts.timeline.uses
+    first = min(empty, key=lambda key: uses[key][0].id if key in uses else key)
+    is_a_pair = len({leaves[key].module for key in empty}) * 2 == len(empty) == len(diagnosis.leaves)
+    diagnosis = replace(diagnosis, patch=partial(randomise, [first] if is_a_pair else empty))
+    storages, start = {leaves[key].storage for key in empty}, facts.timeline.completed[0].id
     if writes := [op for op in facts.trace.ops.values() if op.writes and op.storage in storages and op.id < start]:
-        diagnosis.related.insert(0, (diagnosis.site, diagnosis.label))
-        diagnosis.site, diagnosis.label = writes[-1].place.site, "starts the weights at zero"
-    elif all(facts.trace.leaves[key].made is None for key in empty):
-        diagnosis.details += _OUT_OF_VIEW.format(facts.words.watch_earlier_code)
+        related = [(diagnosis.site, diagnosis.label), *diagnosis.related]
+        return replace(diagnosis, site=writes[-1].place.site, label="starts the weights at zero", related=related)
+    is_unseen = all(leaves[key].made is None for key in empty)
+    return diagnosis.adding(_OUT_OF_VIEW.format(facts.words.watch_earlier_code)) if is_unseen else diagnosis
 
 
 def _may_be_chance(facts: Facts, backward: BackwardPass, stop: Stop, leaves: list[int], began_later: bool) -> bool:
@@ -288,6 +298,7 @@ def _may_be_chance(facts: Facts, backward: BackwardPass, stop: Stop, leaves: lis
 
 RULE = Rule(
     code="zero-gradient",
+    group="numerics",
     stage=Stage.COVERAGE,
     check=check,
     summary="The path to the loss exists, but one operation on it passes back exactly zero.",
@@ -295,7 +306,8 @@ RULE = Rule(
     "a factor of zero, makes the whole product zero, and the parameters behind it can never move out of that state.",
     rule_of_thumb="None means no path; zero means a flat spot on the path.",
     measures=["relu", "clamp", "hardtanh", "hardsigmoid", "sigmoid", "tanh", "exp"],
-    explains=["vanishing-gradient", "symmetric-init"],
+    causes=["vanishing-gradient", "symmetric-init"],
+    is_a_symptom=True,
     example="""
         net = nn.Linear(3, 1)
       - probability = net(torch.randn(8, 3)).softmax(dim=1)

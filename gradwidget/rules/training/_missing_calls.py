@@ -3,13 +3,14 @@
 import itertools
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from gradwidget.analysis.training import lost_rounds
 from gradwidget.analysis.training.turns import REPEATED
 from gradwidget.data.trace import BackwardPass, OptimizerStep, Site
+from gradwidget.fixes.builders.step_order import call_backward, step_below_backward, step_it, waiting_loss
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Spot, Stage
-from gradwidget.rules.training._order_patch import call_backward, step_below_backward, step_it, waiting_loss
 from gradwidget.source.frames import Frames
 
 ORDER = "Keep the order `zero_grad()`, `backward()`, `step()`."
@@ -138,8 +139,8 @@ def never_stepped(facts: Facts) -> Diagnoses:
     for each in _each_never_stepped(facts):
         first = by_line.setdefault(tuple(each.sites), each)
         if first is not each:
-            first.leaves = sorted({*first.leaves, *each.leaves})
-            first.details = _UNUSED.format(facts.names.group(first.leaves))
+            first = replace(first, leaves=sorted({*first.leaves, *each.leaves}))
+            first = replace(first, details=_UNUSED.format(facts.names.group(first.leaves)))
     return iter(by_line.values())
 
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from gradwidget.analysis.training.turns import REPEATED
 from gradwidget.data.trace import BackwardPass, OptimizerStep, Place, ZeroGrad
+from gradwidget.fixes.builders.step_order import clear_before_backward, step_below_backward
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts
 from gradwidget.rules.training._missing_calls import FEWEST_LATE, ORDER, SYMPTOM, idle_at_the_end
-from gradwidget.rules.training._order_patch import clear_before_backward, step_below_backward
 
 
 class Waste(NamedTuple):

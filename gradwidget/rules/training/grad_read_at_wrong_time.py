@@ -1,12 +1,17 @@
-import ast
 from functools import partial
 
 from gradwidget.analysis import errors, failure
 from gradwidget.analysis.training.grad_history import GradRead
 from gradwidget.analysis.training.turns import REPEATED
 from gradwidget.data.trace import Place, Site
+from gradwidget.fixes.builders.grad_read_at_wrong_time import (
+    clear_before_each,
+    move_clipping,
+    read_in_time,
+    set_to_none,
+)
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
-from gradwidget.rules.training._reading_patch import clear_before_each, move_clipping, read_in_time, set_to_none
+from gradwidget.source.readings import only_tests_for_none, zeroes
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -79,7 +84,7 @@ def _read_piled_up(facts: Facts) -> Diagnoses:
 
 def _cleared_before_it_exists(facts: Facts) -> Diagnoses:
     site = facts.failure.place.site if facts.failure else None
-    if not _zeroes(facts, site):
+    if not zeroes(facts, site):
         return
     for read in facts.grads.reads[-1:]:
         if failure.raised_on(facts.trace, facts.routes, read.op):
@@ -96,13 +101,6 @@ def _cleared_before_it_exists(facts: Facts) -> Diagnoses:
             )
 
 
-def _zeroes(facts: Facts, site: Site | None) -> bool:
-    node = facts.code.node_at(site) if site else None
-    return node is not None and any(
-        getattr(each, "attr", "") == "zero_" for each in ast.walk(facts.code.statement(node))
-    )
-
-
 def _found_empty(facts: Facts) -> Diagnoses:
     own = [
         each for each in facts.grads.reads if each.op.place.direct and facts.trace.ops[each.op.inputs[0]].requires_grad
@@ -116,11 +114,11 @@ def _found_empty(facts: Facts) -> Diagnoses:
         read, leaf, _, clear, *_ = reads[-1]
         raised = failure.raised_on(facts.trace, facts.routes, read)
         gets_one = any(norm for _, norm in facts.timeline.norms.get(leaf, ()))
-        if raised and _zeroes(facts, site):
+        if raised and zeroes(facts, site):
             continue
         if facts.timeline.completed and not gets_one:
             continue  # it never gets a gradient at all, and another rule says why
-        if not raised and (leaf in served or _only_tests_for_none(facts, site)):
+        if not raised and (leaf in served or only_tests_for_none(facts, site)):
             continue
         is_repeated = clear or (gets_one and facts.trace.iterations > 1 and len(reads) > 1)
         name = facts.code.expression(site) or f"{facts.names.leaf(leaf)}.grad"
@@ -144,21 +142,9 @@ def _found_empty(facts: Facts) -> Diagnoses:
         )
 
 
-def _only_tests_for_none(facts: Facts, site: Site | None) -> bool:
-    """`assert p.grad is None` expects what it finds, and so does a guard around clearing it."""
-    node = facts.code.node_at(site) if site else None
-    if node is None or not isinstance(facts.code.parent(node), ast.Compare):
-        return False
-    around = ast.walk(facts.code.statement(node))
-    uses = [each for each in around if getattr(each, "attr", "") == "grad" and each is not node]
-    parents = [facts.code.parent(each) for each in uses if isinstance(getattr(each, "ctx", None), ast.Load)]
-    return all(
-        isinstance(each, ast.Compare) or getattr(each, "attr", "") in ("zero_", "data", "detach_") for each in parents
-    )
-
-
 RULE = Rule(
     code="grad-read-at-wrong-time",
+    group="training",
     stage=Stage.SIDE_EFFECTS,
     check=check,
     summary="`.grad` is read or clipped at a moment when it does not hold what the code expects.",

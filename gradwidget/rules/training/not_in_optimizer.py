@@ -4,9 +4,9 @@ from gradwidget.analysis.training import unoptimized_params, wrong_network
 from gradwidget.analysis.training.unoptimized_params import Why
 from gradwidget.analysis.training.wrong_network import MixUp
 from gradwidget.data.trace import OptimizerStep, Site
+from gradwidget.fixes.builders import not_in_optimizer, registering
 from gradwidget.fixes.layers import build_once
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Repair, Rule, Spot, Stage, errors
-from gradwidget.rules.training import _optimizer_patch, _registering_patch
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -30,11 +30,11 @@ def _mixed_up(facts: Facts, found: MixUp) -> Diagnosis:
     call = [site for site in (use.place.stack if use else ()) if (site.file, site.function) in functions][:1]
     spans = [(_built_at(facts, update), f"takes the parameters of {held}"), *((site, f"uses {group}") for site in call)]
     fix = f"Build `{name}` from the parameters of {group}."
-    patch = partial(_optimizer_patch.exchange, found.leaves, update, spans[0][0])
+    patch = partial(not_in_optimizer.exchange, found.leaves, update, spans[0][0])
     if found.are_alike and call and all(map(facts.role.is_a_copy, found.leaves)):
         spans.reverse()
         fix = f"Compute this with {held}; {group} is only a copy of it."
-        patch = partial(_optimizer_patch.use_the_original, found, call[0])
+        patch = partial(not_in_optimizer.use_the_original, found, call[0])
     return Diagnosis(
         title=f"The loss trains {group}, but `{name}` updates {held}",
         details=f"Backward gives gradients to {group}, which no optimizer holds. The step after it changes {held}.",
@@ -70,7 +70,7 @@ def _diagnose(facts: Facts, why: Why, leaves: list[int], stale: list[int]) -> Di
     optimizer, built = f"`{names.optimizer(update.optimizer)}`", _built_at(facts, update)
     group, born = names.group(leaves), _born_at(facts, leaves[0])
     if why in ("container", "unwrapped"):
-        born, holder = facts.guess.definition(leaves[0]), _registering_patch.holder_of(facts, leaves[0])
+        born, holder = facts.guess.definition(leaves[0]), registering.holder_of(facts, leaves[0])
         if holder and (born is None or born.guessed):  # the run names the class and the attribute, and one line sets it
             born = facts.code.site(holder)
     if why == "replaced" and built and trace.leaves[leaves[0]].born < update.optimizer:
@@ -122,11 +122,11 @@ def _diagnose(facts: Facts, why: Why, leaves: list[int], stale: list[int]) -> Di
         site, label = born, "created in the forward pass"
     patches: dict[Why, Repair] = {
         "rebuilt": partial(build_once, leaves),
-        "container": partial(_registering_patch.register, leaves, update),
-        "unwrapped": partial(_registering_patch.register, leaves, update),
-        "replaced": partial(_optimizer_patch.build_later if born else _optimizer_patch.exchange, leaves, update, built),
-        "later": partial(_optimizer_patch.build_later, leaves, update, built),
-        "left out": partial(_optimizer_patch.hand_over, leaves, update, built),
+        "container": partial(registering.register, leaves, update),
+        "unwrapped": partial(registering.register, leaves, update),
+        "replaced": partial(not_in_optimizer.build_later if born else not_in_optimizer.exchange, leaves, update, built),
+        "later": partial(not_in_optimizer.build_later, leaves, update, built),
+        "left out": partial(not_in_optimizer.hand_over, leaves, update, built),
     }
     backward = max(
         (each for key in leaves[:20] for each, _ in facts.timeline.norms[key]), key=lambda each: bool(each.flows)
@@ -152,6 +152,7 @@ def _diagnose(facts: Facts, why: Why, leaves: list[int], stale: list[int]) -> Di
 
 RULE = Rule(
     code="not-in-optimizer",
+    group="training",
     stage=Stage.OPTIMIZER,
     check=check,
     summary="A tensor gets gradients, but no optimizer that steps holds it.",
@@ -159,7 +160,7 @@ RULE = Rule(
     "modules that are attributes or in torch's containers. Backward works for the rest too, so nothing looks wrong.",
     rule_of_thumb="Finish the model first, with torch's own containers, and build the optimizer last.",
     messages=[errors.NOTHING_TO_UNSCALE],
-    explains=["missing-zero-grad", "step-order"],
+    causes=["missing-zero-grad", "step-order"],
     example="""
         net = nn.Sequential(nn.Linear(3, 3))
       + net.append(nn.Linear(3, 1))

@@ -21,6 +21,7 @@ def check(facts: Facts) -> Diagnoses:
 
 RULE = Rule(
     code="step-order",
+    group="training",
     stage=Stage.LOOP,
     check=check,
     summary="`zero_grad`, `backward` and `step` are in an order that throws the gradients away, or one is missing.",
@@ -28,7 +29,7 @@ RULE = Rule(
     "wipes it. A step that finds no gradient does nothing, and does not say so.",
     rule_of_thumb="Every step: `zero_grad()`, `backward()`, `step()`.",
     messages=[errors.NOTHING_TO_UNSCALE],
-    explains=["grad-read-at-wrong-time", "missing-zero-grad"],
+    causes=["grad-read-at-wrong-time", "missing-zero-grad"],
     example="""
         net, x = nn.Linear(3, 1), torch.randn(8, 3)
         opt = torch.optim.SGD(net.parameters(), lr=0.1)

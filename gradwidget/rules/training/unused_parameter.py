@@ -1,20 +1,19 @@
+from dataclasses import replace
 from functools import partial
 
 from gradwidget.analysis.training.missing_grads import Unused
-from gradwidget.data.trace import BackwardPass
+from gradwidget.fixes.builders.dropped_result import pass_on
+from gradwidget.fixes.builders.unused_parameter import reach_all
 from gradwidget.rules._base import (
     Diagnoses,
     Diagnosis,
-    Editor,
     Facts,
     Rule,
     Spot,
     Stage,
+    as_stall_of_ddp,
     errors,
-    need,
-    stalls_ddp,
 )
-from gradwidget.rules.training._dropped_patch import pass_on
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -22,12 +21,8 @@ def check(facts: Facts) -> Diagnoses:
     for found in facts.missing_grads.unused:
         if found.intended and facts.names.root(found.leaves[0]) not in active:
             continue  # another model altogether, run for comparison
-        diagnosis = _diagnose(facts, found)
-        if stalls_ddp(facts, diagnosis):
-            diagnosis.fix += " If it is used only now and then, pass `find_unused_parameters=True`."
-        elif found.intended:
-            diagnosis.severity = "note"
-            diagnosis.details += " That may well be intended."
+        allow = " If it is used only now and then, pass `find_unused_parameters=True`."
+        diagnosis = as_stall_of_ddp(facts, _diagnose(facts, found), allow)
         yield diagnosis
     yield from _left_out_of_inputs(facts)
     yield from _retired(facts)
@@ -67,7 +62,7 @@ def _left_out_of_inputs(facts: Facts) -> Diagnoses:
                 details="Backward fills in `.grad` only for the tensors in `inputs`. The optimizer also holds "
                 f"{group}.",
                 fix=f"Add {group} to `inputs`, or leave the argument out.",
-                patch=partial(_reach_all, backward),
+                patch=partial(reach_all, backward),
                 site=backward.place.site,
                 label=f"its `inputs` lack {group}",
                 symptom=f"{group} did not get a gradient.",
@@ -75,12 +70,6 @@ def _left_out_of_inputs(facts: Facts) -> Diagnoses:
                 reason="not among the `inputs` of backward",
                 spot=Spot(backward, leaves=leaves),
             )
-
-
-def _reach_all(backward: BackwardPass, edit: Editor) -> None:
-    """With several losses, `inputs` may be what keeps each to its own network."""
-    need(len(edit.facts.timeline.by_line) == 1)
-    edit.remove_argument(edit.call(backward.place.site, "backward"), "inputs")
 
 
 def _diagnose(facts: Facts, found: Unused) -> Diagnosis:
@@ -107,38 +96,55 @@ def _diagnose(facts: Facts, found: Unused) -> Diagnosis:
     }
     parts = {part.rpartition(".")[2] for part in parts}
     bare = {facts.names.leaf(key).rpartition(".")[2] for key in found.leaves if leaves[key].module is None}
-    diagnosis.may_start_later = facts.is_cut_short and (
-        facts.pending.will_call(parts) or any(map(facts.pending.will_use, bare))
-    )
-    diagnosis.rests_on_a_gap = any(
-        facts.flow.ops[key].value_kind in ("int", "bool") and mask & facts.flow.mask(found.leaves)
-        for key, mask in facts.flow.cut.items()
+    diagnosis = replace(
+        diagnosis,
+        may_start_later=(
+            facts.is_cut_short and (facts.pending.will_call(parts) or any(map(facts.pending.will_use, bare)))
+        ),
+        rests_on_a_gap=(
+            any(
+                facts.flow.ops[key].value_kind in ("int", "bool") and mask & facts.flow.mask(found.leaves)
+                for key, mask in facts.flow.cut.items()
+            )
+        ),
     )
     if dropped:
         stack = facts.routes.lifted(dropped.place.stack)  # a function that returns it has done its part
         dropped = dropped._replace(place=dropped.place._replace(stack=stack))
         value = f"`{facts.names.value(dropped)}`"
-        diagnosis.title = f"The result of {group} never reaches the loss"
-        diagnosis.details = f"{value} is computed from {group}, but the loss is made without it, so `.grad` stays None."
-        diagnosis.fix = f"Pass {value} on: see whether a later line uses the wrong variable, or the loss lacks a term."
+        diagnosis = replace(
+            diagnosis,
+            title=f"The result of {group} never reaches the loss",
+            details=f"{value} is computed from {group}, but the loss is made without it, so `.grad` stays None.",
+            fix=f"Pass {value} on: see whether a later line uses the wrong variable, or the loss lacks a term.",
+        )
         if facts.code.is_discarded(dropped.place.site):
-            diagnosis.fix = f"Assign the result: {value} makes a new tensor, and changes nothing in place."
-        diagnosis.may_start_later = facts.is_cut_short and facts.pending.will_use(facts.names.value(dropped))
-        diagnosis.patch = partial(pass_on, dropped, backward)
-        diagnosis.site, diagnosis.label = dropped.place.site, "computed here, and then dropped"
-        diagnosis.related = [(found.first_use.place.site if found.first_use else None, "used here"), *diagnosis.related]
-        diagnosis.reason = f"result dropped at {facts.code.line(dropped.place.site)}"
+            diagnosis = replace(
+                diagnosis, fix=f"Assign the result: {value} makes a new tensor, and changes nothing in place."
+            )
+        diagnosis = replace(
+            diagnosis,
+            may_start_later=facts.is_cut_short and facts.pending.will_use(facts.names.value(dropped)),
+            patch=partial(pass_on, dropped, backward),
+            site=dropped.place.site,
+            label="computed here, and then dropped",
+            related=[(found.first_use.place.site if found.first_use else None, "used here"), *diagnosis.related],
+            reason=f"result dropped at {facts.code.line(dropped.place.site)}",
+        )
     elif not backward.traced or facts.timeline.has_blind_spots:
-        diagnosis.label = "made here"
-        diagnosis.title, diagnosis.reason = f"The loss does not depend on {group}", "not in the graph"
-        diagnosis.details = (
-            f"The graph does not hold {group}. Part of the forward pass was out of view, so it may be cut off."
+        diagnosis = replace(
+            diagnosis,
+            label="made here",
+            title=f"The loss does not depend on {group}",
+            reason="not in the graph",
+            details=f"The graph does not hold {group}. Part of the forward pass was out of view, so it may be cut off.",
         )
     return diagnosis
 
 
 RULE = Rule(
     code="unused-parameter",
+    group="training",
     stage=Stage.COVERAGE,
     check=check,
     summary="A trainable parameter is not on any path to the loss.",

@@ -117,14 +117,14 @@ def _should_fall(training: Training) -> bool:
 
 RULE = Rule(
     code="learning-rate-too-high",
+    group="update",
     stage=Stage.RATE,
     check=check,
     summary="Each update overshoots, so the loss leaps or swings ever wider.",
     why="The gradient describes the loss only close to the present weights. A step that is as large as the weights "
     "lands somewhere else altogether, where the loss and the next gradient are often larger.",
     rule_of_thumb="If the loss leaps in the first steps, divide the learning rate by ten.",
-    explains=AFTERMATH,
-    symptoms=["exploding-gradient"],
+    causes=[*AFTERMATH, "exploding-gradient"],
     example="""
         net, x = nn.Linear(1, 1), torch.linspace(-1, 1, 20)[:, None]
       - opt = torch.optim.Adam(net.parameters(), lr=100)

@@ -1,11 +1,12 @@
-import ast
 import math
+from dataclasses import replace
 from functools import partial
 
 from gradwidget.analysis.learning.course import ENOUGH_STEPS
 from gradwidget.analysis.learning.progress import Movement, Training
 from gradwidget.data.wording import counted, number
-from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Stage, need, of_type
+from gradwidget.fixes.builders.learning_rate_too_low import step_once_an_epoch
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
 from gradwidget.rules._learning import SYMPTOM, course, once_for_each_line, rate_site, updater
 from gradwidget.rules.update import _rates
 from gradwidget.source import readings
@@ -47,10 +48,9 @@ def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:
         return None  # it is the gradient that is too small, even for Adam, which divides by its size
     diagnosis = _collapsed(facts, training) or _too_small(facts, training, moved)
     if diagnosis:
-        diagnosis.details += f" {course(training)}"
-        diagnosis.symptom, diagnosis.concerns = SYMPTOM, training.held
+        diagnosis = replace(diagnosis, symptom=SYMPTOM, concerns=training.held).adding(f" {course(training)}")
         if _rates.is_one_of_a_sweep(facts, training):
-            diagnosis.severity = "note"
+            diagnosis = replace(diagnosis, severity="note")
     return diagnosis
 
 
@@ -135,7 +135,7 @@ def _collapsed(facts: Facts, training: Training) -> Diagnosis | None:
             (update.place.site, "changes next to nothing"),
         ],
         step=update.step,
-        patch=partial(_step_once_an_epoch, call, update.step) if call and is_in_inner_loop else None,
+        patch=partial(step_once_an_epoch, call, update.step) if call and is_in_inner_loop else None,
     )
 
 
@@ -145,18 +145,9 @@ def _is_still_steep(training: Training) -> bool:
     return last > first / 3
 
 
-def _step_once_an_epoch(call: ast.Call, lasts: int, edit: Editor) -> None:
-    """Only where the schedule then lasts for most of the epochs, which shows that it is counted in them."""
-    inner, *outer = edit.loops(call)
-    epochs = edit.call(of_type(need(outer)[0], ast.For).iter, "range")
-    count = of_type(edit.definitions.resolved(epochs.args[0]), ast.Constant).value
-    need(len(epochs.args) == 1 and isinstance(count, int) and lasts >= count / 2 and not call.args)
-    need(edit.statement(call) in inner.body)
-    edit.move_after(call, inner)
-
-
 RULE = Rule(
     code="learning-rate-too-low",
+    group="update",
     stage=Stage.PROGRESS,
     check=check,
     summary="The learning rate is zero, or so small that the weights stay where they are.",

@@ -72,6 +72,7 @@ def _account(history: ModelHistory) -> tuple[str, str]:
 
 RULE = Rule(
     code="not-learning",
+    group="update",
     stage=Stage.PROGRESS,
     check=check,
     summary="No cause is known, and the loss stayed at chance, never moved, or ended worse than it began.",

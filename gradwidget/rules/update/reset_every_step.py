@@ -1,4 +1,3 @@
-import ast
 import math
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -7,9 +6,9 @@ from gradwidget.analysis.learning.course import ENOUGH_STEPS
 from gradwidget.analysis.learning.progress import movement
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Op, OptimizerStep, Place, Site
-from gradwidget.fixes import order
+from gradwidget.fixes.builders.reset_every_step import move_above_the_loop
 from gradwidget.fixes.layers import build_once
-from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Stage, need
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
 from gradwidget.rules._learning import SYMPTOM, once_for_each_line
 
 TIMES = 3  # twice may be a trial and the real thing
@@ -69,7 +68,7 @@ def _weights_made_anew(facts: Facts) -> Diagnoses:
         reason="made anew for every step",
         patch=(partial(build_once, every))
         if is_in_forward
-        else partial(_move_above_the_loop, [site, *_optimizer_sites(facts, every)], timeline.norms[first][0][0].place),
+        else partial(move_above_the_loop, [site, *_optimizer_sites(facts, every)], timeline.norms[first][0][0].place),
     )
 
 
@@ -113,23 +112,6 @@ def _optimizer_sites(facts: Facts, leaves: list[int]) -> list[Site | None]:
     return list(dict.fromkeys(each.site for each in made))
 
 
-def _move_above_the_loop(sites: list[Site | None], step: Place, edit: Editor) -> None:
-    statements = list(dict.fromkeys(edit.statement(site) for site in sites))
-    loops = need(edit.loops(statements[0]))
-    need(len(loops) == 1 or len(edit.frames.loops(step.stack)) == len(loops) == 2)
-    loop = loops[-1]
-    need(all(each in loops[0].body for each in statements) and len(edit.frames.loops(step.stack)) == len(loops))
-    others = [
-        each
-        for each in ast.walk(loop)
-        if isinstance(each, ast.stmt) and each not in statements and not hasattr(each, "body")
-    ]
-    changing = order.binds(*others, *(each.target for each in loops if isinstance(each, ast.For)))
-    need(changing.isdisjoint(order.reads(*statements) | order.binds(*statements)))
-    for statement in statements:
-        edit.move_before(statement, loop)
-
-
 def _weights_overwritten(facts: Facts) -> Diagnoses:
     """The weights are initialised or loaded again between every two updates."""
     timeline, lines = facts.timeline, dict[Place, list[tuple[Op, int]]]()
@@ -170,7 +152,7 @@ def _weights_overwritten(facts: Facts) -> Diagnoses:
                 related=[(place.site, "overwrites the weights")],
                 symptom=SYMPTOM,
                 concerns=leaves,
-                patch=partial(_move_above_the_loop, [site], passes[0].place)
+                patch=partial(move_above_the_loop, [site], passes[0].place)
                 if _one_line(lines, passes[0].place)
                 else None,
             )
@@ -219,20 +201,20 @@ def _optimizer_made_anew(facts: Facts) -> Diagnoses:
                 related=[(step.site, "its only step")],
                 symptom="The loss falls at first, and then jitters and does not settle.",
                 concerns=first.held,
-                patch=partial(_move_above_the_loop, [first.made.site], step),
+                patch=partial(move_above_the_loop, [first.made.site], step),
             )
 
 
 RULE = Rule(
     code="reset-every-step",
+    group="update",
     stage=Stage.SETUP,
     check=check,
     summary="The model, a layer, its weights or an optimizer is made anew in every step.",
     why="What a model has learned is in its parameters, and what an optimizer has learned is in its state. Calling a "
     "constructor again makes new ones, and the old ones are dropped without a word.",
     rule_of_thumb="Build the model and the optimizer once, above the loop, and every layer in `__init__`.",
-    explains=["unused-parameter", "graph-kept-alive"],
-    symptoms=["not-in-optimizer"],
+    causes=["unused-parameter", "graph-kept-alive", "not-in-optimizer"],
     example="""
         x = torch.randn(8, 3)
       + net = nn.Linear(3, 1)

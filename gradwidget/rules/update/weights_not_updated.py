@@ -1,21 +1,21 @@
-import ast
 from collections import Counter
-from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 
 from gradwidget.analysis.graph.cuts import BlockedGradient
 from gradwidget.analysis.learning.progress import movement
 from gradwidget.analysis.training.turns import REPEATED
 from gradwidget.data.operations import is_a
-from gradwidget.data.trace import BackwardPass, Op, Site
+from gradwidget.data.trace import BackwardPass, Op
+from gradwidget.fixes.builders.weights_not_updated import write_in_place
 from gradwidget.fixes.calls import call_it
 from gradwidget.fixes.updates import add_step, update_in_place
-from gradwidget.rules._base import Diagnoses, Diagnosis, Editor, Facts, Rule, Spot, Stage, errors, need, raised_at
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, errors, raised_at
 from gradwidget.rules._learning import once_for_each_line
 from gradwidget.source import readings
-from gradwidget.source.calls import last_name
 from gradwidget.source.code import text
 from gradwidget.source.frames import Frames
+from gradwidget.source.readings import uncalled_step
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -29,8 +29,9 @@ def check(facts: Facts) -> Diagnoses:
         *(each for key in idle for each in _step_left_out(facts, key)),
     ]
     for each in found:
-        each.details += f" So {facts.names.group(each.leaves)} gets gradients again and again, and is never updated."
-        each.symptom, each.reason = "The loop runs without error, and the weights do not learn.", "never updated"
+        each = replace(
+            each, symptom="The loop runs without error, and the weights do not learn.", reason="never updated"
+        ).adding(f" So {facts.names.group(each.leaves)} gets gradients again and again, and is never updated.")
     yield from once_for_each_line(found)
 
 
@@ -97,18 +98,8 @@ def _never_assigned(facts: Facts, still: frozenset[int]) -> Diagnoses:
         site=op.place.site,
         label="the result never reaches the weights",
         leaves=sorted(lost),
-        patch=partial(_write_in_place, [ops[0] for ops in lost.values()]),
+        patch=partial(write_in_place, [ops[0] for ops in lost.values()]),
     )
-
-
-def _write_in_place(ops: list[Op], edit: Editor) -> None:
-    for op in {each.place.site: each for each in ops}.values():
-        statement = edit.statement(op.place.site)
-        if isinstance(statement, ast.Expr):
-            need(op.switch or not op.requires_grad)
-            edit.rename(edit.call(op.place.site, "add", "sub", "addcdiv", "addcmul"), f"{op.name}_")
-        else:
-            update_in_place(op.place.site, edit)
 
 
 def _step_left_out(facts: Facts, key: int) -> Diagnoses:
@@ -118,7 +109,7 @@ def _step_left_out(facts: Facts, key: int) -> Diagnoses:
     if len(passes) < REPEATED:
         return
     leaves, sites = sorted(held & facts.timeline.reached), {each.place.site: each.place for each in passes}
-    if node := _uncalled_step(facts, sites, name):
+    if node := uncalled_step(facts, sites, name):
         yield Diagnosis(
             title=f"`{text(node)}` lacks its parentheses, so it is never called",
             details="Without them Python looks the method up, and does nothing with it.",
@@ -146,18 +137,9 @@ def _step_left_out(facts: Facts, key: int) -> Diagnoses:
         )
 
 
-def _uncalled_step(facts: Facts, sites: Iterable[Site | None], optimizer: str) -> ast.Attribute | None:
-    """A statement beside these that names `step` and does not call it."""
-    scopes = (facts.code.scope(node) for site in sites if site and (node := facts.code.node_at(site)))
-    statements = (each for scope in dict.fromkeys(scopes) for each in ast.walk(scope) if isinstance(each, ast.Expr))
-    named = [each.value for each in statements if isinstance(each.value, ast.Attribute) and each.value.attr == "step"]
-    # Under another name it is the same optimizer only if none steps at all.
-    own = [each for each in named if last_name(each.value) == optimizer.rpartition(".")[2]]
-    return next(iter(own or ([] if facts.trace.optimizer_steps else named)), None)
-
-
 RULE = Rule(
     code="weights-not-updated",
+    group="update",
     stage=Stage.SETUP,
     check=check,
     summary="Gradients are computed, but the update never reaches the weights.",
@@ -165,8 +147,14 @@ RULE = Rule(
     "written in place; `w = w - lr * w.grad` makes a new tensor, which the model does not hold.",
     rule_of_thumb="If the loss is the same to the last digit, print a weight before and after the update.",
     messages=[errors.NO_GRAPH],
-    explains=["missing-zero-grad", "grad-read-at-wrong-time"],
-    symptoms=["step-order", "not-in-optimizer", "non-leaf-grad", "nothing-requires-grad"],
+    causes=[
+        "missing-zero-grad",
+        "grad-read-at-wrong-time",
+        "step-order",
+        "not-in-optimizer",
+        "non-leaf-grad",
+        "nothing-requires-grad",
+    ],
     example="""
         net, x = nn.Linear(3, 1), torch.randn(8, 3)
         opt = torch.optim.SGD(net.parameters(), lr=0.1)

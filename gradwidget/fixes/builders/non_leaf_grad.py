@@ -3,11 +3,14 @@
 import ast
 from functools import partial
 
+from gradwidget.analysis import errors
+from gradwidget.analysis.facts import Facts
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Op, Site
 from gradwidget.fixes import order
+from gradwidget.fixes.editor import Editor, need, of_type
+from gradwidget.fixes.engine import Repair
 from gradwidget.fixes.updates import is_rebinding_update, update_in_place
-from gradwidget.rules._base import Editor, Facts, Repair, errors, need, of_type
 from gradwidget.source.calls import called_name, mentions
 from gradwidget.source.code import text
 

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
+from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.learning.axes import weight_behind
+from gradwidget.analysis.learning.origins import called
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Op, Shape, Site
-from gradwidget.rules._base import Facts
-from gradwidget.rules._learning import called
 
 MOST_LINES = 4  # of a value's history
 
@@ -95,3 +95,15 @@ def _value(facts: Facts, op: Op) -> Value:
 def message(facts: Facts) -> str:
     """The first sentence of PyTorch's own words."""
     return (facts.failure.message if facts.failure else "").partition("\n")[0].partition(". ")[0].rstrip(". ")[:200]
+
+
+def shape_history(facts: Facts, op: Op | None) -> list[Op]:
+    """The operations that gave a value its shape, the latest first."""
+    found = []
+    while op is not None and op.leaf is None:
+        operands = [each for each in facts.flow.operands(op) if each.shape]
+        alike = next((each for each in operands if each.shape == op.shape and not is_a(op.name, "layer")), None)
+        if alike is None:
+            found.append(op)
+        op = alike or (operands[0] if operands and len(found) < 4 * MOST_LINES else None)
+    return found

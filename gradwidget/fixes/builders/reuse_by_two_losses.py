@@ -2,12 +2,14 @@
 
 from functools import partial
 
+from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph.second_backward import SecondBackward
 from gradwidget.data.trace import BackwardPass, OptimizerStep
 from gradwidget.fixes import order
-from gradwidget.rules._base import Editor, Facts, Repair, need
-from gradwidget.rules.graph_lifetime._saved_tensor_patch import forward_again
-from gradwidget.rules.graph_lifetime._sharing import Sharing
+from gradwidget.fixes.builders.saved_tensor_modified import forward_again
+from gradwidget.fixes.builders.sharing import Sharing
+from gradwidget.fixes.editor import Editor, need
+from gradwidget.fixes.engine import Repair
 from gradwidget.source.code import text
 
 

@@ -4,13 +4,15 @@ import ast
 import re
 from functools import partial
 
+from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph.second_backward import SecondBackward
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, Op
 from gradwidget.fixes import order
+from gradwidget.fixes.editor import Editor, need, of_type
+from gradwidget.fixes.engine import Repair
 from gradwidget.fixes.in_place import out_of_place
 from gradwidget.fixes.recompute import drop_retain_graph
-from gradwidget.rules._base import Editor, Facts, Repair, need, of_type
 from gradwidget.source.calls import is_of
 from gradwidget.source.code import text
 from gradwidget.source.routes import Stack, parameters_of

@@ -5,9 +5,9 @@ import ast
 from gradwidget.analysis.graph.cuts import BlockedGradient
 from gradwidget.data.trace import GradModeChange, Op, Site
 from gradwidget.fixes import order
+from gradwidget.fixes.editor import Editor, need, of_type
 from gradwidget.fixes.reconnect import Reconnection
 from gradwidget.fixes.updates import no_grad
-from gradwidget.rules._base import Editor, need, of_type
 from gradwidget.source.calls import called_name, is_of, last_name, mentions
 from gradwidget.source.code import GRAD_MODES
 

@@ -4,14 +4,16 @@ import ast
 import itertools
 from functools import partial
 
+from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph.second_backward import SecondBackward
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Op
 from gradwidget.fixes import order
+from gradwidget.fixes.builders.sharing import Sharing
+from gradwidget.fixes.editor import Editor, need, of_type
+from gradwidget.fixes.engine import Repair
 from gradwidget.fixes.plan import Plan
 from gradwidget.fixes.recompute import drop_retain_graph, repeat_before, statements_of
-from gradwidget.rules._base import Editor, Facts, Repair, need, of_type
-from gradwidget.rules.graph_lifetime._sharing import Sharing
 from gradwidget.source.calls import called_name
 
 

@@ -4,8 +4,8 @@ import ast
 
 from gradwidget.data.trace import BackwardPass, Op, OptimizerStep, Place, Site, ZeroGrad
 from gradwidget.fixes import order
-from gradwidget.rules._base import Editor, need
-from gradwidget.rules.training._order_patch import call_backward
+from gradwidget.fixes.builders.step_order import call_backward
+from gradwidget.fixes.editor import Editor, need
 from gradwidget.source.calls import called_name, last_name, mentions
 
 

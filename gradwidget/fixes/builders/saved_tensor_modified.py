@@ -6,11 +6,11 @@ from functools import partial
 from gradwidget.analysis.graph import backward_graph
 from gradwidget.data.trace import BackwardPass, Op, OptimizerStep
 from gradwidget.fixes import order
+from gradwidget.fixes.editor import Editor, need
 from gradwidget.fixes.in_place import is_seen_through_another_name, out_of_place
 from gradwidget.fixes.plan import Plan
 from gradwidget.fixes.recompute import repeat_before, statements_of
 from gradwidget.fixes.reconnect import can_go_through
-from gradwidget.rules._base import Editor, need
 from gradwidget.source.code import text
 
 

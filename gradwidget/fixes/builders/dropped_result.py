@@ -5,7 +5,7 @@ import math
 
 from gradwidget.data.trace import BackwardPass, Op
 from gradwidget.fixes import order
-from gradwidget.rules._base import Editor, need, of_type
+from gradwidget.fixes.editor import Editor, need, of_type
 from gradwidget.source.code import text
 
 

@@ -4,7 +4,7 @@ import ast
 
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Op
-from gradwidget.rules._base import Editor, need, of_type
+from gradwidget.fixes.editor import Editor, need, of_type
 from gradwidget.source.code import text
 
 

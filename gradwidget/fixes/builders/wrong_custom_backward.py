@@ -5,7 +5,7 @@ import math
 
 from gradwidget.data.trace import Site
 from gradwidget.fixes import order
-from gradwidget.rules._base import Editor, need, of_type
+from gradwidget.fixes.editor import Editor, need, of_type
 from gradwidget.source.calls import is_of, last_name, mentions
 from gradwidget.source.code import Code, own_nodes, text
 from gradwidget.source.routes import parameters_of

@@ -3,9 +3,10 @@
 import ast
 import re
 
+from gradwidget.analysis.facts import Facts
 from gradwidget.data.trace import OptimizerStep
 from gradwidget.fixes import order
-from gradwidget.rules._base import Editor, Facts, need
+from gradwidget.fixes.editor import Editor, need
 from gradwidget.source.calls import called_name, meaning
 from gradwidget.source.code import text
 from gradwidget.source.definitions import Definitions

@@ -3,11 +3,12 @@
 import ast
 import re
 
+from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.training.wrong_network import MixUp
 from gradwidget.data.trace import OptimizerStep, Site
 from gradwidget.fixes import order
+from gradwidget.fixes.editor import Editor, need, of_type
 from gradwidget.fixes.leaves import owners
-from gradwidget.rules._base import Editor, Facts, need, of_type
 from gradwidget.source.calls import called_name
 from gradwidget.source.code import text
 from gradwidget.source.routes import Stack

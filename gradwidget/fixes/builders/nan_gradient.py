@@ -5,11 +5,13 @@ import math
 from collections.abc import Sequence
 from functools import partial
 
+from gradwidget.analysis.facts import Facts
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import BackwardPass, Op
 from gradwidget.data.wording import number
+from gradwidget.fixes.editor import Editor, need
+from gradwidget.fixes.engine import Repair
 from gradwidget.fixes.plan import Plan
-from gradwidget.rules._base import Editor, Facts, Repair, need
 from gradwidget.source.calls import called_name
 
 _LOGS = ("log", "log2", "log10")

@@ -3,11 +3,12 @@
 import ast
 import math
 
+from gradwidget.analysis.facts import Facts
 from gradwidget.data.trace import BackwardPass, Op, OptimizerStep, ZeroGrad
 from gradwidget.fixes import order
+from gradwidget.fixes.editor import Editor, need, of_type
 from gradwidget.fixes.reconnect import can_go_through
 from gradwidget.fixes.updates import add_step, optimizer_at
-from gradwidget.rules._base import Editor, Facts, need, of_type
 from gradwidget.source.calls import called_name, last_name
 
 

@@ -1,0 +1,1 @@
+"""How the code of each finding is mended: one file for each code."""
