@@ -152,7 +152,11 @@ def _as_typed(text: str, number: int | None, inputs: list[_Input]) -> Source | N
             # IPython drops the blank lines at the top of a cell; `%%gradcheck` puts them back.
             blank = next((at for at, line in enumerate(typed) if line.strip()), 0)
             offset = next((at for at in (blank, 0) if _lines_up(lines, typed[at:])), None)
-            return Source(label, lines, lines) if offset is None else Source(label, lines, typed, offset)
+            return (
+                Source(label, lines, lines, is_as_typed=False)
+                if offset is None
+                else Source(label, lines, typed, offset)
+            )
         if text and "run_cell_magic(" in cell.compiled and re.match(r"(\s*#.*\n)*\s*%%", cell.typed):
             typed = lines_of(cell.typed.rstrip())
             offset = len(typed) - len(lines)

@@ -120,6 +120,7 @@ class Recorder:
             subject=cell.options.subject,
             stop=cell.stop,
             watched=cell.watched,
+            backward_calls=cell.counter.count,
             passes=tuple(record for record in list(cell.passes) if record.norms or not cell.open),
             ops=dict(values.ops),
             non_finite=dict(values.finiteness.non_finite),

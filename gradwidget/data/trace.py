@@ -444,6 +444,7 @@ class Source(NamedTuple):
     lines: tuple[str, ...]  # as Python compiled them
     shown: tuple[str, ...]  # as the user typed them, from line 1 of the gutter
     offset: int = 0  # gutter number minus Python's line number
+    is_as_typed: bool = True  # else IPython has joined lines, and only its own version of the cell can be shown
 
 
 @dataclass(frozen=True)
@@ -478,6 +479,7 @@ class Trace:
     final: Mapping[int, float] = field(default_factory=dict)  # norms of the `.grad`s at the end
     final_samples: Mapping[int, WeightSample] = field(default_factory=dict)
     iterations: int = 0
+    backward_calls: int = 0  # traced or not
     last_step: tuple[int, int] = (0, 0)  # the iteration and the number of the last optimizer step
     first_untraced: int | None = None  # an iteration
     unusual_iterations: tuple[int, ...] = ()  # untraced ones that looked different, and so brought tracing back

@@ -12,6 +12,8 @@ from gradwidget.analysis.training import first_bad_step
 from gradwidget.data.gaps import Gaps
 from gradwidget.rules import all_rules
 from gradwidget.rules._base import Diagnosis, Rule, Stage
+from gradwidget.rules._learning import layer_line
+from gradwidget.source.readings import is_edited_away
 
 _SEVERITIES = ("error", "warning", "note")
 _FROM_THE_COURSE_OF_THE_LOSS = (Stage.INPUT_SCALE, Stage.RATE, Stage.PROGRESS)
@@ -32,7 +34,7 @@ def root_causes(facts: Facts, gaps: Gaps, ignore: Collection[str]) -> tuple[list
     shown: list[Cause] = []
     silenced: list[Cause] = []
     symptoms: list[Cause] = []
-    for cause in sorted(_run_rules(facts, gaps), key=_rank):
+    for cause in sorted(_without_deleted_lines(facts, _run_rules(facts, gaps)), key=_rank):
         is_silenced = _is_silenced(facts, cause, ignore)
         earlier = [*shown, *silenced] if is_silenced or cause.rule.stage is Stage.UNEXPLAINED else shown
         if cause.rule.code == "not-learning" and any(each.diagnosis.severity != "note" for each in shown):
@@ -43,6 +45,24 @@ def root_causes(facts: Facts, gaps: Gaps, ignore: Collection[str]) -> tuple[list
             fix = f"This follows from the finding `{behind.rule.code}`. Repair that one first."
             symptoms.append(cause.changed(severity="note", reason="", not_a_fix="", fix=fix))
     return sorted([*(_dated(facts, gaps, each) for each in shown), *symptoms], key=_rank), silenced
+
+
+def _without_deleted_lines(facts: Facts, found: list[Cause]) -> list[Cause]:
+    """A fault that the user has taken out of a class lives on in the old model, and that is then the cause."""
+    outdated = [each for each in found if each.rule.code == "outdated-class"]
+    mended = [each for each in found if outdated and is_edited_away(facts, each.diagnosis.site)]
+    if not (alarms := [each for each in mended if each.diagnosis.severity != "note"]):
+        return [each for each in found if each not in mended]
+    worst = min(alarms, key=_rank)
+    details = f"{outdated[0].diagnosis.details} The run went wrong at a line that you have since changed."
+    cause = outdated[0].changed(
+        severity=worst.diagnosis.severity,
+        details=details,
+        leaves=[key for each in alarms for key in each.diagnosis.leaves],
+        reason="the model runs the older definition of its class",
+    )
+    cause = cause._replace(leaves=frozenset().union(*(each.leaves for each in alarms)))
+    return [cause, *(each for each in found if each not in mended and each is not outdated[0])]
 
 
 def _dated(facts: Facts, gaps: Gaps, cause: Cause) -> Cause:
@@ -76,7 +96,18 @@ def _run_rules(facts: Facts, gaps: Gaps) -> list[Cause]:
     return found
 
 
+def _at_its_layer(facts: Facts, diagnosis: Diagnosis) -> Diagnosis:
+    spot = diagnosis.spot
+    places = [facts.flow.ops[key].place for key in spot.ops[:1]]
+    places += [facts.node_place(spot.backward, node) for node in spot.nodes[:1]] if spot.backward else []
+    if not places or places[0].site != diagnosis.site:
+        return diagnosis
+    related = [(diagnosis.site, "the layer runs here"), *diagnosis.related]
+    return replace(diagnosis, site=layer_line(facts, places[0]), related=related)
+
+
 def _weighed(facts: Facts, rule: Rule, diagnosis: Diagnosis) -> Diagnosis:
+    diagnosis = _at_its_layer(facts, diagnosis) if rule.blames_a_layer else diagnosis
     if diagnosis.severity != "warning":
         return diagnosis
     if facts.error is NOTHING_TO_UNSCALE and facts.error in rule.messages:

@@ -179,7 +179,8 @@ class Table:
         if status == "non-finite":
             return "the gradient holds NaN or infinity"
         if earlier := [(each, norm) for each, norm in timeline.norms.get(key, ()) if norm]:
-            return f"not used in the last step; it had a gradient in step {facts.step(earlier[-1][0])}"
+            now = "the gradient is exactly zero" if status == "zero" else "not used in the last step"
+            return f"{now}; it had a gradient in step {facts.step(earlier[-1][0])}"
         if status == "zero":
             return "the gradient is exactly zero"
         if any(key in each.reached for each in timeline.completed):

@@ -44,7 +44,7 @@ def _without_a_fault(
 ) -> Verdict:
     steps, seen = counted(facts.step.total, "step"), learning.check(facts)
     if not facts.timeline.completed:
-        calls = counted(len(facts.trace.passes), "call")
+        calls = counted(facts.trace.backward_calls, "call")
         return Verdict("healthy", f"No fault was found in {calls} of `autograd.grad`. {seen.text}")
     if waits:
         text = f"No fault was found in {steps}, but a part of the model has not started to learn in them."

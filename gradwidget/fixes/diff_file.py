@@ -103,10 +103,11 @@ def _edited_file(path: Path, edits: list[Edit], expected: str | None) -> tuple[b
 
 
 def _edited_notebook(path: Path, cells: dict[str, str | None], edits: dict[str, list[Edit]]) -> tuple[bytes, bytes]:
-    content = _read(path)
+    content, is_old = _read(path), False
     try:
         text = content.decode("utf-8-sig")
         notebook = json.loads(text)
+        is_old = "worksheets" in notebook
         code = [cell for cell in notebook["cells"] if cell["cell_type"] == "code" and "".join(cell["source"]).strip()]
         for label, expected in cells.items():
             cell = code[int(label.removeprefix("Cell In[").removesuffix("]")) - 1]
@@ -116,6 +117,9 @@ def _edited_notebook(path: Path, cells: dict[str, str | None], edits: dict[str, 
             source = "\n".join(applied(typed, edits[label]))
             cell["source"] = source if isinstance(cell["source"], str) else re.findall(r".*\n|.+", source)
     except (ValueError, LookupError):
+        if is_old:
+            advice = "open it in Jupyter and save it, which converts it"
+            raise ValueError(f"{path.name} is in notebook format 3, for which no patch is written: {advice}") from None
         raise _changed(path) from None
     indent = re.match(r"\{\r?\n([ \t]+)", text)
     edited = json.dumps(notebook, indent=indent and indent[1], ensure_ascii=text.isascii())

@@ -24,6 +24,8 @@ class Splice(NamedTuple):
 
 class Draft:
     def __init__(self, source: Source) -> None:
+        if not source.is_as_typed:
+            raise NoPatch("IPython has joined lines of this cell.")
         self.source = source
         self.text = "\n".join(source.lines) + "\n"
         self._starts = [0, *itertools.accumulate(len(line) + 1 for line in source.lines)]

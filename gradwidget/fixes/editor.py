@@ -231,6 +231,7 @@ class Editor:
         if not draft.text[line:start].strip() and re.fullmatch(r"\s*,\s*(#.*)?\s*", draft.text[end:line_end]):
             draft.splice(line_end, line_end, f"{draft.text[line:start]}{text},\n")
         else:
+            end = self._past_brackets(draft, item, draft.span(need(self.code.parent(item)))[1] - 1)
             draft.splice(end, end, f", {text}")
 
     def remove_argument(self, at: At, name: str) -> None:
@@ -243,6 +244,9 @@ class Editor:
         """Take out an argument of a call, or an item of a list. One that has a line to itself takes the line along."""
         holder, draft = self.code.parent(item), self._changing(item)
         given: list[ast.expr | ast.keyword]
+        if called_name(holder) in ("append", "add_module") and isinstance(self.statement(item), ast.Expr):
+            self.delete(item)  # such a call is there for nothing else
+            return
         given = self._arguments(holder) if isinstance(holder, ast.Call) else [*of_type(holder, ast.List).elts]
         (start, end), (line, line_end), index = draft.span(item), draft.line_span(item), given.index(item)
         close = draft.span(need(holder))[1] - 1

@@ -98,6 +98,7 @@ class Rule:
     example: str  # a diff from a broken program to the repaired one, which the tests run with `torch` and `nn`
     messages: Sequence[Message] = ()  # PyTorch's errors that it can be the cause of
     causes: Sequence[str] = ()  # codes that follow from it, where they concern the same leaves or lines
+    blames_a_layer: bool = False  # the operation at its `spot` is the cause, so that layer's line is the one to change
     is_a_symptom: bool = False  # people search for it by name, so it stays in the report as a note after its cause
     measures: Sequence[str] = ()  # operations whose operands get `Statistics`, in the first calls of each line
     arguments: str = ""  # for `%%gradcheck`, in the example

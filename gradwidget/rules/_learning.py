@@ -6,7 +6,7 @@ from gradwidget.analysis.learning.course import Course
 from gradwidget.analysis.learning.histories import ModelHistory
 from gradwidget.analysis.learning.origins import called
 from gradwidget.analysis.learning.progress import Training
-from gradwidget.data.trace import Op, Site
+from gradwidget.data.trace import Op, Place, Site
 from gradwidget.data.wording import counted, listed, number
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts
 from gradwidget.source.definitions import Definitions
@@ -32,11 +32,15 @@ def layer_name(facts: Facts, op: Op) -> str:
 
 def built_at(facts: Facts, module: int | None) -> Site | None:
     """The line that built a layer. Where that was not traced, it is the one call that its name leads to."""
-    made = (leaf.made for leaf in facts.trace.leaves.values() if leaf.module == module and leaf.made)
-    if module is not None and (place := next(made, None)) and place.site:
+    if module is not None and (place := facts.trace.modules[module].made) and place.site:
         return place.site
     call = Definitions(facts).layer(module)
     return facts.code.site(call) if call else None
+
+
+def layer_line(facts: Facts, place: Place) -> Site | None:
+    """A `Sequential` calls its layers itself, so the line that ran only calls the whole."""
+    return (built_at(facts, place.module) if place.is_through("Sequential") else None) or place.site
 
 
 def model_call(op: Op) -> Site | None:

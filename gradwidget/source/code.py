@@ -76,6 +76,11 @@ class Code:
     def file(self, node: ast.AST) -> str:
         return self._files[self.root(node)]
 
+    def moment(self, node: ast.AST) -> tuple[int, int]:
+        """For putting pieces of source in the order in which their cells ran."""
+        number = "".join(filter(str.isdecimal, self.sources[self.file(node)].label)) if self.is_cell(node) else ""
+        return int(number or 0), getattr(node, "lineno", 0)
+
     def is_cell(self, node: ast.AST) -> bool:
         return not self.sources[self._files[self.root(node)]].label.endswith(".py")
 

@@ -55,6 +55,9 @@ class Definitions:
             return None
         record = self._trace.modules[module]
         found: ast.expr | None
+        made = self._code.node_at(record.made.site) if record.made and record.made.site else None
+        if isinstance(made, ast.Call) and called_name(made) == record.kind:
+            return made
         if record.parent is None:
             stores = self._routes.stores_to(record.name) if record.name.isidentifier() else []
             found = self._only([each for each in stores if each.replaces])
@@ -67,8 +70,17 @@ class Definitions:
             found = found.func.value if isinstance(found.func, ast.Attribute) else None
         if isinstance(found, ast.Call):
             return found
-        calls = self.calls(record.kind)
+        calls = [each for each in self.calls(record.kind) if self._may_have_built(each, module)]
         return calls[0] if len(calls) == 1 and not self._is_in_a_library(module) else None
+
+    def _may_have_built(self, call: ast.Call, module: int) -> bool:
+        """Not if it is added under another name, or is given a size that the layer's weights do not have."""
+        holder, name = self._code.parent(call), self._trace.modules[module].attribute
+        if isinstance(holder, ast.Call) and called_name(holder) == "add_module":
+            return getattr(holder.args[0], "value", name) == name or not isinstance(holder.args[0], ast.Constant)
+        shapes = [leaf.shape for leaf in self._trace.leaves.values() if leaf.module == module and len(leaf.shape) == 2]
+        sizes = zip(call.args, shapes[0][::-1] if shapes and called_name(call) == "Linear" else (), strict=False)
+        return all(given.value == size for given, size in sizes if isinstance(given, ast.Constant))
 
     def calls(self, name: str) -> list[ast.Call]:
         """Of a class or function, by the last part of its name. A cell that ran again counts once."""

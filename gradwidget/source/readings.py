@@ -40,7 +40,7 @@ def scheduler(facts: Facts, optimizer: int | None) -> Scheduler | None:
 
 def is_for_the_loss(facts: Facts, place: Place) -> bool:
     """By the source, since the error came first: whether this value, or a call that it is in, leads to a backward."""
-    calls = facts.routes.calls_of("backward")
+    calls = _backward_calls(facts, place)
     return any(facts.routes.between(place.stack, (facts.code.site(call),), same_run=True) is not None for call in calls)
 
 
@@ -58,7 +58,7 @@ def learns_anyway(facts: Facts, place: Place, tensor: Op | None) -> bool:
         for node in map(code.node_at, op.place.stack)
         if isinstance(node, ast.Call) and node not in outer
     }
-    for call in facts.routes.calls_of("backward"):
+    for call in _backward_calls(facts, place):
         at = (code.site(call),)
         walk = facts.routes.walk(call, at, lambda node: node is failed)
         if any(isinstance(node, ast.Call) and node not in outer and text(node.func) in models for node, _ in walk):
@@ -165,3 +165,34 @@ def operand_nodes(facts: Facts, op: Op) -> list[ast.expr]:
         return [node.left, node.right]
     is_own_call = op.place.direct or (is_a(op.name, "loss") and op.place.via.endswith("Loss.forward"))
     return node.args[:2] if isinstance(node, ast.Call) and is_own_call and len(node.args) > 1 else []
+
+
+def is_edited_away(facts: Facts, site: Site | None) -> bool:
+    """Whether this statement of a class is missing from the later definition of that class."""
+    code, node = facts.code, facts.code.node_at(site) if site else None
+    outdated = {each.kind for each in facts.trace.modules.values() if each.is_outdated}
+    owners = [each for each in (code.ancestors(node) if node else ()) if getattr(each, "name", "") in outdated]
+    if not node or not owners:
+        return False
+    classes = (each for tree in code.trees() for each in ast.walk(tree) if isinstance(each, ast.ClassDef))
+    latest = max((each for each in classes if each.name == getattr(owners[0], "name", "")), key=code.moment)
+    return text(code.statement(node)) not in {text(each) for each in ast.walk(latest) if isinstance(each, ast.stmt)}
+
+
+def cell_to_run_again(facts: Facts, built: Site | None, model: str, running: Site) -> str:
+    """The optimizer's cell, if another cell has since assigned the model's name, and that is all that is wrong."""
+    code, call = facts.code, facts.code.node_at(built) if built else None
+    stores = [each.statement for each in facts.routes.stores_to(model) if each.replaces and not each.owner]
+    stores = [each for each in stores if code.scope(each) is code.root(each)]
+    if not built or not call or not stores or not code.is_cell(call) or model not in map(last_name, ast.walk(call)):
+        return ""
+    latest = max(stores, key=code.moment)
+    is_apart = code.file(latest) != running.file and code.root(call) not in map(code.root, stores)
+    return code.location(built).file if is_apart and code.moment(latest) > code.moment(call) else ""
+
+
+def _backward_calls(facts: Facts, place: Place) -> list[ast.Call]:
+    """Those that the error kept from running. The top level of an earlier cell is over and done with."""
+    code, running = facts.code, {site.file for site in place.stack}
+    calls = facts.routes.calls_of("backward")
+    return [each for each in calls if code.file(each) in running or code.scope(each) is not code.root(each)]

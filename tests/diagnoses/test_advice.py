@@ -44,26 +44,18 @@ class Gated(nn.Module):
 
 def test_other_cells_do_not_turn_numpy_inside_a_loss_into_a_call_for_detach():
     build = f"model = nn.Linear(4, 2)\n{SGD}"
-    loss = "torch.from_numpy(np.log(np.cosh(model(x) - 1))).mean()"
-    report = checked("import numpy as np", build + CLASSIFY, build + TRAIN.format(steps=3, loss=loss), options="")
-    assert "with torch functions" in report.findings[0].fix
-
-
-def test_the_same_where_the_error_is_a_variable_and_the_cell_ran_before():
-    def cell(error):
-        return f"model = nn.Linear(4, 2)\\n{SGD}".replace("\\n", "\n") + TRAIN.format(
-            steps=3, loss="torch.from_numpy(np.log(np.cosh(error))).mean()"
-        ).replace("    loss =", f"    error = {error}\n    loss =")
-
+    loop = TRAIN.format(steps=3, loss="torch.from_numpy(np.log(np.cosh(error))).mean()")
     with fresh_shell("%load_ext gradwidget", PRELUDE, DATA, "import numpy as np") as shell:
-        shell.check(f"model = nn.Linear(4, 2)\n{SGD}{CLASSIFY}")
-        shell.check(cell("(model(x) - 1).detach().numpy()"))
-        assert "with torch functions" in shell.check(cell("model(x) - 1")).findings[0].fix
+        shell.check(build + CLASSIFY)
+        for error in ("(model(x) - 1).detach().numpy()", "model(x) - 1"):
+            report = shell.check(build + loop.replace("    loss =", f"    error = {error}\n    loss ="))
+    assert "with torch functions" in report.findings[0].fix
 
 
 @pytest.mark.parametrize(
     ("guess", "loss", "repaired"),
     [
+        ("logits.sigmoid().round()", "F.binary_cross_entropy_with_logits(guess, y)", "logits"),
         ("torch.round(torch.sigmoid(logits))", "F.binary_cross_entropy(guess, y)", "torch.sigmoid(logits)"),
         ("logits.sigmoid().round()", "nn.MSELoss()(guess, y)", "logits.sigmoid()"),
         ("(logits > 0).float()", "F.binary_cross_entropy_with_logits(guess, y)", "logits"),
@@ -149,21 +141,25 @@ def test_a_one_way_gru_has_no_backward_direction():
 def test_a_parameter_that_was_never_initialised_is_not_put_down_to_an_earlier_run():
     model = "model = nn.Linear(4, 2)\nmemory = torch.full((2,), torch.nan)\nmodel.bias = nn.Parameter(memory)"
     finding = checked(f"{model}\n{SGD}{CLASSIFY}").findings[0]
-    assert "earlier run" not in finding.what
+    assert finding.title == "`model.bias` holds NaN or infinity before the first update"
+    assert finding.location.source == "model.bias = nn.Parameter(memory)"
 
 
 def test_a_square_has_a_derivative_everywhere():
-    loss = "(model(x) * (1 if _ < 150 else 1e30)).pow(2).mean()"
-    finding = checked(f"model = nn.Linear(4, 2)\n{SGD}" + TRAIN.format(steps=200, loss=loss)).findings[0]
+    spoil = "    if _ == 150:\n        model.weight.data.numpy()[0] = float('nan')"
+    loop = TRAIN.format(steps=200, loss="(model(x) - 1).pow(2).mean()") + spoil
+    finding = checked(f"model = nn.Linear(4, 2)\n{SGD}{loop}").findings[0]
+    assert finding.code == "nan-gradient"
     assert "no derivative" not in finding.what + finding.fix
 
 
 def test_every_call_of_autograd_grad_is_counted():
-    cell = "w = torch.ones(3, requires_grad=True)\nfor _ in range(120):\n    torch.autograd.grad(w.square().sum(), w)"
+    cell = "w = torch.ones(3, requires_grad=True)\nfor _ in range(120):\n"
+    cell += "    torch.autograd.grad(sum(w**n for n in range(9)).sum(), w)"
     assert "in 120 calls" in checked(cell).verdict.text
 
 
 def test_layers_behind_dead_units_were_used():
-    model = "model = nn.Sequential(nn.Linear(4, 8), nn.ReLU(), nn.Linear(8, 2))\nmodel[0].bias.data.fill_(-99)"
-    report = checked(f"{model}\n{SGD}" + CLASSIFY.replace("30", "300"))
-    assert not any("not used" in each.reason for each in report.parameters)
+    model = "model = nn.Sequential(nn.Linear(4, 8), nn.ReLU(), nn.Linear(8, 2))"
+    report = checked(f"{model}\n{SGD}{CLASSIFY}    if _ == 9:\n        model[0].bias.data.fill_(-99)")
+    assert not any("not used" in (each.reason or "") for each in report.parameters)

@@ -1,5 +1,7 @@
 """ "Healthy" has to be earned, and one finding hides only its own consequences."""
 
+import dataclasses
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -225,3 +227,17 @@ def test_healthy_means_finite_rows_and_some_gradient(setup, losses, update, step
         assert "non-finite" not in statuses(report), report
         assert any(any(each.history) for each in report.parameters if each.status != "frozen"), report
         assert " 0 of " not in report.verdict.text
+
+
+def test_a_fault_in_one_rule_costs_that_rule_alone(monkeypatch):
+    monkeypatch.delenv("GRADWIDGET_STRICT")
+    rules = all_rules()
+    monkeypatch.setitem(rules, "wrong-dim", dataclasses.replace(rules["wrong-dim"], check=lambda facts: 1 / 0))
+    example = rules["missing-zero-grad"]
+    with fresh_shell("%load_ext gradwidget", PRELUDE) as shell:
+        broken, repaired = (shell.check(example.program(repaired)) for repaired in (False, True))
+    assert broken.findings[0].code == "missing-zero-grad"
+    assert not broken.verdict.doubt
+    assert repaired.verdict.text == "No fault was found, but gradwidget's own check for `wrong-dim` failed."
+    states = {each.area: each.state for each in repaired.checks}
+    assert (states["gradients"], states["learning"]) == ("passed", "not checked")

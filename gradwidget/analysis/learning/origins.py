@@ -40,9 +40,7 @@ def site(facts: Facts, op: Op) -> Site | None:
     start = facts.code.operand_node(use) or use
     nodes = (node for node, _ in facts.routes.walk(start, op.place.stack)) if start else ()
     makers = [node for node in nodes if called_name(node).endswith(_UNSEEN_MAKERS)]
-    if not makers and op.place.is_through(
-        "DataLoader"
-    ):  # the data set has returned by the time that a batch is stacked
+    if not makers and op.place.loads:  # the data set has returned by the time that a batch is stacked
         calls = (node for name in _UNSEEN_MAKERS for node in facts.routes.calls_of(name))
         unconverted = (node for node in calls if not facts.code.is_chained(node))
         makers = [node for node in unconverted if facts.code.site(node).function.endswith(".__getitem__")]

@@ -58,9 +58,11 @@ def _choose(facts: Facts, found: SecondBackward) -> tuple[str, Repair | None]:
 
 def _is_of_weights_alone(facts: Facts, value: Op, kept: Op) -> bool:
     """A weight, or what this step computed from weights with no data, such as `self.logits.sigmoid()`."""
+    if value.leaf is not None:
+        return True
     made = {op.id: op for op in facts.flow.upstream([value.id], lambda op: op.leaf is None and op.id > kept.id)}
     sources = [each for op in made.values() for each in facts.flow.operands(op) if each.id not in made]
-    return all(op.inputs for op in made.values()) and all(each.leaf is not None for each in sources or [value])
+    return all(op.inputs for op in made.values()) and all(each.leaf is not None for each in sources)
 
 
 def _appended_to(statement: ast.stmt | None) -> ast.expr | None:

@@ -5,6 +5,7 @@ import ast
 from gradwidget.analysis.facts import Facts
 from gradwidget.data.trace import Op
 from gradwidget.fixes.editor import Editor, need, of_type
+from gradwidget.source.calls import called_name
 
 
 def assign(ops: list[Op], edit: Editor) -> None:
@@ -18,7 +19,10 @@ def add_activations(facts: Facts, layers: list[Op], edit: Editor) -> None:
     for op in layers[:-1]:
         need(not any(user.name == "batch_norm" for user in facts.flow.within_two(op.id)))
         if op.place.is_through("Sequential"):
-            edit.insert_item_after(call := edit.layer(op), edit.spelled("torch.nn.ReLU", call) + "()")
+            holder = edit.code.parent(call := edit.layer(op))
+            need(isinstance(holder, ast.List) or called_name(holder) == "Sequential")
+            need(call is not edit.definitions.layer(layers[-1].place.module))
+            edit.insert_item_after(call, edit.spelled("torch.nn.ReLU", call) + "()")
         else:
             need(op.place.site != layers[-1].place.site and not op.place.direct)
             edit.append(edit.call(op.place.site), ".relu()")

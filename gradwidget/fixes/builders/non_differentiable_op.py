@@ -7,6 +7,7 @@ from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph.cuts import BlockedGradient
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import Op
+from gradwidget.fixes import order
 from gradwidget.fixes.editor import Editor, need, of_type
 from gradwidget.fixes.reconnect import Reconnection, fellows
 from gradwidget.source.calls import called_name
@@ -19,6 +20,43 @@ def has_rsample(op: Op) -> bool:
     """`Distribution.sample` is what those that define only `rsample` inherit."""
     owners = ("Distribution", "Normal", "TransformedDistribution", "MultivariateNormal")
     return op.place.via.removesuffix(".sample") in owners and op.place.is_through("sample")
+
+
+def loss_of_the_guess(facts: Facts, op: Op) -> Op | None:
+    """The loss that is given a rounded or compared value as its prediction."""
+    if plain_name(op.name) not in ("round", "gt", "ge") or not any(
+        each.requires_grad for each in facts.flow.operands(op)[:1]
+    ):
+        return None
+    losses = (each for each in facts.flow.takers(op) if is_a(each.name, "loss"))
+    return next((each for each in losses if facts.kinds.unwrapped(facts.flow.operands(each)[0]).id == op.id), None)
+
+
+def give_the_scores(op: Op, loss: Op, edit: Editor) -> None:
+    """The guess stays as it is, for an accuracy."""
+    call, decision = edit.call(loss.place.site), edit.expression(op.place.site)
+    given, scores = need(call.args)[0], edit.operand(decision)
+    whole = edit.definitions.resolved(given)
+    need(decision in ast.walk(whole) and edit.code.scope(decision) is edit.code.scope(call))
+    need(len(op.inputs) == 1 and edit.facts.flow.operands(loss)[0].shape == op.shape)
+    need(
+        whole is given
+        or order.binds(*order.between(edit, edit.statement(whole), edit.statement(call))).isdisjoint(
+            order.reads(scores)
+        )
+    )
+    need(whole is given or order.binds(edit.statement(whole)).isdisjoint(order.reads(scores)))
+    is_probability = plain_name(edit.facts.kinds.unwrapped(edit.facts.flow.operands(op)[0]).name) == "sigmoid"
+    if loss.name == "binary_cross_entropy_with_logits":
+        if is_probability:  # this loss applies the sigmoid itself
+            need(not edit.facts.flow.operands(op)[0].place.via)
+            scores = edit.operand(edit.call(scores, "sigmoid"))
+        edit.replace(given, edit.text(scores))
+    elif is_probability or (op.value_kind != "bool" and loss.name != "binary_cross_entropy"):
+        edit.replace(given, edit.text(scores))
+    else:
+        need(op.value_kind == "bool" and [value for _, value in op.arguments] == [0])
+        edit.rewrite(given, "{}.sigmoid()", scores)
 
 
 def repair(found: BlockedGradient, edit: Editor) -> None:

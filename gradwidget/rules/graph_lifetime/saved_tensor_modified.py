@@ -7,6 +7,7 @@ from gradwidget.analysis.regions import overlap
 from gradwidget.data.trace import BackwardPass, Op, OptimizerStep, Saved
 from gradwidget.fixes.builders.saved_tensor_modified import spare_the_saved, stale_slots, step_out_of_the_way
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, call_sites, raised_at
+from gradwidget.rules._learning import layer_line
 
 _DATA = "writing through `.data`. The error goes away, and backward silently computes with the wrong numbers."
 
@@ -82,8 +83,11 @@ def _raised(facts: Facts, backward: BackwardPass) -> Diagnosis:
         )
         slots = [(at, key or write.storage) for at, key in stale_slots(backward) if key or at == node]
         diagnosis = replace(
-            diagnosis, patch=partial(spare_the_saved, backward, slots), site=write.place.site, label="overwrites it"
-        ).adding("", *call_sites(write.place.stack))
+            diagnosis,
+            patch=partial(spare_the_saved, backward, slots),
+            site=layer_line(facts, write.place),
+            label="overwrites it",
+        ).adding("", (write.place.site, "it runs here"), *call_sites(write.place.stack))
     return diagnosis
 
 

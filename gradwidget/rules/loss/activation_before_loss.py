@@ -66,6 +66,7 @@ RULE = Rule(
     rule_of_thumb="A classifier ends in a `Linear` layer, with no activation after it.",
     causes=["vanishing-gradient", "zero-gradient"],
     measures=list(_APPLIED_BY),
+    blames_a_layer=True,
     example="""
         x, labels = torch.randn(16, 4), torch.arange(16) % 3
       - net = nn.Sequential(nn.Linear(4, 3), nn.Softmax(dim=1))

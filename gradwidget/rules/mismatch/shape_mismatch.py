@@ -26,16 +26,9 @@ def check(facts: Facts) -> Diagnoses:
         or _does_not_fit_loss(facts, refused)
         or _do_not_fit(facts, refused)
     )
-    diagnosis = replace(diagnosis, severity="error").adding(
-        "",
-        *(
-            [
-                *(each for value in refused.data[:2] for each in _history(facts, value)),
-                (refused.site, "raised here"),
-            ]
-        ),
-    )
-    yield diagnosis
+    diagnosis = replace(diagnosis, severity="error")
+    histories = (each for value in refused.data[:2] for each in _history(facts, value))
+    yield diagnosis.adding("", *histories, (refused.site, "raised here"))
 
 
 def _history(facts: Facts, value: Value) -> list[Related]:
@@ -119,8 +112,8 @@ def _does_not_fit_layer(facts: Facts, refused: Refusal) -> Diagnosis | None:
     diagnosis = replace(
         diagnosis,
         fix=(
-            f"If the tensor is right, build {refused.name} with `{_SIZE_ARGUMENTS[kind]}={shape[axis]}`. If the layer is "
-            "right, follow the tensor's shape back through the lines shown."
+            f"If the tensor is right, build {refused.name} with `{_SIZE_ARGUMENTS[kind]}={shape[axis]}`. If the layer "
+            "is right, follow the tensor's shape back through the lines shown."
         ),
         site=built or refused.site,
         label=f"is built for {wanted}" if built else "raised here",

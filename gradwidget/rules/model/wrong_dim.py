@@ -130,6 +130,7 @@ RULE = Rule(
     why="An axis has a size and no name, so PyTorch normalises along whichever one it is told. Cross-entropy always "
     "takes axis 1 for the classes, while `Linear` writes its outputs along the last.",
     rule_of_thumb="The answer for one sample must not change with the rest of the batch.",
+    blames_a_layer=True,
     example="""
         net, x, labels = nn.Linear(4, 3, bias=False), torch.randn(16, 4), torch.arange(16) % 3
       - log_probs = net(x).log_softmax(dim=0)

@@ -134,7 +134,8 @@ def _scored_in_train(facts: Facts, ops: list[Op]) -> Diagnoses:
     found = [
         (group[0], score)
         for group in firsts.values()
-        if not _is_sampled(facts, group) and (score := _score_from(facts, group[0]))
+        if not _is_sampled(facts, group)
+        and (score := next(filter(None, (_score_from(facts, op) for op in group[:2])), None))
     ]
     for op, score in sorted(found)[:1]:
         name = facts.names.module(op.place.model)
@@ -170,7 +171,8 @@ def _is_harmless(facts: Facts, op: Op, ops: list[Op]) -> bool:
 def _is_sampled(facts: Facts, group: list[Op]) -> bool:
     """Whether the same input goes through the same weights again, as Monte Carlo dropout has it."""
     seen: Counter[object] = Counter()
-    for op in group[:_MOST_PASSES]:
+    results = {op.id for op in group}  # a recurrent layer has several, one right after the other
+    for op in [op for op in group if op.id - 1 not in results or is_a(op.name, "dropout", "norm")][:_MOST_PASSES]:
         seen[_input_of_model(facts, op), facts.flow.pass_before(op.id)] += 1
     return max(seen.values()) > 1
 

@@ -3,7 +3,7 @@ from functools import partial
 
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import Op
-from gradwidget.fixes.builders.non_differentiable_op import has_rsample, repair
+from gradwidget.fixes.builders.non_differentiable_op import give_the_scores, has_rsample, loss_of_the_guess, repair
 from gradwidget.rules._base import (
     Diagnoses,
     Diagnosis,
@@ -24,7 +24,11 @@ def check(facts: Facts) -> Diagnoses:
         call = f"`{facts.code.expression(found.cut.site) or found.cut.op.name}`"
         does, fix = _describe(facts, found.cut.op)
         label = "no gradient passes through this"
-        yield _blocked.diagnose(facts, found, call, f"{call} {does}.", label, fix, partial(repair, found))
+        patch = partial(repair, found)
+        if loss := loss_of_the_guess(facts, found.cut.op):
+            fix = "Give the loss the scores or the probabilities that this guess is made from. Keep the guess for the "
+            fix, patch = fix + "accuracy.", partial(give_the_scores, found.cut.op, loss)
+        yield _blocked.diagnose(facts, found, call, f"{call} {does}.", label, fix, patch)
     if facts.error is errors.NO_FORMULA:
         yield _no_formula(facts)
 

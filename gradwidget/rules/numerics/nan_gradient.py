@@ -137,8 +137,11 @@ def _find_origin(facts: Facts, backward: BackwardPass) -> Diagnosis:
         origin is None and not non_finite_grads and backward.traced
     ):  # a tame node met a NaN that the loss itself never saw
         origin = _forward_origin(facts, [each.id for each in facts.flow.in_graph(backward.roots)], deliberate_too=False)
-    if origin and origin.leaf is not None and facts.trace.leaves[origin.leaf].is_parameter:
-        return _non_finite_weights(facts, backward)
+    used = [
+        each.leaf for each in facts.flow.operands(origin) if not math.isfinite(backward.weights.get(each.leaf or 0, 0))
+    ]
+    if (key := (origin and origin.leaf) or next(iter(used), None)) and facts.trace.leaves[key].is_parameter:
+        return _never_initialised(facts, backward, key) or _non_finite_weights(facts, backward)
     if origin:
         return (_forward if facts.flow.inputs[origin.id] else _bad_data)(facts, backward, origin)
     has_sound_weights = all(math.isfinite(norm) for norm in backward.weights.values())
@@ -158,7 +161,9 @@ def _find_origin(facts: Facts, backward: BackwardPass) -> Diagnosis:
             spot=Spot(backward),
         )
     return Diagnosis(
-        title=f"`{name}` has no finite derivative{at or ' here'}",
+        title=f"The gradient overflows in `{name}`{at}"
+        if name == "pow" and not _has_poles(op)
+        else f"`{name}` has no finite derivative{at or ' here'}",
         details=f"In step {facts.step(backward):,} the forward pass is finite here. In backward, `{name}` turns a "
         f"finite gradient into {number(bad_grad.value)}.",
         fix=advice(name, bad_grad.operands),
@@ -245,18 +250,44 @@ def _bad_data(facts: Facts, backward: BackwardPass, op: Op) -> Diagnosis:
     )
 
 
+def _has_poles(power: Op | None) -> bool:
+    exponent = power.argument("exponent") if power else None
+    return not isinstance(exponent, (int, float)) or exponent < 1 or exponent % 1 != 0
+
+
+def _never_initialised(facts: Facts, backward: BackwardPass, key: int) -> Diagnosis | None:
+    """A parameter that was spoiled when this run began, while another one of the same model was not."""
+    leaves, name = facts.trace.leaves, facts.names.leaf(key)
+    if backward.iteration > 1 or not any(math.isfinite(norm) for norm in backward.weights.values()):
+        return None
+    spoiled = [each for each, norm in backward.weights.items() if not math.isfinite(norm)]
+    return Diagnosis(
+        title=f"`{name}` holds NaN or infinity before the first update",
+        details=f"Of the {len(backward.weights):,} parameters that the loss uses, {len(spoiled):,} started so. "
+        "`torch.empty` and `torch.Tensor(rows, columns)` hand out memory as they find it, which can hold any value.",
+        fix=f"Give `{name}` its first values where it is made, with `torch.zeros`, `torch.randn` or `nn.init`. If it "
+        "has them already, build the model again.",
+        site=(made.site if (made := leaves[key].made) else None) or facts.guess.definition(key),
+        label="is made here",
+        spot=Spot(backward, leaves=[key]),
+    )
+
+
 def _non_finite_weights(facts: Facts, backward: BackwardPass) -> Diagnosis:
     step = facts.trace.first_bad_loss
     untraced = step is not None and step > 1 and not any(each.iteration == step - 1 for each in facts.trace.passes)
     singular = ((node, name) for node, name in enumerate(backward.graph.names) if is_a(name, "singular"))
+    singular = (
+        each for each in singular if plain_name(each[1]) != "pow" or _has_poles(facts.node_op(backward, each[0]))
+    )
     suspects = {facts.node_place(backward, node).site: plain_name(name) for node, name in singular}
     if untraced and step:
         return Diagnosis(
             title=f"The weights turn NaN or infinite in step {facts.step(step - 1):,}",
             details=f"The loss of step {facts.step(step - 1):,} is finite, and after its update the weights are not. "
             "That step was not traced.",
-            fix=f"Run again with {facts.words.trace_all} to get the line. The operations listed here have points with "
-            "no derivative.",
+            fix=f"Run again with {facts.words.trace_all} to get the line."
+            + " The operations listed here have points with no derivative." * bool(suspects),
             related=[(site, f"`{name}` can do this") for site, name in list(suspects.items())[:4]],
             step=facts.step(step - 1),
         )

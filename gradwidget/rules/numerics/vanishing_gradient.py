@@ -69,6 +69,7 @@ RULE = Rule(
     why="Backward multiplies one factor for each layer. A sigmoid's slope is at most 0.25 and small weights shrink "
     "the signal further, so after a dozen layers next to nothing is left.",
     rule_of_thumb="Deep stacks need ReLU-like activations, a matching initialisation, or skip connections.",
+    blames_a_layer=True,
     example="""
       - net = nn.Sequential(*(nn.Sequential(nn.Linear(8, 8), nn.Sigmoid()) for _ in range(12)))
       + net = nn.Sequential(*(nn.Sequential(nn.Linear(8, 8), nn.LayerNorm(8), nn.GELU()) for _ in range(12)))

@@ -308,6 +308,7 @@ RULE = Rule(
     measures=["relu", "clamp", "hardtanh", "hardsigmoid", "sigmoid", "tanh", "exp"],
     causes=["vanishing-gradient", "symmetric-init"],
     is_a_symptom=True,
+    blames_a_layer=True,
     example="""
         net = nn.Linear(3, 1)
       - probability = net(torch.randn(8, 3)).softmax(dim=1)

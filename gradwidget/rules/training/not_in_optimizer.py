@@ -7,10 +7,15 @@ from gradwidget.data.trace import OptimizerStep, Site
 from gradwidget.fixes.builders import not_in_optimizer, registering
 from gradwidget.fixes.layers import build_once
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Repair, Rule, Spot, Stage, errors
+from gradwidget.rules._learning import built_at
+from gradwidget.source.readings import cell_to_run_again
 
 
 def check(facts: Facts) -> Diagnoses:
     reasons, stale = unoptimized_params.find(facts)
+    if rebuilt := _rebuilt_in_another_cell(facts, [key for key, why in reasons.items() if why == "replaced"], stale):
+        yield rebuilt
+        return
     for found in wrong_network.find(facts):
         yield _mixed_up(facts, found)
         reasons = {key: why for key, why in reasons.items() if key not in found.leaves}
@@ -19,6 +24,27 @@ def check(facts: Facts) -> Diagnoses:
         groups.setdefault((why, _born_at(facts, key) if why == "rebuilt" else None), []).append(key)
     for (why, _), leaves in groups.items():
         yield _diagnose(facts, why, leaves, stale)
+
+
+def _rebuilt_in_another_cell(facts: Facts, leaves: list[int], stale: list[int]) -> Diagnosis | None:
+    root = facts.names.root(leaves[0]) if leaves else None
+    if root is None or not (update := facts.trace.optimizer_steps[-1]).place.stack:
+        return None
+    model, name, built = facts.names.module(root), facts.names.optimizer(update.optimizer), _built_at(facts, update)
+    if not (cell := cell_to_run_again(facts, built, model, update.place.stack[-1])):
+        return None
+    return Diagnosis(
+        title=f"`{model}` was built again, and `{name}` still holds the parameters of the old one",
+        details=f"An optimizer keeps the tensors that it was given. Gradients reach the new `{model}`, and the steps "
+        "change the old one.",
+        fix=f"Run {cell} again, so that `{name}` is built from the new `{model}`.",
+        site=built_at(facts, root) or built,
+        label="makes new parameters",
+        related=[(built, "took the parameters of the old model"), (update.place.site, f"steps without `{model}`")],
+        symptom=f"`{model}` stayed the same through training.",
+        leaves=[*leaves, *stale],
+        reason=f"`{name}` holds the parameters of an earlier `{model}`",
+    )
 
 
 def _mixed_up(facts: Facts, found: MixUp) -> Diagnosis:
