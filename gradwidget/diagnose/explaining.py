@@ -15,6 +15,8 @@ _SEEN = {
     "update": "It runs, and the loss does not move, or leaps",
     "loss": "It runs, and the loss is negative, is NaN, rises or stops too high",
     "model": "It runs, and the model is little better than guessing, or scores badly",
+    "data": "It runs, and the model learns the wrong thing from its batches",
+    "validation": "The score on held-out data is too good, too bad or wrong",
 }
 
 
@@ -22,7 +24,7 @@ def _groups() -> dict[str, list[Rule]]:
     groups: dict[str, list[Rule]] = {seen: [] for seen in _SEEN.values()}
     for _, rule in sorted(all_rules().items()):
         groups[_SEEN[rule.group]].append(rule)
-    return groups
+    return {seen: rules for seen, rules in groups.items() if rules}
 
 
 def explanation(code: str) -> str:

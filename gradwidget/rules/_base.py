@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from enum import IntEnum
+from enum import IntEnum, auto
 from textwrap import dedent
 from typing import Literal, NamedTuple
 
@@ -15,7 +15,17 @@ from gradwidget.data.trace import BackwardPass, Site
 from gradwidget.fixes.engine import Repair as Repair
 
 Group = Literal[
-    "no_graph", "graph_lifetime", "autograd_api", "mismatch", "numerics", "training", "update", "loss", "model"
+    "no_graph",
+    "graph_lifetime",
+    "autograd_api",
+    "mismatch",
+    "numerics",
+    "training",
+    "update",
+    "loss",
+    "model",
+    "data",
+    "validation",
 ]
 Related = tuple[Site | None, str]
 
@@ -23,20 +33,22 @@ Related = tuple[Site | None, str]
 class Stage(IntEnum):
     """Where in a training step the cause lies. An earlier stage explains the later ones, so it is reported first."""
 
-    SETUP = 1
-    GRAPH = 2
-    LOOP = 3
-    OPTIMIZER = 4
-    MODEL = 5
-    LOSS = 6
-    INPUT_SCALE = 7
-    RATE = 8
-    GROWTH = 9
-    NUMBERS = 10
-    COVERAGE = 11
-    PROGRESS = 12
-    SIDE_EFFECTS = 13
-    UNEXPLAINED = 14
+    SETUP = auto()
+    GRAPH = auto()
+    LOOP = auto()
+    OPTIMIZER = auto()
+    DATA = auto()
+    MODEL = auto()
+    LOSS = auto()
+    INPUT_SCALE = auto()
+    RATE = auto()
+    GROWTH = auto()
+    NUMBERS = auto()
+    COVERAGE = auto()
+    PROGRESS = auto()
+    VALIDATION = auto()
+    SIDE_EFFECTS = auto()
+    UNEXPLAINED = auto()
 
 
 _OF_THE_UPDATE = ("learning-rate-too-low", "weights-not-updated", "reset-every-step")
@@ -105,6 +117,8 @@ class Rule:
 
     @property
     def area(self) -> Area:
+        if self.group in ("data", "validation"):
+            return self.group
         if self.stage in (Stage.LOOP, Stage.OPTIMIZER, Stage.RATE) or self.code in _OF_THE_UPDATE:
             return "update"
         return "learning" if self.group in ("loss", "model", "update") else "gradients"

@@ -13,6 +13,7 @@ from gradwidget.source.code import called_name
 def patch_of(cells, change, name="f"):
     """`change` gets the editor and the last call of this name."""
     texts = {f"Cell In[{number}]": tuple(cell.split("\n")) for number, cell in enumerate(cells, 1)}
+    texts = {"Cell In[0]": ("a = g = z = None",), **texts}
     facts = Facts(Trace(sources={label: Source(label, lines, lines) for label, lines in texts.items()}))
     calls = [node for tree in facts.code.trees() for node in ast.walk(tree) if called_name(node) == name]
     return build(facts, lambda edit: change(edit, calls[-1]))

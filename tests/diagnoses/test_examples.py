@@ -19,12 +19,14 @@ RULES = [pytest.param(rule, id=code) for code, rule in all_rules().items()]
 WITHOUT_A_PATCH = {
     "autograd-error",
     "exploding-gradient",
+    "hook-without-grad",
     "learning-rate-too-high",
     "learning-rate-too-low",
     "non-differentiable-op",
     "non-finite-loss",
     "not-learning",
     "nothing-requires-grad",
+    "outdated-class",
     "vanishing-gradient",
     "wrong-custom-backward",
 }

@@ -28,7 +28,8 @@ def patch(repair, at):
     node = next(
         each
         for each in ast.walk(facts.code.tree("cell"))
-        if ast.unparse(each).partition("\n")[0].startswith(at) and not isinstance(each, (ast.Module, ast.Expr))
+        if ast.unparse(each).partition("\n")[0].startswith(at)
+        and not isinstance(each, (ast.Module, ast.Expr, ast.withitem))
     )
     return [line for edit in checked(facts, lambda edit: repair(edit, node)).edits for line in edit.new]
 

@@ -16,10 +16,10 @@ def without_grad(place: Place, edit: Editor) -> None:
     need(_changes_in_place(first) and not place.is_through("forward"))
     rest = order.after(edit, first)
     run = [first, *itertools.takewhile(_changes_in_place, rest)]
-    later = [each for each in rest[len(run) - 1 :] if _changes_in_place(each) and mentions(each, "grad")]
+    later = [each for each in rest[len(run) - 1 :] if _changes_in_place(each) and _uses_gradients(each)]
     need(not any(isinstance(each, ast.AugAssign) for each in later))
     is_like_the_first = [
-        isinstance(each, type(first)) and (mentions(each, "grad")) == (mentions(first, "grad")) for each in run
+        isinstance(each, type(first)) and (_uses_gradients(each)) == (_uses_gradients(first)) for each in run
     ]
     edit.enclose(run[: max(at for at, is_like in enumerate(is_like_the_first) if is_like) + 1], no_grad(edit, first))
 
@@ -31,3 +31,7 @@ def _changes_in_place(statement: ast.stmt) -> bool:
         case ast.Expr(value=ast.Call() as call):
             return called_name(call).endswith("_")
     return False
+
+
+def _uses_gradients(statement: ast.stmt) -> bool:
+    return mentions(statement, "grad", "grads", "gradients")

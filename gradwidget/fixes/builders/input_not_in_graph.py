@@ -44,21 +44,3 @@ def use_the_pieces(backward: BackwardPass, piece: Op, edit: Editor) -> None:
         edit.replace(use, joined)
     if order.precedes(forward, splitting):
         order.move(edit, splitting, forward, below=False)
-
-
-def slice_the_result(backward: BackwardPass, piece: Op, edit: Editor) -> None:
-    """For `grad(y, x[:, 0])`, and for the calls like it that the error kept from running."""
-    failed = edit.call(backward.place.site, "grad")
-    whole = text(of_type(edit.definitions.resolved(need(edit.argument(failed, "inputs", 1))), ast.Subscript).value)
-    need(piece.name == "__getitem__" and len(backward.asked) == 1)
-    for call in (each for each in ast.walk(edit.code.scope(failed)) if called_name(each) == "grad"):
-        given = need(edit.argument(of_type(call, ast.Call), "inputs", 1))
-        part, holder = edit.definitions.resolved(given), edit.code.parent(call)
-        if isinstance(part, ast.Subscript) and text(part.value) == whole:
-            index = edit.text(part).removeprefix(edit.text(part.value))
-            edit.replace(given, whole)
-            if isinstance(holder, ast.Subscript):
-                edit.append(holder, index)
-            else:
-                target = of_type(edit.assignment(call).targets[0], ast.Tuple)
-                edit.replace(edit.statement(call), f"{edit.text(target.elts[0])} = {edit.text(call)}[0]{index}")

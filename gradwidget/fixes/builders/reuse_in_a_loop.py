@@ -94,9 +94,7 @@ def _compute_each_time(edit: Editor, sharing: Sharing, values: list[Op]) -> None
     use = next((op.place.stack for op in sharing.fresh if not keys.isdisjoint(flow.inputs[op.id])), stack)
     blocks = (edit.block(statement) for _, statement in frames.statements(ops[-1].place.stack))
     blocks_of_all = need([block for block in blocks if all(frames.statement_in(op.place.stack, block) for op in ops)])
-    if getattr(edit.code.scope(blocks_of_all[0][0]), "name", "") == "__init__":
-        _into_the_method(edit, statements_of(edit, ops, blocks_of_all[0]))
-        return
+    need(getattr(edit.code.scope(blocks_of_all[0][0]), "name", "") != "__init__")
     caller = edit.code.scope(edit.node(stack[0]))
     is_a_closure = bool(stack[1:]) and called_name(edit.node(stack[1])) == "step"  # an optimizer calls it many times
     repeated = of_type(caller if is_a_closure else need(frames.loops(stack))[0], ast.stmt)
@@ -114,17 +112,3 @@ def _compute_each_time(edit: Editor, sharing: Sharing, values: list[Op]) -> None
 def _share_their_names(edit: Editor, *nodes: ast.AST) -> bool:
     scopes = set(map(edit.code.scope, nodes))
     return len(scopes) == 1 or all(isinstance(each, ast.Module) and edit.code.is_cell(each) for each in scopes)
-
-
-def _into_the_method(edit: Editor, statements: list[ast.stmt]) -> None:
-    """From `__init__` to the one other method that reads the attributes."""
-    home = of_type(edit.code.scope(statements[0]), ast.FunctionDef)
-    owner = of_type(edit.code.parent(home), ast.ClassDef)
-    made = order.binds(*statements)
-    local = {each.arg for each in home.args.args} - {"self"} | {name for name in order.binds(home) if "." not in name}
-    need((order.reads(*statements) - made).isdisjoint(local))
-    methods = (each for each in owner.body if isinstance(each, ast.FunctionDef) and each is not home)
-    readers = [each for each in methods if any(name.startswith("self.") for name in made & order.reads(each))]
-    need(len(readers) == 1 and made.isdisjoint(order.binds(readers[0]) | {each.arg for each in readers[0].args.args}))
-    anchor = next(each for each in readers[0].body if not made.isdisjoint(order.reads(each)))
-    repeat_before(edit, statements, anchor, order.after(edit, statements[0]))

@@ -3,7 +3,7 @@ from functools import partial
 
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import BackwardPass, Op
-from gradwidget.fixes.builders.input_not_in_graph import flag_first, slice_the_result, use_the_pieces
+from gradwidget.fixes.builders.input_not_in_graph import flag_first, use_the_pieces
 from gradwidget.fixes.leaves import ask_for_gradients
 from gradwidget.rules._base import (
     Diagnoses,
@@ -78,7 +78,7 @@ def _account(
             f"{name} is a new tensor, made from one that {output} depends on. {output} was not computed from it.",
             "Differentiate with respect to the tensor that went into the model and slice the result, "
             "or make the pieces first and build the model's input from them.",
-            partial(use_the_pieces if are_named_pieces(facts, tensor) else slice_the_result, backward, tensor),
+            partial(use_the_pieces, backward, tensor) if are_named_pieces(facts, tensor) else None,
         )
     sources = [op for op in facts.flow.upstream(backward.roots) if op.leaf is not None and op.requires_grad]
     if (

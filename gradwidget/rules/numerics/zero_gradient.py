@@ -307,7 +307,6 @@ RULE = Rule(
     rule_of_thumb="None means no path; zero means a flat spot on the path.",
     measures=["relu", "clamp", "hardtanh", "hardsigmoid", "sigmoid", "tanh", "exp"],
     causes=["vanishing-gradient", "symmetric-init"],
-    is_a_symptom=True,
     blames_a_layer=True,
     example="""
         net = nn.Linear(3, 1)

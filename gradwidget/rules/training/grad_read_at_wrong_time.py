@@ -7,7 +7,6 @@ from gradwidget.data.trace import Place, Site
 from gradwidget.fixes.builders.grad_read_at_wrong_time import (
     clear_before_each,
     move_clipping,
-    read_in_time,
     set_to_none,
 )
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
@@ -129,7 +128,6 @@ def _found_empty(facts: Facts) -> Diagnoses:
             details=f"{'The gradient has just been cleared' if clear else 'No backward pass has filled it in yet'}, "
             f"so this line finds {finds}.",
             fix="Read it after `backward()` and before the next `zero_grad()`. Use `.clone()` to keep it longer.",
-            patch=partial(read_in_time, read, clear),
             site=site,
             label=f"finds {finds}",
             related=[

@@ -1,0 +1,1 @@
+"""The batches or their labels are not what the model should learn from."""

@@ -1,0 +1,1 @@
+"""The score on held-out data does not say what it seems to say."""
