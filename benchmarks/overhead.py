@@ -38,26 +38,29 @@ def hook_norms(model):
         parameter.register_hook(lambda gradient, name=name: norms.update({name: gradient.norm().item()}))
 
 
-def work(variant, workload, pipe):
+def settle_on_one_core():
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     torch.set_num_threads(1)
     torch.manual_seed(0)
+    mlp().step()  # torch sets up its engine in the first step, with or without us
+
+
+def work(variant, workload, pipe):
+    settle_on_one_core()
     build, _, steps_in_a_turn = WORKLOADS[workload]
-    _, first_step = mlp()
-    first_step()  # torch sets up its engine in the first step, with or without us
     pipe.send("ready")
     pipe.recv()
     began = time.process_time()  # from here on everything counts: imports, building, analysis and the HTML
     with instrument(variant) as watched:
-        model, step = build()
+        training = build()
         if variant == "norm hook":
-            hook_norms(model)
+            hook_norms(training.model)
         goes_on = True
         while goes_on:
             start = time.process_time()
             for _ in range(steps_in_a_turn):
-                step()
+                training.step()
             pipe.send(time.process_time() - start)
             goes_on = pipe.recv()
     if variant.startswith("gradwidget"):

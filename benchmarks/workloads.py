@@ -1,18 +1,25 @@
-"""The training loops that overhead.py times. Each builder returns a model, and a function that makes one step."""
+"""The training loops that are timed."""
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 import torch
 from torch import nn
 
 
+class Training(NamedTuple):
+    model: nn.Module
+    optimizer: torch.optim.Optimizer
+    loss: Callable[[], torch.Tensor]
+
+    def step(self):
+        self.optimizer.zero_grad()
+        self.loss().backward()
+        self.optimizer.step()
+
+
 def _supervised(model, x, y):
-    optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
-
-    def step():
-        optimizer.zero_grad()
-        nn.functional.mse_loss(model(x), y).backward()
-        optimizer.step()
-
-    return model, step
+    return Training(model, torch.optim.SGD(model.parameters(), lr=0.01), lambda: nn.functional.mse_loss(model(x), y))
 
 
 def mlp():
@@ -48,9 +55,8 @@ def ode():
 def reinforce():
     """An agent must move towards zero. Episodes differ in length, and so do their graphs."""
     model = nn.Sequential(nn.Linear(2, 32), nn.Tanh(), nn.Linear(32, 2))
-    optimizer = torch.optim.Adam(model.parameters(), lr=1e-3)
 
-    def step():
+    def loss():
         position, log_probs, rewards = float(torch.randn(())), [], []
         for _ in range(int(torch.randint(10, 60, ()))):
             policy = torch.distributions.Categorical(logits=model(torch.tensor([position, 1.0])))
@@ -59,11 +65,9 @@ def reinforce():
             log_probs.append(policy.log_prob(action))
             rewards.append(-abs(position))
         returns = torch.tensor(rewards).flip(0).cumsum(0).flip(0)
-        optimizer.zero_grad()
-        (torch.stack(log_probs) * (returns.mean() - returns)).mean().backward()
-        optimizer.step()
+        return (torch.stack(log_probs) * (returns.mean() - returns)).mean()
 
-    return model, step
+    return Training(model, torch.optim.Adam(model.parameters(), lr=1e-3), loss)
 
 
 class _SideBySide(nn.ModuleList):
