@@ -26,10 +26,11 @@ class _Series:
         self.latest: deque[tuple[Any, ...]] = deque(maxlen=LATEST)
 
     def add(self, step: int, iteration: int, optimizer: int, pending: Pending, groups: list[dict[str, Any]]) -> None:
-        rates = [rate if type(rate := group.get("lr")) is float else rate_of(group) for group in groups]
-        self.latest.append(
-            point := (step, iteration, optimizer, pending[0] / pending[1], pending[1], pending[3], rates)
-        )
+        total, passes, _, last = pending
+        rates = []
+        for group in groups:  # this runs at every step, and a comprehension would cost a call
+            rates.append(rate if type(rate := group.get("lr")) is float else rate_of(group))
+        self.latest.append(point := (step, iteration, optimizer, total / passes, passes, last, tuple(rates)))
         if not self.updates % self.stride or optimizer != self.optimizer:
             self.points.append(point)
             self.optimizer = optimizer
@@ -80,7 +81,7 @@ class Curves:
 
     def snapshot(self) -> tuple[Curve, ...]:
         def points(raw: Any) -> tuple[Point, ...]:
-            return tuple(Point._make((*each[:-1], tuple(each[-1]))) for each in list(raw))
+            return tuple(map(Point._make, list(raw)))
 
         norms = self._weight_norms
         return tuple(
@@ -113,9 +114,8 @@ class Curves:
                 if (leaf := self._inventory.known_leaf(tensors[at])) is not None:
                     self._inventory.leaves[leaf].weight_norm = norm
             if norms:
-                self._weight_norms[key] = (
-                    math.nan if any(map(math.isnan, norms.values())) else math.hypot(*norms.values())
-                )
+                sizes = norms.values()
+                self._weight_norms[key] = math.nan if any(map(math.isnan, sizes)) else math.hypot(*sizes)
 
 
 def rate_of(group: dict[str, Any]) -> float | None:

@@ -96,3 +96,21 @@ def test_parts_give_the_answers_of_the_whole(shape, part, seed):
             assert measure.norms({0: each})[0] == pytest.approx(each.double().norm().item(), rel=1e-5, abs=0)
         zeros = (tensor == 0).nonzero().tolist()
         assert measure.first_non_finite(tensor.log()) == ((-math.inf, tuple(zeros[0])) if zeros else None)
+
+
+@pytest.mark.parametrize("bad", [math.nan, -math.nan, math.inf, -math.inf])
+@pytest.mark.parametrize("at", [0, 7, 23])
+def test_look_at_the_bytes_misses_no_bad_entry(bad, at):
+    tensor = torch.randn(24)
+    assert measure.is_surely_finite(tensor)
+    tensor[at] = bad
+    assert not any(map(measure.is_surely_finite, (tensor, tensor.view(4, 6).t(), tensor[at:], tensor[at].expand(3))))
+
+
+def test_bytes_are_looked_at_only_in_a_small_storage_that_is_there():
+    freed, ones = torch.ones(4), torch.ones(4)
+    freed.untyped_storage().resize_(0)
+    others = [freed, torch.ones(measure.SAMPLE + 1)[:2], ones.to("meta"), ones.to_sparse(), ones.half(), ones.double()]
+    assert not any(map(measure.is_surely_finite, others))
+    torch.vmap(lambda row: others.append(measure.is_surely_finite(row)) or row)(ones)
+    assert others[-1] is False

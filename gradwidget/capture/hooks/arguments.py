@@ -8,6 +8,7 @@ import torch
 
 from gradwidget.data.trace import Arguments, Index, IndexPart
 
+ORDINARY_TENSORS = {torch.Tensor, torch.nn.Parameter}
 _SCALARS = {bool, int, float, str}
 _LONGEST_SHAPE = 8
 _MOST_ITEMS = 10_000  # of a list of data
@@ -17,10 +18,20 @@ def sort(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[list[torch.Tens
     """The tensors; the floats and arrays, which may have come from tensors; and the arguments that the trace keeps."""
     tensors: list[torch.Tensor] = []
     numbers: list[Any] = []
-    _collect((*args, *kwargs.values()), tensors, numbers)
-    given: list[tuple[Any, Any]] = [*enumerate(args), *kwargs.items()]
-    kept = [(key, _plain(each)) for key, each in given if each is not None]
-    return tensors, numbers, (*[pair for pair in kept if pair[1] is not None],)
+    kept: list[tuple[Any, Any]] = []
+    for key, argument in (*enumerate(args), *kwargs.items()) if kwargs else enumerate(args):
+        kind = type(argument)
+        if kind in ORDINARY_TENSORS:
+            tensors.append(argument)
+        elif kind in _SCALARS:
+            kept.append((key, argument))
+            if kind is float:
+                numbers.append(argument)
+        elif argument is not None:
+            _collect((argument,), tensors, numbers)
+            if (plain := _plain(argument)) is not None:
+                kept.append((key, plain))
+    return tensors, numbers, tuple(kept)
 
 
 def index(given: Any) -> Index:
@@ -51,10 +62,8 @@ def _collect(arguments: Sequence[Any], tensors: list[torch.Tensor], numbers: lis
 
 
 def _plain(argument: Any) -> Any:
-    """A scalar, a dtype's name, or a shape or list of dimensions; None for anything else."""
+    """A NumPy scalar, a dtype's name, or a shape or list of dimensions; None for anything else."""
     kind = type(argument)
-    if kind in _SCALARS:
-        return argument
     if kind is np.float64 or kind is np.int64:
         return argument.item()
     if kind is torch.dtype:

@@ -63,11 +63,8 @@ class Mode(TorchFunctionMode):
                         self._listen(frame)
                     if tracing.state is State.ON and name != _BACKWARD and cell.open and not internals.in_transform():
                         with internals.unobserved():
-                            if (
-                                self._waits_for is None
-                                or cell.counter.count != self._passes
-                                or self._waits_for(name, args)
-                            ):
+                            waits_for = self._waits_for
+                            if waits_for is None or cell.counter.count != self._passes or waits_for(name, args):
                                 self._waits_for, call = None, self._operations.before(name, args, kwargs, frame)
             except Exception as error:
                 cell.gaps.fault(_TASK, error)

@@ -1,17 +1,18 @@
 """Turns each torch call that the mode sees into entries of the value log."""
 
-import itertools
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
-from operator import attrgetter
+from itertools import compress
+from operator import ne
 from types import FrameType
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.parameter import is_lazy
 
 from gradwidget.capture import internals, sequence
 from gradwidget.capture.hooks import arguments
@@ -23,13 +24,12 @@ from gradwidget.capture.schedule import ENTRIES_PER_UNIT
 from gradwidget.capture.state import CellState, identity
 from gradwidget.capture.tensors import graphs
 from gradwidget.capture.tensors.finiteness import SMALL
+from gradwidget.capture.tensors.measure import is_surely_finite
 from gradwidget.capture.tensors.numeric import NumericCheck
-from gradwidget.data.operations import is_a, operation
+from gradwidget.data.operations import Trait, is_a, operation
 from gradwidget.data.trace import Arguments, GradModeChange, Op, Place, ZeroGrad
 
 _UNUSUAL = frozenset({"reads none", "reads first", "overwrites", "handle"})
-_ORDINARY_TENSORS = {Tensor, torch.nn.Parameter}
-_ID = attrgetter("id")
 _MOST_NUMBERS = 4096
 
 
@@ -38,6 +38,7 @@ class Call:
     """What must be read before an operation runs."""
 
     name: str
+    traits: frozenset[Trait]
     place: Place
     tensors: list[Tensor]
     inputs: list[Op]
@@ -47,7 +48,7 @@ class Call:
     switch: GradModeChange | None
     in_custom_function: bool
     seq: int
-    index: Any = ...  # of an assignment by index
+    args: tuple[Any, ...]
 
 
 class Operations:
@@ -58,34 +59,32 @@ class Operations:
         self._operands = Operands(cell.options.measured, cell.values.statistics)
 
     def before(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], frame: FrameType) -> Call | None:
-        if kwargs or not _ORDINARY_TENSORS.issuperset(map(type, args)):
-            tensors, numbers, scalars = arguments.sort(args, kwargs)
-        else:
-            tensors, numbers, scalars = [*args], [], ()
-        if not _ORDINARY_TENSORS.issuperset(map(type, tensors)) and any(map(torch.nn.parameter.is_lazy, tensors)):
+        tensors, numbers, scalars = arguments.sort(args, kwargs)
+        if not arguments.ORDINARY_TENSORS.issuperset(map(type, tensors)) and any(map(is_lazy, tensors)):
             return None
         places = self._cell.places
         place = places.at(frame)
-        switch, in_custom_function = None, False
+        switch, in_function = None, False
         if places.applying is not None:
-            switch, in_custom_function = self._functions.inside(self._cell.shared.grad_mode_off)
+            switch, in_function = self._functions.inside(self._cell.shared.grad_mode_off)
         else:
             self._functions.current = None
             if not torch.is_grad_enabled():
                 switch = self._cell.shared.grad_mode_off or EARLIER
-        inputs = [*map(self._values.of, tensors, itertools.repeat(place))]
+        inputs = []
+        for tensor in tensors:  # here and below, a loop costs less than `map` or a comprehension
+            inputs.append(self._values.of(tensor, place))
         self._operands.measure(name, place, inputs, tensors)
         if self._finiteness.unread and _changes_all_of_its_first(name):
             self._finiteness.catch_up(inputs[:1], tensors)  # afterwards the old values are gone
         if name == "__getitem__":
             scalars = ((1, arguments.index(args[1])),)
-        versions, seq = internals.versions(tensors), sequence.upcoming()
-        index = args[1] if name == "__setitem__" else ...
-        return Call(name, place, tensors, inputs, versions, numbers, scalars, switch, in_custom_function, seq, index)
+        traits, versions, seq = operation(name).traits, internals.versions(tensors), sequence.upcoming()
+        return Call(name, traits, place, tensors, inputs, versions, numbers, scalars, switch, in_function, seq, args)
 
     def after(self, call: Call, result: Any) -> None:
-        name, tensors, inputs, seqs = call.name, call.tensors, call.inputs, (call.seq, sequence.upcoming())
-        schedule, makes_nodes = self._schedule, seqs[0] != seqs[1]
+        name, tensors, inputs, seq = call.name, call.tensors, call.inputs, sequence.upcoming()
+        schedule, makes_nodes, seqs = self._schedule, seq != call.seq, (call.seq, seq)
         schedule.since_pass += 1
         schedule.spent += 1
         schedule.idle = 0 if makes_nodes or computes_with_gradients(name, tensors) else schedule.idle + 1
@@ -93,60 +92,56 @@ class Operations:
         if (kind := (name, id(call.place), makes_nodes)) not in schedule.seen:
             schedule.note_new(kind)
         now = internals.versions(tensors)
-        is_new = type(result) is Tensor and id(result) not in map(id, tensors) and now == call.versions
-        is_usual = inputs and _UNUSUAL.isdisjoint(operation(name).traits)
-        if is_new and is_usual and not (call.numbers or inputs[0].through_data):
+        is_usual = inputs and type(result) is Tensor and now == call.versions and _UNUSUAL.isdisjoint(call.traits)
+        for tensor in tensors:
+            is_usual = is_usual and tensor is not result
+        if is_usual and not inputs[0].through_data:
             # By far the most common: it read all of its tensors, changed none, and made one.
-            self._mark_used(inputs)
-            self._log_result(call, (*map(_ID, inputs),), result, seqs)
+            op = self._values.add(
+                name, call.place, self._use(inputs, call.numbers, True), result, seqs, call.arguments, call.switch,
+                call.in_custom_function, bool(call.numbers),
+            )  # fmt: skip
+            self._inspect(op, result, call)
         elif name in ("grad", "set_grad"):
             self._touch_grad(call, result)
-        elif is_a(name, "sets flag"):
+        elif "sets flag" in call.traits:
             self._set_flag(call)
         else:
             self._log_results(call, result, seqs, now)
 
+    def _use(self, read: list[Op], numbers: list[Any], marks_leaves: bool) -> tuple[int, ...]:
+        """The ids of these values, and of those that the numbers came from."""
+        ids, known = [], self._cell.shared.numbers
+        for op in read:
+            ids.append(op.id)
+            if op.leaf is not None and marks_leaves:
+                self._cell.used_leaves.add(op.leaf)
+        if numbers and known:
+            ids += [known[id(each)][1] for each in numbers[:_MOST_NUMBERS] if id(each) in known]
+        return tuple(ids)
+
     def _log_results(self, call: Call, result: Any, seqs: tuple[int, int], now: list[int]) -> None:
-        name, read, written = call.name, _read_by(call), _written_by(call, result, now)
-        numbers = self._cell.shared.numbers
-        ids = (*map(_ID, read), *(numbers[id(each)][1] for each in call.numbers[:_MOST_NUMBERS] if id(each) in numbers))
+        name, traits, read, written = call.name, call.traits, _read_by(call), _written_by(call, result, now)
+        ids = self._use(read, call.numbers, "handle" not in traits and not (written and seqs[0] == seqs[1]))
         if name == "set_data" and call.inputs[0].leaf is not None:
             self._cell.inventory.rebind(call.inputs[0].leaf, call.tensors[0])
-        if not is_a(name, "handle") and not (written and seqs[0] == seqs[1]):
-            self._mark_used(read)
-        given, from_python = set(map(id, call.tensors)), bool(call.numbers) or (is_a(name, "constructor") and not read)
-        made = [each for each in _tensors_in(result) if id(each) not in given]
-        pairs = zip(_tensors_in(result), call.inputs, strict=False) if is_a(name, "pairwise") else ()
-        own = {id(tensor): (source.id,) for tensor, source in pairs}
-        for at, tensor in enumerate((*written, *made)):
-            self._log_result(
-                call,
-                own.get(id(tensor), ids),
-                tensor,
-                seqs,
-                at < len(written),
-                from_python,
-                self._is_data(call, tensor),
-            )
+        results, given = _tensors_in(result), set(map(id, call.tensors))
+        made = [each for each in results if id(each) not in given]
         if not written and not made:
             self._leave_torch(call, ids, result)
-
-    def _log_result(
-        self,
-        call: Call,
-        inputs: tuple[int, ...],
-        tensor: Tensor,
-        seqs: tuple[int, int],
-        writes: bool = False,
-        from_python: bool = False,
-        through_data: bool = False,
-    ) -> None:
-        op = self._values.add(
-            call.name, call.place, inputs, tensor, seqs, arguments=call.arguments, writes=writes, switch=call.switch,
-            in_custom_function=call.in_custom_function, from_python=from_python, through_data=through_data,
-            written=graphs.region_of(tensor, call.index) if writes and through_data else None,
-        )  # fmt: skip
-        self._inspect(op, tensor, call)
+            return
+        from_python = bool(call.numbers) or ("constructor" in traits and not read)
+        pairs = zip(results, call.inputs, strict=False) if "pairwise" in traits else ()
+        own = {id(tensor): (source.id,) for tensor, source in pairs}
+        for at, tensor in enumerate((*written, *made)):
+            writes, is_data = at < len(written), self._is_data(call, tensor)
+            index = call.args[1] if name == "__setitem__" else ...
+            op = self._values.add(
+                name, call.place, own.get(id(tensor), ids), tensor, seqs, call.arguments, call.switch,
+                call.in_custom_function, from_python, writes, through_data=is_data,
+                written=graphs.region_of(tensor, index) if writes and is_data else None,
+            )  # fmt: skip
+            self._inspect(op, tensor, call)
 
     def _is_data(self, call: Call, result: Tensor) -> bool:
         """Whether the result is a tensor's `.data`, or a view of that."""
@@ -156,10 +151,8 @@ class Operations:
         return call.name in ("data", "set_data")
 
     def fail(self, call: Call, error: BaseException) -> None:
-        inputs = tuple(op.id for op in call.inputs)
-        op = self._values.add_other(
-            call.name, call.place, inputs, "nothing", switch=call.switch, arguments=call.arguments
-        )
+        ids = tuple(op.id for op in call.inputs)
+        op = self._values.add_other(call.name, call.place, ids, "nothing", switch=call.switch, arguments=call.arguments)
         self._cell.failed_op = (identity(error), op.id)
         if len(self._cell.raised) < _MOST_NUMBERS:
             self._cell.raised[op.id] = type(error).__name__
@@ -175,42 +168,36 @@ class Operations:
         self._schedule.spent += 1 + len(leaves) / 4
         self._cell.zero_grads.append(ZeroGrad(self._cell.tick(), self._cell.places.here(frame), leaves, optimizer))
 
-    def _mark_used(self, read: list[Op]) -> None:
-        for op in read:
-            if op.leaf is not None:
-                self._cell.used_leaves.add(op.leaf)
-
     def _inspect(self, op: Op, tensor: Tensor, call: Call) -> None:
-        name, inputs, writes = op.name, call.inputs, op.writes
-        if writes and name in ("zero_", "fill_") and (leaf := self._cell.storages.of(tensor).grad_of) is not None:
+        traits, inputs, writes, finiteness = call.traits, call.inputs, op.writes, self._finiteness
+        if writes and op.name in ("zero_", "fill_") and (leaf := self._cell.storages.of(tensor).grad_of) is not None:
             self._cell.zero_grads.append(ZeroGrad(self._cell.tick(), op.place, frozenset([leaf])))
-        if op.value_kind not in ("float", "complex") or is_a(name, "unchecked"):
+        if op.value_kind not in ("float", "complex") or "unchecked" in traits:
             return
-        finiteness, source = self._finiteness, inputs[0] if inputs else None
-        if source and source.storage == op.storage and op.storage and not writes:
+        if inputs and inputs[0].storage == op.storage and op.storage and not writes:
             if not finiteness.are_finite(inputs[:1]):
-                finiteness.postpone(op, tensor, source.id)
+                finiteness.postpone(op, tensor, inputs[0].id)
             return
-        picks, is_partial = is_a(name, "picks"), writes and is_a(name, "writes a part")
-        is_product = not writes and is_a(name, "product") and is_a(name, "layer")
-        if finiteness.unread and not is_product:
-            self._read_operands(call, op, picks)
-        if is_partial and math.prod(op.shape) > SMALL:
+        picks, is_product = "picks" in traits, not writes and "layer" in traits and "product" in traits
+        if finiteness.unread and not is_product and not picks:
+            self._read_operands(call, op)
+        if writes and "writes a part" in traits and math.prod(op.shape) > SMALL:
             finiteness.note_write(op, inputs, call.numbers)
-        elif not (is_a(name, "bounded") and finiteness.are_finite(inputs)):
+        elif not ("bounded" in traits and finiteness.are_finite(inputs)):
             self._schedule.spent += math.prod(op.shape) / ENTRIES_PER_UNIT
-            on_purpose = any(map(_is_infinite, call.numbers[:8])) if call.numbers else False
-            table = next((each.id for each in inputs if each.value_kind == op.value_kind), 0) if picks else 0
-            finiteness.check(op, tensor, () if writes else call.tensors, on_purpose, table)
+            if not (op.shape and is_surely_finite(tensor)):
+                on_purpose = any(type(each) is float and math.isinf(each) for each in call.numbers[:8])
+                table = next((each.id for each in inputs if each.value_kind == op.value_kind), 0) if picks else 0
+                finiteness.check(op, tensor, () if writes else call.tensors, on_purpose, table)
         if is_product and finiteness.unread:
             finiteness.vouch_for(op, inputs)
             finiteness.catch_up(inputs, call.tensors)
 
-    def _read_operands(self, call: Call, result: Op, picks: bool) -> None:
+    def _read_operands(self, call: Call, result: Op) -> None:
         """Those of whose entries the operation read all."""
-        read = set() if picks else {each.id for each in _read_by(call) if each.id in result.inputs}
         for op, tensor in zip(call.inputs, call.tensors, strict=True):
-            if op.id in read and not (result.writes and op.storage == result.storage):
+            is_read = op.id in self._finiteness.unread and op.id in result.inputs and op in _read_by(call)
+            if is_read and not (result.writes and op.storage == result.storage):
                 self._finiteness.catch_up([op], [tensor])
 
     def _set_flag(self, call: Call) -> None:
@@ -228,10 +215,8 @@ class Operations:
         source = call.inputs[0]
         if call.name == "set_grad":
             if source.leaf is not None:
-                replaced = call.inputs[1].id if len(call.inputs) > 1 else 0
-                self._cell.zero_grads.append(
-                    ZeroGrad(self._cell.tick(), call.place, frozenset([source.leaf]), None, replaced)
-                )
+                leaves, replaced = frozenset([source.leaf]), call.inputs[1].id if len(call.inputs) > 1 else 0
+                self._cell.zero_grads.append(ZeroGrad(self._cell.tick(), call.place, leaves, None, replaced))
         elif result is None:
             self._values.add_other("grad", call.place, (source.id,), "nothing")
         else:
@@ -243,9 +228,9 @@ class Operations:
         more: dict[str, Any] = {"switch": call.switch, "in_custom_function": call.in_custom_function}
         if isinstance(result, np.ndarray):
             self._values.add_other(call.name, call.place, ids, "array", **more)
-        elif is_a(call.name, "no result"):
+        elif "no result" in call.traits:
             self._values.add_other(call.name, call.place, ids, "nothing", arguments=call.arguments, **more)
-        elif is_a(call.name, "to python"):
+        elif "to python" in call.traits:
             op = self._values.add_other(call.name, call.place, ids, "number", **more)
             numbers = self._cell.shared.numbers
             for number in result[:64] if isinstance(result, list) else [result]:
@@ -257,17 +242,17 @@ class Operations:
 
 def _read_by(call: Call) -> list[Op]:
     """The tensors whose values went into the result."""
-    name, inputs = call.name, call.inputs
+    name, traits, inputs = call.name, call.traits, call.inputs
     # An overwritten tensor keeps its place in the graph, so it still counts where it has one.
-    if is_a(name, "overwrites") and inputs and (name[:3] == "new" or inputs[0].leaf or not inputs[0].requires_grad):
+    if "overwrites" in traits and inputs and (name[:3] == "new" or inputs[0].leaf or not inputs[0].requires_grad):
         return inputs[1:]
-    return [] if is_a(name, "reads none") else inputs[:1] if is_a(name, "reads first") else inputs
+    return [] if "reads none" in traits else inputs[:1] if "reads first" in traits else inputs
 
 
 def _written_by(call: Call, result: Any, versions: list[int]) -> list[Tensor]:
     name, tensors = call.name, call.tensors
-    written = [each for each, old, new in zip(tensors, call.versions, versions, strict=True) if old != new]
-    is_uncounted = tensors and tensors[0].is_inference() and (name == "__setitem__" or result is tensors[0])
+    written = [*compress(tensors, map(ne, call.versions, versions))]
+    is_uncounted = tensors and (name == "__setitem__" or result is tensors[0]) and tensors[0].is_inference()
     if name == "set_data" or (is_uncounted and not written):
         return tensors[:1]
     # Views of one tensor share its version counter; the first argument is the one that was written.
@@ -282,9 +267,10 @@ def _changes_all_of_its_first(name: str) -> bool:
 
 def computes_with_gradients(name: str, operands: Iterable[Any]) -> bool:
     """Whether an operation takes a tensor that requires grad, other than as the building of a layer does."""
-    if name == "grad_fn" or (name.endswith("_") and not name.startswith("__")):
-        return False
-    return any(issubclass(type(each), Tensor) and each.requires_grad for each in operands)
+    for each in operands:
+        if issubclass(type(each), Tensor) and each.requires_grad:
+            return name != "grad_fn" and (not name.endswith("_") or name.startswith("__"))
+    return False
 
 
 def name_of(function: Callable[..., Any]) -> str:
@@ -294,10 +280,6 @@ def name_of(function: Callable[..., Any]) -> str:
         attribute = getattr(getattr(descriptor, "fget", descriptor), "__name__", "").lstrip("_")
         return attribute if name == "__get__" else f"set_{attribute}"
     return name
-
-
-def _is_infinite(number: object) -> bool:
-    return type(number) is float and math.isinf(number)
 
 
 def _tensors_in(result: Any) -> list[Tensor]:

@@ -76,11 +76,8 @@ class Tracing:
         if self.state is State.ON and state is not State.ON:
             self._cell.values.lose_track()
             self._cell.schedule.unbroken = False
-        self.state, is_on, is_compiled = (
-            state,
-            state is State.ON or state is State.LISTENING,
-            "compiled code" in self._pauses,
-        )
+        self.state, is_on = state, state is State.ON or state is State.LISTENING
+        is_compiled = "compiled code" in self._pauses
         wanted = is_on and not self._pauses
         if wanted != self.on_stack and self._mode and not self.in_handler and not internals.in_backward():
             internals.place_mode(self._mode, wanted)

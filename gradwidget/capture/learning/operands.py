@@ -2,7 +2,6 @@
 
 import math
 from array import array
-from collections import Counter
 from collections.abc import Collection, Sequence
 
 import torch
@@ -20,22 +19,25 @@ TABLE, COLUMNS = 1024, 256  # the most entries, and the most in a row, that are 
 class Operands:
     def __init__(self, asked: Collection[str], found: dict[int, Statistics]) -> None:
         self._asked, self._found = asked, found
-        self._calls: Counter[tuple[str, int]] = Counter()
+        self._calls: dict[tuple[str, int], int] = {}
+        self._kinds: dict[str, tuple[bool, bool, int]] = {}
 
     def measure(self, name: str, place: Place, inputs: Sequence[Op], tensors: Sequence[Tensor]) -> None:
-        is_asked = plain_name(name) in self._asked
-        if not is_asked and not (
-            len(inputs) > 1 and (is_a(name, "product", "sum", "recurrent", "loss") or name == "gather")
-        ):
+        if name not in self._kinds:
+            meets_data = is_a(name, "product", "sum", "recurrent", "loss") or name == "gather"
+            most = MOST_CALLS if is_a(name, "loss", "sum") else FEWEST_CALLS
+            self._kinds[name] = plain_name(name) in self._asked, meets_data, most
+        is_asked, meets_data, most = self._kinds[name]
+        if not (is_asked or (meets_data and len(inputs) > 1)):
             return
-        calls = self._calls[name, id(place)]
-        self._calls[name, id(place)] += 1
-        if calls >= MOST_CALLS or (calls >= FEWEST_CALLS and not is_a(name, "loss", "sum")):
+        if (calls := self._calls.get((name, id(place)), 0)) >= most:
             return
+        self._calls[name, id(place)] = calls + 1
         meets_graph = any(op.requires_grad for op in inputs)
         for op, tensor in zip(inputs, tensors, strict=True):
             is_data = meets_graph and not op.requires_grad and op.leaf is None and bool(op.shape)
-            is_wanted = (is_asked or is_data) if calls < FEWEST_CALLS else is_data and _is_scant(op, calls)
+            is_scant = calls * math.prod(op.shape) < ENOUGH_ENTRIES
+            is_wanted = (is_asked or is_data) if calls < FEWEST_CALLS else is_data and is_scant
             is_count = meets_graph and op.value_kind == "int" and not op.shape
             if (is_wanted or is_count) and op.id not in self._found:
                 self._summarise(op, tensor, is_a(name, "loss") or name == "gather")
@@ -54,10 +56,6 @@ class Operands:
 def _counts(targets: Tensor) -> tuple[tuple[int, int], ...]:
     classes, counts = targets.cpu().unique(return_counts=True)
     return tuple(zip(classes.tolist(), counts.tolist(), strict=True)) if len(classes) <= measure.SAMPLE else ()
-
-
-def _is_scant(op: Op, calls: int) -> bool:
-    return calls * math.prod(op.shape) < ENOUGH_ENTRIES
 
 
 def _is_dense(tensor: Tensor) -> bool:

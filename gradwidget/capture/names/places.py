@@ -21,7 +21,8 @@ from gradwidget.data.trace import Place, Site
 
 PLUMBING, LIBRARY, USER, MODULE, STOP = range(5)  # the first is false, and so the quickest to pass over
 MOST_FRAMES = 32  # of the user's, innermost first; else a recursion would cost the square of its depth
-_RELAYS = {"Module._wrapped_call_impl", "Function.apply"}
+_CALLS_MODULE = "Module._wrapped_call_impl"
+_RELAYS = {_CALLS_MODULE, "Function.apply"}
 
 
 def site_of(code: CodeType, instruction: int) -> Site:
@@ -141,13 +142,10 @@ class Places:
                 else:
                     break
             frame = frame.f_back
-        modules = [in_modules[0].f_locals["self"]] if in_modules else []
-        call = self._call_of(modules[0]) if modules else None
+        call = self._call_of(_module_of(in_modules[0])) if in_modules else None
         whole_key = (call, via and id(via.f_code), *key)
-        place = self._places.get(whole_key)
-        if place is None:
-            modules += [each.f_locals["self"] for each in in_modules[1:]]
-            self._note_calls(modules)
+        if (place := self._places.get(whole_key)) is None:
+            self._note_calls(modules := [*map(_module_of, in_modules)])
             if (lines := tuple(key)) not in self._stacks:
                 frames = self._frames(start, frame and frame.f_back)
                 self._stacks[lines] = self._stack((each, each.f_lasti) for each in frames)
@@ -181,11 +179,10 @@ class Places:
         """A cheap stand-in for the user's stack of lines."""
         key, kinds = 0, self._kinds
         while frame is not None:
-            kind = kinds.get(id(frame.f_code))
-            if kind is None:
-                kind = self._kind(frame)
+            code = id(frame.f_code)
+            kind = kinds[code] if code in kinds else self._kind(frame)
             if kind == USER:
-                key = key * 31 + id(frame.f_code) + frame.f_lasti
+                key = key * 31 + code + frame.f_lasti
             elif kind == STOP:
                 break
             frame = frame.f_back
@@ -212,8 +209,7 @@ class Places:
     def stand_in(self, frame: FrameType) -> Callable[..., Any]:
         """A way to call as if from `frame`'s line, so that warnings keep their file, line and once-only filter."""
         key = (id(frame.f_code), frame.f_lasti)
-        call = self._stand_ins.get(key)
-        if call is None:
+        if (call := self._stand_ins.get(key)) is None:
             source = frame.f_code
             self._kind(frame)
             code = _CALL.replace(
@@ -257,6 +253,12 @@ class Places:
 
 
 _CALL = (lambda function, args, kwargs: function(*args, **kwargs)).__code__
+
+
+def _module_of(frame: FrameType) -> Any:
+    """The frame above a module's call has the same `self`, and far fewer other variables to gather."""
+    above = frame.f_back
+    return (above if above and above.f_code.co_qualname == _CALLS_MODULE else frame).f_locals["self"]
 
 
 def _classify(frame: FrameType, is_library: Callable[[str], bool]) -> int:

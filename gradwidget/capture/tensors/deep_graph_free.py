@@ -41,6 +41,7 @@ def attach(nodes: Sequence[Node], graph: BackwardGraph) -> None:
     """Sequence numbers fall along every path, so no path can avoid the edges that cross a multiple of the stride."""
     if len(nodes) < STRIDE:
         return
-    for node, seq, targets in zip(nodes, graph.seqs, graph.edges, strict=False):
-        if any(at >= 0 and 0 <= graph.seqs[at] // STRIDE != seq // STRIDE for at in targets):
+    bands = [seq // STRIDE for seq in graph.seqs] + [-1]  # that of a leaf, and last that of an edge to nothing
+    for node, band, targets in zip(nodes, bands, graph.edges, strict=False):
+        if not {band, -1}.issuperset(map(bands.__getitem__, targets)):
             node.metadata["gradwidget"] = _Successors([nodes[at] for at in targets if at >= 0])

@@ -6,12 +6,15 @@ is never larger than one part of a tensor.
 
 from __future__ import annotations
 
+import ctypes
 import itertools
 import math
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from operator import attrgetter
+from typing import Any
 
 import numpy as np
 import torch
@@ -19,6 +22,7 @@ from torch import Tensor
 from torch.nn.parameter import is_lazy
 
 from gradwidget.capture import internals
+from gradwidget.data import interruptions
 from gradwidget.data.trace import LOWEST_DECADE
 
 SAMPLE = 4096  # entries of a tensor that a statistic, a histogram or an update ratio looks at
@@ -32,6 +36,8 @@ _FORM = attrgetter("dtype", "layout", "is_nested", "requires_grad")
 _USUAL = (torch.float32, torch.strided, False, False)
 _DEVICE = attrgetter("device")
 DEFERRING = ("xla", "lazy")  # devices on which each read would compile a graph of its own
+_MEMORY: Any = (ctypes.c_char * sys.maxsize).from_address(0)  # a slice of it is the bytes at those addresses
+_TOP_BYTE = 3 if sys.byteorder == "little" else 0  # of a float32; it is 0x7F or 0xFF in NaN and infinity
 
 
 @cache
@@ -104,6 +110,20 @@ def parts(tensor: Tensor, corner: tuple[int, ...] = ()) -> Iterator[tuple[Tensor
     length = max(PART * tensor.size(axis) // tensor.numel(), 1)
     for at, part in enumerate(tensor.split(length, axis)):
         yield from parts(part, (*corner[:axis], at * length, *corner[axis + 1 :]))
+
+
+def is_surely_finite(tensor: Tensor) -> bool:
+    """A look at the bytes of a small storage, at a fraction of the cost of a call of torch. False proves nothing."""
+    if type(tensor) is not Tensor or tensor.dtype is not torch.float32 or not tensor.is_cpu:
+        return False
+    try:
+        memory = tensor.untyped_storage()
+        size = memory.nbytes()
+        start = memory.data_ptr() if size <= 4 * SAMPLE else 0
+    except RuntimeError as error:  # it has no memory of its own
+        interruptions.pass_on(error)
+        return False
+    return start > 0 and 0x7F not in (tops := _MEMORY[start + _TOP_BYTE : start + size : 4]) and 0xFF not in tops
 
 
 def first_non_finite(tensor: Tensor) -> tuple[float, tuple[int, ...]] | None:

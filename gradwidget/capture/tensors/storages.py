@@ -6,7 +6,6 @@ A weak reference to its storage does no harm, so a tensor is known by its id tog
 
 import itertools
 import weakref
-from collections.abc import Callable
 
 import torch
 
@@ -15,16 +14,15 @@ from gradwidget.data import interruptions
 FEWEST_SWEPT = 64  # entries that a table by `id()` gains before those of freed tensors are cleared out
 
 
-class Storage:
-    __slots__ = ("grad_of", "key", "last_op", "last_write", "ref")
+class Storage(weakref.ref[object]):
+    """One is made for nearly every operation, so it is the reference itself, and has no `__init__`."""
 
-    def __init__(self, key: int, ref: Callable[[], object]) -> None:
-        self.key, self.ref = key, ref
-        self.last_op = self.last_write = 0
-        self.grad_of: int | None = None
+    ref = weakref.ref.__call__
+    key = last_op = last_write = 0
+    grad_of: int | None = None
 
 
-_NOWHERE = Storage(0, object)  # it is never freed
+_NOWHERE = Storage(object)  # it is never freed
 
 
 class Storages:
@@ -40,19 +38,20 @@ class Storages:
             interruptions.pass_on(error)
             return _NOWHERE
         known = self._known.get(id(memory))
-        if known is None or known.ref() is not memory:
+        if known is None or known() is not memory:
             if len(self._known) > self._sweep_at:
                 self._sweep()
-            known = self._known[id(memory)] = Storage(next(self._keys), weakref.ref(memory))
+            known = self._known[id(memory)] = Storage(memory)
+            known.key = next(self._keys)
         return known
 
     def is_borrowed(self, storage: Storage) -> bool:
         """Whether the memory belongs to someone else, as that of `torch.from_numpy` does."""
-        memory = storage.ref()
+        memory = storage()
         return isinstance(memory, torch.UntypedStorage) and not memory.resizable()
 
     def _sweep(self) -> None:
         for key, each in self._known.copy().items():  # a backward in another thread may be adding to it
-            if each.ref() is None:
+            if each() is None:
                 self._known.pop(key, None)
         self._sweep_at = 2 * len(self._known) + FEWEST_SWEPT

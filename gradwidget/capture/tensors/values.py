@@ -40,28 +40,28 @@ class Values:
 
     def known(self, tensor: Tensor) -> int | None:
         op, storage = self._live.get(id(tensor), _UNKNOWN)
-        return op.id if op and storage is self._storages.of(tensor) and _same_shape(op, tensor) else None
+        is_same = op and storage is self._storages.of(tensor) and (tensor.is_nested or op.shape == tensor.shape)
+        return op.id if is_same else None
 
     def of(self, tensor: Tensor, place: Place) -> Op:
         """The value that a tensor holds now. One that changed out of our sight gets a record that says how."""
         storage = self._storages.of(tensor)
         op, known = self._live.get(id(tensor), _UNKNOWN)
-        if known is storage and op.id in self.ops and _same_shape(op, tensor):
-            if op.requires_grad == tensor.requires_grad and storage.last_write <= op.id and storage.key:
+        # A view that was made out of sight may have the id of a freed one of the same memory; hence the shape.
+        if known is storage and (key := op.id) in self.ops and (tensor.is_nested or op.shape == tensor.shape):
+            if op.requires_grad is tensor.requires_grad and (storage.last_write <= key or not storage.key):
                 return op
             if storage.key and storage.last_write > op.id:
                 return self.add("alias", place, (op.id, storage.last_write), tensor, through_data=op.through_data)
             if storage.key:
                 return self._unseen("apply" if op.in_custom_function else "rewrap", (op.id,), tensor, place)
-            if op.requires_grad == tensor.requires_grad:
-                return op
         source = self.ops.get(storage.last_op)
         if source is not None and storage.last_op > (self.untraced_starts[-1] if self.untraced_starts else 0):
             is_leaf = internals.is_leaf(tensor)
             if is_leaf or source.name != "input":
                 name = "rewrap" if is_leaf and not source.in_custom_function else "apply"
                 return self._unseen(name, (source.id,), tensor, place)
-        op = self._unseen("input", (), tensor, place, from_python=self._storages.is_borrowed(storage))
+        op = self._unseen("input", (), tensor, place, self._storages.is_borrowed(storage))
         self.finiteness.postpone(op, tensor)
         return op
 
@@ -72,12 +72,11 @@ class Values:
         inputs: tuple[int, ...],
         tensor: Tensor,
         seqs: tuple[int, int] = (0, 0),
-        *,
         arguments: Arguments = (),
-        writes: bool = False,
         switch: GradModeChange | None = None,
         in_custom_function: bool = False,
         from_python: bool = False,
+        writes: bool = False,
         unseen_leaves: tuple[int, ...] = (),
         through_data: bool = False,
         written: Region | None = None,
@@ -91,8 +90,9 @@ class Values:
             # Made with grad off, it says that it requires grad but has no way back.
             requires_grad, detached_view = False, True
         key, shape = self._tick(), () if tensor.is_nested else _shared_tuple(tensor.shape)
+        kind, dtype = _kind_and_name(tensor.dtype)
         op = self.ops[key] = _new_op((
-            key, name, place, inputs, requires_grad, *_kind_and_name(tensor.dtype), shape, storage.key,
+            key, name, place, inputs, requires_grad, kind, dtype, shape, storage.key,
             leaf, seqs, writes, switch, in_custom_function, from_python, unseen_leaves, through_data,
             arguments, written,
         ))  # fmt: skip
@@ -132,24 +132,17 @@ class Values:
 
     def _sweep(self) -> None:
         """Freed tensors leave their entries behind, and their ids need not come round again."""
-        entries = list(self._live.items())
-        self._live = {key: each for key, each in entries if each[1].ref() is not None and each[0].id in self.ops}
+        entries = self._live.copy().items()
+        self._live = {key: each for key, each in entries if each[1]() is not None and each[0].id in self.ops}
         self._sweep_at = 2 * len(self._live) + FEWEST_SWEPT
 
-    def _unseen(
-        self, name: str, inputs: tuple[int, ...], tensor: Tensor, place: Place, from_python: bool = False
-    ) -> Op:
+    def _unseen(self, name: str, inputs: tuple[int, ...], tensor: Tensor, place: Place, borrowed: bool = False) -> Op:
         node = graphs.node_of(tensor)
         if node is None:
-            return self.add(name, place, inputs, tensor, from_python=from_python)
+            return self.add(name, place, inputs, tensor, from_python=borrowed)
         unseen_leaves = tuple(graphs.walk([tensor], self._inventory, MOST_UNSEEN_NODES).leaves)
         seq = sequence.of(node)
         return self.add(name, place, inputs, tensor, (seq, seq), unseen_leaves=unseen_leaves)
-
-
-def _same_shape(op: Op, tensor: Tensor) -> bool:
-    """A view that was made out of sight may have the id of a freed one of the same memory."""
-    return tensor.is_nested or op.shape == tensor.shape
 
 
 @cache
