@@ -10,6 +10,7 @@ from gradwidget.analysis.graph.no_graph import NoGradInputs
 from gradwidget.analysis.graph.second_backward import SecondBackward, SecondBackwards
 from gradwidget.analysis.learning import histories
 from gradwidget.analysis.learning.axes import Axes
+from gradwidget.analysis.learning.batches import Batches
 from gradwidget.analysis.learning.histories import ModelHistory
 from gradwidget.analysis.learning.kinds import Kinds
 from gradwidget.analysis.learning.objectives import Objectives
@@ -47,6 +48,7 @@ class Facts:
         self.second_backwards = SecondBackwards(trace, code, routes, flow, names, self.guess)
         self.kinds, self.axes = Kinds(flow), Axes(flow)
         self.objectives = Objectives(trace, flow, timeline, self.kinds)
+        self.batches = Batches(trace)
         self.pending = Pending(trace, code, routes)
         self.failure = trace.failure
         self.error = errors.of(trace.failure)

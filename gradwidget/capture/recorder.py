@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import torch
 
 from gradwidget.capture import cell_end, internals
+from gradwidget.capture.data.loaders import LoaderHooks
 from gradwidget.capture.hooks import phases, threads
 from gradwidget.capture.hooks.backward import BackwardHooks
 from gradwidget.capture.hooks.grad_mode import GradModeHooks
@@ -58,6 +59,7 @@ class Recorder:
             grad_mode = GradModeHooks(cell, tracing)
             optimizers = OptimizerHooks(cell, tracing, grad_mode, limit)
             self._undos = [
+                cell.batches.close,
                 cell.curves.read_weights,
                 cell.places.release,
                 patches.undo,
@@ -71,6 +73,7 @@ class Recorder:
             phases.install(cell, tracing, patches)
             eval_calls.install(cell, patches)
             constructions.install(cell, patches)
+            LoaderHooks(cell, tracing).install(patches)
             threads.install(cell, patches)
             tracing.install(Mode(cell, tracing, operations))
 
@@ -152,6 +155,8 @@ class Recorder:
             losses=counter.losses.series(),
             first_bad_loss=counter.losses.first_bad[0] if counter.losses.first_bad else None,
             curves=cell.curves.snapshot(),
+            batches=tuple(cell.batches.found),
+            loaders=dict(cell.batches.loaders),
             raised=dict(cell.raised),
             failure=failure,
             sources=self._read_sources(list(shared.code.files)),

@@ -13,6 +13,10 @@ SMALL_BUDGET = 1_500  # the same if they do: so little that stopping sooner woul
 ENTRIES_PER_UNIT = 10_000
 REPEATS = 2  # iterations with nothing new in them
 LISTENING = 6_000  # operations, at about a fifth of the cost of tracing them
+WATCHING = 20_000  # operations among which batches are looked at, in training; scoring has as many again to spend
+EARNED = 1  # more of those for scoring, by each iteration
+HEAVY = 10_000_000  # weights times rows, from which a step takes so long that it can afford `HEAVY_SHARE` times as many
+HEAVY_SHARE = 20
 PER_PASS = 20  # of those: what it costs to step aside for backward and the update
 STEP_LIMIT = 30_000  # operations between two backward passes, after which the rest of that step goes unseen
 RETURNS = 4  # before the first backward, tracing comes back for new lines this often, and shares one more such limit
@@ -35,6 +39,9 @@ class Schedule:
         self.trace_all = trace_all
         self.detailed = True
         self.listening = LISTENING  # operations that may still be listened to, while not detailed
+        self.watching = WATCHING  # the same for a look at batches; during a round of scoring, what that has left
+        self.is_scoring, self._share = False, 1
+        self._kept = self._granted = self._scoring_cost = self._last_round = 0
         self.spent = 0.0
         self.operations = 0  # and graph nodes, since tracing last began
         self.since_pass = 0  # operations since the last backward pass
@@ -56,6 +63,29 @@ class Schedule:
         self._idle_updates = self._last_update = 0
         self._patterns: set[Hashable] = set()
         self._sizes: Counter[Hashable] = Counter()
+
+    @property
+    def listens(self) -> bool:
+        return self.listening > 0 or self.watching > 0
+
+    def begin_scoring(self) -> bool:
+        """A round of scoring is looked at whole or not at all, so that its losses can be compared."""
+        credit = self._share * (WATCHING + EARNED * self.iteration) - self._scoring_cost
+        if self.is_scoring or credit <= self._last_round:
+            return False
+        self._kept, self._granted, self.watching = self.watching, credit, credit
+        self.is_scoring, self.quiet_until = True, 0
+        return True
+
+    def end_scoring(self) -> None:
+        if self.is_scoring:
+            self._last_round = self._granted - self.watching
+            self._scoring_cost += self._last_round
+            self.is_scoring, self.watching = False, self._kept
+
+    def weigh(self, work: int) -> None:
+        if work >= HEAVY and self._share == 1:
+            self._share, self.watching = HEAVY_SHARE, self.watching + HEAVY_SHARE * WATCHING
 
     def note_new(self, kind: Hashable) -> None:
         self.seen.add(kind)
@@ -92,12 +122,14 @@ class Schedule:
     def begin_iteration(self) -> None:
         self.iteration += 1
         self._owes_steps = False
+        self.end_scoring()
         self.listening -= PER_PASS * (not self.detailed)
+        self.watching -= PER_PASS
         if self.iteration >= self.next_window:
             self._windows_left = self._phases = EXTRA_WINDOWS
             self._plan()
             self._open_window(WINDOW)
-        self.quiet_until = 0 if self.detailed or self.listening > 0 else self.next_window
+        self.quiet_until = 0 if self.detailed or self.listens else self.next_window
 
     def end_pass(self, is_in_order: bool) -> None:
         """`is_in_order` says that nothing has shown which further steps might explain."""

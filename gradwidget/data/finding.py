@@ -36,6 +36,19 @@ class Span:
 
 
 @dataclass(frozen=True)
+class Picture:
+    """A finding's evidence, to be drawn. Each row has a label and its numbers.
+
+    "classes": for each class, its share of one batch after another. "spreads": quantiles of each kind of input.
+    "tokens": one row of positions, as 0 if attended, 1 if counted in the loss too, and 2 and 3 for the same in padding.
+    """
+
+    kind: Literal["classes", "spreads", "tokens"]
+    caption: str
+    rows: tuple[tuple[str, tuple[float, ...]], ...]
+
+
+@dataclass(frozen=True)
 class Finding:
     """One cause, however many parameters it affects."""
 
@@ -55,6 +68,7 @@ class Finding:
     parameters: tuple[str, ...] = ()  # names of the affected parameters
     nodes: tuple[int, ...] = ()  # ids of the graph nodes where it happened
     patch: Patch | None = None  # None where the right edit is not certain
+    picture: Picture | None = None
 
 
 def with_shown_source(finding: Finding) -> Finding:

@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from gradwidget.data.batches import Batch, Loader
 from gradwidget.data.gaps import Gap
 from gradwidget.data.operations import NUMPY_NAMES, operation
 from gradwidget.data.wording import Subject
@@ -478,6 +479,8 @@ class Trace:
     containers: tuple[GraphContainer, ...] = ()
     final: Mapping[int, float] = field(default_factory=dict)  # norms of the `.grad`s at the end
     final_samples: Mapping[int, WeightSample] = field(default_factory=dict)
+    batches: tuple[Batch, ...] = ()  # of the forward passes that were looked at, in their order
+    loaders: Mapping[int, Loader] = field(default_factory=dict)
     iterations: int = 0
     backward_calls: int = 0  # traced or not
     last_step: tuple[int, int] = (0, 0)  # the iteration and the number of the last optimizer step

@@ -142,6 +142,7 @@ def _finding(facts: Facts, cause: Cause, nodes: tuple[int, ...]) -> Finding:
         diagnosis.step,
         tuple(dict.fromkeys(map(facts.names.leaf, diagnosis.leaves))),
         nodes,
+        picture=diagnosis.picture,
     )
 
 

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from gradwidget.analysis import errors as errors
 from gradwidget.analysis.errors import Message
 from gradwidget.analysis.facts import Facts as Facts
-from gradwidget.data.finding import Severity
+from gradwidget.data.finding import Picture, Severity
 from gradwidget.data.schema import Area, Mark
 from gradwidget.data.trace import BackwardPass, Site
 from gradwidget.fixes.engine import Repair as Repair
@@ -83,6 +83,7 @@ class Diagnosis:
     reason: str = ""  # shown beside those leaves in the table, where no later finding may then claim them
     stage: Stage | None = None  # where the evidence puts it before findings that its rule would otherwise follow
     concerns: Collection[int] = ()  # further leaves that it has to do with, for telling causes from consequences
+    picture: Picture | None = None
     spot: Spot = field(default_factory=Spot)
     rests_on_a_gap: bool = False  # it goes by a connection that the log lacks, and a hidden index would look the same
     may_start_later: bool = False  # what it finds missing may yet come, since the run was cut short

@@ -43,12 +43,6 @@ def layer_line(facts: Facts, place: Place) -> Site | None:
     return (built_at(facts, place.module) if place.is_through("Sequential") else None) or place.site
 
 
-def model_call(op: Op) -> Site | None:
-    """The line that called the model, outside any `forward`."""
-    inside = [at for at, site in enumerate(op.place.stack) if site.function.endswith(".forward")]
-    return op.place.stack[min(inside[-1] + 1, len(op.place.stack) - 1)] if inside else op.place.site
-
-
 def rate_site(facts: Facts, training: Training) -> Site | None:
     """Where the optimizer was built, or the hand-written update."""
     if training.optimizer is None:

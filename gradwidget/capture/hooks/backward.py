@@ -109,8 +109,12 @@ class BackwardHooks:
             return None
         schedule, counter = self._schedule, self._cell.counter
         was_detailed, loss = schedule.detailed, counter.count_backward(roots, kwargs.get("accumulate_grad", True))
+        self._cell.batches.backward(roots, counter.line)
+        if counter.count == 1 and self._cell.batches.found:
+            weights = sum(math.prod(leaf.shape) for leaf in self._cell.inventory.leaves.values())
+            schedule.weigh(weights * self._cell.batches.found[-1].rows)
         if not schedule.detailed:
-            if self._tracing.on_stack:
+            if self._tracing.on_stack or schedule.listens:
                 self._tracing.follow_schedule()
             return None
         if counter.accumulated and not self._accumulated:

@@ -22,7 +22,7 @@ EARLIER = GradModeChange("earlier")
 class GradModeHooks:
     def __init__(self, cell: CellState, tracing: Tracing) -> None:
         self._cell, self._shared, self._tracing = cell, cell.shared, tracing
-        self._lines: set[int] = set()  # that have turned it off
+        self._lines: dict[int, int] = {}  # that have turned it off, each with the iteration in which it last did
         self.in_optimizer = False  # a library optimizer's own switching is of no interest
         self.handled: BaseException | None = None  # the exception that was being handled when its step began
 
@@ -74,9 +74,12 @@ class GradModeHooks:
         else:
             self._shared.grad_mode_off = self._describe(context, frame)
             self._shared.grad_mode_changes.append(self._shared.grad_mode_off)
-            if (lines := id(self._shared.grad_mode_off.place.stack)) not in self._lines:
-                self._lines.add(lines)
+            lines, iteration = id(self._shared.grad_mode_off.place.stack), self._cell.schedule.iteration
+            if lines not in self._lines:
                 self._tracing.begin_phase()
+            if iteration - self._lines.get(lines, -2) > 1:  # what happens in every step is part of the training
+                self._tracing.expect_scoring()
+            self._lines[lines] = iteration
         if self._tracing.on_stack and self._tracing.state is State.OFF:
             self._tracing.follow_schedule()
 

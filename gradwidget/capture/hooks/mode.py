@@ -10,6 +10,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from gradwidget.capture import internals
+from gradwidget.capture.data.batches import WATCHED
 from gradwidget.capture.hooks import attention, dispatch
 from gradwidget.capture.hooks.operations import Call, Operations, computes_with_gradients, name_of
 from gradwidget.capture.hooks.patches import DISPATCH, hide_our_frames
@@ -44,7 +45,7 @@ class Mode(TorchFunctionMode):
         was_in_handler, tracing.in_handler = tracing.in_handler, True
         try:
             kwargs = kwargs or {}
-            frame, call, through = sys._getframe(1), None, None
+            frame, call, through, name = sys._getframe(1), None, None, ""
             try:
                 caller = frame.f_back if frame.f_code is DISPATCH else None
                 if caller and dispatch.is_replaced(func, caller):
@@ -78,6 +79,8 @@ class Mode(TorchFunctionMode):
                 raise
             if call is not None:
                 self._log(self._operations.after, call, result)
+            if name in WATCHED and cell.open and tracing.state is not State.OFF:
+                self._look_at_batch(name, args, kwargs, result, frame)
             return result
         except BaseException as error:
             hide_our_frames(error)
@@ -86,12 +89,22 @@ class Mode(TorchFunctionMode):
             tracing.in_handler = was_in_handler
 
     def _listen(self, frame: FrameType) -> None:
-        cell = self._cell
-        cell.schedule.listening -= 1
-        if cell.open and cell.places.is_new(frame) and not internals.in_transform() and not internals.in_backward():
-            cell.schedule.hear_new_line()
-        if cell.schedule.detailed or cell.schedule.listening <= 0:
+        cell, schedule = self._cell, self._cell.schedule
+        schedule.listening -= 1
+        schedule.watching -= 1
+        is_new = (schedule.listening >= 0 or schedule.is_scoring) and cell.open and cell.places.is_new(frame)
+        if is_new and not internals.in_transform() and not internals.in_backward():
+            schedule.hear_new_line()
+        if schedule.detailed or not schedule.listens:
             self._tracing.follow_schedule()
+
+    def _look_at_batch(self, name: str, args: Any, kwargs: dict[str, Any], result: Any, frame: FrameType) -> None:
+        try:
+            if not internals.in_transform() and not internals.in_backward():
+                with internals.unobserved():
+                    self._cell.batches.observe(name, args, kwargs, result, frame)
+        except Exception as error:
+            self._cell.gaps.fault("look at a batch", error)
 
     def _log(self, record: Callable[[Call, Any], None], call: Call, outcome: Any) -> None:
         schedule = self._cell.schedule

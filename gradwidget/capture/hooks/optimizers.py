@@ -59,8 +59,9 @@ class OptimizerHooks:
     def _around_construction(self, original: Any) -> Any:
         def __init__(*args: Any, **kwargs: Any) -> None:
             try:
-                if not _is_compiling() and self._cell.open and not self._schedule.detailed:
+                if not _is_compiling() and self._cell.open:
                     with self._cell.gaps.guard("observe a new optimizer"):
+                        self._cell.batches.forget_rows()
                         self._tracing.begin_phase()
                 original(*args, **kwargs)
             except BaseException as error:

@@ -16,12 +16,12 @@ from gradwidget.capture.hooks import compiled, dispatch
 from gradwidget.capture.hooks.patches import Patches, hide_our_frames
 from gradwidget.capture.state import CellState
 
-Pause = Literal["backward", "zero_grad", "optimizer step", "attention", "compiled code"]
+Pause = Literal["backward", "zero_grad", "optimizer step", "attention", "compiled code", "loader"]
 
 
 class State(Enum):
     OFF = auto()
-    LISTENING = auto()  # operations pass through the mode, which only looks out for a new line of code
+    LISTENING = auto()  # operations pass through the mode, which only looks at batches and for a new line of code
     ON = auto()
     ENDED = auto()  # for the rest of the cell
 
@@ -36,6 +36,7 @@ class Tracing:
         self._mode: object = None
         self.on_stack = False
         self._outer_calls, self._dynamo = Patches(), Patches()
+        self.while_on: list[Callable[[Patches], None]] = []  # each wraps what matters only while operations are seen
 
     def install(self, mode: object) -> None:
         self._mode = mode
@@ -49,16 +50,20 @@ class Tracing:
         self.state = State.ENDED
         if internals.can_trace():
             internals.place_mode(self._mode, False)
-        self._mode = None
+        self._mode, self.while_on = None, []
 
     def follow_schedule(self) -> None:
         if self.state is not State.ENDED and self._cell.on_own_thread():
             schedule = self._cell.schedule
-            self._enter(State.ON if schedule.detailed else State.LISTENING if schedule.listening > 0 else State.OFF)
+            self._enter(State.ON if schedule.detailed else State.LISTENING if schedule.listens else State.OFF)
 
     def begin_phase(self) -> None:
         self._cell.schedule.begin_phase()
         self.follow_schedule()
+
+    def expect_scoring(self) -> None:
+        if self._cell.schedule.begin_scoring():
+            self.follow_schedule()
 
     def pause(self, reason: Pause) -> bool:
         """Returns False where that pause has begun already, and so is another caller's to end."""
@@ -87,7 +92,8 @@ class Tracing:
             self._outer_calls.undo()
         elif not self._outer_calls.active:
             self._outer_calls.wrap(torch.Tensor, "backward", partial(self._paused_in, "backward"))
-            dispatch.simplify(self._outer_calls)
+            for wrap in (dispatch.simplify, *self.while_on):
+                wrap(self._outer_calls)
             for owner in (torch.optim.Optimizer, torch.nn.Module):
                 self._outer_calls.wrap(owner, "zero_grad", partial(self._paused_in, "zero_grad"))
         if is_on and not self._dynamo.active:

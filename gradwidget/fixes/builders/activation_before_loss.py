@@ -33,10 +33,10 @@ def repair(facts: Facts, backward: BackwardPass, maker: Maker, taker: Op, edit: 
         edit.rename(call, "binary_cross_entropy" if taker.place.direct else "BCELoss")
         return
     need(not others)
-    _remove(op, edit)
+    remove(op, edit)
 
 
-def _remove(op: Op, edit: Editor) -> None:
+def remove(op: Op, edit: Editor) -> None:
     if not op.place.direct and op.place.is_through("Sequential"):
         edit.remove_item(edit.layer(op))
         return

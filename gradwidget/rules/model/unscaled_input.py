@@ -11,7 +11,7 @@ from gradwidget.data.trace import Statistics
 from gradwidget.data.wording import number
 from gradwidget.fixes.builders.unscaled_input import divide_pixels
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage
-from gradwidget.rules._learning import AFTERMATH, course, layer_name, model_call, once_for_each_line
+from gradwidget.rules._learning import AFTERMATH, course, layer_name, once_for_each_line
 
 LARGE = 50  # root mean square. Default initialisation and the usual learning rates expect about 1.
 FAR_ABOVE = 3  # times the loss of a model that knows nothing
@@ -28,7 +28,7 @@ def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:
     if found is None or found.size < LARGE or not (harm := _harm(facts, training, objective, found)):
         return None
     origin, name = origins.of_data(facts, found.data), layer_name(facts, found.layer)
-    made, used = origins.site(facts, origin), model_call(found.layer)
+    made, used = origins.site(facts, origin)(found.layer)
     is_made_in_view = made is not None and not made.guessed
     what = "The input" if found.column is None else f"Column {found.column} of the input"
     is_on_its_way = training.steps < ENOUGH_STEPS and training.trend < 0 and not training.jitters

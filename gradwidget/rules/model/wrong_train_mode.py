@@ -1,12 +1,13 @@
 from collections import Counter
 from functools import partial
 
+from gradwidget.analysis.learning.batches import calling_line
 from gradwidget.analysis.learning.objectives import is_square
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import BackwardPass, Op
 from gradwidget.fixes.builders.wrong_train_mode import follow_the_module, score_in_eval, train_again
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
-from gradwidget.rules._learning import layer_name, model_call, once_for_each_line
+from gradwidget.rules._learning import layer_name, once_for_each_line
 
 _SCORING = ("view", "cast", "handle", "activation", "comparison", "step function")
 _MOST_PASSES = 8  # of one line under `no_grad`, that are followed to see what becomes of their result
@@ -55,7 +56,7 @@ def _deaf_to_eval(facts: Facts, ops: list[Op]) -> Diagnoses:
             else "Pass 0 for `dropout_p` unless `self.training` is true.",
             site=op.place.site,
             label="drops values in eval mode too",
-            related=[(model_call(op), "called in eval mode")],
+            related=[(calling_line(op.place), "called in eval mode")],
             symptom="The same input gets another answer each time.",
             patch=partial(follow_the_module, deaf),
         )
@@ -109,9 +110,9 @@ def _left_in_eval(facts: Facts, model: int, op: Op, trained_before: bool, ops: l
         + f" `{name}.train()` before the training steps"
         + ", at the start of every epoch" * trained_before
         + ".",
-        site=call.place.site if call and call.place.site else model_call(op),
+        site=call.place.site if call and call.place.site else calling_line(op.place),
         label="never undone" if call else "runs in eval mode",
-        related=[(model_call(op), "trains in eval mode")],
+        related=[(calling_line(op.place), "trains in eval mode")],
         severity="warning" if is_evident else "note",
         symptom="Dropout and batch norm have no effect on training.",
         step=step,
@@ -130,7 +131,7 @@ def _scored_in_train(facts: Facts, ops: list[Op]) -> Diagnoses:
             and op.place.calls[-1][1]
         ):
             calls.setdefault(op.place, []).append(op)
-    firsts = {(group[0].place.model, model_call(group[0])): group for group in list(calls.values())[::-1]}
+    firsts = {(group[0].place.model, calling_line(group[0].place)): group for group in list(calls.values())[::-1]}
     found = [
         (group[0], score)
         for group in firsts.values()
@@ -149,7 +150,7 @@ def _scored_in_train(facts: Facts, ops: list[Op]) -> Diagnoses:
             details=f"`no_grad` turns off gradients, and nothing else. The {_what(op)} of {layer_name(facts, op)} "
             f"{effect}, so the score is not the one that the model earns in use.",
             fix=f"Call `{name}.eval()` before you score it, and `{name}.train()` before you train it again.",
-            site=model_call(op),
+            site=calling_line(op.place),
             label="runs in train mode",
             related=[(score.place.site, "scores the result")],
             rests_on_a_gap=is_a(op.name, "norm"),  # which is harmless on the data that the batches are cut from
