@@ -58,8 +58,9 @@ class Report(ReportData):
     def assert_healthy(self, ignore: Iterable[str] = ()) -> None:
         """Raise AssertionError, with the text report, on an error or a warning whose code is not in `ignore`.
 
-        A run that did not learn fails too, unless `not-learning` is ignored. So does a run with no verdict: a test
-        must not pass because its backward never ran.
+        A run that did not learn fails too, unless `not-learning` is ignored, and so does one that is far worse than
+        guessing on held-out data, unless `overfitting` is. So does a run with no verdict: a test must not
+        pass because its backward never ran.
         """
         __tracebackhide__ = True
         from gradwidget.rules import known_codes
@@ -68,6 +69,11 @@ class Report(ReportData):
         alarms = [each for each in self.findings if each.severity != "note" and each.code not in ignored]
         did_not_learn = any(each.code == "not-learning" for each in self.findings)
         is_excused = did_not_learn and "not-learning" in ignored
+        is_excused |= (
+            not self.verdict.doubt
+            and not did_not_learn
+            and "overfitting" in ignored & {each.code for each in self.findings}
+        )
         if alarms or (not is_excused and (did_not_learn or self.verdict.level == "unknown")):
             raise AssertionError(str(self))
         if self.verdict.doubt:

@@ -7,11 +7,12 @@ from gradwidget.data.finding import Finding
 from gradwidget.data.gaps import Gaps
 from gradwidget.data.schema import Area, Check, Verdict
 from gradwidget.diagnose import learning
+from gradwidget.diagnose.learning import scoring
 from gradwidget.rules import all_rules
 
 
 def checks(facts: Facts, findings: Sequence[Finding], verdict: Verdict, gaps: Gaps) -> tuple[Check, ...]:
-    alarms = [each for each in findings if each.severity != "note" or each.code == "not-learning"]
+    alarms = [each for each in findings if each.severity != "note" or each.code in ("not-learning", "overfitting")]
     failed = {all_rules()[each.code].area: each.title for each in alarms[::-1]}
     broken = {all_rules()[code].area: code for code in gaps.failed_rules}
 
@@ -28,10 +29,13 @@ def checks(facts: Facts, findings: Sequence[Finding], verdict: Verdict, gaps: Ga
     seen = learning.check(facts)
     if seen.state != "failed" and ("learning" in failed | broken or gaps.hide_evidence):
         seen = check("learning", False, "", "")
+    labelled = sum(each.loss is not None for each in facts.batches.trained)
+    trained = f"{labelled:,} training batches" if labelled > 1 else ""
+    no_batches = "Too few batches were seen on their way from a layer to one of PyTorch's losses."
     return (
         check("gradients", has_gradients, "No fault was found in the gradients.", verdict.doubt or "Backward failed."),
         check("update", facts.timeline.updates, "No fault was found in the updates.", "No update was seen."),
         seen,
-        check("data", False, "", "The batches and their labels were not examined."),
-        check("validation", False, "", "No score on held-out data was examined."),
+        check("data", trained, f"No fault was found in the {trained} that were looked at.", no_batches),
+        check("validation", scoring(facts), scoring(facts), "No score on held-out data was seen."),
     )

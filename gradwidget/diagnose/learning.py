@@ -41,3 +41,12 @@ def fall(facts: Facts) -> str:
     end = "about " * last.jitters + number(last.end)
     course = f"from {number(last.start)} to {end} in {counted(last.steps, 'step')}"
     return f"fell in each of {len(others) + 1} training runs, in the last one {course}" if others else f"fell {course}"
+
+
+def scoring(facts: Facts) -> str:
+    """The latest held-out loss, or else what was scored. Empty if nothing was."""
+    if validations := facts.batches.validations:
+        worst = max(validations, key=lambda each: (each[-1].scored.first.iteration, each[-1].held_out))[-1]
+        return f"The held-out loss was {number(worst.held_out)} in step {facts.step(worst.scored.first.iteration):,}."
+    scored = sum(each[-1].rows for each in facts.batches.scored_sets if each[-1].first.scores)
+    return f"No fault was found in the scoring of {counted(scored, 'sample')}." if scored else ""

@@ -13,7 +13,16 @@ from gradwidget.data.wording import counted, listed
 from gradwidget.diagnose import learning
 
 # As notes these may be meant, as in a comparison of rates. But they say why something does not learn.
-_AGAINST_LEARNING = ("learning-rate-too-high", "learning-rate-too-low", "loss-rises", "exploding-gradient")
+_AGAINST_LEARNING = (
+    "learning-rate-too-high",
+    "learning-rate-too-low",
+    "loss-rises",
+    "exploding-gradient",
+    "constant-output",
+    "init-too-large",
+    "data-not-shuffled",
+    "validation-leak",
+)
 
 
 def verdict(
@@ -54,8 +63,13 @@ def _without_a_fault(
     if note := next((each for each in findings if each.code in against), None):
         advice = "If you did not mean that, follow the note's fix."
         return Verdict("healthy", f"No certain fault was found, but see the note: {note.title}.", note=advice)
+    if note := next((each for each in findings if each.code == "overfitting"), None):
+        latest = (each[-1] for each in facts.batches.validations)
+        is_no_use = any(each.score.guess and each.held_out > 2 * each.score.guess for each in latest)
+        return Verdict("unknown" if is_no_use else "healthy", f"{note.title}.", note=note.fix)
     if seen.state == "passed":
-        return Verdict("healthy", f"Healthy: the loss {learning.fall(facts)}.")
+        held_out = f" {learning.scoring(facts)}" if facts.batches.validations else ""
+        return Verdict("healthy", f"Healthy: the loss {learning.fall(facts)}.{held_out}")
     got, trainable = len(_with_gradient(facts, parameters)), _trainable(parameters)
     everyone = {1: "the one trainable tensor", 2: "both trainable tensors"}.get(got, f"all {got:,} trainable tensors")
     share = f"{got:,} of {trainable:,} trainable tensors" if got < trainable else everyone
@@ -84,7 +98,7 @@ def _doubt_of_the_run(facts: Facts, parameters: Sequence[Parameter]) -> str:
         holding = counts["ok"] + counts["zero"] + counts["non-finite"]
         return f"Right now {holding:,} of {counted(_trainable(parameters), 'trainable tensor')} hold a gradient{bad}."
     if not trace.passes:
-        return "No backward pass ran, so there are no gradients to check."
+        return f"{learning.scoring(facts)} No backward pass ran, so there are no gradients to check.".strip()
     if failed := sum(each.failed for each in trace.passes):
         return f"The {trace.subject} caught the error of {counted(failed, 'backward pass')}; all else looks fine."
     if lost := lost_rounds.find(facts):

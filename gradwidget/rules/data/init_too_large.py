@@ -19,12 +19,19 @@ def check(facts: Facts) -> Diagnoses:
 def _too_large(facts: Facts, history: ModelHistory) -> Diagnosis | None:
     guess, leaves = history.guess, facts.trace.leaves
     first = next((each for each in history.passes if each.weights), None)
-    if not guess or not first or not history.start > MANY_TIMES * guess or history.end < guess or history.steps < 2:
+    if (
+        not guess
+        or not first
+        or not history.start > MANY_TIMES * guess
+        or history.end < guess
+        or history.steps < 2
+        or history.has_moving_targets
+    ):
         return None
     inputs = pooled([each for each in facts.batches.trained[:8] if each.line == first.line])
     tables = {each.leaf for op in facts.timeline.ops if op.name == "embedding" for each in facts.flow.operands(op)}
     gains = {
-        key: norm / math.sqrt(min(leaves[key].shape[0], math.prod(leaves[key].shape[1:])))
+        key: norm / math.sqrt(leaves[key].shape[0])
         for key, norm in first.weights.items()
         if len(leaves[key].shape) > 1 and key not in tables and 0 not in leaves[key].shape
     }

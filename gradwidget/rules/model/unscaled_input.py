@@ -2,6 +2,7 @@ import math
 from functools import partial
 
 from gradwidget.analysis.learning import inputs, origins
+from gradwidget.analysis.learning.batches import calling_line
 from gradwidget.analysis.learning.course import ENOUGH_STEPS
 from gradwidget.analysis.learning.inputs import Input
 from gradwidget.analysis.learning.objectives import Objective
@@ -28,10 +29,11 @@ def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:
     if found is None or found.size < LARGE or not (harm := _harm(facts, training, objective, found)):
         return None
     origin, name = origins.of_data(facts, found.data), layer_name(facts, found.layer)
-    made, used = origins.site(facts, origin)(found.layer)
+    made, used = origins.site(facts, origin), calling_line(found.layer.place)
     is_made_in_view = made is not None and not made.guessed
     what = "The input" if found.column is None else f"Column {found.column} of the input"
     is_on_its_way = training.steps < ENOUGH_STEPS and training.trend < 0 and not training.jitters
+    is_on_its_way |= training.steps < 2 and math.isfinite(training.start)  # one step shows no harm
     are_bytes = origin.name != "input" and [each.dtype for each in facts.flow.operands(origin)] == ["uint8"]
     return Diagnosis(
         title=f"{what} of {name} has values of about {number(found.size)}",

@@ -19,7 +19,88 @@ def check(facts: Facts) -> Diagnoses:
         softmaxes = [op for op in facts.flow.in_graph(backward.roots) if op.name in ("softmax", "log_softmax")]
         found += [_over_samples(facts, backward, objective.criteria, op) for op in softmaxes]
     found += [_classes_elsewhere(facts, *each) for each in facts.objectives.criteria]
+    softmaxes = [op for op in facts.timeline.ops if op.name in ("softmax", "log_softmax") and len(op.shape) > 1]
+    firsts = {op.place: op for op in softmaxes[::-1] if isinstance(op.argument("dim"), int)}.values()
+    found += [_before_a_guess(facts, op) or _summed_along_another(facts, op) for op in firsts]
     return once_for_each_line(found)
+
+
+def _before_a_guess(facts: Facts, op: Op) -> Diagnosis | None:
+    if len(op.shape) != 2 or op.argument("dim") % 2 or facts.axes.features(op) != 1 or 1 in op.shape:
+        return None
+    takers = [each for each in facts.flow.takers(op) if each.inputs]
+    if not takers or not all(
+        each.name in ("argmax", "max", "topk") and each.argument("dim", -1 if each.name == "topk" else 0) % 2
+        for each in takers
+        if isinstance(each.argument("dim", 0), int)
+    ):
+        return None
+    return Diagnosis(
+        title=f"{called(facts, op)} runs across the samples of the batch, before the class is chosen",
+        details=f"Its input has shape {list(op.shape)}, with the classes along axis 1. So the class that one sample "
+        "gets depends on the other samples of its batch.",
+        fix="Normalise along the classes, with `dim=-1`.",
+        site=op.place.site,
+        label=f"normalises along axis 0 of {list(op.shape)}",
+        related=[(takers[0].place.site, "chooses the class")],
+        symptom="The predictions are worse than the loss suggests, and change with the batch size.",
+        spot=Spot(ops=[op.id]),
+        patch=partial(set_dim, op, -1),
+    )
+
+
+def _summed_along_another(facts: Facts, op: Op) -> Diagnosis | None:
+    """Attention weights, with as many queries as keys. With other sizes, the two could not be mixed up."""
+    flow, dim = facts.flow, op.argument("dim") % len(op.shape)
+    weights = {
+        op.id,
+        *(
+            each.id
+            for each in flow.downstream([op.id], lambda one: one is op or is_a(one.name, "dropout", "cast"))
+            if is_a(each.name, "dropout", "cast")
+        ),
+    }
+    users = [
+        flow.ops[key]
+        for each in weights
+        for key in flow.users.get(each, ())
+        if key not in weights and flow.ops[key].requires_grad
+    ]
+    summed = {
+        _summed_axis(each, next(at for at, key in enumerate(each.inputs) if key in weights), len(op.shape))
+        for each in users
+    }
+    if op.name != "softmax" or len(summed) != 1 or (axis := summed.pop()) in (None, dim) or axis is None:
+        return None
+    makers = flow.upstream(op.inputs, lambda each: each.shape == op.shape)
+    is_attention = any(
+        plain_name(each.name) in ("matmul", "bmm", "einsum") and all(one.leaf is None for one in flow.operands(each))
+        for each in makers
+    )
+    if op.shape[axis] != op.shape[dim] or op.shape[dim] < 2 or not is_attention:
+        return None
+    return Diagnosis(
+        title=f"The attention weights are normalised along axis {dim}, and summed along axis {axis}",
+        details=f"They have shape {list(op.shape)}. The weights that go into one output should add up to 1, and these "
+        "add up to 1 across the outputs instead.",
+        fix=f"Normalise along the keys, with `dim={axis}`.",
+        site=op.place.site,
+        label=f"normalises along axis {dim}",
+        related=[(users[0].place.site, f"sums along axis {axis}")],
+        symptom=SYMPTOM,
+        spot=Spot(ops=[op.id]),
+        patch=partial(set_dim, op, axis),
+    )
+
+
+def _summed_axis(product: Op, operand: int, rank: int) -> int | None:
+    if plain_name(product.name) in ("matmul", "bmm", "mm") and len(product.inputs) == 2:
+        return rank - 1 - operand
+    formula = next((value for _, value in product.arguments if isinstance(value, str)), "").replace(" ", "")
+    given, arrow, result = formula.partition("->")
+    letters = given.split(",")[operand] if product.name == "einsum" and arrow and "." not in formula else ""
+    gone = [at for at, letter in enumerate(letters) if letter not in result]
+    return gone[0] if len(gone) == 1 else None
 
 
 def _over_samples(facts: Facts, backward: BackwardPass, criteria: list[Criterion], op: Op) -> Diagnosis | None:

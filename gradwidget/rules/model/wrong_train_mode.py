@@ -1,10 +1,10 @@
 from collections import Counter
 from functools import partial
 
-from gradwidget.analysis.learning.batches import calling_line
+from gradwidget.analysis.learning.batches import FEWEST_SCORED, calling_line, calling_lines
 from gradwidget.analysis.learning.objectives import is_square
 from gradwidget.data.operations import is_a, plain_name
-from gradwidget.data.trace import BackwardPass, Op
+from gradwidget.data.trace import BackwardPass, Op, Site
 from gradwidget.fixes.builders.wrong_train_mode import follow_the_module, score_in_eval, train_again
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
 from gradwidget.rules._learning import layer_name, once_for_each_line
@@ -120,16 +120,27 @@ def _left_in_eval(facts: Facts, model: int, op: Op, trained_before: bool, ops: l
     )
 
 
+def _scoring_lines(facts: Facts) -> set[tuple[Site, ...]]:
+    """Those whose passes end in a score and in no backward. A look at the first loss, before any training, is none."""
+    training = {calling_lines(each.place) for each in facts.batches.trained}
+    is_new = any(leaf.made for leaf in facts.trace.leaves.values()) and not any(
+        op.place.is_through("load_state_dict") for op in facts.timeline.ops
+    )
+    scored = (each[-1] for each in facts.batches.scored_sets if each[-1].rows >= FEWEST_SCORED)
+    return {
+        calling_lines(each.first.place)
+        for each in scored
+        if (facts.batches.before(each) and 2 * each.known < each.rows)
+        or (each.mean("eq") is not None and (facts.batches.before(each) or not (is_new or training)))
+    } - training
+
+
 def _scored_in_train(facts: Facts, ops: list[Op]) -> Diagnoses:
     calls: dict[object, list[Op]] = {}
+    with_gradients = _scoring_lines(facts)
     for op in ops:
-        if (
-            op.switch
-            and op.switch.kind != "function"
-            and _is_active(op)
-            and not op.place.in_eval_mode
-            and op.place.calls[-1][1]
-        ):
+        is_scoring = (op.switch and op.switch.kind != "function") or calling_lines(op.place) in with_gradients
+        if is_scoring and _is_active(op) and not op.place.in_eval_mode and op.place.calls[-1][1]:
             calls.setdefault(op.place, []).append(op)
     firsts = {(group[0].place.model, calling_line(group[0].place)): group for group in list(calls.values())[::-1]}
     found = [
@@ -147,8 +158,10 @@ def _scored_in_train(facts: Facts, ops: list[Op]) -> Diagnoses:
         )
         yield Diagnosis(
             title=f"`{name}` is scored in train mode",
-            details=f"`no_grad` turns off gradients, and nothing else. The {_what(op)} of {layer_name(facts, op)} "
-            f"{effect}, so the score is not the one that the model earns in use.",
+            details="`no_grad` turns off gradients, and nothing else. "
+            * bool(op.switch)
+            + f"The {_what(op)} of {layer_name(facts, op)} {effect}, "
+            "so the score is not the one that the model earns in use.",
             fix=f"Call `{name}.eval()` before you score it, and `{name}.train()` before you train it again.",
             site=calling_line(op.place),
             label="runs in train mode",
@@ -196,7 +209,7 @@ def _score_from(facts: Facts, start: Op) -> Op | None:
         picks = plain_name(op.name) in ("argmax", "max", "topk", "log_softmax", "log", "cat", "sub", "gather")
         return op.leaf is None and (is_inside(op) or picks or is_a(op.name, *_SCORING))  # type: ignore[arg-type]
 
-    if any(
+    if start.switch and any(
         op.requires_grad and op.leaf is None and not op.switch
         for op in flow.downstream([start.id], lambda op: op.leaf is None and not op.writes)
     ):

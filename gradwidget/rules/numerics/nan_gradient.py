@@ -288,6 +288,8 @@ def _non_finite_weights(facts: Facts, backward: BackwardPass) -> Diagnosis:
             "That step was not traced.",
             fix=f"Run again with {facts.words.trace_all} to get the line."
             + " The operations listed here have points with no derivative." * bool(suspects),
+            site=only._replace(guessed=True) if len(suspects) == 1 and (only := next(iter(suspects))) else None,
+            label="is the only one of them",
             related=[(site, f"`{name}` can do this") for site, name in list(suspects.items())[:4]],
             step=facts.step(step - 1),
         )

@@ -192,9 +192,25 @@ def _diagnose(facts: Facts, backward: BackwardPass, stop: Stop, leaves: list[int
             details="It multiplies by a parameter that starts at zero. That one does get a gradient, as in LoRA.",
             fix="Nothing: the gradient will flow once the zero factor has been updated.",
         )
-    if stop.waits or (_may_be_chance(facts, backward, stop, leaves, began_later) and not _is_stall(facts, since)):
+    if is_a(stop.operation, "join") and not began_later:
+        # As in a last block, of whose positions the head reads only one.
+        return replace(
+            diagnosis,
+            details=f"The loss uses only other parts of what this `{name}` joins.",
+            fix="Nothing, if that part is not needed here. Otherwise check which entries the later lines take.",
+            severity="note"
+            if any(each.judgement == "learned" for each in facts.histories) and _is_one_of_several(facts, op)
+            else "warning",
+        )
+    if stop.waits or (_may_be_chance(facts, backward, stop, leaves, began_later) and not _is_stall(facts, since, op)):
         diagnosis = replace(diagnosis, severity="note")
     return diagnosis
+
+
+def _is_one_of_several(facts: Facts, op: Op | None) -> bool:
+    """Whether other blocks run the same line."""
+    alike = [each for each in facts.timeline.ops if op and each.place.site == op.place.site]
+    return len({each.place.module for each in alike if each.name == (op and op.name)}) > 1
 
 
 def _range_of_input(facts: Facts, backward: BackwardPass, stop: Stop) -> str:
@@ -205,13 +221,15 @@ def _range_of_input(facts: Facts, backward: BackwardPass, stop: Stop) -> str:
     return f" At its first call, {entries} lay between {number(found.minimum)} and {number(found.maximum)}."
 
 
-def _is_stall(facts: Facts, since: BackwardPass) -> bool:
+def _is_stall(facts: Facts, since: BackwardPass, op: Op | None) -> bool:
     """No gradient at all for a long time, at a loss that is worse than it has been: that is no minimum."""
     later = [each for each in facts.timeline.completed if each.id >= since.id]
     before = [loss for iteration, loss in facts.trace.losses if iteration < since.iteration]
     if not before or later[-1].iteration - since.iteration < LASTING or any(any(each.norms.values()) for each in later):
         return False
     usual = statistics.median(before[-LASTING:])
+    if op and op.name == "clamp" and None not in (op.argument("min"), op.argument("max")):
+        usual = min(usual, before[0] / 100)  # predictions that are right at their limits leave next to no loss
     return all(each.loss is not None and each.loss > usual for each in later)
 
 

@@ -14,6 +14,7 @@ from gradwidget.rules._base import (
     as_stall_of_ddp,
     errors,
 )
+from gradwidget.source.frames import Frames
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -110,6 +111,21 @@ def _diagnose(facts: Facts, found: Unused) -> Diagnosis:
     )
     if dropped:
         stack = facts.routes.lifted(dropped.place.stack)  # a function that returns it has done its part
+        # But a line whose result does reach the loss at another time has had this one overwritten.
+        feeding = {
+            op.place.stack[-depth:]
+            for op in facts.flow.in_graph(backward.roots)
+            for depth in range(1, len(op.place.stack) + 1)
+        }
+        own = dropped.place.stack
+        stack = next(
+            (
+                own[at:]
+                for at in range(len(own) - len(stack))
+                if own[at:] in feeding and Frames(facts.code).loops(own[at : at + 1])
+            ),
+            stack,
+        )
         dropped = dropped._replace(place=dropped.place._replace(stack=stack))
         value = f"`{facts.names.value(dropped)}`"
         diagnosis = replace(

@@ -20,6 +20,7 @@ from gradwidget.source.readings import uncalled_step
 
 def check(facts: Facts) -> Diagnoses:
     yield from map(partial(_rebound, facts), (each for each in facts.blocked if each.cut.kind == "update"))
+    yield from _on_copies(facts)
     passes = [each for each in facts.timeline.completed if each.samples]
     if len(passes) < REPEATED:
         return
@@ -50,6 +51,34 @@ def _rebound(facts: Facts, found: BlockedGradient) -> Diagnosis:
         spot=Spot(found.backward, ops=found.cut.ops, mark="cut"),
         patch=partial(update_in_place, found.cut.site),
     )
+
+
+def _on_copies(facts: Facts) -> Diagnoses:
+    """A step is written into a fresh clone of a weight, which nothing ever reads."""
+    flow, updated = facts.flow, {key for _, key in facts.timeline.leaf_writes} | facts.timeline.trained
+    found: dict[int, list[tuple[Op, Op]]] = {}
+    for op in (each for each in facts.timeline.ops if each.writes and is_a(each.name, "sum") and each.inputs[1:]):
+        copy = flow.operands(op)[0]
+        if copy.name == "clone" and op.id in flow.from_gradient and not flow.users.get(op.id):
+            sources = flow.upstream(
+                copy.inputs, lambda each: is_a(each.name, "handle", "view", "cut") or each.leaf is not None
+            )
+            if key := next((each.leaf for each in sources if each.leaf not in (None, *updated)), None):
+                found.setdefault(key, []).append((op, copy))
+    if leaves := sorted(key for key, each in found.items() if len(each) >= REPEATED):
+        (update, copy), group = found[leaves[0]][0], facts.names.group(leaves)
+        yield Diagnosis(
+            title=f"The updates go into copies of {group}",
+            details="Each step changes a new `clone` of the weights, and nothing reads that clone afterwards.",
+            fix="Update the weights themselves, under `torch.no_grad()`. `detach()` with no `clone()` shares "
+            "their memory.",
+            site=copy.place.site,
+            label="makes the copy",
+            related=[(update.place.site, "updates the copy")],
+            symptom="The loop runs without error, and the weights do not learn.",
+            leaves=leaves,
+            reason="only a copy is updated",
+        )
 
 
 def _unmoved(facts: Facts, passes: list[BackwardPass]) -> frozenset[int]:
