@@ -59,7 +59,9 @@ class Shell:
 
 @contextmanager
 def fresh_shell(*first_cells):
-    ipython = InteractiveShell.instance(config=Config({"HistoryManager": {"hist_file": ":memory:"}}))
+    # Colouring a traceback that nobody reads would take longer than most programs.
+    config = Config({"HistoryManager": {"hist_file": ":memory:"}, "InteractiveShell": {"xmode": "Minimal"}})
+    ipython = InteractiveShell.instance(config=config)
     ipython._showtraceback = lambda *args: None
     shell = Shell(ipython)
     random.seed(0)
