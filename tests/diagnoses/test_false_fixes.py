@@ -22,7 +22,8 @@ WITHOUT_A_GRAPH = [
 FORCING = ["loss.requires_grad = True", "loss = torch.tensor(loss, requires_grad=True)"]
 RETAIN, UNUSED = ("retain_graph=True", "retain_graph=True"), (", allow_unused=True", "allow_unused=True")
 SLOPE = "w = torch.ones(3, requires_grad=True)\n"
-# (code, the program with a gap for the edit, the edit, the words in "not a fix")
+# (code, the program with a gap for the edit, the edit, the words in "not a fix"), and then, where the edit turns
+# the bug into another, the code of that
 EDITS = [
     *(
         (code, f"{NET}{line}\n{{}}\nloss.backward()", edit, "requires_grad")
@@ -49,6 +50,7 @@ EDITS = [
         TRAINED
         + "out = net(x)\nout.sum().backward({})\nopt.step(); opt.zero_grad()\nout.mean().backward()\nopt.step()",
         *RETAIN,
+        "saved-tensor-modified",
     ),
     (
         "state-carried-over",
@@ -66,6 +68,7 @@ EDITS = [
         TRAINED + "h = net[0](x){}.numpy()\nnet[1](torch.tensor(h)).sum().backward()\nopt.step()",
         ".detach()",
         ".detach()",
+        "graph-detached",
     ),
     ("nan-gradient", SLOPE + "out = (w - 2).sqrt()\n{}\nout.sum().backward()", "out = out.nan_to_num()", "nan_to_num"),
     (
@@ -102,19 +105,16 @@ EDITS = [
         "smaller learning rate",
     ),
 ]
-# These edits turn one bug into another, which then has a code of its own.
-BECOMES = {"needs-detach": "graph-detached"}
 
 
-@pytest.mark.parametrize(
-    ("code", "program", "edit", "words"), EDITS, ids=[f"{each[0]}-{at}" for at, each in enumerate(EDITS)]
-)
-def test_false_fix_is_still_found(shell, code, program, edit, words):
+@pytest.mark.parametrize("row", EDITS, ids=[f"{each[0]}-{at}" for at, each in enumerate(EDITS)])
+def test_false_fix_is_still_found(shell, row):
+    code, program, edit, words, *becomes = row
     (finding,) = alarms(shell.check(program.format("")))
     assert (finding.code, words in finding.not_a_fix) == (code, True), finding
     report = shell.check(program.format(edit))
-    assert [each.code for each in alarms(report)][:1] in ([BECOMES.get(code, code)], ["saved-tensor-modified"]), report
-    assert "fixed:" not in (report.changes or "") or code in BECOMES or report.error
+    assert [each.code for each in alarms(report)][:1] == (becomes or [code]), report
+    assert "fixed:" not in (report.changes or "") or becomes or report.error
 
 
 def test_every_rule_that_names_a_false_fix_is_tried():
