@@ -1,70 +1,64 @@
 """Reads the bug cases; tests/cases/README.md has their format."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
-from shell import PRELUDE, alarms, fresh_shell
 
-from gradwidget.analysis import errors
 from gradwidget.data.patch import applied
 
 FOLDER = Path(__file__).parents[1] / "cases"
-COMPARED_LONG_CASES = sorted(FOLDER.glob("long/*.py"))[::16]
 _MARK = "  # <- cause"
+_FIELDS = {"expect", "raises", "magic", "severity", "verdict", "patch", "needs", "misses"}
+_CELLS = {"setup", "check", "fixed setup", "fixed check", "setup diff", "check diff", "proof"}
+
+
+class Program(NamedTuple):
+    setup: tuple[str, ...]
+    cell: str
+    options: str
 
 
 class Case:
     def __init__(self, path):
-        self.name, self.header, self._cells = path.stem, {}, defaultdict(list)
-        cell = None
-        for line in path.read_text(encoding="utf-8").splitlines():
-            if line.startswith("# %% "):
-                self._cells[line[5:].strip()].append(cell := [])
-            elif cell is not None:
-                cell.append(line)
-            elif field := re.fullmatch(r"# (\w+): (.*)", line):
-                self.header[field[1]] = field[2].strip()
+        self.name, self.folder = path.stem, path.parent.name
+        head, *parts = re.split(r"(?m)^# %% (.+?) *\n", path.read_text(encoding="utf-8"))
+        self.header = dict(re.findall(r"(?m)^# (\w+): *(.*?) *$", head))
+        assert self.header.keys() <= _FIELDS and {*parts[::2]} <= _CELLS, f"{path} has an unknown field or cell"
         self.codes = set(re.findall(r"[\w-]+", self.header["expect"])) - {"none"}
-        self.folder = path.parent.name
-        self.is_compared = self.folder != "long" or path in COMPARED_LONG_CASES
-
-    def has_raised(self, error):
-        """Whether a report's error is the one in the header, as this version of torch words it."""
-        text = self.header.get("raises")
-        if not (text and error):
-            return not (text or error)
-        return text in error or errors.recognise(error) is errors.recognise(text) is not None
+        self._cells, self._twin = defaultdict(list), defaultdict(list)
+        for kind, text in zip(parts[::2], parts[1::2], strict=True):
+            lines = text.removesuffix("\n").split("\n")
+            if kind.startswith("fixed "):
+                self._cells[kind].append(lines)
+                continue
+            kind, is_diff = kind.removesuffix(" diff"), kind.endswith(" diff")
+            self._cells[kind].append(_side(lines, without="+") if is_diff else lines)
+            self._twin[kind].append(_side(lines, without="-") if is_diff else lines)
+        self.proof = "\n".join(line for cell in self._cells["proof"] for line in cell)
 
     def program(self, repaired=False):
-        """(setup cells, checked cell, the magic's options)"""
-        setup, check = ((repaired and self._cells[f"fixed {kind}"]) or self._cells[kind] for kind in ("setup", "check"))
-        texts = ["\n".join(cell).replace(_MARK, "") for cell in (*setup, *check)]
-        return texts[:-1], texts[-1], self.header.get("magic", "")
+        setup, check = (
+            (self._cells[f"fixed {kind}"] or self._twin[kind]) if repaired else self._cells[kind]
+            for kind in ("setup", "check")
+        )
+        *setup, cell = ("\n".join(cell).replace(_MARK, "") for cell in (*setup, *check))
+        return Program(tuple(setup), cell, self.header.get("magic", ""))
 
-    def patched(self, patch):
+    @property
+    def has_twin(self):
+        return self.program(repaired=True) != self.program()
+
+    def patched(self, patch, first_cell=3):
         """The broken program with a patch applied. In[1] loads the extension, and In[2] is the prelude."""
         setup, cell, options = self.program()
-        cells = {f"Cell In[{number}]": text for number, text in enumerate([*setup, f"%%gradcheck\n{cell}"], 3)}
+        cells = {f"Cell In[{at}]": text for at, text in enumerate([*setup, f"%%gradcheck\n{cell}"], first_cell)}
         assert set(patch.files) <= cells.keys()
         edits = {name: [each for each in patch.edits if each.file == name] for name in cells}
         *setup, cell = ("\n".join(applied(text.split("\n"), edits[name])) for name, text in cells.items())
-        return setup, cell.partition("\n")[2], options
-
-    @property
-    def proof(self):
-        """For a silent bug, a cell whose value is true if the bug has shown."""
-        return "\n".join(line for cell in self._cells["proof"] for line in cell)
-
-    def skip_if_torch_lacks_the_bug(self, report):
-        if self.proof and not alarms(report):
-            setup, cell, _ = self.program()
-            with fresh_shell(PRELUDE, *setup, cell) as shell:
-                proof = shell.run(self.proof)
-            assert proof.error is None
-            if not proof.value:
-                pytest.skip("this version of torch does not have the bug")
+        return Program(tuple(setup), cell.partition("\n")[2], options)
 
     @property
     def guilty(self):
@@ -74,4 +68,23 @@ class Case:
         return [(number, line.replace(_MARK, "").strip()) for number, line in lines if _MARK in line]
 
 
+def _side(diff, without):
+    assert all(line[:2] in ("", "  ", "+ ", "- ") for line in diff), diff
+    return [line[2:] for line in diff if not line.startswith(without)]
+
+
+def _quick(cases):
+    """Of each folder but that of the long runs, the first case of each code and the first few correct programs."""
+    seen = Counter()
+    for case in cases:
+        seen[kind := (case.folder, min(case.codes, default=""))] += 1
+        if case.folder == "patches" or (case.folder != "long" and seen[kind] <= (1 if case.codes else 5)):
+            yield case
+
+
 ALL = [Case(path) for path in sorted(FOLDER.rglob("*.py"))]
+QUICK = set(_quick(ALL))
+
+
+def parameters(cases):
+    return [pytest.param(case, id=case.name, marks=[] if case in QUICK else [pytest.mark.slow]) for case in cases]

@@ -4,7 +4,7 @@ import re
 
 import pytest
 import torch
-from diagnoses import casebook
+from diagnoses import casebook, scoring
 from recording.long_loop import FAULTS, LATE, SHOWS_SAVED, loop
 from recording.simulated_device import simulated_device
 from sameness import run
@@ -55,22 +55,22 @@ def device():
         yield device
 
 
-def assert_is_diagnosed(case, report):
-    found = [each for each in report.findings if each.severity != "note"]
-    assert [each.code in case.codes for each in found] == [True] * bool(case.codes), report
-    assert not any("gradwidget failed" in gap for gap in report.gaps), report
-    if case.guilty:
-        assert (found[0].location.line, found[0].location.source.strip()) in case.guilty, report
-
-
 @pytest.mark.slow
 @pytest.mark.skipif(not SHOWS_SAVED, reason="this torch does not diagnose every case on the CPU either")
 @pytest.mark.parametrize("case", SHORT_CASES)
 def test_short_case_on_a_simulated_device(case, device, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    scoring.skip_if_another_torch_lacks_the_bug(case)
     report = run(*case.program())[1]
-    case.skip_if_torch_lacks_the_bug(report)
-    assert_is_diagnosed(case, report)
+    assert not scoring.misses(case, report), report
+
+
+def behaves_as_on_the_cpu(case):
+    setup, cell, _ = case.program()
+    with fresh_shell(PRELUDE) as plain:
+        *earlier, error = (plain.run(each).error for each in (*setup, cell))
+        shows = not case.proof or bool(plain.run(case.proof).value)
+    return shows and not any(earlier) and scoring.has_raised(case, error and f"{type(error).__name__}: {error}")
 
 
 @pytest.mark.gpu
@@ -80,14 +80,11 @@ def test_short_case_on_a_real_device(case, tmp_path, monkeypatch):
     if kind is None:
         pytest.skip("there is neither CUDA nor MPS")
     monkeypatch.chdir(tmp_path)
-    setup, cell, options = case.program()
     with torch.device(kind):
-        with fresh_shell(PRELUDE) as plain:
-            errors = [plain.run(each).error for each in (*setup, cell)]
-            shows = not case.proof or bool(plain.run(case.proof).value)
-        if any(errors[:-1]) or not case.has_raised(errors[-1] and str(errors[-1])) or not shows:
+        if not behaves_as_on_the_cpu(case):
             pytest.skip("without gradwidget, this program does something else on this device")
-        assert_is_diagnosed(case, run(setup, cell, options)[1])
+        report = run(*case.program())[1]
+    assert not scoring.misses(case, report), report
 
 
 @pytest.mark.parametrize("code", NEED_NUMBERS)

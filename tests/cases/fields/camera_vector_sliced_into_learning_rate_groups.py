@@ -1,6 +1,7 @@
 """Focal lengths and image centre sit in one tensor but need different learning rates; Adam refuses the groups."""
 # expect: non-leaf-grad
 # raises: can't optimize a non-leaf Tensor
+# needs: indexing
 
 # %% setup
 rays = torch.randn(30, 2)

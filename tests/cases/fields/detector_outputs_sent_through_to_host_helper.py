@@ -1,6 +1,7 @@
 """A detector returns a nested dict; since the outputs are moved to the CPU for matching, backward raises."""
 # expect: graph-detached
 # raises: does not require grad
+# needs: indexing
 
 # %% setup
 def to_host(value):

@@ -1,5 +1,6 @@
 """An edge scorer should learn how much each citation counts in a graph convolution; it never changes."""
 # expect: graph-detached
+# needs: indexing
 
 # %% setup
 class WeightedGCN(nn.Module):

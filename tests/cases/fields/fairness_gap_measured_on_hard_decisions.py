@@ -1,5 +1,6 @@
 """Raising the weight of a demographic-parity penalty has no effect at all on a loan model."""
 # expect: non-differentiable-op
+# needs: indexing
 
 # %% setup
 def accuracy(logit, y):

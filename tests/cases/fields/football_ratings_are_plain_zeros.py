@@ -1,6 +1,7 @@
 """Bradley-Terry strengths for six teams are fitted to a season of results."""
 # expect: nothing-requires-grad
 # raises: does not require grad
+# needs: indexing
 
 # %% setup
 home, away = torch.triu_indices(6, 6, 1)

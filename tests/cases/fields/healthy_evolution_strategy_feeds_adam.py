@@ -1,5 +1,6 @@
 """A black-box accuracy is climbed by antithetic sampling; Adam steps although backward is never called."""
 # expect: none
+# verdict: unknown
 
 # %% setup
 from torch.nn.utils import parameters_to_vector

@@ -1,5 +1,6 @@
 """Three quantile heads should spread out, but all three predictions come from the same numbers."""
 # expect: unused-parameter
+# misses: line
 
 # %% setup
 trunk = nn.Sequential(nn.Linear(3, 10), nn.Tanh())

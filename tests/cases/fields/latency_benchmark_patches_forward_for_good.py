@@ -1,6 +1,7 @@
 """A subtitle tagger was benchmarked in an earlier cell; fine-tuning it afterwards fails though all flags are True."""
 # expect: grad-mode-off
 # raises: does not require grad
+# misses: line
 
 # %% setup
 tagger = nn.Sequential(nn.Embedding(30, 8), nn.Linear(8, 8), nn.GELU(), nn.Linear(8, 4))

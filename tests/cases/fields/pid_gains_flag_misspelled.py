@@ -1,6 +1,7 @@
 """PID gains are tuned through a simulated heater; the flag is set, yet backward says nothing requires grad."""
 # expect: nothing-requires-grad
 # raises: does not require grad
+# needs: indexing
 
 # %% setup
 def step_response_cost(gains, steps=25, dt=0.1):

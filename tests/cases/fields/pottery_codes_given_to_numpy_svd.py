@@ -1,6 +1,7 @@
 """Embeddings of pottery shards are projected to two dimensions for a map."""
 # expect: needs-detach
 # raises: Can't call numpy() on Tensor that requires grad
+# verdict: unknown
 
 # %% setup
 import numpy as np

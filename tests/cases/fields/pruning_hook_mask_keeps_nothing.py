@@ -1,5 +1,6 @@
 """A hook should let only the larger half of a layer's weights train; none of them does."""
 # expect: zero-gradient
+# needs: %gradcheck on
 
 # %% setup
 def protect(layer, percent):

@@ -1,5 +1,6 @@
 """After resuming from a checkpoint, the loss of a churn model stays where it was saved."""
 # expect: not-in-optimizer
+# misses: line
 
 # %% setup
 class Run:

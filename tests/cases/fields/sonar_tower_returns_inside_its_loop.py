@@ -1,5 +1,6 @@
 """A sonar echo denoiser performs the same with one block as with four."""
 # expect: unused-parameter
+# misses: line
 
 # %% setup
 class Denoiser(nn.Module):

@@ -1,5 +1,6 @@
 """An exposure network feeds a learned tone curve; the curve adapts and the exposure network does not."""
 # expect: non-differentiable-op
+# needs: indexing
 
 # %% setup
 class Tone(nn.Module):

@@ -1,5 +1,6 @@
 """Going from two hidden layers to three changes nothing in a tabular model's results."""
 # expect: unused-parameter
+# misses: line
 
 # %% setup
 class Table(nn.Module):

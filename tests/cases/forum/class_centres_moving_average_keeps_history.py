@@ -1,6 +1,7 @@
 """Centre loss with moving-average centres works for exactly one batch."""
 # expect: state-carried-over
 # raises: second time
+# needs: indexing
 
 # %% setup
 enc, head = nn.Sequential(nn.Linear(6, 8), nn.Tanh()), nn.Linear(8, 3)

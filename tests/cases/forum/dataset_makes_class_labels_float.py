@@ -1,6 +1,7 @@
 """CrossEntropyLoss rejects the labels of my custom Dataset."""
 # expect: dtype-mismatch
 # raises: Long
+# needs: indexing
 
 # %% setup
 import numpy as np

@@ -1,5 +1,6 @@
 """I wrote momentum myself and the error climbs steadily."""
 # expect: loss-rises
+# severity: note
 
 # %% setup
 X = torch.randn(64, 3)

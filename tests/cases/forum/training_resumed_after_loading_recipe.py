@@ -1,5 +1,6 @@
 """I load the checkpoint as the tutorial says and train on; batch norm never adapts to the new data."""
 # expect: wrong-train-mode
+# severity: note
 
 # %% setup
 def make():

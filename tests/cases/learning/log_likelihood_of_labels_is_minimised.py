@@ -1,5 +1,6 @@
 """Cross-entropy is written by hand, without its minus."""
 # expect: loss-rises
+# needs: indexing
 
 # %% setup
 y = torch.arange(192) % 4

@@ -1,5 +1,6 @@
 """Batches of sentences are drawn at random, and the LSTM runs along them."""
 # expect: samples-mixed
+# needs: indexing
 
 # %% setup
 words = torch.randint(0, 12, (96, 6))

@@ -1,5 +1,6 @@
 """A validation error is written out by hand, in train mode, in a decorated function."""
 # expect: wrong-train-mode
+# needs: indexing
 
 # %% setup
 X = torch.randn(160, 5)

@@ -1,5 +1,6 @@
 """Soil moisture is fitted on cloud-free pixels, day by day; after years of good steps every weight is NaN."""
 # expect: nan-gradient
+# needs: saved tensors
 
 # %% setup
 bands = torch.randn(1900, 20, 5)

@@ -1,6 +1,7 @@
 """One magnitude threshold prunes all layers late in training; it empties the small output layer and learning ends."""
 # expect: zero-gradient
 # verdict: not-learning
+# severity: note
 
 # %% setup
 x = torch.randn(250, 8)

@@ -1,5 +1,6 @@
 """Active learning adds a few assays per round; every round is fine until one of them turns all weights into NaN."""
 # expect: nan-gradient
+# needs: saved tensors
 
 # %% setup
 compounds = torch.randn(400, 6)

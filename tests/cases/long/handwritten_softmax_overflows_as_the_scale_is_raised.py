@@ -1,5 +1,6 @@
 """A cosine classifier's scale is raised through training; it is nearly perfect when the loss suddenly becomes NaN."""
 # expect: nan-gradient
+# needs: saved tensors
 
 # %% setup
 speaker = torch.arange(500) % 5

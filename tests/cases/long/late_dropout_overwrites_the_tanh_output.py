@@ -1,6 +1,7 @@
 """Dropout is raised from zero only for the last epochs, against overfitting; backward fails as soon as it is."""
 # expect: saved-tensor-modified
 # raises: modified by an inplace operation
+# needs: --trace all
 
 # %% setup
 x = torch.randn(310, 7)

@@ -1,6 +1,7 @@
 """A depth profile is fitted on a coarse grid and then on a finer one; the fine stage cannot build its optimizer."""
 # expect: non-leaf-grad
 # raises: can't optimize a non-leaf Tensor
+# needs: --trace all
 
 # %% setup
 depth = torch.rand(700)

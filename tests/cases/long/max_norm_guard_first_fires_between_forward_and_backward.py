@@ -1,6 +1,7 @@
 """A max-norm guard keeps a classifier's head small; the run is fine for ages and then dies with an in-place error."""
 # expect: saved-tensor-modified
 # raises: modified by an inplace operation
+# needs: --trace all
 
 # %% setup
 seeds = torch.randn(520, 6)

@@ -1,5 +1,6 @@
 """A noise variance is learned beside a calibration line; it shrinks for over 1,400 steps and then all is NaN."""
 # expect: nan-gradient
+# needs: saved tensors
 
 # %% setup
 x = torch.randn(250, 3)

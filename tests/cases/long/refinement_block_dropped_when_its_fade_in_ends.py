@@ -1,5 +1,6 @@
 """A terrain model fades in a detail block; the error falls during the fade and jumps back when the fade is complete."""
 # expect: unused-parameter
+# severity: note
 
 # %% setup
 places = 4 * torch.rand(480, 2) - 2

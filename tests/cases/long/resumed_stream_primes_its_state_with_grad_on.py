@@ -1,6 +1,7 @@
 """After a resume the hidden state is primed once and reused at each pass over the stream; the second pass fails."""
 # expect: state-carried-over | graph-reused
 # raises: backward through the graph a second time
+# needs: --trace all
 
 # %% setup
 import copy

@@ -1,6 +1,7 @@
 """The last epochs should train only on the harder half of each batch; the first of them fails in backward."""
 # expect: grad-mode-off
 # raises: does not require grad
+# needs: indexing
 
 # %% setup
 x = torch.randn(310, 6)

@@ -1,6 +1,7 @@
 """Whale-call embeddings train well for many epochs, and crash just when the loss gets really small."""
 # expect: nothing-requires-grad | graph-detached
 # raises: does not require grad
+# needs: --trace all
 
 # %% setup
 whale = torch.arange(600) % 6

@@ -1,0 +1,20 @@
+"""A penalty computed before the loop."""
+# expect: graph-reused
+# raises: backward through the graph a second time
+# patch: twin
+
+# %% setup
+net = nn.Sequential(nn.Linear(3, 4), nn.Tanh(), nn.Linear(4, 1))
+x, y, scale = torch.randn(8, 3), torch.randn(8, 1), nn.Parameter(torch.ones(1))
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+def train(loss):
+    opt.zero_grad()
+    loss.backward()
+    opt.step()
+# %% check diff
+- penalty = sum(p.square().sum() for p in net.parameters())
+  for _ in range(3):
+      opt.zero_grad()
++     penalty = sum(p.square().sum() for p in net.parameters())
+      (F.mse_loss(net(x), y) + penalty).backward()
+      opt.step()

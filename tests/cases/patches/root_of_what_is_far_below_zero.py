@@ -1,0 +1,14 @@
+"""A root of what is far below zero."""
+# expect: nan-gradient
+# patch: none
+
+# %% setup
+net = nn.Sequential(nn.Linear(3, 4), nn.Tanh(), nn.Linear(4, 1))
+x, y, scale = torch.randn(8, 3), torch.randn(8, 1), nn.Parameter(torch.ones(1))
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+def train(loss):
+    opt.zero_grad()
+    loss.backward()
+    opt.step()
+# %% check
+train((net(x) - 9).sqrt().mean())

@@ -1,0 +1,18 @@
+"""A step after several batches that never clears."""
+# expect: missing-zero-grad
+# patch: twin
+
+# %% setup
+net = nn.Sequential(nn.Linear(3, 4), nn.Tanh(), nn.Linear(4, 1))
+x, y, scale = torch.randn(8, 3), torch.randn(8, 1), nn.Parameter(torch.ones(1))
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+def train(loss):
+    opt.zero_grad()
+    loss.backward()
+    opt.step()
+# %% check diff
+  for i in range(12):
+      F.mse_loss(net(x), y).backward()
+      if i % 3 == 2:
+          opt.step()
++         opt.zero_grad()

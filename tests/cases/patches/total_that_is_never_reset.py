@@ -1,0 +1,23 @@
+"""A total that is never reset."""
+# expect: state-carried-over
+# raises: backward through the graph a second time
+# patch: twin
+
+# %% setup
+net = nn.Sequential(nn.Linear(3, 4), nn.Tanh(), nn.Linear(4, 1))
+x, y, scale = torch.randn(8, 3), torch.randn(8, 1), nn.Parameter(torch.ones(1))
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+def train(loss):
+    opt.zero_grad()
+    loss.backward()
+    opt.step()
+# %% check diff
+  total = 0
+  for _ in range(3):
++     total = 0
+      for row, goal in zip(x, y):
+          total += F.mse_loss(net(row), goal)
+      opt.zero_grad()
+      total.backward()
+      opt.step()
+  print(total.item())

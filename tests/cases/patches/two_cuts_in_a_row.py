@@ -1,0 +1,17 @@
+"""Two cuts in a row."""
+# expect: graph-detached
+# patch: twin
+
+# %% setup
+net = nn.Sequential(nn.Linear(3, 4), nn.Tanh(), nn.Linear(4, 1))
+x, y, scale = torch.randn(8, 3), torch.randn(8, 1), nn.Parameter(torch.ones(1))
+opt = torch.optim.SGD(net.parameters(), lr=0.1)
+def train(loss):
+    opt.zero_grad()
+    loss.backward()
+    opt.step()
+# %% check diff
+- hidden = net[0](x).detach()
++ hidden = net[0](x)
+- train(F.mse_loss(net[2](hidden.tanh().data), y))
++ train(F.mse_loss(net[2](hidden.tanh()), y))
