@@ -18,8 +18,14 @@ RULES = [pytest.param(rule, id=code) for code, rule in all_rules().items()]
 # The right edit of these examples depends on what their author meant.
 WITHOUT_A_PATCH = {
     "autograd-error",
+    "batchnorm-stats-mismatch",
+    "constant-output",
     "exploding-gradient",
+    "grad-read-at-wrong-time",
     "hook-without-grad",
+    "init-too-large",
+    "input-not-in-graph",
+    "labels-misaligned",
     "learning-rate-too-high",
     "learning-rate-too-low",
     "non-differentiable-op",
@@ -27,8 +33,12 @@ WITHOUT_A_PATCH = {
     "not-learning",
     "nothing-requires-grad",
     "outdated-class",
+    "overfitting",
+    "preprocessing-mismatch",
+    "validation-leak",
     "vanishing-gradient",
     "wrong-custom-backward",
+    "wrong-mask",
 }
 
 

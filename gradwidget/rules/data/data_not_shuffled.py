@@ -4,7 +4,7 @@ from collections import Counter
 from functools import partial
 
 from gradwidget.analysis.learning.batches import calling_line
-from gradwidget.data.batches import Batch
+from gradwidget.data.batches import Batch, Labels
 from gradwidget.data.finding import Picture
 from gradwidget.data.wording import counted
 from gradwidget.fixes.builders.data_not_shuffled import shuffle
@@ -25,8 +25,9 @@ def _sorted(facts: Facts, batches: list[Batch]) -> Diagnosis | None:
     seen = [(each, each.loss.labels) for each in batches if each.loss and each.loss.labels]
     if len(seen) < FEWEST_BATCHES or facts.step(seen[-1][0].iteration) - facts.step(seen[0][0].iteration) < 3:
         return None
-    total = sum((Counter(dict(labels.counts)) for _, labels in seen), Counter[int]())
-    overall, within = _alike(total), statistics.fmean(_alike(dict(labels.counts)) for _, labels in seen)
+    total = _counts(seen)
+    steps = itertools.groupby(seen, lambda each: facts.step(each[0].iteration + 1))  # gradients may be accumulated
+    overall, within = _alike(total), statistics.fmean(_alike(_counts([*each])) for _, each in steps)
     neighbours = [(a, b) for (one, a), (other, b) in itertools.pairwise(seen) if other.iteration - one.iteration == 1]
     # A sampler that draws a few classes for each batch also makes runs, but they end with the batch.
     goes_on = sum(a.last == b.first for a, b in neighbours) >= len(neighbours) / 2 or all(
@@ -61,6 +62,10 @@ def _sorted(facts: Facts, batches: list[Batch]) -> Diagnosis | None:
         patch=partial(shuffle, made) if is_in_order else None,
         picture=Picture("classes", "The classes in each training batch, from the first batch to the last.", rows),
     )
+
+
+def _counts(seen: list[tuple[Batch, Labels]]) -> Counter[int]:
+    return sum((Counter(dict(labels.counts)) for _, labels in seen), Counter[int]())
 
 
 def _alike(counts: dict[int, int]) -> float:
