@@ -33,7 +33,7 @@ def split_of(facts: Facts, batch: Batch) -> Site | None:
     call = facts.code.node_at(site) if site else None
     for start in call.args[:1] if isinstance(call, ast.Call) else ():
         for node, _ in facts.routes.walk(start, calling_lines(batch.place)):
-            is_a_part = isinstance(node, ast.Subscript) and not isinstance(node.slice, (ast.Constant, ast.Tuple))
+            is_a_part = isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Slice)
             if is_a_part or called_name(node) in ("random_split", "Subset", "train_test_split", "sample"):
                 return facts.guess.site(node)
     return None
