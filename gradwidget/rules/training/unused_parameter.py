@@ -24,6 +24,8 @@ def check(facts: Facts) -> Diagnoses:
             continue  # another model altogether, run for comparison
         allow = " If it is used only now and then, pass `find_unused_parameters=True`."
         diagnosis = as_stall_of_ddp(facts, _diagnose(facts, found), allow)
+        if found.intended and diagnosis.severity != "error":
+            diagnosis = replace(diagnosis, severity="note").adding(" That may well be intended.")
         yield diagnosis
     yield from _left_out_of_inputs(facts)
     yield from _retired(facts)
