@@ -2,6 +2,7 @@
 
 import copy
 import platform
+import traceback
 from collections.abc import Callable, Iterable
 from types import FrameType
 from typing import Any, TypeVar
@@ -19,7 +20,8 @@ from gradwidget.capture.hooks.operations import Operations
 from gradwidget.capture.hooks.optimizers import OptimizerHooks
 from gradwidget.capture.hooks.patches import Patches
 from gradwidget.capture.hooks.tracing import Tracing
-from gradwidget.capture.learning import eval_calls
+from gradwidget.capture.learning import eval_calls, schedulers, settings
+from gradwidget.capture.learning.checkpoints import Checkpoints
 from gradwidget.capture.names import bindings, constructions
 from gradwidget.capture.names.places import locals_of
 from gradwidget.capture.state import CellState, SharedState
@@ -74,6 +76,8 @@ class Recorder:
             eval_calls.install(cell, patches)
             constructions.install(cell, patches)
             LoaderHooks(cell, tracing).install(patches)
+            schedulers.install(cell, patches)
+            Checkpoints(cell).install(patches)
             threads.install(cell, patches)
             tracing.install(Mode(cell, tracing, operations))
 
@@ -97,6 +101,10 @@ class Recorder:
                 if error is not None:
                     failure, frames = cell_end.examine_error(cell, error)
                     scopes = [*scopes, *map(locals_of, reversed(frames))]
+                if not cell.counter.count:
+                    settings.read(
+                        cell, [frame for frame, _ in traceback.walk_tb(error.__traceback__ if error else None)]
+                    )
                 cell.shared.code.bindings[""] = bindings.of(scopes[0]) if scopes else {}
                 self._collections = bindings.collections_in(scopes)
                 final = cell_end.measure_gradients(cell, scopes)
@@ -157,6 +165,10 @@ class Recorder:
             curves=cell.curves.snapshot(),
             batches=tuple(cell.batches.found),
             loaders=dict(cell.batches.loaders),
+            settings=tuple(cell.settings),
+            schedulers=tuple(cell.schedules),
+            loads=tuple(cell.loads),
+            stale_checkpoints=tuple(cell.stale_checkpoints),
             raised=dict(cell.raised),
             failure=failure,
             sources=self._read_sources(list(shared.code.files)),

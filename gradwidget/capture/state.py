@@ -23,6 +23,7 @@ from gradwidget.capture.tensors.storages import Storages
 from gradwidget.capture.tensors.values import Values
 from gradwidget.data.gaps import Gaps
 from gradwidget.data.options import Options
+from gradwidget.data.settings import Load, Scheduler, Setting, StaleCheckpoint
 from gradwidget.data.trace import (
     BackwardPass,
     EvalCall,
@@ -79,6 +80,11 @@ class CellState:
         self.optimizer_steps: list[OptimizerStep] = []
         self.zero_grads: list[ZeroGrad] = []
         self.eval_calls: list[EvalCall] = []
+        self.settings: list[Setting] = []
+        self.are_settings_read = False  # since the last new optimizer
+        self.schedules: list[Scheduler] = []
+        self.loads: list[Load] = []
+        self.stale_checkpoints: list[StaleCheckpoint] = []
         self.sampled_leaves: set[int] = set()
         self.final_samples: dict[int, WeightSample] = {}
         events = (self.optimizer_steps, self.zero_grads, shared.function_calls)

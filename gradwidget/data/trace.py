@@ -18,6 +18,7 @@ from typing import Any, Literal, NamedTuple
 from gradwidget.data.batches import Batch, Loader
 from gradwidget.data.gaps import Gap
 from gradwidget.data.operations import NUMPY_NAMES, operation
+from gradwidget.data.settings import Load, Origin, Scheduler, Setting, StaleCheckpoint
 from gradwidget.data.wording import Subject
 
 LASTING = 24  # iterations after which a state is no passing one; a GradScaler would have got over an overflow
@@ -344,6 +345,7 @@ class Leaf:
     registered: bool = False  # the module's `parameters()` yields it
     rank: int = 0  # its position among its model's parameters
     sharded: bool = False
+    origin: Origin = ""  # where that is known
     storage: int = 0
     gone: bool = False  # it had been freed by the end of the cell
     zero_share: float | None = None
@@ -481,6 +483,10 @@ class Trace:
     final_samples: Mapping[int, WeightSample] = field(default_factory=dict)
     batches: tuple[Batch, ...] = ()  # of the forward passes that were looked at, in their order
     loaders: Mapping[int, Loader] = field(default_factory=dict)
+    settings: tuple[Setting, ...] = ()
+    schedulers: tuple[Scheduler, ...] = ()
+    loads: tuple[Load, ...] = ()
+    stale_checkpoints: tuple[StaleCheckpoint, ...] = ()
     iterations: int = 0
     backward_calls: int = 0  # traced or not
     last_step: tuple[int, int] = (0, 0)  # the iteration and the number of the last optimizer step

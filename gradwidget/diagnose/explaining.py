@@ -17,6 +17,7 @@ _SEEN = {
     "model": "It runs, and the model is little better than guessing, or scores badly",
     "data": "It runs, and the model learns the wrong thing from its batches",
     "validation": "The score on held-out data is too good, too bad or wrong",
+    "weights": "A pretrained or saved model does worse than it should",
 }
 
 

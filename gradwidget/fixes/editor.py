@@ -141,6 +141,17 @@ class Editor:
         around: list[ast.AST] = [each for each in self.code.ancestors(node) if isinstance(each, (ast.Module, *NESTED))]
         return min(need(spellings(path, around[::-1], self.code.bindings(self.code.file(node)))), key=len)
 
+    def imported(self, path: str, at: At) -> str:
+        """The same for a function of the standard library, whose module is imported above it if need be."""
+        try:
+            return self.spelled(path, at)
+        except NoPatch:
+            module, node = path.partition(".")[0], self.node(at)
+            need(self.unused_name(module, node) == module)
+            outermost = [each for each in (node, *self.code.ancestors(node)) if isinstance(each, ast.stmt)][-1]
+            self.insert_before(outermost, f"import {module}")
+            return path
+
     def unused_name(self, wish: str, at: At) -> str:
         nodes = [each for tree in self.visible(self.node(at)) for each in ast.walk(tree)]
         taken = {getattr(each, field, None) for each in nodes for field in ("id", "arg", "name", "asname")}

@@ -26,6 +26,7 @@ Group = Literal[
     "model",
     "data",
     "validation",
+    "weights",
 ]
 Related = tuple[Site | None, str]
 
@@ -120,7 +121,11 @@ class Rule:
     def area(self) -> Area:
         if self.group in ("data", "validation"):
             return self.group
-        if self.stage in (Stage.LOOP, Stage.OPTIMIZER, Stage.RATE) or self.code in _OF_THE_UPDATE:
+        if (
+            self.stage in (Stage.LOOP, Stage.OPTIMIZER, Stage.RATE)
+            or self.code in _OF_THE_UPDATE
+            or self.group == "weights"
+        ):
             return "update"
         return "learning" if self.group in ("loss", "model", "update") else "gradients"
 

@@ -9,7 +9,9 @@ from gradwidget.analysis.learning.progress import Training
 from gradwidget.data.trace import Op, Place, Site
 from gradwidget.data.wording import counted, listed, number
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts
+from gradwidget.rules._settings import is_in_a_trainer, setting
 from gradwidget.source.definitions import Definitions
+from gradwidget.source.settings import written
 
 SYMPTOM = "The loop runs without error, and the model learns little or nothing."
 # What bad numbers lead to, once the run has been spoiled by them.
@@ -48,6 +50,9 @@ def rate_site(facts: Facts, training: Training) -> Site | None:
     if training.optimizer is None:
         return training.updates[0].place.site
     made = facts.trace.optimizers[training.optimizer].made
+    rate = setting(facts, "rate", training.first) if made and is_in_a_trainer(made) else None
+    if rate and (place := written(facts, rate)):
+        return place.site
     return (
         (made and made.site)
         or facts.guess.assignment(facts.names.optimizer(training.optimizer))

@@ -5,7 +5,8 @@ import ast
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.learning.batches import calling_lines
 from gradwidget.data.batches import Batch
-from gradwidget.data.trace import Op, Site
+from gradwidget.data.operations import is_a
+from gradwidget.data.trace import Op, Place, Site
 from gradwidget.source.calls import called_name, is_of, last_name
 from gradwidget.source.code import text
 from gradwidget.source.frames import Frames
@@ -64,3 +65,60 @@ def train_call(facts: Facts, op: Op) -> Site | None:
     name = facts.names.module(op.place.model)
     calls = [each for each in facts.routes.calls_of("train") if text(each) == f"{name}.train()"]
     return facts.guess.site(calls[-1]) if len({each.lineno for each in calls}) == 1 else None
+
+
+def cast_to_half(facts: Facts) -> Site | None:
+    """The line that cast the trained weights. Out of view, it is the only such call on a model's name."""
+    held = facts.timeline.held
+    casts = (
+        op
+        for op in facts.trace.ops.values()
+        if is_a(op.name, "cast")
+        and op.dtype in ("float16", "bfloat16")
+        and op.place.is_through("half", "bfloat16", "to", "_apply")
+    )
+    for op in casts:
+        if any(each.leaf in held for each in facts.flow.operands(op)):
+            return op.place.site
+    models = {facts.names.module(root) for key in held if (root := facts.names.root(key)) is not None}
+    calls = [each for name in ("half", "bfloat16") for each in facts.routes.calls_of(name)]
+    own = [
+        each
+        for each in calls
+        if models & {facts.code.assigned(facts.code.site(each)), facts.code.operand(facts.code.site(each))}
+    ]
+    return facts.guess.site(own[0]) if len(own) == 1 else None
+
+
+def other_name(facts: Facts, model: str, place: Place) -> tuple[str, Site] | None:
+    """A second name for a model by which this place calls it, and the line that binds the two names."""
+    lines = [node for site in place.stack if (node := facts.code.node_at(site))]
+    mentioned = {text(each) for line in lines for each in ast.walk(line) if isinstance(each, (ast.Name, ast.Attribute))}
+    for name in sorted(mentioned):
+        stores = [each for each in facts.routes.stores_to(name) if each.replaces]
+        value = max(stores, key=lambda each: facts.code.moment(each.statement)).value if stores else None
+        while isinstance(value, ast.Call) and called_name(value) in (
+            "to",
+            "eval",
+            "cuda",
+            "requires_grad_",
+        ):  # each returns the model itself
+            value = getattr(value.func, "value", None)
+        if (
+            isinstance(value, (ast.Name, ast.Attribute))
+            and text(value) != name
+            and text(value) not in mentioned
+            and last_name(value) in map(_last, (model, *_names_of(facts, model)))
+        ):
+            return name, facts.code.site(value)
+    return None
+
+
+def _names_of(facts: Facts, model: str) -> list[str]:
+    return [
+        text(each.value) for each in facts.routes.stores_to(model) if isinstance(each.value, (ast.Name, ast.Attribute))
+    ]
+
+
+def _last(name: str) -> str:
+    return name.rpartition(".")[2]

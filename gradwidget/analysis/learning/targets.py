@@ -3,6 +3,7 @@
 from gradwidget.analysis.facts import Facts
 from gradwidget.data.batches import Score
 from gradwidget.data.trace import Op, Site
+from gradwidget.source.settings import function_line
 
 
 def traced(facts: Facts, score: Score) -> Op | None:
@@ -18,4 +19,7 @@ def line_of_the_targets(facts: Facts, score: Score, writes_first: bool = False) 
     own = [op for op in own if not op.place.calls and op.place.site and op.name not in ("to", "cuda", "long")]
     apart = [op for op in own if op.place.site and op.place.site[:2] != (score.place.site or ())[:2]]
     writes = [op for op in own if writes_first and (op.writes or op.name in ("masked_fill", "where"))]
-    return max(writes or apart or own).place.site if own else score.place.site
+    if own:
+        return max(writes or apart or own).place.site
+    collators = (function_line(facts, each) for each in facts.trace.settings[::-1] if each.role == "batches")
+    return next(filter(None, collators), score.place.site)

@@ -33,7 +33,7 @@ _FIRST_LAYERS = {name for name in TABLE if is_a(name, "layer", "norm", "attentio
 _LOSSES = {name for name in TABLE if is_a(name, "loss")}
 WATCHED = frozenset({*_FIRST_LAYERS, *_LOSSES, "eq", "__eq__"})
 MOST_BATCHES, MOST_IN_A_ROUND, MOST_UNSCORED = 2048, 64, 6
-_MOST_NODES, _MOST_NORMS = 20_000, 2
+_MOST_NODES, _MOST_NORMS, _MOST_FRAMES = 20_000, 2, 24
 
 
 @dataclass(slots=True)
@@ -47,6 +47,7 @@ class _Pass:
     ids: Array | None = None
     mask: Array | None = None
     labels: list[float] | None = None
+    given_labels: Array | None = None
     norms: int = 0
 
 
@@ -91,6 +92,10 @@ class Batches:
             if is_used:
                 batch, trained = each.batch, self._rows_of(each.batch)
                 batch.line, trained.is_unbroken = line, trained.is_unbroken and iteration - self._last_seen <= 1
+                if each.given_labels is not None and each.ids is not None and not batch.loss:
+                    # The loss is fused or computed in chunks. Such losses are those of the next token.
+                    tokens = reading.tokens(each.ids, each.mask, each.given_labels[:, 1:], -100)
+                    batch.scores.append(Score("labels", batch.place, math.nan, math.nan, tokens=tokens))
                 loader = self.loaders.get(batch.loader or 0)
                 trained.train(batch, each.rows, each.labels, bool(loader and loader.is_shuffled))
                 self._last_seen = iteration
@@ -139,7 +144,7 @@ class Batches:
             return
         is_ids = not data.is_floating_point() and data.dim() == 2 and data.numel() <= reading.MOST_TOKENS
         rows = reading.copy(data) if is_ids else reading.table(data)
-        mask = _attention_mask(frame, data) if is_ids else None
+        mask = _argument(frame, "attention_mask", data) if is_ids else None
         self._schedule.watching -= 10 + rows.size // 1000
         place, inputs = self._places.at(frame), reading.spread(rows) if rows.dtype.kind == "f" else None
         model, varied = self._storages.of(weight).key, reading.is_varied(rows)
@@ -153,6 +158,7 @@ class Batches:
             previous.batch.is_whole = False
         is_frozen, ids = not weight.requires_grad, rows if is_ids else None
         self._current = _Pass(batch, entry, sequence.upcoming(), builds_a_graph, is_frozen, sums, ids, mask)
+        self._current.given_labels = _argument(frame, "labels", data) if is_ids and builds_a_graph else None
         self._waiting.append(self._current)
         self.found.append(batch)
 
@@ -214,13 +220,13 @@ def _weight_and_data(arguments: tuple[Any, ...]) -> tuple[Tensor | None, Tensor 
     return weight, data
 
 
-def _attention_mask(frame: FrameType | None, ids: Tensor) -> Array | None:
-    """The argument of that name, as the models of transformers take it, in the nearest call that has one."""
-    for _ in range(16):
+def _argument(frame: FrameType | None, name: str, ids: Tensor) -> Array | None:
+    """One that goes with the ids, as the models of transformers take it, in the nearest call that has one."""
+    for _ in range(_MOST_FRAMES):
         if frame is None:
             break
-        if "attention_mask" in frame.f_code.co_varnames[: frame.f_code.co_argcount]:
-            mask = locals_of(frame).get("attention_mask")
-            return reading.copy(mask) if reading.is_dense(mask) and mask.shape == ids.shape else None  # type: ignore[union-attr, arg-type]
+        if name in frame.f_code.co_varnames[: frame.f_code.co_argcount + frame.f_code.co_kwonlyargcount]:
+            found: Any = locals_of(frame).get(name)
+            return reading.copy(found) if reading.is_dense(found) and found.shape == ids.shape else None
         frame = frame.f_back
     return None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import sys
+import traceback
 from collections import Counter
 from operator import not_
 from types import FrameType
@@ -18,7 +19,7 @@ from gradwidget.capture.hooks.grad_scaler import ScalerHooks
 from gradwidget.capture.hooks.node_hooks import MOST_HOOKED, NodeHooks, describe_gradients
 from gradwidget.capture.hooks.patches import Patches, hide_our_frames
 from gradwidget.capture.hooks.tracing import State, Tracing
-from gradwidget.capture.learning import weights
+from gradwidget.capture.learning import settings, weights
 from gradwidget.capture.names.places import locals_of
 from gradwidget.capture.schedule import ENTRIES_PER_UNIT, WINDOW
 from gradwidget.capture.state import CellState, identity
@@ -110,6 +111,9 @@ class BackwardHooks:
         schedule, counter = self._schedule, self._cell.counter
         was_detailed, loss = schedule.detailed, counter.count_backward(roots, kwargs.get("accumulate_grad", True))
         self._cell.batches.backward(roots, counter.line)
+        if not self._cell.are_settings_read and schedule.detailed:
+            self._cell.are_settings_read = True
+            settings.read(self._cell, [frame for frame, _ in traceback.walk_stack(sys._getframe())])
         if counter.count == 1 and self._cell.batches.found:
             weights = sum(math.prod(leaf.shape) for leaf in self._cell.inventory.leaves.values())
             schedule.weigh(weights * self._cell.batches.found[-1].rows)

@@ -62,6 +62,7 @@ class OptimizerHooks:
                 if not _is_compiling() and self._cell.open:
                     with self._cell.gaps.guard("observe a new optimizer"):
                         self._cell.batches.forget_rows()
+                        self._cell.are_settings_read = False
                         self._tracing.begin_phase()
                 original(*args, **kwargs)
             except BaseException as error:

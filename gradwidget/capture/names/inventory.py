@@ -201,6 +201,17 @@ class Inventory:
                 living |= self.held_by(optimizer)
         return living
 
+    def outer_modules(self, depth: int) -> list[nn.Module]:
+        """The living models that were called, and their parts down to this depth."""
+        level = [
+            self._refs[key]() for key in sorted(self.called) if key in self._refs and self.modules[key].parent is None
+        ]
+        found: list[nn.Module] = []
+        for _ in range(depth + 1):
+            found += (living := [each for each in level if each is not None][:GENERATIONS])
+            level = [child for each in living for _, child in internals.own_children(each)]
+        return found
+
     @collector_paused()
     def _adopt_family(self, root: nn.Module) -> None:
         waiting = [root]

@@ -2,6 +2,7 @@
 
 import ast
 
+from gradwidget.data.settings import Scheduler
 from gradwidget.fixes.editor import Editor, need, of_type
 
 
@@ -13,3 +14,12 @@ def step_once_an_epoch(call: ast.Call, lasts: int, edit: Editor) -> None:
     need(len(epochs.args) == 1 and isinstance(count, int) and lasts >= count / 2 and not call.args)
     need(edit.statement(call) in inner.body)
     edit.move_after(call, inner)
+
+
+def step_after_each_update(scheduler: Scheduler, edit: Editor) -> None:
+    call = edit.call(need(scheduler.stepped).site, "step")
+    steps = [each for each in edit.facts.trace.optimizer_steps if each.optimizer == scheduler.optimizer]
+    update = edit.statement(need(steps)[0].place.site)
+    need(edit.code.scope(call) is edit.code.scope(update) and edit.statement(call) not in edit.block(update))
+    need(not call.args and edit.code.is_discarded(edit.code.site(call), at_once=True))
+    edit.move_after(call, update)

@@ -1,9 +1,11 @@
 import statistics
+from functools import partial
 
 from gradwidget.analysis.learning.targets import line_of_the_targets, traced
 from gradwidget.data.batches import Batch, Score, Tokens
 from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Op
+from gradwidget.fixes.builders.wrong_mask import leave_unshifted
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
 from gradwidget.rules._learning import SYMPTOM, once_for_each_line
 from gradwidget.rules.data._tokens import token_losses
@@ -43,6 +45,7 @@ def _shifted_twice(facts: Facts, score: Score, seen: list[Tokens], batches: list
         site=line_of_the_targets(facts, score),
         label="makes the targets",
         related=[(score.place.site, "compares them with the outputs")],
+        patch=partial(leave_unshifted, score) if shifts_itself else None,
         symptom="The loss falls, and generated text leaves out every other token.",
         concerns=facts.timeline.reached,
     )

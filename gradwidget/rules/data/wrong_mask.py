@@ -1,7 +1,11 @@
+from functools import partial
+
 from gradwidget.analysis.learning.targets import line_of_the_targets
 from gradwidget.data.batches import Score, Tokens
+from gradwidget.fixes.builders.wrong_mask import ignore_padding
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
 from gradwidget.rules._learning import AFTERMATH, once_for_each_line
+from gradwidget.rules._settings import at_setting, setting
 from gradwidget.rules.data._tokens import strip, token_losses
 
 FEWEST_BATCHES = 3
@@ -21,7 +25,7 @@ def _none_counts(facts: Facts, score: Score, seen: list[Tokens]) -> Diagnosis | 
     share = (
         "every batch that was" if len(empty) == len(seen) else f"{len(empty):,} of the {len(seen):,} batches that were"
     )
-    return Diagnosis(
+    diagnosis = Diagnosis(
         title="The loss ignores every target",
         details=f"In {share} looked at, all the targets equal `ignore_index`. The loss is then 0 or NaN, and "
         "nothing is learned from it.",
@@ -35,6 +39,8 @@ def _none_counts(facts: Facts, score: Score, seen: list[Tokens]) -> Diagnosis | 
         stage=Stage.SETUP,
         picture=strip(empty[0]),
     )
+    limit = setting(facts, "length limit")
+    return at_setting(facts, diagnosis, limit) if limit and limit.value == len(empty[0].strip) + 1 else diagnosis
 
 
 def _padding_counts(facts: Facts, score: Score, seen: list[Tokens]) -> Diagnosis | None:
@@ -55,6 +61,7 @@ def _padding_counts(facts: Facts, score: Score, seen: list[Tokens]) -> Diagnosis
         related=[(score.place.site, "the loss is computed here")],
         severity="warning" if seen[0].has_mask else "note",
         symptom="The loss is low at once, and the model's text is poor.",
+        patch=partial(ignore_padding, score) if seen[0].has_mask else None,
         picture=strip(max(seen, key=lambda each: each.on_padding)),
     )
 

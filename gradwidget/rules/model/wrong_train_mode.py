@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 
 from gradwidget.analysis.learning.batches import FEWEST_SCORED, calling_line, calling_lines
@@ -8,6 +9,7 @@ from gradwidget.data.trace import BackwardPass, Op, Site
 from gradwidget.fixes.builders.wrong_train_mode import follow_the_module, score_in_eval, train_again
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
 from gradwidget.rules._learning import layer_name, once_for_each_line
+from gradwidget.rules._settings import at_setting, setting
 
 _SCORING = ("view", "cast", "handle", "activation", "comparison", "step function")
 _MOST_PASSES = 8  # of one line under `no_grad`, that are followed to see what becomes of their result
@@ -79,7 +81,13 @@ def _trained_in_eval(facts: Facts, ops: list[Op]) -> Diagnoses:
         train_steps = {facts.flow.iteration_of(op.id) for op in in_train}
         in_eval = [op for op in own if not _is_active(op) and facts.flow.iteration_of(op.id) not in train_steps]
         if len({facts.flow.iteration_of(op.id) for op in in_eval}) > 1:
-            yield _left_in_eval(facts, model, in_eval[0], any(op.id < in_eval[0].id for op in in_train), ops)
+            diagnosis = _left_in_eval(facts, model, in_eval[0], any(op.id < in_eval[0].id for op in in_train), ops)
+            if diagnosis.severity == "note" and (loaded := setting(facts, "pretrained")):
+                diagnosis = replace(diagnosis, label="returns the model in eval mode")
+                diagnosis = at_setting(
+                    facts, diagnosis.adding(" `from_pretrained` returns a model in eval mode."), loaded
+                )
+            yield diagnosis
 
 
 def _pass_through(facts: Facts, op: Op) -> BackwardPass | None:

@@ -4,7 +4,10 @@ from functools import partial
 from gradwidget.data.trace import GradModeChange
 from gradwidget.fixes.builders import grad_mode_off
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage, errors, raised_at
+from gradwidget.rules._settings import at_setting, setting
 from gradwidget.rules.no_graph import _blocked
+
+_NOT_REENTRANT = 'Checkpoint with `{"use_reentrant": False}`: that kind also works when the embeddings are frozen.'
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -20,6 +23,8 @@ def check(facts: Facts) -> Diagnoses:
         diagnosis = _blocked.diagnose(facts, found, cause, happened, label, fix, patch, related)
         if switch.kind == "earlier":
             diagnosis = replace(diagnosis, site=facts.guess.grad_mode_switch())
+        elif switch.kind == "function" and (reentrant := setting(facts, "reentrant")):
+            diagnosis = at_setting(facts, replace(diagnosis, fix=_NOT_REENTRANT), reentrant)
         yield diagnosis
     if facts.error is errors.INFERENCE:
         yield _inference_tensor(facts)
@@ -37,6 +42,9 @@ def _describe(facts: Facts, switch: GradModeChange) -> tuple[str, str, str, str]
     if switch.kind == "function":
         call = facts.code.expression(switch.place.site)
         fix = "Pass the parameters to the Function as arguments, so that it can return their gradients."
+        if switch.place.via and not switch.place.is_through("apply"):  # the Function is a library's
+            fix = "Make the input of the first layer require grad. With gradient checkpointing, pass "
+            fix += "`use_reentrant=False` instead."
         if "checkpoint" in switch.place.via:
             fix = "Pass `use_reentrant=False` to `checkpoint`: that kind also works when no input requires grad."
         how = "inside a custom Function that has no input that requires grad"

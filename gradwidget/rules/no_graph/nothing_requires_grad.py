@@ -18,6 +18,7 @@ from gradwidget.rules._base import (
     errors,
     raised_at,
 )
+from gradwidget.rules._settings import at_setting, setting
 from gradwidget.rules.no_graph import _blocked
 
 
@@ -39,6 +40,16 @@ def check(facts: Facts) -> Diagnoses:
             if found is facts.no_graph:
                 diagnosis = replace(diagnosis, severity="error").adding(
                     "", raised_at(facts, "so backward has no graph to follow")
+                )
+            if found.frozen and (adapter := setting(facts, "frozen adapter")):
+                fix = "Load the adapter with `is_trainable=True`. PEFT loads it frozen, for inference, unless you do."
+                wrong = (
+                    "`.requires_grad_(True)` on the model. It trains the base weights too, which PEFT does not save."
+                )
+                diagnosis = at_setting(facts, replace(diagnosis, fix=fix, not_a_fix=wrong), adapter)
+            elif found.frozen and (reentrant := setting(facts, "reentrant")) and facts.timeline.held:
+                diagnosis = at_setting(
+                    facts, replace(diagnosis, fix='Checkpoint with `{"use_reentrant": False}`.'), reentrant
                 )
             yield diagnosis
 

@@ -7,6 +7,7 @@ from gradwidget.data.trace import LASTING, BackwardPass, Op
 from gradwidget.data.wording import listed, number
 from gradwidget.fixes.builders.nan_gradient import advice, patch
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, call_sites, errors
+from gradwidget.rules.update._precision import IN_FLOAT32, at_the_dtype
 
 _HIDING = (
     "`torch.where` or `nan_to_num` on the result. Backward still goes through the bad value, and 0 times inf is NaN."
@@ -69,7 +70,7 @@ def _starts_here(facts: Facts, backward: BackwardPass) -> bool:
 
 def _diagnose(facts: Facts, backward: BackwardPass) -> Diagnosis:
     leaves = [key for key, norm in backward.norms.items() if not math.isfinite(norm)]
-    diagnosis = _find_origin(facts, backward)
+    diagnosis = _by_adam_in_float16(facts, backward) or _find_origin(facts, backward)
     diagnosis = replace(diagnosis, concerns=backward.reached, step=diagnosis.step or facts.step(backward))
     diagnosis = replace(
         diagnosis,
@@ -120,6 +121,29 @@ def _is_handled(facts: Facts, backward: BackwardPass, leaves: list[int], later: 
     weights = [facts.trace.leaves[key].weight_norm for key in leaves]
     recovers = any(math.isfinite(sum(each.norms.values())) for each in later)
     return recovers and all(norm is not None and math.isfinite(norm) for norm in weights)
+
+
+def _by_adam_in_float16(facts: Facts, backward: BackwardPass) -> Diagnosis | None:
+    """The pass before had finite gradients, and this one meets spoiled weights."""
+    earlier = facts.flow.pass_before(backward.id)
+    update = facts.timeline.update_after(earlier) if earlier and math.isfinite(sum(earlier.norms.values())) else None
+    spoiled = [key for key, norm in backward.weights.items() if not math.isfinite(norm)]
+    if not update or update.optimizer is None or not spoiled or facts.trace.leaves[spoiled[0]].dtype != "float16":
+        return None
+    optimizer = facts.trace.optimizers[update.optimizer]
+    if not optimizer.has_state or optimizer.kind == "SGD":
+        return None
+    diagnosis = Diagnosis(
+        title=f"The step of {optimizer.kind} turns the float16 weights to NaN or infinity",
+        details="The weights and the gradients were finite before it. In float16, the usual `eps` of 1e-8 is 0, and so "
+        "is the square of a small gradient, so the step divides by 0.",
+        fix=IN_FLOAT32,
+        site=optimizer.made.site if optimizer.made else update.place.site,
+        label="updates float16 weights",
+        related=[(update.place.site, "divides by 0")],
+        step=update.step,
+    )
+    return at_the_dtype(facts, diagnosis)
 
 
 def _find_origin(facts: Facts, backward: BackwardPass) -> Diagnosis:

@@ -21,13 +21,21 @@ def check(facts: Facts) -> Diagnoses:
         # The first step shows it best: later on the last layers may have settled, with small gradients of their own.
         # A bias that starts at zero always moves much for its size, so a matrix is the better witness.
         matrices = [key for key in leaves if len(facts.trace.leaves[key].shape) > 1]
+        if not matrices and any(len(facts.trace.leaves[key].shape) > 1 for key in backward.norms):
+            continue  # a bias whose own matrix is sound cancels by design, as a key's does under a softmax
         backward, path = group[0], min((first[key] for key in matrices or leaves), key=lambda each: each.decades)
         name, operation = facts.names.leaf(path.leaf), plain_name(backward.graph.names[path.node])
         how = f"It shrinks a little at each of {counted(path.stages, 'operation')}, most at `{operation}`."
         fix = (
             "Use ReLU or GELU with Kaiming initialisation, add skip connections or normalisation, or use fewer layers."
         )
-        if not path.is_gradual:
+        if any(
+            facts.trace.modules[key].from_library for key in facts.names.lineage(facts.trace.leaves[path.leaf].module)
+        ):
+            fix = (
+                "This model's design is sound, so look at what has spoiled it: the learning rate, or how it was loaded."
+            )
+        elif not path.is_gradual:
             how = f"Nearly all of it is lost at one `{operation}`, whose input lies far out on its flat part."
             fix = "Scale the inputs and the initial weights down, so that this function works on its steep part."
         ratio = facts.trace.leaves[path.leaf].update_ratio or 0.0

@@ -8,7 +8,7 @@ from gradwidget.data.wording import counted, number
 from gradwidget.fixes.builders.learning_rate_too_low import step_once_an_epoch
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
 from gradwidget.rules._learning import SYMPTOM, course, once_for_each_line, rate_site, updater
-from gradwidget.rules.update import _rates
+from gradwidget.rules.update import _rates, _schedules
 from gradwidget.source import readings
 from gradwidget.source.frames import Frames
 
@@ -20,6 +20,8 @@ SOUND_GRADIENT = 1e-3  # of the size of the weights. Below it, even a rate of 1 
 
 
 def check(facts: Facts) -> Diagnoses:
+    if scheduled := list(_schedules.check(facts)):
+        return once_for_each_line(scheduled)
     return once_for_each_line(_diagnose(facts, each) or _idle_group(facts, each) for each in facts.trainings)
 
 

@@ -12,6 +12,7 @@ from gradwidget.fixes.calls import call_it
 from gradwidget.fixes.updates import add_step, update_in_place
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, errors, raised_at
 from gradwidget.rules._learning import once_for_each_line
+from gradwidget.rules.update import _precision
 from gradwidget.source import readings
 from gradwidget.source.code import text
 from gradwidget.source.frames import Frames
@@ -21,6 +22,7 @@ from gradwidget.source.readings import uncalled_step
 def check(facts: Facts) -> Diagnoses:
     yield from map(partial(_rebound, facts), (each for each in facts.blocked if each.cut.kind == "update"))
     yield from _on_copies(facts)
+    yield from _precision.rounded_away(facts)
     passes = [each for each in facts.timeline.completed if each.samples]
     if len(passes) < REPEATED:
         return
