@@ -2,13 +2,19 @@
 
 from gradwidget.views.widget import ReportView
 
-__all__ = ["Findings", "GradientFlow", "GraphView", "LossTerms", "ParameterTable"]
+__all__ = ["Findings", "GradientFlow", "GraphView", "LossTerms", "ParameterTable", "Training"]
 
 
 class Findings(ReportView):
     """The findings, each with its lines, its explanation and its fix."""
 
     _views = ("findings",)
+
+
+class Training(ReportView):
+    """Each loss with its line of chance, and the learning rates beneath. Set `step` to read their values there."""
+
+    _views = ("training",)
 
 
 class ParameterTable(ReportView):
@@ -24,7 +30,7 @@ class GraphView(ReportView):
 
 
 class GradientFlow(ReportView):
-    """Gradient norms by layer and by step, and the loss. Set `step` to see the norms of an earlier step."""
+    """Gradient norms by layer and by step. Set `step` to see the norms of an earlier step."""
 
     _views = ("flow",)
 

@@ -76,7 +76,7 @@ def measure_gradients(cell: CellState, scopes: list[dict[str, Any]]) -> dict[int
         if made and not leaf.made and not leaf.is_parameter and made.name != "input":
             leaf.made = made.place
     final = measure.norms({key: each.grad for key, each in tensors.items() if each.is_leaf and each.grad is not None})
-    describe_gradients(tensors, inventory.leaves, BackwardPass(0, Place(), 0, 0))
+    describe_gradients(cell, tensors, BackwardPass(0, Place(), 0, 0))
     sampled = {key: tensors[key] for key in cell.sampled_leaves & tensors.keys()}
     weights.sample(sampled, cell.final_samples, cell.sampled_leaves)
     return final

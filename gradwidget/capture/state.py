@@ -16,6 +16,7 @@ from gradwidget.capture.names.inventory import Inventory
 from gradwidget.capture.names.places import Places, SeenCode
 from gradwidget.capture.names.variable_names import VariableNames
 from gradwidget.capture.retention import Retention
+from gradwidget.capture.sampling import Sampler
 from gradwidget.capture.schedule import Schedule
 from gradwidget.capture.step_counter import StepCounter
 from gradwidget.capture.tensors.storages import Storages
@@ -73,6 +74,7 @@ class CellState:
         self.schedule = Schedule(options.trace_all, options.steps is not None)
         self.curves = Curves(self.storages, self.inventory, self.gaps)
         self.counter = StepCounter(self.schedule, self.places, self.curves)
+        self.sampler = Sampler(self.tick, self.inventory, self.schedule, self.counter)
         self.passes: list[BackwardPass] = []
         self.optimizer_steps: list[OptimizerStep] = []
         self.zero_grads: list[ZeroGrad] = []

@@ -77,6 +77,10 @@ class Parameter:
     order: int | None = None  # rank of its first use in the forward pass; None if never used
     history: tuple[Reading, ...] = ()  # gradient norm at each of `History.steps`; empty if it never had one
     histogram: Histogram | None = None
+    step: int | None = None  # of `grad_norm`
+    detail_step: int | None = None  # of `zero_share`, `update_ratio` and `histogram`
+    other_names: tuple[str, ...] = ()  # where several modules share it
+    is_weight: bool = True  # False for an input that wants a gradient
 
 
 @dataclass(frozen=True)
@@ -134,6 +138,18 @@ class History:
 
 
 @dataclass(frozen=True)
+class Curve:
+    """One number over the steps. A validation loss is drawn with the loss that has the same `model`."""
+
+    kind: Literal["loss", "validation", "rate"]
+    name: str
+    steps: tuple[int, ...]
+    values: tuple[Reading, ...]
+    model: str = ""  # what the loss trains
+    chance: float | None = None
+
+
+@dataclass(frozen=True)
 class ReportData:
     verdict: Verdict
     findings: tuple[Finding, ...] = ()  # the root cause first
@@ -149,6 +165,7 @@ class ReportData:
     terms: tuple[Term, ...] = ()
     checks: tuple[Check, ...] = ()
     cells: tuple[CellSummary, ...] = ()
+    curves: tuple[Curve, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -225,6 +225,25 @@ class BackwardPass:
     non_finite_inputs: frozenset[int] = frozenset()  # nodes that saved NaN or infinity in an operand with no graph
 
 
+class GradientSample(NamedTuple):
+    """The norms of the `.grad`s after a backward pass that was not recorded. The fields are a BackwardPass's."""
+
+    id: int
+    iteration: int
+    line: int
+    norms: Mapping[int, float]
+    scale: float | None
+
+
+class Detail(NamedTuple):
+    """A closer look at one leaf's gradient, and at the update that went by it."""
+
+    iteration: int
+    zero_share: float | None = None
+    decades: tuple[int, ...] = ()  # entries in each decade from 10 ** LOWEST_DECADE
+    update_ratio: float | None = None
+
+
 class OptimizerStep(NamedTuple):
     """One `optimizer.step()`; the analysis adds hand-written updates, which have no optimizer."""
 
@@ -324,10 +343,9 @@ class Leaf:
     sharded: bool = False
     storage: int = 0
     gone: bool = False  # it had been freed by the end of the cell
-    zero_share: float | None = None
     weight_norm: float | None = None
-    update_ratio: float | None = None
-    decades: tuple[int, ...] = ()  # entries of its gradient in each decade from 10 ** LOWEST_DECADE
+    update_ratio: float | None = None  # after the latest probed pass
+    other_names: tuple[str, ...] = ()  # where several modules share it
 
 
 LOWEST_DECADE = -16
@@ -453,6 +471,9 @@ class Trace:
     losses: tuple[tuple[int, float], ...] = ()  # by iteration
     first_bad_loss: int | None = None
     curves: tuple[Curve, ...] = ()
+    gradient_samples: tuple[GradientSample, ...] = ()
+    sampled_steps: Mapping[int, int] = field(default_factory=dict)  # by the iteration that ends each
+    details: Mapping[int, Detail] = field(default_factory=dict)  # the latest of each leaf
     raised: Mapping[int, str] = field(default_factory=dict)  # the type of the error of each operation that raised one
     failure: Failure | None = None
     sources: Mapping[str, Source] = field(default_factory=dict)

@@ -11,10 +11,11 @@ from gradwidget.analysis.source.code import shortened
 from gradwidget.data.finding import Finding, Span, with_shown_source
 from gradwidget.data.gaps import Gaps
 from gradwidget.data.patch import Patch
-from gradwidget.data.schema import Check, Graph, History, Parameter, Term, Verdict
+from gradwidget.data.schema import Check, Curve, Graph, History, Parameter, Term, Verdict
 from gradwidget.data.trace import Stop, Trace
 from gradwidget.data.wording import listed
 from gradwidget.diagnose.checks import checks
+from gradwidget.diagnose.curves import curves
 from gradwidget.diagnose.drawing import draw
 from gradwidget.diagnose.loss_terms import loss_terms
 from gradwidget.diagnose.ranking import Cause, root_causes
@@ -51,6 +52,9 @@ def report(trace: Trace, ignore: Collection[str] = ()) -> Report:
     terms: tuple[Term, ...] = ()
     with gaps.guard("list the terms of the loss"):
         terms = loss_terms(facts)
+    courses: tuple[Curve, ...] = ()
+    with gaps.guard("follow the losses and the learning rates"):
+        courses = curves(facts)
     _note_limits(facts, gaps, parameters)
     failure, covered = trace.failure, tuple[Check, ...]()
     top = Verdict("unknown", "Part of this run could not be observed, so there is no verdict.", "There is no verdict.")
@@ -70,6 +74,7 @@ def report(trace: Trace, ignore: Collection[str] = ()) -> Report:
         subject=trace.subject,
         terms=terms,
         checks=covered,
+        curves=courses,
     )
 
 

@@ -16,17 +16,19 @@ from gradwidget.rules._base import Spot
 MOST_GRAPHS = 4
 MOST_NODES = 3000
 MOST_FALLEN = 1000
+NEAREST = 8  # operations, such as pooling and flattening, between a frozen module and the graph
 
 
 def draw(facts: Facts, spots: list[Spot]) -> tuple[tuple[Graph, ...], list[tuple[int, ...]]]:
     """The graphs, and for each spot the ids of its nodes."""
     chosen: dict[object, BackwardPass] = {}
-    for backward in (*(spot.backward for spot in spots), facts.failed_pass):
+    # A spot that names only leaves shows in any pass of its line.
+    for backward in (*(spot.backward for spot in spots if spot.nodes or spot.ops), facts.failed_pass):
         if backward:
-            chosen.setdefault((backward.place.stack, backward.accumulates), backward)
-    for group in sorted(facts.timeline.by_line, key=lambda group: not group[0].accumulates):
-        best = max(group, key=lambda each: (each.traced, bool(each.flows), each.id))
-        chosen.setdefault((best.place.stack, best.accumulates), best)
+            chosen.setdefault(_line(backward), backward)
+    wanted = {_line(spot.backward) for spot in spots if spot.backward}
+    for group in sorted(facts.timeline.by_line, key=lambda own: (_line(own[0]) not in wanted, not own[0].accumulates)):
+        chosen.setdefault(_line(group[0]), _best_seen(group))
 
     ids = itertools.count()
     drawings = [_Drawing(facts, backward, ids) for backward in list(chosen.values())[:MOST_GRAPHS]]
@@ -35,10 +37,20 @@ def draw(facts: Facts, spots: list[Spot]) -> tuple[tuple[Graph, ...], list[tuple
     for spot in spots:
         own = [each for each in drawings if each.backward is spot.backward]
         if not own and spot.backward:  # another pass of a line that is drawn: only its leaves are the same
+            own = [each for each in drawings if each.backward and _line(each.backward) == _line(spot.backward)]
             spot = Spot(leaves=spot.leaves)
         found.append((own or drawings)[0].show(spot))
     graphs = (drawing.finish() for drawing in drawings)
     return tuple(graph for graph in graphs if graph.nodes), found
+
+
+def _line(backward: BackwardPass) -> object:
+    return backward.place.stack, backward.accumulates
+
+
+def _best_seen(passes: list[BackwardPass]) -> BackwardPass:
+    """The latest whose operations were traced, which gives the modules, and whose nodes were measured."""
+    return max(passes, key=lambda each: (each.traced, bool(each.flows), each.id))
 
 
 class _Drawing:
@@ -63,6 +75,7 @@ class _Drawing:
             self._add_ops([ends[-1].id] if ends else [], "unmeasured")
             return
         self._add_graph(backward)
+        self._add_frozen_modules()
         if all(name == "AccumulateGrad" for name in backward.graph.names):
             self._add_ops(backward.roots, "unreached")
         for root in backward.roots:
@@ -109,6 +122,7 @@ class _Drawing:
                     arriving[target] = backward.norms.get(graph.leaves[target], norm)
         unmeasured: Flow = "unreached" if backward.flows and not backward.failed else "unmeasured"
         spoiling = {each.node for each in backward.non_finite_grads}
+        moment = 0  # a node that no traced operation made, as a custom Function's, stands after the one before it
         for node in sorted(range(count), key=graph.seqs.__getitem__):
             leaf = graph.leaves.get(node)
             norm = arriving.get(node, backward.norms.get(leaf or 0))
@@ -123,7 +137,8 @@ class _Drawing:
                 slots = backward.saved.get(node, ())[:6]
                 saved = tuple(each.slot if each.shape is None else f"{each.slot} {each.shape}" for each in slots)
                 place, name = facts.node_place(backward, node), graph.names[node]
-                key = self._new(place, op.id if op else 0, kind="op", op=name, flow=state, saved=saved)
+                moment = op.id if op else moment
+                key = self._new(place, moment, kind="op", op=name, flow=state, saved=saved)
                 if op:
                     self._entries.setdefault(op.id, key)
                     self._of_op[op.id] = key
@@ -140,6 +155,26 @@ class _Drawing:
                     self._edges[self._of_node[target], self._of_node[node]] = None
         if count and 0 not in graph.leaves:
             self._nodes[self._of_node[0]].update(kind="loss", name=facts.names.loss(backward), shape=backward.shape)
+
+    def _add_frozen_modules(self) -> None:
+        """A frozen module at the front of a model leaves no node in the graph, so it is drawn as one input."""
+        flow, names, leaves = self._facts.flow, self._facts.names, self._facts.trace.leaves.values()
+        frozen = {key for leaf in leaves if not leaf.trainable for key in names.lineage(leaf.module)}
+        frozen -= {key for leaf in leaves if leaf.trainable for key in names.lineage(leaf.module)}
+        drawn: dict[int, int] = {}
+
+        def home(op: Op) -> int | None:
+            return next((key for key in names.lineage(op.place.module)[::-1] if key in frozen), None)
+
+        for key, target in self._entries.items() if frozen else ():
+            plain = [each.id for each in flow.operands(flow.ops[key]) if not each.requires_grad and each.leaf is None]
+            for op in itertools.islice(flow.upstream(plain), NEAREST if home(flow.ops[key]) is None else 0):
+                if (module := home(op)) is not None and not flow.depends(op.id):
+                    if module not in drawn:
+                        fields = {"op": "frozen", "name": names.module(module), "shape": op.shape, "flow": "unreached"}
+                        drawn[module] = self._new(Place(), op.id, kind="input", **fields)
+                    self._edges[drawn[module], target] = None
+                    break
 
     def _add_ops(self, ends: Iterable[int], state: Flow, alone: bool = False) -> None:
         """Draw operations that have no node in the graph and, unless `alone`, what they were made from."""

@@ -1,7 +1,10 @@
 """Which term of each loss trains which parameters, for the report."""
 
+import math
+
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph.terms import terms_of
+from gradwidget.analysis.graph.walk import walk
 from gradwidget.analysis.source.code import shortened
 from gradwidget.data.operations import is_a
 from gradwidget.data.schema import Term
@@ -18,11 +21,54 @@ def loss_terms(facts: Facts) -> tuple[Term, ...]:
     first = {each.place: each.id for each in facts.timeline.completed[::-1]}
     for backward in sorted(latest.values(), key=lambda each: first.get(each.place, each.id))[:MOST_LOSSES]:
         by_line: dict[object, list[Op]] = {}
-        for op in sorted(terms_of(facts.flow, backward.roots[0], -1)):
-            if facts.flow.depends(op.id):
-                by_line.setdefault(op.place.stack, []).append(op)
+        for op in _named_terms(facts, backward.roots[0]):
+            by_line.setdefault(op.place.stack, []).append(op)
         found += [_term(facts, backward, ops) for ops in list(by_line.values())[:MOST_TERMS]]
     return tuple(found)
+
+
+def loss_name(facts: Facts, backward: BackwardPass) -> str:
+    """The variable behind `(loss / 4).backward()`, since a report shows the loss without such a factor."""
+    flow, written = facts.flow, facts.names.loss(backward)
+    op = flow.ops.get(backward.roots[0]) if backward.roots and not written.isidentifier() else None
+    while op and not _variable(facts, op) and is_a(op.name, "scale"):
+        op = next((each for each in flow.operands(op) if each.requires_grad), None)
+    return (op and _variable(facts, op)) or shortened(written)
+
+
+def _named_terms(facts: Facts, root: int) -> list[Op]:
+    """A sum that has a name, such as `kl`, is one term, unless all that it adds up has a name too."""
+    flow = facts.flow
+    smallest = {op.id for op in terms_of(flow, root, -1)}
+
+    def parts(key: int) -> list[int]:
+        is_a_sum = is_a(flow.ops[key].name, "sum", "join")
+        own = () if key in smallest else flow.inputs[key]
+        return [each for each in own if (flow.depends(each) if is_a_sum else flow.live[each])]
+
+    names: dict[int, str] = {}
+    has_named_parts: dict[int, bool] = {}
+    for key in sorted(walk([root] if smallest else [], parts)):
+        names[key] = _variable(facts, flow.ops[key])
+        has_named_parts[key] = all(names[each] or (parts(each) and has_named_parts[each]) for each in parts(key))
+    # The loss is taken apart under every name that it has on its way to backward, as in `total = loss / 4`.
+    trunk = list(walk([root] if smallest else [], lambda key: parts(key) if len(parts(key)) == 1 else []))
+    own_names = {names[key] for key in trunk} | {""}
+
+    def opened(key: int) -> list[int]:
+        is_a_formula = names[key] not in own_names or (len(parts(key)) > 1 and math.prod(flow.ops[key].shape) > 1)
+        is_whole = is_a_formula and not has_named_parts[key] and key not in trunk
+        return [] if is_whole else parts(key)
+
+    return sorted(flow.ops[key] for key in walk(trunk[:1], opened) if not opened(key) and flow.depends(key))
+
+
+def _variable(facts: Facts, op: Op) -> str:
+    """The one that the result is assigned to, also where a function of the user's returns it."""
+    site, *outer = op.place.stack or (None,)
+    if not op.place.direct and op.place.module is None:
+        return ""
+    return facts.code.assigned(outer[0] if outer and facts.code.is_returned(site) else site)
 
 
 def _term(facts: Facts, backward: BackwardPass, ops: list[Op]) -> Term:
@@ -58,6 +104,7 @@ def _name(facts: Facts, backward: BackwardPass, term: Op) -> str:
 
 
 def _applied(facts: Facts, backward: BackwardPass) -> int:
-    """The leaves that an update moves by this line's gradients. Where the run shows no such update, all of them."""
-    passes = (each for each in facts.timeline.completed if each.place == backward.place)
-    return facts.flow.mask({leaf for each in passes for leaf in facts.grads.uses[each].updated}) or -1
+    """The leaves that an update moves by this line's gradients. With no such update, all but those that lose them."""
+    uses = [facts.grads.uses[each] for each in facts.timeline.completed if each.place == backward.place]
+    wiped = {leaf for each in uses for leaf in each.wiped.keys() - each.read}
+    return facts.flow.mask({leaf for each in uses for leaf in each.updated}) or ~facts.flow.mask(wiped)

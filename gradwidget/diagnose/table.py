@@ -1,18 +1,19 @@
 """The table of parameters, and the run's history."""
 
 import math
-from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
 
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph import backward_graph
-from gradwidget.data.schema import Histogram, History, Parameter, Reading, Status
-from gradwidget.data.trace import LOWEST_DECADE, BackwardPass, Leaf
+from gradwidget.data.schema import Histogram, History, Parameter, Status
+from gradwidget.data.trace import LOWEST_DECADE, Detail, Leaf
+from gradwidget.diagnose.curves import losses_by_step
+from gradwidget.diagnose.norms import Norms
+from gradwidget.diagnose.series import reading, series, thinned
 
 MOST_STEPS = 60
 MOST_READINGS = 60_000  # over all parameters
-MOST_LOSSES = 240
 
 
 class Table:
@@ -24,21 +25,9 @@ class Table:
         return tuple(self._row(name, keys) for name, keys in self._rows.items())
 
     def history(self, first_bad_step: int | None) -> History:
-        by_step: dict[int, float] = {}
-        for iteration, loss in self._trace.losses:
-            if self._step(iteration) not in by_step or iteration == self._trace.first_bad_loss:
-                by_step[self._step(iteration)] = loss
-        if len(self._facts.histories) == 1 and (points := (history := self._facts.histories[0]).points):
-            by_step = dict(zip((each.step for each in points), history.losses[-len(points) :], strict=True)) | {
-                step: loss for step, loss in by_step.items() if not math.isfinite(loss)
-            }
-        losses = _thin(sorted(by_step.items()), MOST_LOSSES, keep=self._step(self._trace.first_bad_loss or 0))
-        steps, values = tuple(step for step, _ in losses), tuple(_reading(loss) for _, loss in losses)
-        return History(self._facts.step.total, tuple(self._steps), steps, values, first_bad_step)
-
-    def _step(self, when: BackwardPass | int) -> int:
-        """What follows the last update is shown with it."""
-        return min(self._facts.step(when), self._facts.step.total)
+        histories = self._facts.histories
+        alone = histories[0] if len(histories) == 1 and histories[0].points else None
+        return History(self._facts.step.total, self._steps, *series(losses_by_step(self._facts, alone)), first_bad_step)
 
     @cached_property
     def _rows(self) -> dict[str, list[int]]:
@@ -59,46 +48,35 @@ class Table:
         )
 
     @cached_property
-    def _pass_steps(self) -> dict[BackwardPass, int]:
-        return {each: self._step(each) for each in self._timeline.completed}
+    def _norms(self) -> Norms:
+        """A sample misses a leaf that the loop makes anew, which would then seem to have had no gradient."""
+        is_renewed = any(sum(key in self._timeline.norms for key in keys) > 1 for keys in self._rows.values())
+        return Norms(self._facts, use_samples=not is_renewed)
 
     @cached_property
-    def _steps(self) -> list[int]:
-        bad = [step for each, step in self._pass_steps.items() if not math.isfinite(sum(each.norms.values()))][:1]
-        steps = sorted({*self._whole_steps(), *bad, *[self._facts.step.total] * self._has_tail})
-        most = max(2, min(MOST_STEPS, MOST_READINGS // max(len(self._rows), 1)))
-        return [step for step, _ in _thin([(step, 0.0) for step in steps], most, keep=next(iter(bad), None))]
-
-    def _whole_steps(self) -> list[int]:
-        """Tracing may end between two backward passes of a step, and what the second reached would read as None."""
-        counts = Counter(self._pass_steps.values())
-        is_cut_short = self._trace.first_untraced is not None
-        ends = {step for step in counts if is_cut_short and step + 1 not in counts}
-        return [step for step in counts if step not in ends or counts[step] >= counts[step - 1]]
-
-    @cached_property
-    def _has_tail(self) -> bool:
-        """Whether the run went on after the last measured pass, and `.grad` still shows how it ended."""
-        completed, trace = self._timeline.completed, self._trace
-        if not (completed and trace.iterations > trace.passes[-1].iteration and any(trace.final.values())):
-            return False
-        return not self._is_clipped or not math.isfinite(sum(trace.final.values()))
-
-    @cached_property
-    def _is_clipped(self) -> bool:
-        """Whether the code rewrites `.grad`, so that what is left there at the end is not what backward gave."""
-        ops = self._trace.ops
-        holding = {op.id for op in ops.values() if op.name == "grad"}
-        holding |= {op.id for op in ops.values() if op.name in ("data", "detach") and not holding.isdisjoint(op.inputs)}
-        return any(op.writes and op.name != "zero_" and not holding.isdisjoint(op.inputs[:1]) for op in ops.values())
+    def _steps(self) -> tuple[int, ...]:
+        norms, most = self._norms, max(2, min(MOST_STEPS, MOST_READINGS // max(len(self._rows), 1)))
+        steps = {*norms.whole_steps, *norms.first_spoiled, *[self._facts.step.total] * norms.has_tail}
+        return thinned(steps, most, norms.first_spoiled)
 
     @cached_property
     def _order(self) -> dict[int, int]:
-        uses = {leaf: rank for rank, leaf in enumerate(self._facts.timeline.uses)}
-        for group in self._timeline.by_line:
+        """Building and loading a model use its weights too, and in another order than its forward pass."""
+        timeline = self._timeline
+        roots = [root for group in timeline.by_model for each in group[:1] for root in each.roots]
+        forward = {op.id for op in self._facts.flow.upstream(roots, lambda op: op.leaf is None)}
+        firsts = {
+            leaf: next((op.id for op in ops if op.id in forward or op.place.module is not None), 0)
+            for leaf, ops in timeline.uses.items()
+        }
+        order = {leaf: rank for rank, leaf in enumerate(sorted(filter(firsts.get, firsts), key=firsts.__getitem__))}
+        for group in timeline.by_line:
             for leaf, _ in sorted(backward_graph.first_uses(group[-1].graph).items(), key=lambda item: item[1]):
-                uses.setdefault(leaf, len(uses))
-        return uses
+                order.setdefault(leaf, len(order))
+        for leaf, ops in timeline.uses.items():
+            if any(op.place.direct for op in ops):
+                order.setdefault(leaf, len(order))
+        return order
 
     @cached_property
     def _cleared(self) -> dict[int, int]:
@@ -117,13 +95,14 @@ class Table:
         timeline, names = self._timeline, self._facts.names
         key = max(keys, key=lambda each: (timeline.norms[each][-1][0].id if each in timeline.norms else 0, each))
         leaf = self._trace.leaves[key]
-        norm = None if self._is_stale(key) else self._latest_norm(key)
+        norm, step = (None, None) if self._is_stale(key) else self._latest_norm(key)
         status = _status(leaf, norm)
         by_step: dict[int, float | None] = {
-            self._pass_steps[each]: _unscaled(value, each) for k in keys for each, value in timeline.norms.get(k, ())
+            at: value for each in keys for at, value in self._norms.by_leaf.get(each, {}).items()
         }
-        if self._has_tail:
+        if self._norms.has_tail:
             by_step[self._facts.step.total] = self._trace.final.get(key)
+        detail = self._trace.details.get(key, Detail(0))
         holder = self._holders.get(key)
         return Parameter(
             name,
@@ -135,15 +114,19 @@ class Table:
             leaf.dtype,
             leaf.device,
             None if holder is None else names.optimizer(holder),
-            1.0 if status == "zero" else leaf.zero_share if status == "ok" else None,
+            1.0 if status == "zero" else detail.zero_share if status == "ok" else None,
             _finite(leaf.weight_norm),
-            _finite(leaf.update_ratio),
+            _finite(detail.update_ratio),
             leaf.sharded,
             min((self._order[each] for each in keys if each in self._order), default=None),
-            tuple(_reading(by_step.get(step)) for step in self._steps)
+            tuple(reading(by_step.get(step)) for step in self._steps)
             if any(v is not None for v in by_step.values())
             else (),
-            _histogram(leaf.decades) if status == "ok" else None,
+            _histogram(detail.decades) if status == "ok" else None,
+            None if norm is None else step or None,
+            self._norms.step(detail.iteration) or None,
+            leaf.other_names,
+            self._facts.is_a_weight(key),
         )
 
     def _is_stale(self, key: int) -> bool:
@@ -155,18 +138,15 @@ class Table:
         takes_turns = any(each.place == last.place and key not in each.norms for each in passes if each.id < latest.id)
         return latest is not last and not (takes_turns and latest.iteration >= last.iteration - 1)
 
-    def _latest_norm(self, key: int) -> float | None:
-        """The norm of `.grad` after the latest measured pass."""
-        final, measured = self._trace.final.get(key), self._timeline.norms.get(key)
-        if not measured:
-            return final
-        if self._has_tail and final:
-            return final
-        latest, norm = measured[-1]
-        wiped_since = (
-            self._cleared.get(key, 0) > latest.id and latest.iteration < self._timeline.completed[-1].iteration
-        )
-        return final if wiped_since else _unscaled(norm, latest)
+    def _latest_norm(self, key: int) -> tuple[float | None, int]:
+        """The norm of `.grad` after the latest measured pass, and the step of that pass."""
+        norms, at_the_end = self._norms, (self._trace.final.get(key), self._facts.step.total)
+        if key not in norms.latest or (norms.has_tail and at_the_end[0]):
+            return at_the_end
+        latest, last = norms.latest[key], self._timeline.completed[-1]
+        if latest.iteration < last.iteration and self._cleared.get(key, 0) > latest.id:
+            return at_the_end
+        return norms.by_leaf[key][norms.step(latest)], norms.step(latest)
 
     def _reason(self, key: int, status: Status) -> str:
         facts, timeline, leaf = self._facts, self._timeline, self._trace.leaves[key]
@@ -209,29 +189,10 @@ def _status(leaf: Leaf, norm: float | None) -> Status:
     return "non-finite" if not math.isfinite(norm) else "ok" if norm else "zero" if leaf.trainable else "frozen"
 
 
-def _unscaled(norm: float, backward: BackwardPass) -> float:
-    return norm / (backward.scale or 1)
-
-
 def _finite(value: float | None) -> float | None:
     return value if value is not None and math.isfinite(value) else None
-
-
-def _reading(value: float | None) -> Reading:
-    if value is None:
-        return None
-    return float(f"{value:.5g}") if abs(value) < 1e308 else "nan" if math.isnan(value) else "inf"
 
 
 def _histogram(decades: tuple[int, ...]) -> Histogram | None:
     filled = [at for at, count in enumerate(decades) if count]
     return Histogram(LOWEST_DECADE + filled[0], decades[filled[0] : filled[-1] + 1]) if filled else None
-
-
-def _thin(points: list[tuple[int, float]], most: int, keep: int | None) -> list[tuple[int, float]]:
-    """At most about `most` points, spread evenly over the steps, with the first, the last and the one to keep."""
-    if len(points) <= most:
-        return points
-    width = points[-1][0] / most
-    chosen = {int(point[0] / width): point for point in points[::-1]}
-    return sorted({*chosen.values(), points[-1], *(point for point in points if point[0] == keep)})

@@ -5,8 +5,9 @@ from functools import cache
 from importlib.resources import files
 
 # Each comes after those that it imports. They share one scope once joined, so top-level names must differ.
-_MODULES = ("dom", "scales", "findings", "tree", "parameters", "camera", "scene", "graph", "flow", "terms", "report")
-_STYLES = ("report", "findings", "parameters", "graph", "flow", "terms")
+_TABS = ("findings", "training", "parameters", "graph", "flow", "terms")
+_MODULES = ("dom", "scales", "tree", "camera", "scene", *_TABS, "report")
+_STYLES = ("report", *_TABS)
 _NOT_NEEDED_WHEN_JOINED = re.compile(r"^(import .*|\s*//.*|\s*/\*.*\*/)$|^export (?!default)", re.MULTILINE)
 
 

@@ -47,7 +47,8 @@ def clip(text: str, limit: int) -> str:
 
 def clip_name(name: str, limit: int = 160) -> str:
     """Shorten from the left: the end of a dotted name is what tells it from its neighbours."""
-    return clip(name[::-1], limit)[::-1]
+    short = clip(name[::-1], limit)[::-1]
+    return short if len(name) <= limit else re.sub(r"^…\w*\.(?=.{8})", "…", short)
 
 
 def prose_pieces(text: str) -> Iterator[tuple[str, bool]]:
@@ -55,20 +56,6 @@ def prose_pieces(text: str) -> Iterator[tuple[str, bool]]:
     for index, piece in enumerate(re.split(r"`([^`]+)`", text)):
         if piece:
             yield piece, index % 2 == 1
-
-
-def listed_parameters(report: ReportData, limit: int) -> list[Parameter]:
-    """At most `limit` parameters in their own order; those with a problem are the last to be left out."""
-    if len(report.parameters) <= limit:
-        return list(report.parameters)
-    blamed = {name for finding in report.findings for name in finding.parameters}
-
-    def urgency(index: int) -> tuple[bool, bool]:
-        parameter = report.parameters[index]
-        return parameter.name not in blamed, parameter.status in ("ok", "frozen")
-
-    kept = sorted(range(len(report.parameters)), key=urgency)[:limit]
-    return [report.parameters[index] for index in sorted(kept)]
 
 
 def checks_line(report: ReportData) -> str:

@@ -9,7 +9,7 @@ from markupsafe import Markup, escape
 from gradwidget.collector import collector_paused
 from gradwidget.data import wording
 from gradwidget.data.schema import ReportData
-from gradwidget.views import assets, diff, formatting, payload, source
+from gradwidget.views import assets, diff, formatting, listing, payload, source
 from gradwidget.views.payload import ALL_VIEWS, Limits, View
 
 _MAX_BYTES = 850_000  # leaves room under 1 MB for the script and the text report
@@ -36,7 +36,7 @@ def content(report: ReportData, views: Sequence[View] = ALL_VIEWS, hints: bool =
             views=views,
             payload=payload.pack(report, views, limits),
             findings=report.findings[: limits.findings],
-            rows=formatting.listed_parameters(report, limits.static_rows),
+            table=listing.listing(report, limits.static_rows),
             riddle=problem if hints else None,
         )
         if len(markup.encode(errors="replace")) <= _MAX_BYTES or limits == limits.halved():
@@ -70,12 +70,9 @@ def _environment() -> jinja2.Environment:
         spans=source.spans,
         hunks=diff.hunks,
         left_out=diff.left_out,
-        status_word=formatting.status_word,
         checks_line=formatting.checks_line,
         cell_summary=formatting.cell_summary,
         tone=formatting.tone,
-        number=wording.number,
-        shape=formatting.shape,
         counted=wording.counted,
         clip=formatting.clip,
         clip_name=formatting.clip_name,

@@ -1,23 +1,15 @@
 """The report as Markdown, to paste into a forum or an issue."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from gradwidget.data.finding import Finding
 from gradwidget.data.patch import Patch
 from gradwidget.data.schema import ReportData
-from gradwidget.data.wording import counted, number
+from gradwidget.data.wording import counted
 from gradwidget.views import diff, source, terms
-from gradwidget.views.formatting import (
-    cell_summary,
-    checks_line,
-    clip,
-    listed_parameters,
-    prose_pieces,
-    shape,
-    status_word,
-    tone,
-)
+from gradwidget.views.formatting import cell_summary, checks_line, clip, prose_pieces, tone
+from gradwidget.views.listing import listing
 
 _MAX_ROWS = 40
 _SPECIAL = re.compile(r"([\\`*_\[\]<>&|~$#@])")
@@ -75,21 +67,11 @@ def _diff(patch: Patch) -> list[str]:
     return [_fenced("\n".join(lines), "diff"), *filter(None, [diff.left_out(patch)])]
 
 
-def _table(report: ReportData) -> Iterator[str]:
-    listed = listed_parameters(report, _MAX_ROWS)
+def _table(report: ReportData) -> list[str]:
+    table = listing(report, _MAX_ROWS)
     rows = ["| Parameter | Shape | Status | Gradient norm | Reason |", "| --- | --- | --- | --- | --- |"]
-    for parameter in listed:
-        cells = (
-            _code(parameter.name),
-            shape(parameter.shape),
-            status_word(parameter),
-            number(parameter.grad_norm) + (" (shard)" if parameter.sharded else ""),
-            _prose(parameter.reason or ""),
-        )
-        rows.append(_row(cells))
-    yield "\n".join(rows)
-    if left_out := len(report.parameters) - len(listed):
-        yield f"{counted(left_out, 'more parameter')} left out; those with a problem were listed first."
+    rows += [_row((_code(row.name), row.shape, row.status, row.norm, _prose(row.reason))) for row in table.rows]
+    return [_prose(table.heading), "\n".join(rows), *filter(None, [table.left_out])]
 
 
 def _terms(report: ReportData) -> str:

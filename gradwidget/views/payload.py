@@ -7,16 +7,16 @@ import json
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from gradwidget.data.patch import LONGEST_ROW, MOST_ROWS, Patch
-from gradwidget.data.schema import ReportData, Term
-from gradwidget.views import assets, layers, markdown, terms
-from gradwidget.views.formatting import clip, clip_name, listed_parameters, rounded, shape, status_word
+from gradwidget.data.schema import Curve, ReportData, Term
+from gradwidget.views import assets, layers, listing, markdown, terms, training
+from gradwidget.views.formatting import clip, clip_name, rounded, shape, status_word
 from gradwidget.views.graph.atlas import atlas
 
-View = Literal["findings", "parameters", "graph", "flow", "terms"]
-ALL_VIEWS: tuple[View, ...] = ("findings", "parameters", "graph", "flow", "terms")
+View = Literal["findings", "training", "parameters", "graph", "flow", "terms"]
+ALL_VIEWS: tuple[View, ...] = get_args(View)
 _FEWEST_SPARKLINE_POINTS = 8
 
 
@@ -36,8 +36,9 @@ class Limits:
 
 def pack(report: ReportData, views: Sequence[View], limits: Limits) -> str:
     findings = report.findings[: limits.findings]
-    if len(views) > 1 and not terms.is_worth_showing(report):
-        views = [view for view in views if view != "terms"]
+    if len(views) > 1:
+        is_shown = {"terms": terms.is_worth_showing(report), "training": training.is_worth_showing(report)}
+        views = [view for view in views if is_shown.get(view, True)]
     data: dict[str, Any] = {
         "style": assets.stylesheet(),
         "views": views,
@@ -46,6 +47,7 @@ def pack(report: ReportData, views: Sequence[View], limits: Limits) -> str:
             {
                 "code": clip(finding.code, 80),
                 "severity": finding.severity,
+                "step": finding.step,
                 "markdown": markdown.finding(finding),
                 "hasNodes": bool(finding.nodes),
                 "newLines": _new_lines(finding.patch),
@@ -53,6 +55,11 @@ def pack(report: ReportData, views: Sequence[View], limits: Limits) -> str:
             for finding in findings
         ],
     }
+    if "training" in views:
+        data["training"] = [
+            {"title": clip(title, 160), "curves": [_curve(each) for each in curves]}
+            for title, curves in training.plots(report)
+        ]
     if "parameters" in views:
         data["table"] = _table(report, limits)
     if "graph" in views:
@@ -75,8 +82,19 @@ def _new_lines(patch: Patch | None) -> list[str]:
     return ["\n".join(row.text[:LONGEST_ROW] for row in hunk.rows[:MOST_ROWS] if row.sign != "-") for hunk in hunks]
 
 
+def _curve(curve: Curve) -> dict[str, Any]:
+    return {
+        "kind": curve.kind,
+        "name": clip(curve.name, 160),
+        "steps": curve.steps,
+        "values": [rounded(value, digits=5) for value in curve.values],  # a loss that barely moves is a symptom
+        "chance": rounded(curve.chance),
+    }
+
+
 def _table(report: ReportData, limits: Limits) -> dict[str, Any]:
-    listed = listed_parameters(report, limits.parameters)
+    listed = listing.most_telling(report, report.parameters, limits.parameters)
+    bases = {each.name: name for name, members in listing.frozen_bases(report.parameters).items() for each in members}
     points = max(_FEWEST_SPARKLINE_POINTS, limits.sparkline_points // max(1, len(listed)))
     columns = layers.thinned_columns(report.history, points)
     blame: dict[str, list[int]] = {}
@@ -86,7 +104,9 @@ def _table(report: ReportData, limits: Limits) -> dict[str, Any]:
     rows = [
         {
             "name": clip_name(parameter.name),
+            "otherNames": [clip_name(name) for name in parameter.other_names[:8]],
             "module": clip_name(parameter.module),
+            "base": clip_name(bases.get(parameter.name, "")),
             "shape": clip(shape(parameter.shape), 80),
             "status": "huge" if status_word(parameter) == "huge" else parameter.status,
             "reason": clip(parameter.reason or "", 400),
@@ -95,6 +115,8 @@ def _table(report: ReportData, limits: Limits) -> dict[str, Any]:
             "zeros": rounded(parameter.zero_share),
             "weight": rounded(parameter.weight_norm),
             "update": rounded(parameter.update_ratio),
+            "step": parameter.step,
+            "detailStep": parameter.detail_step,
             "dtype": parameter.dtype.removeprefix("torch."),
             "device": parameter.device,
             "optimizer": parameter.optimizer and clip_name(parameter.optimizer),
@@ -103,8 +125,13 @@ def _table(report: ReportData, limits: Limits) -> dict[str, Any]:
         }
         for parameter in listed
     ]
-    steps = [report.history.steps[column] for column in columns]
-    return {"rows": rows, "steps": steps, "omitted": len(report.parameters) - len(listed)}
+    return {
+        "summary": listing.summary(report.parameters),
+        "prefix": listing.shared_prefix(report.parameters)[:160],
+        "rows": rows,
+        "steps": [report.history.steps[column] for column in columns],
+        "omitted": len(report.parameters) - len(listed),
+    }
 
 
 def _terms(report: ReportData) -> dict[str, Any]:
@@ -142,15 +169,14 @@ def _flow(report: ReportData) -> dict[str, Any]:
         "layers": [
             {
                 "name": clip_name(layer.name),
+                "label": clip_name(layer.label),
                 "norm": rounded(layer.norm),
                 "history": [rounded(norm) for norm in layer.history],
                 "frozen": layer.frozen,
             }
             for layer in flow.layers
         ],
-        "layersPerRow": flow.layers_per_row,
+        "isMerged": flow.is_merged,
+        "frozen": flow.frozen,
         "steps": flow.steps,
-        "lossSteps": report.history.loss_steps,
-        # Five digits, because a loss that barely moves is itself a symptom.
-        "losses": [rounded(loss, digits=5) for loss in report.history.losses],
     }

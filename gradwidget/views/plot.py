@@ -15,7 +15,8 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from gradwidget.data.schema import History, Parameter, Reading, ReportData
 from gradwidget.data.wording import number
-from gradwidget.views.formatting import clip_name
+from gradwidget.views import training
+from gradwidget.views.formatting import clip, clip_name
 from gradwidget.views.layers import Flow, gradient_flow
 
 _BLUE, _RED, _AMBER, _GREY = "#2b7de9", "#e5283c", "#d98a00", "#dddddd"
@@ -34,14 +35,20 @@ class NotebookFigure(Figure):
 
 
 def figure(report: ReportData) -> Figure:
-    """Gradient norm by layer, layers against steps, and the loss."""
-    flow = gradient_flow(report)
-    height = 1.3 + 0.17 * max(len(flow.layers), 7)
-    drawing = NotebookFigure(figsize=(10, height + 2), layout="constrained")
-    grid = drawing.add_gridspec(2, 2, height_ratios=(height, 1.8))
-    _norms_by_layer(drawing.add_subplot(grid[0, 0]), flow)
-    _heat_map(drawing.add_subplot(grid[0, 1]), flow, report.history.first_bad_step)
-    _loss(drawing.add_subplot(grid[1, :]), report.history)
+    """The losses and the learning rates, and beneath them the gradient norm by layer and layers against steps."""
+    flow, plots = gradient_flow(report), training.plots(report)
+    heights = [*(1.3 if each.curves[0].kind == "rate" else 2 for each in plots), 1.3 + 0.17 * max(len(flow.layers), 7)]
+    drawing = NotebookFigure(figsize=(10, sum(heights) + 0.2), layout="constrained")
+    grid = drawing.add_gridspec(len(heights), 1, height_ratios=heights)
+    halves = drawing.add_subfigure(grid[-1]).subplots(1, 2)
+    _norms_by_layer(halves[0], flow)
+    _heat_map(halves[1], flow, report.history.first_bad_step)
+    if plots:
+        above = drawing.add_subfigure(grid[:-1])
+        rows = above.subplots(len(plots), sharex=True, squeeze=False, height_ratios=heights[:-1])[:, 0]
+        for axes, each in zip(rows, plots, strict=True):
+            _curves(axes, each, report.history.first_bad_step)
+            axes.label_outer()
     return drawing
 
 
@@ -66,7 +73,7 @@ def _norms_by_layer(axes: Axes, flow: Flow) -> None:
         if math.isnan(powers[row]):
             words = number(layer.norm) or ("frozen" if layer.frozen else "None")
             axes.text(low, row, f" {words}", va="center", fontsize="small", color="grey" if layer.frozen else _RED)
-    names = [clip_name(layer.name, 40) for layer in flow.layers]
+    names = [clip_name(layer.label, 40) for layer in flow.layers]
     axes.set_yticks(range(len(powers)), names, parse_math=False, fontsize="small")
     axes.set(xlim=(low, high), ylim=(len(powers) - 0.5, -0.5))
     axes.xaxis.set(major_locator=MaxNLocator(6, integer=True), major_formatter=_POWERS)
@@ -110,18 +117,20 @@ def _heat_map(axes: Axes, flow: Flow, first_bad_step: int | None) -> None:
         axes.axvline(first_bad_step - 0.5, color="black", linestyle="--")
 
 
-def _loss(axes: Axes, history: History) -> None:
-    _title(axes, "Loss")
-    if not history.losses:
-        _say(axes, "no loss was recorded")
-        return
-    losses = [loss if isinstance(loss, int | float) else math.nan for loss in history.losses]
-    finite = [loss for loss in losses if math.isfinite(loss)]
-    if finite and min(finite) > 0 and max(finite) > 100 * min(finite):
-        losses = [_power(loss) for loss in losses]
-        _use_powers(axes, losses)
-    axes.plot(history.loss_steps, losses, color=_BLUE, marker="." if len(losses) < 50 else "")
-    _finish_step_axis(axes, history.loss_steps, history.losses, history.first_bad_step)
+def _curves(axes: Axes, plot: training.Plot, first_bad_step: int | None) -> None:
+    _title(axes, clip(plot.title, 80))
+    chances = {each.chance for each in plot.curves if each.chance}
+    finite = [*chances, *(value for each in plot.curves for value in each.values if isinstance(value, int | float))]
+    is_log = bool(finite) and min(finite) > 0 and max(finite) > 100 * min(finite)
+    height = _power if is_log else lambda value: value if isinstance(value, int | float) else math.nan
+    if is_log:
+        _use_powers(axes, [*map(_power, finite)])
+    for each in plot.curves:
+        label = f" {clip(each.name, 60)}"  # matplotlib hides a label that starts with an underscore
+        axes.plot(each.steps, [*map(height, each.values)], marker="." if len(each.steps) < 50 else "", label=label)
+    for chance in chances:
+        axes.axhline(height(chance), color="grey", linestyle=":", label=f"chance {number(chance)}")
+    _finish_step_axis(axes, plot.curves[0].steps, plot.curves[0].values, first_bad_step)
 
 
 def _history(axes: Axes, parameter: Parameter, history: History, step: int | None) -> None:
@@ -158,7 +167,8 @@ def _finish_step_axis(axes: Axes, steps: Sequence[int], readings: Sequence[Readi
     if first_bad is not None:
         axes.axvline(first_bad, color="black", linestyle="--", label=f"first bad step: {first_bad}")
     if axes.get_legend_handles_labels()[0]:
-        axes.legend(loc="upper right", fontsize="small")
+        for text in axes.legend(loc="upper right", fontsize="small").texts:
+            text.set_parse_math(False)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.set_xlabel("step, counted from 1")
 
@@ -183,7 +193,7 @@ def _decades(powers: Sequence[float]) -> tuple[int, int]:
 
 
 def _title(axes: Axes, text: str) -> None:
-    axes.set_title(text, loc="left", fontsize="medium")
+    axes.set_title(text, loc="left", parse_math=False, fontsize="medium")
     axes.spines[["top", "right"]].set_visible(False)
 
 

@@ -4,13 +4,15 @@ import re
 import textwrap
 
 from gradwidget.data.finding import Finding, Span
-from gradwidget.data.schema import Graph, Parameter, ReportData
+from gradwidget.data.schema import Graph, ReportData
 from gradwidget.data.wording import WORDS, counted
 from gradwidget.views import diff, terms
-from gradwidget.views.formatting import cell_summary, checks_line, status_word
+from gradwidget.views.formatting import cell_summary, checks_line
+from gradwidget.views.listing import listing
 
 WIDTH = 100
 MOST_ROWS = 40
+_FEW_ROWS = 8  # in a terminal, where every row pushes something else off the screen
 _SCREEN = 20  # lines
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -28,12 +30,18 @@ def render(report: ReportData, hints: bool = False, answer_last: bool = False) -
     if report.silenced:
         foot.append(f"silenced: {len(report.silenced)} ({', '.join(dict.fromkeys(report.silenced))})")
     graphs = [_graph(graph) for graph in report.graphs]
-    findings = [_finding(each, WORDS[report.subject].explain) for each in report.findings]
-    details = [_table(report.parameters), _terms(report), "\n".join(graphs + foot)]
-    parts = ["\n".join(head), *([*details, *findings[::-1]] if answer_last else [*findings, *details])]
+    findings = {each: _finding(each, WORDS[report.subject].explain) for each in report.findings}
+    details = [_table(report, _FEW_ROWS if answer_last else MOST_ROWS), _terms(report), "\n".join(graphs + foot)]
+    parts = ["\n".join(head), *findings.values(), *details]
+    if answer_last and alarms:  # no other finding may stand between the verdict and the one that it names
+        answer = findings.pop(alarms[0])
+        parts = [*details, *reversed(findings.values()), parts[0], answer]
+    elif answer_last:
+        parts = [parts[0], *details, *reversed(findings.values())]
     shown = "\n\n".join(part for part in parts if part)
-    if answer_last and not alarms and shown.count("\n") > _SCREEN:
-        shown += "\n\n" + "\n".join([f"verdict: {report.verdict.text}", *head[1:]])
+    if answer_last and shown[shown.rindex(head[0]) :].count("\n") > _SCREEN:
+        where = [f"  --> {each.location}" for each in alarms[:1] if each.location]
+        shown += "\n\n" + "\n".join([f"verdict: {report.verdict.text}", *(where if alarms else head[1:])])
     return printable(shown)
 
 
@@ -72,30 +80,19 @@ def _paragraph(name: str, text: str, indent: str) -> str:
     )
 
 
-def _table(parameters: tuple[Parameter, ...]) -> str:
-    if not parameters:
+def _table(report: ReportData, limit: int) -> str:
+    if not report.parameters:
         return ""
-    shown = parameters
-    if len(parameters) > MOST_ROWS:
-        shown = tuple(sorted(parameters, key=lambda each: each.status in ("ok", "frozen")))[:MOST_ROWS]
-    rows = [("parameter", "shape", "grad norm", "status")]
-    for each in shown:
-        norm = "-" if each.grad_norm is None else f"{each.grad_norm:.3g}" + " (shard)" * each.sharded
-        status = (
-            each.reason
-            if each.status == "frozen" and each.reason
-            else ": ".join(filter(None, (each.status, each.reason)))
-        )
-        status = "huge" if status_word(each) == "huge" else status
-        rows.append((each.name, str(list(each.shape)), norm, status))
+    table, rows = listing(report, limit), [("parameter", "shape", "grad norm", "status")]
+    for row in table.rows:
+        status = row.reason if row.status == "frozen" else ": ".join(filter(None, (row.status, row.reason)))
+        rows.append((row.name, row.shape, row.norm or "-", status or row.status))
     widths = [max(len(row[column]) for row in rows) for column in range(3)]
     lines = [
         f"{name:<{widths[0]}}  {shape:<{widths[1]}}  {norm:>{widths[2]}}  {status}"
         for name, shape, norm, status in rows
     ]
-    if len(shown) < len(parameters):
-        lines.append(f"... and {len(parameters) - len(shown):,} more, in report.parameters")
-    return "\n".join(lines)
+    return "\n".join(filter(None, [textwrap.fill(table.heading, WIDTH), *lines, table.left_out]))
 
 
 def _terms(report: ReportData) -> str:

@@ -116,9 +116,12 @@ class Objectives:
                 return 1 / part.factor
             # Hugging Face's losses divide by the number of targets in all the passes together.
             shared = {
-                each.id for other in passes[1:2] for one in self._last_steps(other) for each in self._flow.operands(one)
+                _unclamped(each)
+                for other in passes[1:2]
+                for one in self._last_steps(other)
+                for each in self._flow.operands(one)
             }
-            if len(operands) == 2 and operands[1].id in shared and plain_name(op.name) == "div":
+            if len(operands) == 2 and _unclamped(operands[1]) in shared and plain_name(op.name) == "div":
                 return count
         return 1
 
@@ -254,6 +257,11 @@ def _picks(op: Op) -> bool:
     return len(op.inputs) > 1 and (
         op.name == "gather" or (len(index) == 2 and index[1] == "tensor" and index[0] in ("tensor", "list"))
     )
+
+
+def _unclamped(op: Op) -> int:
+    """A count is often kept from zero just before the division."""
+    return op.inputs[0] if op.name.startswith("clamp") and op.inputs else op.id
 
 
 def _count(op: Op) -> int:

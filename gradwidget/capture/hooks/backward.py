@@ -60,9 +60,10 @@ class BackwardHooks:
 
     def _around_engine(self, original: Any) -> Any:
         cell, limit, is_routine = self._cell, self._limit, self._cell.counter.is_routine
+        counter, schedule, sampler = cell.counter, cell.schedule, cell.sampler
 
         def run_backward(roots: Any, *args: Any, **kwargs: Any) -> Any:
-            running = None
+            running, scale = None, counter.scale
             try:
                 if cell.open:
                     try:
@@ -78,6 +79,9 @@ class BackwardHooks:
                 result = original(roots, *args, **kwargs)
                 if len(args) > 2 and args[2] and cell.open:  # `create_graph`
                     self._adopt_made_in_backward(roots, args[0], result)
+                if schedule.iteration >= sampler.due and cell.open and kwargs.get("accumulate_grad", True):
+                    with cell.gaps.guard(_TASK), internals.unobserved():
+                        sampler.after_pass(roots, scale, self._running is not None)
                 if running is not None:
                     self._end(running, result, None)
                 return result
@@ -234,10 +238,10 @@ class BackwardHooks:
         zeros = frozenset(itertools.compress(record.norms, map(not_, record.norms.values())))
         if running.probed:
             holders = self._cell.inventory.gradient_holders(running.leaves)
-            describe_gradients(holders, self._cell.inventory.leaves, record)
+            describe_gradients(self._cell, holders, record)
             weights.sample(holders, record.samples, self._cell.sampled_leaves)
             self._schedule.spent += 4 * len(holders)
-            self._cell.probed_iteration = record.iteration
+            self._cell.probed_iteration = self._cell.sampler.iteration = record.iteration
         elif zeros not in self._zeros and len(self._zeros) < EXTRA_PROBES:
             self._probe_next.add(self._cell.counter.line)
         if len(self._zeros) < EXTRA_PROBES:

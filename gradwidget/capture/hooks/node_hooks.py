@@ -9,13 +9,13 @@ from torch import Tensor
 
 from gradwidget.capture import internals
 from gradwidget.capture.internals import Node
+from gradwidget.capture.sampling import MOST_DETAILED
 from gradwidget.capture.state import CellState
 from gradwidget.capture.tensors import graphs, measure
 from gradwidget.data.operations import can_make_nan
-from gradwidget.data.trace import BackwardPass, Flow, Leaf, NonFiniteGrad
+from gradwidget.data.trace import BackwardPass, Flow, NonFiniteGrad
 
 MOST_HOOKED = 5000  # nodes, nearest the loss first
-MOST_DETAILED = 1000  # leaves; more than this get no share of zeros, no histogram and no update ratio
 MOST_NON_FINITE_GRADS = 8
 ROUNDING = 1e-5
 
@@ -70,21 +70,16 @@ def _saved_at_fault(node: Node, gradient: Tensor) -> tuple[float, ...]:
     return measure.entries_at(found[1], dense.shape, [tensor for _, tensor, _ in saved if tensor is not None])
 
 
-def describe_gradients(tensors: dict[int, Tensor], leaves: dict[int, Leaf], record: BackwardPass) -> None:
+def describe_gradients(cell: CellState, tensors: dict[int, Tensor], record: BackwardPass) -> None:
     """Weight norms, shares of zeros and histograms; and which layers have units that are copies of each other."""
     record.weights = measure.weight_norms(tensors)
     for key, norm in record.weights.items():
-        leaves[key].weight_norm = norm
+        cell.inventory.leaves[key].weight_norm = norm
+    cell.sampler.describe(tensors)
     for key, tensor in tensors.items() if len(tensors) <= MOST_DETAILED else ():
         gradient = None if not tensor.is_leaf or tensor.grad is None else measure.plain(tensor.grad)
         if gradient is None or not gradient.numel():
             continue
-        size = tensor.numel() * (2 if tensor.is_complex() else 1) if tensor.grad.is_sparse else gradient.numel()  # type: ignore[union-attr]
-        leaf, nonzero = leaves[key], measure.count_nonzero(gradient)
-        if nonzero or leaf.zero_share is None:  # a gradient that `zero_grad` has wiped says nothing new
-            leaf.zero_share = 1 - nonzero / size
-        if nonzero and any(decades := measure.decades(gradient)):
-            leaf.decades = decades
         weight = measure.plain(tensor) if tensor.dim() > 1 else None
         if weight is not None and weight.shape == gradient.shape and len(weight) > 1:
             matrices = (weight[:2], weight, gradient)  # two rows are nearly always enough to rule it out

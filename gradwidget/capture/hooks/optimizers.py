@@ -15,13 +15,11 @@ from torch.optim.optimizer import register_optimizer_step_post_hook, register_op
 from gradwidget.capture import internals, sequence
 from gradwidget.capture.curves import rate_of
 from gradwidget.capture.hooks.grad_mode import GradModeHooks
-from gradwidget.capture.hooks.node_hooks import MOST_DETAILED
 from gradwidget.capture.hooks.patches import Patches, hide_our_frames
 from gradwidget.capture.hooks.tracing import Tracing
 from gradwidget.capture.names.inventory import parameters_of
 from gradwidget.capture.state import CellState
 from gradwidget.capture.step_limit import StepLimit
-from gradwidget.capture.tensors import measure
 from gradwidget.data.trace import Optimizer, OptimizerStep
 
 MOST_OPTIMIZERS = 64  # whose steps look new; a loop that keeps building them must not use up the returns of tracing
@@ -36,7 +34,8 @@ class OptimizerHooks:
         self._limit = limit
         self._cell, self._tracing, self._grad_mode, self._schedule = cell, tracing, grad_mode, cell.schedule
         self._handles: list[Any] = []
-        self._samples: dict[int, Tensor] = {}
+        self._sampler, self._measured = cell.sampler, 0  # id of the optimizer whose step is being measured
+        self._is_probed = False
         self._paused_for = 0  # id of the optimizer whose own operations the mode is sitting out
         self._pattern: object = None
 
@@ -50,7 +49,7 @@ class OptimizerHooks:
     def remove(self) -> None:
         for handle in self._handles:
             handle.remove()
-        self._handles, self._samples = [], {}
+        self._handles, self._sampler.weights = [], {}
 
     def record_refused(self, optimizer: torch.optim.Optimizer) -> None:
         self._cell.counter.count_update(optimizer)
@@ -73,21 +72,18 @@ class OptimizerHooks:
         if _is_compiling():
             return
         self._grad_mode.handled = sys.exception()
+        if self._sampler.iteration == self._schedule.iteration or self._schedule.detailed:
+            self._begin_measuring(optimizer, _has_closure(args, kwargs))
         if not (self._schedule.detailed or self._tracing.on_stack) or not self._cell.open:
             self._grad_mode.in_optimizer = len(args) == 1 and not kwargs
             return
         try:
-            has_closure = (len(args) > 1 and callable(args[1])) or kwargs.get("closure") is not None
             # A closure, a hook and a step of the user's own are the user's code, which must stay in view.
             is_torch_alone = type(optimizer).__module__[:6] == "torch." and not internals.has_step_hooks(optimizer)
-            if not has_closure and is_torch_alone and self._cell.on_own_thread():
+            if not _has_closure(args, kwargs) and is_torch_alone and self._cell.on_own_thread():
                 self._grad_mode.in_optimizer = True
                 if self._tracing.pause("optimizer step"):
                     self._paused_for = id(optimizer)
-            is_probed = has_closure or self._cell.probed_iteration == self._schedule.iteration
-            if is_probed and self._schedule.detailed and not internals.in_transform():
-                with internals.unobserved():
-                    self._take_samples(optimizer)
         except Exception as error:
             self._cell.gaps.fault("observe an optimizer step", error)
 
@@ -96,7 +92,7 @@ class OptimizerHooks:
             return
         schedule, counter = self._schedule, self._cell.counter
         try:
-            if schedule.quiet_until and counter.is_routine_update(optimizer):
+            if schedule.quiet_until and not self._measured and counter.is_routine_update(optimizer):
                 return
             with internals.unobserved():
                 groups = optimizer.param_groups
@@ -119,6 +115,8 @@ class OptimizerHooks:
                         counter.optimizer = weakref.ref(optimizer)
                 if schedule.detailed and not internals.in_cuda_graph():
                     self._record(optimizer, without_grad)
+                if self._measured == id(optimizer):
+                    self._end_measuring(optimizer)
         except Exception as error:
             self._cell.gaps.fault("observe an optimizer step", error)
         finally:
@@ -146,18 +144,27 @@ class OptimizerHooks:
         ))  # fmt: skip
         self._schedule.spent += 1 + len(tensors) / 8
         self._schedule.end_update()
-        samples, self._samples = self._samples, {}
-        for leaf, old in samples.items():
-            if leaf in had_grad and (weight := measure.plain(tensors[leaf])) is not None:
-                change, size = float((measure.sample(weight) - old).norm()), float(old.norm())
-                inventory.leaves[leaf].update_ratio = change / size if size else None
 
-    def _take_samples(self, optimizer: torch.optim.Optimizer) -> None:
-        tensors = self._cell.inventory.held_by(optimizer)
-        if len(tensors) <= MOST_DETAILED:
-            weights = {leaf: measure.plain(tensor) for leaf, tensor in tensors.items() if tensor.requires_grad}
-            self._samples = {leaf: measure.sample(weight) for leaf, weight in weights.items() if weight is not None}
-            self._schedule.spent += len(self._samples)
+    def _begin_measuring(self, optimizer: torch.optim.Optimizer, has_closure: bool) -> None:
+        cell, schedule = self._cell, self._schedule
+        self._is_probed = schedule.detailed and (has_closure or cell.probed_iteration == schedule.iteration)
+        is_due = self._is_probed or self._sampler.iteration == schedule.iteration
+        if is_due and cell.open and not internals.in_transform():
+            with cell.gaps.guard("observe an optimizer step"), internals.unobserved():
+                if self._is_probed:
+                    cell.inventory.held_by(optimizer)  # a closure's first pass is yet to come
+                self._sampler.before_update(optimizer)
+                self._measured = id(optimizer)
+                schedule.spent += len(self._sampler.weights) * self._is_probed
+
+    def _end_measuring(self, optimizer: torch.optim.Optimizer) -> None:
+        self._measured, ratios = 0, self._sampler.after_update(optimizer)
+        for leaf, ratio in ratios.items() if self._is_probed else ():
+            self._cell.inventory.leaves[leaf].update_ratio = ratio
+
+
+def _has_closure(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+    return (len(args) > 1 and callable(args[1])) or kwargs.get("closure") is not None
 
 
 def _describe(record: Optimizer, optimizer: torch.optim.Optimizer, leaves: list[int]) -> None:

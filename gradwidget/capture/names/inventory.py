@@ -88,6 +88,8 @@ class Inventory:
         living = {handle.key for handle in self._handles.values() if handle.storage.ref() is not None}
         for key, leaf in self.leaves.items():
             leaf.gone = key not in living and self._slot(leaf) is None
+            if leaf.device == "meta" and leaf.module is None and not leaf.name:
+                self.used.discard(key)  # a loader built it as a stand-in, and then put the real weight in its place
 
     def forget_dead(self, moment: int) -> None:
         """The log before this moment is gone, and with it every mention of what had been freed by then."""
@@ -205,11 +207,13 @@ class Inventory:
             for name, parameter in internals.own_parameters(module):
                 if isinstance(parameter, nn.Parameter):  # not a stand-in from `functional_call`
                     self.adopt(parameter, module, name, True)
+            children = []
             for name, child in internals.own_children(module):
                 record = self.modules[self.module(child)]
                 if record.parent is None and child is not root:
                     record.parent, record.attribute = key, name
-                    waiting.append(child)
+                    children.append(child)
+            waiting += children[::-1]  # so that a shared weight gets the name that `named_parameters()` gives it
 
     def _slot(self, leaf: Leaf) -> Tensor | None:
         owner = self._refs[leaf.module]() if leaf.registered and leaf.module is not None else None

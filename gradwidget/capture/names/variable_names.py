@@ -61,6 +61,7 @@ class VariableNames:
                         leaves[key], self._inventory.leaves[key].rank = found.value, rank
             except Exception as error:  # an odd bystander, such as a tensor that escaped from `vmap`, costs its name
                 interruptions.pass_on(error)
+        self._name_ties(everyone, leaves)
         for found in everyone:
             if issubclass(type(found.value), torch.optim.Optimizer):
                 try:
@@ -83,6 +84,18 @@ class VariableNames:
                 return key
             self._note_variable(found, -1, op)
         return None
+
+    def _name_ties(self, everyone: list[Found], leaves: dict[int, Tensor]) -> None:
+        """Gives a parameter that several modules hold its name in each of the others."""
+        inventory, slots = self._inventory, dict[int, dict[tuple[int | None, str], str]]()
+        keys = {id(tensor): key for key, tensor in leaves.items()}
+        for found in everyone:
+            if found.registered and found.owner is not None and id(found.value) in keys:
+                slot = inventory.known_module(found.owner), found.path.rpartition(".")[2]
+                slots.setdefault(keys[id(found.value)], {}).setdefault(slot, found.path)
+        for key, paths in slots.items():
+            leaf = inventory.leaves[key]
+            leaf.other_names = tuple(path for slot, path in paths.items() if slot != (leaf.module, leaf.attribute))
 
     def _is_called(self, module: nn.Module) -> bool:
         return self._inventory.known_module(module) in self._inventory.called

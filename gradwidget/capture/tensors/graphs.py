@@ -39,7 +39,8 @@ def node_of(root: Any) -> Node | None:
         return None
 
 
-def walk(roots: Iterable[Any], inventory: Inventory, most: int = 1_000_000) -> LiveGraph:
+def walk(roots: Iterable[Any], inventory: Inventory, most: int = 1_000_000, only_known: bool = False) -> LiveGraph:
+    """With `only_known`, it adds no leaf to the inventory, and marks none as used."""
     nodes: list[Node] = []
     index: dict[Node, int] = {None: -1}
     lone_leaves = []
@@ -71,9 +72,10 @@ def walk(roots: Iterable[Any], inventory: Inventory, most: int = 1_000_000) -> L
     leaf_nodes, leaves = {}, {}
     for number in itertools.compress(itertools.count(), map(ACCUMULATE.__eq__, names)):
         tensor = nodes[number].variable if number < len(nodes) else lone_leaves[number - len(nodes)]
-        leaf_nodes[number] = key = inventory.leaf(tensor)
-        leaves[key], seqs[number] = tensor, -1
-    inventory.used.update(leaves)
+        key, seqs[number] = inventory.known_leaf(tensor) if only_known else inventory.leaf(tensor), -1
+        if key is not None:
+            leaf_nodes[number], leaves[key] = key, tensor
+    inventory.used.update(() if only_known else leaves)
     graph = BackwardGraph(names, tuple(seqs), tuple(edges), leaf_nodes)
     deep_graph_free.attach(nodes, graph)
     return LiveGraph(graph, nodes, leaves)

@@ -70,9 +70,9 @@ def spread(tensor: Tensor, most: int, keep_last: bool = False) -> Tensor:
     return tensor
 
 
-def sample(tensor: Tensor) -> Tensor:
+def sample(tensor: Tensor, most: int = SAMPLE) -> Tensor:
     """A copy of evenly spread entries, in a dtype that can hold their sums."""
-    return spread(tensor, SAMPLE).to(_wide(tensor), copy=True).flatten()
+    return spread(tensor, most).to(_wide(tensor), copy=True).flatten()
 
 
 def number(tensor: object) -> float | None:

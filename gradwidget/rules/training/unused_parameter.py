@@ -87,7 +87,8 @@ def _reach_all(backward: BackwardPass, edit: Editor) -> None:
 def _diagnose(facts: Facts, found: Unused) -> Diagnosis:
     group, dropped = facts.names.group(found.leaves), found.dropped
     backward = facts.flow.pass_after(dropped.id) if dropped else None
-    backward = backward or facts.timeline.completed[-1]
+    completed, born = facts.timeline.completed, facts.trace.leaves[found.leaves[0]].born
+    backward = backward or next((each for each in completed[::-1] if each.traced and each.id > born), completed[-1])
     diagnosis = Diagnosis(
         title=f"The forward pass never uses {group}",
         details=f"No operation on the way to the loss uses {group}, so `.grad` stays None and nothing there is learnt.",

@@ -38,7 +38,7 @@ class Box:
 def node_box(node: Node, wiring: Wiring) -> Box:
     is_leaf = node.kind in ("parameter", "input")
     title = node.name or (node.kind if is_leaf else node.op)
-    operation = node.op if node.name and not is_leaf else ""
+    operation = node.op if (node.name and not is_leaf) or node.op == "frozen" else ""
     return Box(
         node.kind,
         clip_name(title, _TITLE_LENGTH),

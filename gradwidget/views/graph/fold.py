@@ -14,6 +14,7 @@ from gradwidget.views.graph.wiring import Wiring
 
 _COMFORTABLE = 11  # boxes in a column that fit one screen at full size
 _CROWDED = 26
+_NEARLY_ALL = 0.9
 _PERIODS_TRIED = 12
 _LONGEST_PERIODS = (4, 32, math.inf)  # one pass each, so that inner loops fold before outer ones
 _WORTH_FOLDING_TWICE = 8  # nodes in a block; smaller ones fold from three repeats
@@ -42,7 +43,7 @@ def fold(wiring: Wiring) -> list[Part]:
 
 def arrange(parts: list[Part], wiring: Wiring) -> list[Part]:
     """The boxes of one picture: containers are opened while there is room, and a crowd is bundled."""
-    parts = _open_containers(parts)
+    parts = _open_containers(_open_the_model(parts, wiring))
     if len(parts) > _COMFORTABLE:
         parts = _bundle_reshapes(parts, wiring)
     if len(parts) <= _CROWDED:
@@ -160,6 +161,25 @@ def _longest_repeat(signatures: list[int], next_alike: dict[int, int], start: in
     return best
 
 
+def _open_the_model(parts: list[Part], wiring: Wiring) -> list[Part]:
+    """Where one module is nearly all of a picture, its layers take the room of the operations around them."""
+    total = sum(len(part.nodes) for part in parts)
+    model = next((part for part in parts if part.kind == "module" and len(part.nodes) > _NEARLY_ALL * total), None)
+    if model is None or len(parts) == 1 or not any(part.insides for part in model.insides[0]):
+        return parts
+    opened = [each for part in parts for each in (part.insides[0] if part is model else [part])]
+    if len(opened) <= _COMFORTABLE:
+        return parts
+    runs = groupby(opened, key=lambda part: _is_plain(part, wiring))
+    bundled = [each for is_plain, run in runs for each in ([stretch(list(run))] if is_plain else run)]
+    return bundled if len(bundled) <= _COMFORTABLE else parts
+
+
+def _is_plain(part: Part, wiring: Wiring) -> bool:
+    node = part.nodes[0]
+    return part.kind == "node" and node.kind == "op" and not node.mark and node.id not in wiring.blame
+
+
 def _open_containers(parts: list[Part]) -> list[Part]:
     while len(parts) == 1 and parts[0].kind == "module":
         parts = parts[0].insides[0]
@@ -179,9 +199,7 @@ def _open_containers(parts: list[Part]) -> list[Part]:
 
 def _bundle_reshapes(parts: list[Part], wiring: Wiring) -> list[Part]:
     def only_reshapes(part: Part) -> bool:
-        node = part.nodes[0]
-        plain = part.kind == "node" and node.kind == "op" and not node.mark and node.id not in wiring.blame
-        return plain and _RESHAPES.fullmatch(node.op) is not None
+        return _is_plain(part, wiring) and _RESHAPES.fullmatch(part.nodes[0].op) is not None
 
     runs: list[list[Part]] = []
     run_ending_at: dict[int, list[Part]] = {}

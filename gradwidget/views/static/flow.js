@@ -1,5 +1,5 @@
-import { div, html, remark, span, svg } from "./dom.js";
-import { bar, format, isBroken, isPositive, logScale, nearest, polyline } from "./scales.js";
+import { counted, div, html, remark, span } from "./dom.js";
+import { bar, format, isBroken, isPositive, logScale, nearest, roundSteps } from "./scales.js";
 
 // Viridis, whose lightness alone tells the size.
 const RAMP = ["#440154", "#3b528b", "#21918c", "#5ec962", "#fde725"];
@@ -33,13 +33,8 @@ function heatMap({ layers, steps }, scale, firstBadStep, column) {
 }
 
 function stepAxis(steps) {
-  const [first, last] = [steps[0], steps.at(-1)];
-  const unit = 10 ** Math.max(0, Math.floor(Math.log10((last - first) / 4)));
-  const every = unit * [1, 2, 5, 10].find((factor) => (last - first) / (unit * factor) <= 5);
-  const labelled = [first];
-  for (let step = every * Math.ceil(first / every + 0.4); step <= last; step += every) labelled.push(step);
   const at = (tag, step, ...children) => html(tag, { style: `left:${100 * stepShare(steps, step + 0.5)}%` }, ...children);
-  return div("axis ticks", steps.map((step) => at("i", step)), labelled.map((step) => at("span", step, String(step))));
+  return div("axis ticks", steps.map((step) => at("i", step)), roundSteps(steps[0], steps.at(-1)).map((step) => at("span", step, String(step))));
 }
 
 function layerChart(flow, firstBadStep, step) {
@@ -53,7 +48,7 @@ function layerChart(flow, firstBadStep, step) {
     const words = format(norm) || (layer.frozen ? "frozen" : "None");
     const kind = layer.frozen ? "frozen" : heatKind(norm);
     return html("div", { class: `layer ${kind ?? ""}${norm === largest ? " largest" : ""}`, title: `${layer.name}: ${words}` },
-      span("name", html("bdi", {}, layer.name)), bar(norm, scale), span("value", words));
+      span("name", html("bdi", {}, layer.label)), bar(norm, scale), span("value", words));
   };
   const kinds = new Set(layers.flatMap((layer) => layer.history.map(heatKind)).filter(Boolean));
   const rowHeight = layers.length > 26 ? 14 : Math.min(26, Math.max(17, 200 / layers.length));
@@ -71,39 +66,13 @@ function layerChart(flow, firstBadStep, step) {
         [...kinds].map((kind) => span("", html("i", { class: kind }), HEAT_KEYS[kind])))));
 }
 
-function lossChart({ lossSteps, losses }, firstBadStep, step) {
-  const finite = losses.filter((loss) => typeof loss === "number");
-  const heading = html("b", {}, "Loss");
-  if (losses.length < 2 || !finite.length) return div("caption", heading, ` ${format(losses.at(-1))} at step ${lossSteps.at(-1)}`);
-  const [low, high] = [Math.min(...finite), Math.max(...finite)];
-  const isLog = low > 0 && high / low > 100;
-  const height = isLog ? Math.log : (loss) => loss;
-  const range = height(high) - height(low);
-  const [first, last] = [lossSteps[0], lossSteps.at(-1)];
-  const across = (each) => Math.min(1, Math.max(0, (each - first) / (last - first || 1)));
-  const up = (loss) => (range ? (height(loss) - height(low)) / range : 0.5);
-  const points = losses.map((loss, i) => typeof loss === "number" && [100 * across(lossSteps[i]), 96 - 92 * up(loss)]);
-  const broken = losses.findIndex(isBroken);
-  const course = `from ${format(losses[0])} to ${format(losses.at(-1))}`;
-  const tick = format(low) === format(high) ? String : format;
-  return div("loss",
-    div("caption", heading, ` ${course}`, broken >= 0 && `; first ${format(losses[broken])} at step ${lossSteps[broken]}`, isLog && ", log scale"),
-    axis(tick(high), tick(low)),
-    div("plot",
-      svg("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none", role: "img", "aria-label": `Loss ${course}` },
-        svg("path", { d: polyline(points) })),
-      firstBadStep != null && marker(across(firstBadStep), "bad", `first bad step: ${firstBadStep}`),
-      step && marker(across(step), "picked")),
-    axis(`step ${first}`, String(last)));
-}
-
 export function flowView({ data: { flow, firstBadStep }, step }) {
   const measured = flow.layers.some((layer) => [layer.norm, ...layer.history].some((norm) => norm != null));
   return {
     element: div("flow",
       measured ? layerChart(flow, firstBadStep, step) : remark("No gradient was measured."),
-      measured && flow.layersPerRow > 1 && remark(`Each row combines ${flow.layersPerRow} neighbouring layers.`),
-      flow.losses.length && lossChart(flow, firstBadStep, step),
+      measured && flow.isMerged && remark("Each row combines the layers that its name gives."),
+      flow.frozen && remark(`${counted(flow.frozen, "frozen tensor")} left out.`),
       measured && flow.steps.length > 1 && remark("Steps count from 1. Each tick under the heat map is a step in which the gradients were measured.")),
   };
 }

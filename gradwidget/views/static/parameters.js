@@ -4,7 +4,7 @@ import { branchesToOpen, moduleTree, visibleEntries } from "./tree.js";
 
 // Drawing thousands of rows at once would make every click slow.
 const PAGE = 60;
-const OPEN_ROWS = 22;
+const OPEN_ROWS = 36;
 const LONG_PREFIX = 16;
 const HUGE = 1e6; // as in formatting.py
 const NARROW = 760;
@@ -25,9 +25,15 @@ const COLUMNS = {
   Optimizer: (row) => row.optimizer,
 };
 const ABOUT_NORMS = "Norms are taken right after backward, before any clipping, and without a GradScaler's factor.";
+// For the columns that are measured in some steps only: the step that a row's number is from.
+const STEP_OF = {
+  "Gradient norm": (row) => row.norm != null && row.step,
+  Zeros: (row) => row.zeros != null && (row.status === "zero" ? row.step : row.detailStep),
+  "Update / weight": (row) => row.update != null && row.detailStep,
+};
 const FIGURES = ["Zeros", "Weight norm", "Update / weight"];
 const collator = new Intl.Collator("en", { numeric: true });
-const isCalled = (row, word) => row.name.toLowerCase().includes(word) || STATUSES[row.status].toLowerCase().split(" ").concat(row.status === "non-finite" ? ["nan", "inf"] : []).includes(word);
+const isCalled = (row, word) => [row.name, ...row.otherNames].join(" ").toLowerCase().includes(word) || STATUSES[row.status].toLowerCase().split(" ").concat(row.status === "non-finite" ? ["nan", "inf"] : []).includes(word);
 const cell = (name, ...children) => html("td", { class: name }, ...children);
 
 function sorted(rows, { column, direction }) {
@@ -62,16 +68,23 @@ function percent(share) {
 }
 
 // Only the norm has a history, so what was measured at the end alone is left blank.
-function rowAtStep(row, column) {
+function rowAtStep(row, column, step) {
   if (!row.history.length) return row;
   const norm = row.history[column];
   const status = norm == null ? "none" : isBroken(norm) ? "non-finite" : norm >= HUGE ? "huge" : norm ? "ok" : "zero";
-  return { ...row, norm, status, reason: status === row.status ? row.reason : "", zeros: null, weight: null, update: null };
+  return { ...row, norm, step, status, reason: status === row.status ? row.reason : "", zeros: null, weight: null, update: null };
+}
+
+function usualStep(rows, name) {
+  const counts = new Map();
+  for (const step of rows.map(STEP_OF[name]).filter(Boolean)) counts.set(step, (counts.get(step) ?? 0) + 1);
+  return [...counts].sort(([, a], [, b]) => b - a)[0]?.[0];
 }
 
 // A column that is empty, or the same in every row, gives its room to the others.
 function chooseColumns(rows) {
-  const varies = (name) => new Set(rows.map(COLUMNS[name])).size > 1;
+  const trainable = rows.filter((row) => row.status !== "frozen");
+  const varies = (name) => new Set((name === "Optimizer" ? trainable : rows).map(COLUMNS[name])).size > 1;
   const isFilled = {
     Steps: rows.some((row) => row.history.length > 1),
     Zeros: rows.some((row) => row.zeros && row.status !== "zero"),
@@ -80,22 +93,25 @@ function chooseColumns(rows) {
     "Dtype, device": varies("Dtype, device"),
     Optimizer: varies("Optimizer"),
   };
-  const [{ dtype, device, optimizer }] = rows;
+  const [{ dtype, device, optimizer }] = [...trainable, ...rows];
   const shared = [
     !varies("Dtype, device") && dtype && `Every tensor is ${dtype} on ${device}.`,
-    !varies("Optimizer") && (optimizer ? `\`${optimizer}\` holds them all.` : "No optimizer holds them."),
+    !varies("Optimizer") && trainable.length && (optimizer ? `\`${optimizer}\` holds all that are trainable.` : "No optimizer holds them."),
   ];
   return [Object.keys(COLUMNS).filter((name) => isFilled[name] ?? true), shared.filter(Boolean).join(" ")];
 }
 
 export function parametersView({ data, memory, show, step }) {
-  const { steps, omitted } = data.table;
+  const { steps, omitted, summary, prefix } = data.table;
   if (!data.table.rows.length) return { element: remark("The code used no parameters.") };
   const column = step && steps.length && step !== steps.at(-1) ? nearest(steps, step) : null;
-  const rows = column == null ? data.table.rows : data.table.rows.map((row) => rowAtStep(row, column));
+  const rows = column == null ? data.table.rows : data.table.rows.map((row) => rowAtStep(row, column, steps[column]));
   const scale = logScale(data.table.rows.flatMap((row) => (column == null ? row.norm : row.history)));
   const state = (memory.table ??= { filter: "", problemsOnly: false, sort: null, toggled: new Map() });
   const [columns, shared] = chooseColumns(rows);
+  const usual = Object.fromEntries(Object.keys(STEP_OF).map((name) => [name, usualStep(rows, name)]));
+  const when = (step) => `step ${step.toLocaleString("en")}`;
+  const ownStep = (row, name) => STEP_OF[name](row) && STEP_OF[name](row) !== usual[name] && span("muted", ` (${when(STEP_OF[name](row))})`);
   let [limit, isNarrow] = [PAGE, false];
 
   const isLit = (row) => row.findings.includes(memory.finding);
@@ -127,35 +143,45 @@ export function parametersView({ data, memory, show, step }) {
     const direction = state.sort?.column === name ? state.sort.direction : 0;
     const cycle = () => change({ sort: direction < 0 ? null : { column: name, direction: direction ? -1 : 1 } });
     return html("th", { scope: "col", class: FIGURES.includes(name) ? "figure" : null, "aria-sort": { 1: "ascending", "-1": "descending" }[direction] },
-      COLUMNS[name] ? button(name, cycle, { "data-key": name }) : name);
+      COLUMNS[name] ? button(name, cycle, { "data-key": name }) : name,
+      steps.length > 1 && div("muted", usual[name] ? when(usual[name]) : name === "Weight norm" ? "at the end" : "\u00a0"));
   }
 
   function nameCell({ entry, depth, parent }, wrap) {
-    const short = parent.length > LONG_PREFIX && entry.name.startsWith(`${parent}.`) ? entry.name.slice(parent.length) : entry.name;
+    const isInside = prefix || parent.length > LONG_PREFIX;
+    const cut = [isInside && `${parent}.`, prefix].find((start) => start && entry.name.startsWith(start)) ?? "";
     // The prefix is hidden from the eye only: it is still read aloud, found and copied.
-    const name = [short !== entry.name && span("unseen", parent), short];
-    return html("th", { scope: "row", title: entry.name, style: `--depth:${depth}` }, wrap(name));
+    const name = [cut && span("unseen", cut), entry.name.slice(cut.length)];
+    const others = entry.otherNames?.map((other) => div("muted", `= ${other.startsWith(prefix) ? other.slice(prefix.length) : other}`));
+    return html("th", { scope: "row", title: entry.name, style: `--depth:${depth}` }, wrap(name), others);
   }
 
   function branchRow(place, open) {
-    const { name, rows: members } = place.entry;
+    const { key, rows: members } = place.entry;
     const troubled = members.filter(isProblem).length;
     const frozen = members.filter((row) => row.status === "frozen").length;
     const [kind, words] = troubled ? ["none", `! ${counted(troubled, "problem")}`]
       : frozen === members.length ? ["frozen", STATUSES.frozen]
       : ["ok", STATUSES.ok + (frozen ? `, ${frozen} frozen` : "")];
-    const norms = members.map((row) => row.norm).filter((norm) => norm != null);
-    const norm = norms.find(isBroken) ?? (norms.length ? Math.hypot(...norms) : null);
+    const together = (read) => {
+      const norms = members.map(read).filter((norm) => norm != null);
+      return norms.find(isBroken) ?? (norms.length ? Math.hypot(...norms) : null);
+    };
+    const norm = together((row) => row.norm);
+    const more = {
+      Steps: () => norm != null && sparkline(steps.map((_, i) => together((row) => row.history[i])), steps),
+      "Weight norm": () => format(together((row) => row.weight)),
+    };
     const toggle = () => {
-      state.toggled.set(name, !open);
+      state.toggled.set(key, !open);
       draw();
     };
     return html("tr", { class: `branch${!open && members.some(isLit) ? " lit" : ""}` },
-      nameCell(place, (label) => button(label, toggle, { "aria-expanded": open, "data-key": `.${name}` })),
+      nameCell(place, (label) => button(label, toggle, { "aria-expanded": open, "data-key": `.${key}` })),
       cell("muted", !open && counted(members.length, "tensor")),
       cell(`status ${kind}`, !open && words),
       cell("norm", !open && norm != null && [bar(norm, scale), format(norm)]),
-      columns.length > 4 && html("td", { colspan: columns.length - 4 }));
+      columns.slice(4).map((name) => cell(FIGURES.includes(name) ? "figure" : "", !open && more[name]?.())));
   }
 
   function parameterRow(place) {
@@ -170,11 +196,11 @@ export function parametersView({ data, memory, show, step }) {
       Name: nameCell(place, (label) => label),
       Shape: cell("", row.shape),
       Status: cell(`status ${isBlamed ? "none" : row.status}`, status !== STATUSES.ok && (reason || explained) ? button(status, explain) : status),
-      "Gradient norm": cell("norm", (reason ? isPositive(row.norm) : row.norm != null) && [bar(row.norm, scale), format(row.norm)], row.sharded && " (shard)", inline),
+      "Gradient norm": cell("norm", (reason ? isPositive(row.norm) : row.norm != null) && [bar(row.norm, scale), format(row.norm), ownStep(row, "Gradient norm")], row.sharded && " (shard)", inline),
       Steps: cell("", sparkline(row.history, steps)),
-      Zeros: cell("figure", percent(row.zeros)),
+      Zeros: cell("figure", percent(row.zeros), ownStep(row, "Zeros")),
       "Weight norm": cell("figure", format(row.weight)),
-      "Update / weight": cell("figure", format(row.update)),
+      "Update / weight": cell("figure", format(row.update), ownStep(row, "Update / weight")),
       "Dtype, device": cell("muted", `${row.dtype} ${row.device}`),
       Optimizer: cell(row.optimizer ? "" : "muted", row.optimizer ?? "none"),
     };
@@ -189,16 +215,16 @@ export function parametersView({ data, memory, show, step }) {
     const words = state.filter.toLowerCase().split(/\s+/).filter(Boolean);
     const matching = rows.filter(
       (row) => words.every((word) => isCalled(row, word)) && (!state.problemsOnly || isProblem(row)));
-    const tree = state.sort ? sorted(matching, state.sort) : moduleTree(matching);
+    const tree = state.sort ? sorted(matching, state.sort) : moduleTree(matching, prefix);
     const opened = branchesToOpen(tree, matching.some(isLit) ? isLit : isProblem, OPEN_ROWS);
-    const isOpen = ({ name }) => state.toggled.get(name) ?? (words.length > 0 || state.problemsOnly || opened.has(name));
+    const isOpen = ({ key }) => state.toggled.get(key) ?? (words.length > 0 || state.problemsOnly || opened.has(key));
     const places = visibleEntries(tree, isOpen);
     const focused = head.getRootNode().activeElement?.dataset.key;
     setChildren(head, columns.map(heading));
-    setChildren(body, places.slice(0, limit).map(
+    setChildren(body, places.filter((place, i) => i < limit || place.entry.isBase).map(
       (place) => (place.entry.children ? branchRow(place, isOpen(place.entry)) : parameterRow(place))));
     tally.textContent = (matching.length < rows.length ? `${matching.length.toLocaleString("en")} of ` : "")
-      + counted(rows.length, "parameter") + (column == null ? "" : `, norms at step ${steps[column]}`);
+      + counted(rows.length, "tensor");
     const showMore = () => {
       limit *= 2;
       draw();
@@ -212,6 +238,7 @@ export function parametersView({ data, memory, show, step }) {
   }
 
   const element = div("parameters",
+    div("totals", html("b", {}, summary), prefix && span("muted", " The names begin with ", html("code", {}, prefix.slice(0, -1)), ".")),
     div("toolbar", filter, html("label", {}, problems, " problems only"), Object.keys(STATUSES).map(statusFilter), tally),
     html("div", { class: "scroller", tabindex: 0, role: "group", "aria-label": "Parameter table" },
       html("table", {}, html("thead", {}, head), body)),

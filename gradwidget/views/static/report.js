@@ -4,10 +4,12 @@ import { flowView } from "./flow.js";
 import { graphView } from "./graph.js";
 import { parametersView } from "./parameters.js";
 import { termsView } from "./terms.js";
+import { trainingView } from "./training.js";
 
 // A view gives its `element`, and may offer `shown()` and `reveal(finding)`.
 const VIEWS = {
   findings: ["Findings", findingsView],
+  training: ["Training", trainingView],
   parameters: ["Parameters", parametersView],
   graph: ["Graph", graphView],
   flow: ["Gradient flow", flowView],
@@ -65,7 +67,7 @@ function showViews(container, data, memory, step) {
   // A note is no problem, so it lights nothing up until it is clicked.
   memory.finding = data.findings.length && data.findings[0].severity !== "note" ? 0 : null;
   setChildren(container, tabs, panels);
-  select(memory.tab ?? (tabs && !data.findings.length ? "parameters" : names[0]));
+  select(memory.tab ?? names[tabs && !data.findings.length ? 1 : 0]);
 }
 
 // A notebook takes plain keys for commands, such as `d d` to delete the cell. Saving and running stay its own.

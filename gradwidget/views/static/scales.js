@@ -26,5 +26,14 @@ export const bar = (reading, scale) =>
 export const polyline = (points) =>
   points.map((point, i) => (point ? (points[i - 1] ? `L${point}` : `M${point}h0`) : "")).join("");
 
+// The first step, and up to five round ones after it.
+export function roundSteps(first, last) {
+  const unit = 10 ** Math.max(0, Math.floor(Math.log10((last - first) / 4)));
+  const every = unit * [1, 2, 5, 10].find((factor) => (last - first) / (unit * factor) <= 5);
+  const steps = [first];
+  for (let step = every * Math.ceil(first / every + 0.4); step <= last; step += every) steps.push(step);
+  return steps;
+}
+
 export const nearest = (steps, step) =>
   steps.reduce((best, each, i) => (Math.abs(each - step) < Math.abs(steps[best] - step) ? i : best), 0);
