@@ -89,6 +89,31 @@ class Patch:
         yield [*rows, *unchanged(end, end + 1)]
 
 
+def compatible(patches: Iterable[Patch]) -> list[Patch]:
+    """A patch is left out whole where it touches the lines of an earlier one."""
+    chosen: list[Patch] = []
+    for patch in patches:
+        taken = [edit for each in chosen for edit in each.edits]
+        if not any(_overlap(edit, other) for edit in patch.edits for other in taken if edit != other):
+            chosen.append(patch)
+    return chosen
+
+
+def joined(patches: Iterable[Patch]) -> Patch:
+    """Those that are compatible, as one."""
+    chosen = compatible(patches)
+    return Patch(
+        tuple(dict.fromkeys(edit for each in chosen for edit in each.edits)),
+        tuple(excerpt for each in chosen for excerpt in each.excerpts),
+        tuple(sorted({cell for each in chosen for cell in each.rerun}, key=lambda cell: (len(cell), cell))),
+        {file: known for each in chosen for file, known in each.digests.items()},
+    )
+
+
+def _overlap(one: Edit, other: Edit) -> bool:
+    return one.file == other.file and one.line < other.line + len(other.old) and other.line < one.line + len(one.old)
+
+
 def lines_of(text: str) -> tuple[str, ...]:
     """As Python's compiler counts them; `str.splitlines` differs."""
     return tuple(re.split(r"\r\n|\r|\n", text)) if text else ()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import itertools
 import re
 from collections import deque
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 ALIKE = 0.6  # share of lines by which a cell with no id is taken for an earlier one, edited
 Cell = tuple[str | None, str]  # the front end's id for it, and its text
+FIX_LINE = re.compile(r"^%gradcheck[ \t]+fix[ \t]*(#.*)?$\n?", re.MULTILINE)
 _NEW_AT_EVERY_RUN = re.compile(r"vscode-notebook-cell:.*\.interactive#")  # VS Code's Interactive Window
 
 
@@ -34,7 +36,13 @@ class History:
         cells = list(self.cells)
         at = next((at for at in reversed(range(len(cells))) if same_code(cells[at][1], text)), len(cells))
         versions = (each[1] for each in cells[at:] if is_same_cell(cells[at], each) or same_code(each[1], repaired))
-        return [text, *versions][-1]
+        return FIX_LINE.sub("", [text, *versions][-1])
+
+    def since(self, text: str) -> list[str]:
+        """The cells after the last one that ran as this text."""
+        return [
+            *itertools.takewhile(lambda each: not same_code(each, text), (each for _, each in reversed(self.cells)))
+        ]
 
 
 class _Seen(NamedTuple):

@@ -24,7 +24,7 @@ from IPython.core.magic_arguments import argument, magic_arguments, parse_argstr
 from traitlets import Bool, List, TraitError, Unicode, validate
 
 from gradwidget.data.options import is_stop, library_folders, step_count
-from gradwidget.ipython.changes import Cell, History, identify, is_same_cell
+from gradwidget.ipython.changes import FIX_LINE, Cell, History, identify, is_same_cell
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult, InteractiveShell
@@ -118,7 +118,7 @@ class Gradcheck(Magics):
         """Explain gradients without running anything. To check a cell, start it with %%gradcheck.
 
         %gradcheck                 explain the last error, and list the gradients as they are now
-        %gradcheck fix             put the newest report's fix into a new cell, without running it
+        %gradcheck fix             as a cell's first line: make the newest report's edits in that cell
         %gradcheck on              watch every cell, and show a report only for an error or a warning
         %gradcheck off             stop watching
         %gradcheck explain [CODE]  the long explanation of a code, or the list of codes
@@ -127,7 +127,7 @@ class Gradcheck(Magics):
             case []:
                 self._look_back()
             case ["fix"]:
-                self.notebook.fix(self._history)
+                print(self.notebook.fixes(self._history).apply((self._running() or (None, ""))[1]))
             case ["on"] | ["off"] as words:
                 self.notebook.set_watching(words == ["on"])
                 print(_WATCHING if words == ["on"] else "No longer watching every cell.")
@@ -146,6 +146,9 @@ class Gradcheck(Magics):
         else:
             self._begin(options, sys._getframe(1).f_back, running)
 
+    def is_to_be_repaired(self, cell: str) -> bool:
+        return bool(FIX_LINE.search(cell) and self.notebook.fixes(self._history).cell_for(cell))
+
     def before_cell(self, info: ExecutionInfo) -> None:
         if self._notebook and not _is_inside_a_cell():
             self._notebook.abandon()  # an interrupt may have kept the last cell from ending
@@ -160,7 +163,7 @@ class Gradcheck(Magics):
         error = _error_of(result) if result else None
         if error is not None and not isinstance(error, UsageError):
             self._failed, self._mended = cell, False
-        elif error is None and cell and self._failed and not self._mended:
+        elif error is None and cell and self._failed and not self._mended and not self.is_to_be_repaired(cell[1]):
             is_its_repair = bool(self._notebook and self._notebook.changes.is_a_version(self._failed, cell))
             self._mended = is_its_repair or is_same_cell(self._failed, cell)
         if self._mended or not isinstance(getattr(sys, "last_value", None), UsageError):
@@ -233,13 +236,15 @@ class Gradcheck(Magics):
 class _Rewriter:
     has_side_effects = True  # keeps it out of the terminal's test for whether a cell is complete
 
-    def __init__(self, shell: InteractiveShell) -> None:
-        self._shell = shell
+    def __init__(self, shell: InteractiveShell, magics: Gradcheck) -> None:
+        self._shell, self._magics = shell, magics
 
     def __call__(self, lines: list[str]) -> list[str]:
+        if self._magics.is_to_be_repaired("".join(lines)):
+            return ["%gradcheck fix\n"]  # nothing else of the cell runs
         filled = [number for number, line in enumerate(lines) if _has_code(line)][:2]
-        if len(filled) == 2 and lines[filled[0]].split()[0] == "%%time" and _MAGIC.fullmatch(lines[filled[1]]):
-            lines = lines.copy()  # the same run either way round, but `%%time` must compile its body after we start
+        if len(filled) == 2 and _belongs_below(lines[filled[0]], lines[filled[1]]):
+            lines = lines.copy()
             lines[filled[0]], lines[filled[1]] = lines[filled[1]], lines[filled[0]]
         match = _MAGIC.fullmatch(lines[filled[0]]) if filled else None
         if match is None:
@@ -256,6 +261,13 @@ class _Rewriter:
             body = transform(body)
         # The call goes on line 1, above any blank lines and comments, so that Python counts lines as the gutter does.
         return [f"get_ipython().{_ARM}({match[1]!r})\n", *["\n"] * (at + blank), *body]
+
+
+def _belongs_below(first: str, second: str) -> bool:
+    """`%%time` must compile its body after we start, and a leftover `%gradcheck fix` must not hide a cell magic."""
+    if FIX_LINE.match(first):
+        return second.startswith("%%")
+    return first.split()[0] == "%%time" and bool(_MAGIC.fullmatch(second))
 
 
 def _is_inside_a_cell() -> bool:
@@ -304,7 +316,7 @@ def load(shell: InteractiveShell) -> None:
     shell.register_magics(magics)
     shell.register_magic_function(_misplaced, "line", _MISPLACED)
     setattr(shell, _ARM, magics.arm)
-    shell.input_transformers_cleanup.insert(0, _Rewriter(shell))
+    shell.input_transformers_cleanup.insert(0, _Rewriter(shell, magics))
     for event, callback in magics.events().items():
         shell.events.register(event, callback)
 

@@ -30,6 +30,7 @@ class Monitor:
         self._id, self._bundle = secrets.token_hex(8), progress.running(None)
         self._is_shown = False
         self._is_alone = True  # the cell has no output of its own
+        self._capturing: set[str] = set()  # the `ipywidgets.Output`s that take the cell's outputs just now
         self._will_be_cleared = False  # by the next output, after `clear_output(wait=True)`
 
     def start(self) -> None:
@@ -68,14 +69,14 @@ class Monitor:
             with suppress(Exception):  # skip this update rather than print into the user's cell
                 bundle = progress.running(self._ask())
                 with self._lock:
-                    is_news = bundle != self._bundle or not self._is_shown
+                    is_news = (bundle != self._bundle or not self._is_shown) and not self._capturing
                     if is_news and not self._stopped.is_set() and (self._is_shown or not self._will_be_cleared):
                         self._show(bundle)
 
     def _pass_on(self, send: Callable[..., Any], socket: Any, message: Any, /, *args: Any, **kwargs: Any) -> Any:
         """Every message of the kernel comes through here, from any thread."""
         kind = message if isinstance(message, str) else message["header"]["msg_type"]
-        if kind not in (*_OUTPUTS, "clear_output"):
+        if kind not in (*_OUTPUTS, "clear_output", "comm_msg"):
             return send(socket, message, *args, **kwargs)
         given = dict(zip(("content", "parent"), args, strict=False)) | kwargs
         parts: Any = given if isinstance(message, str) else message
@@ -87,6 +88,10 @@ class Monitor:
             return send(socket, message, *args, **kwargs)
 
     def _before(self, kind: str, content: dict[str, Any]) -> None:
+        if kind == "comm_msg" and (wanted := content["data"]["state"].get("msg_id")) is not None:
+            self._capturing = (self._capturing - {content["comm_id"]}) | ({content["comm_id"]} if wanted else set())
+        if kind == "comm_msg" or self._capturing:
+            return  # the widget would get the line too, and its `clear_output` leaves the cell as it is
         if kind == "clear_output":
             self._will_be_cleared = bool(content.get("wait"))
             self._is_shown &= self._will_be_cleared

@@ -18,8 +18,9 @@ from gradwidget import session, sources
 from gradwidget.data.gaps import Gaps
 from gradwidget.data.options import Options
 from gradwidget.diagnose import explaining
-from gradwidget.ipython import fixing, stopping
+from gradwidget.ipython import stopping
 from gradwidget.ipython.changes import Cell, Changes, History
+from gradwidget.ipython.fixing import Fixes
 from gradwidget.ipython.monitor import Monitor
 from gradwidget.ipython.tracebacks import Tracebacks
 from gradwidget.report import Report
@@ -134,8 +135,8 @@ class Notebook:
                 cell.close()
             self._cell = None
 
-    def fix(self, history: History) -> None:
-        fixing.hand_over(self._shell, session.last_report(), history)
+    def fixes(self, history: History) -> Fixes:
+        return Fixes(self._shell, session.last_report(), history)
 
     def look_back(self, options: Namespace, error: BaseException | None) -> None:
         if self._cell and not self._cell.only_alarms:
@@ -166,6 +167,8 @@ class Notebook:
             cell.tracebacks.release()  # the report does not explain this error, so the traceback is the answer
         if not cell.only_alarms or report.verdict.level in ("error", "warning"):
             self._deliver(report, cell.options, cell.outputs)
+            if cell.tracebacks.release() and not cell.options.quiet:
+                self._point_back(report, cell.options.hints)
         elif report.parameters:
             session.remember(report)
             if report.changes and not cell.options.quiet:
@@ -190,6 +193,14 @@ class Notebook:
                 bundle["text/html"] = html.fragment(report, hints=options.hints)
         bundle["text/plain"] += "".join(f"\n\n{gap.text}" for gap in gaps)
         display(bundle, raw=True)
+
+    def _point_back(self, report: Report, hints: bool) -> None:
+        """A notebook scrolls to the end of the traceback, which leaves the report far above the window."""
+        with Gaps().guard("point to the report"):
+            from gradwidget.views import html
+
+            words = "The hints are" if hints else f"{report.verdict.text.rstrip('.')}. The report is"
+            display({"text/plain": f"{words} above the traceback.", "text/html": html.pointer(report, hints)}, raw=True)
 
     def _run_options(self, own: Namespace) -> Options:
         least = self.least

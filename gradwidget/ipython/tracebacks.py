@@ -22,10 +22,13 @@ class Tracebacks:
         with wrapped(self._shell, "showtraceback", _tidied), wrapped(self._shell, "_showtraceback", self._show_or_hold):
             yield
 
-    def release(self) -> None:
+    def release(self) -> bool:
+        """Returns whether there was one to show."""
+        had_one = bool(self._held)
         while self._held:
             show, *arguments = self._held.pop(0)
             show(*arguments)
+        return had_one
 
     def _show_or_hold(self, show: Callable[..., None], kind: Any, error: BaseException, lines: Any) -> None:
         # In a terminal the end is what one sees, and under `%pdb` the debugger starts next.

@@ -10,7 +10,7 @@ import tokenize
 from collections.abc import Iterable
 from pathlib import Path
 
-from gradwidget.data.patch import Edit, Patch, applied, digest, is_cell
+from gradwidget.data.patch import Edit, Patch, applied, compatible, digest, is_cell
 
 _FOR_NOTEBOOKS = (
     b"Apply this with `patch -p1 --binary < FILE`. Under a filter such as nbstripout, git would delete the outputs.\n"
@@ -23,7 +23,7 @@ def render(patches: Iterable[Patch], notebook: Path | None = None) -> bytes:
 
     Raises ValueError if a file is no longer as it ran.
     """
-    patches = _compatible(patches)
+    patches = compatible(patches)
     edits: dict[str, list[Edit]] = {}
     for edit in dict.fromkeys(edit for patch in patches for edit in patch.edits):
         edits.setdefault(edit.file, []).append(edit)
@@ -57,20 +57,6 @@ def _diff_of_cells(patches: list[Patch]) -> bytes:
         rows += [f"@@ -{first},{old} +{first + shift},{new} @@", *(row.sign + row.text for row in hunk.rows)]
         shift += new - old
     return "".join(f"{row}\n" for row in rows).encode(errors="backslashreplace")
-
-
-def _compatible(patches: Iterable[Patch]) -> list[Patch]:
-    """A patch is left out whole where it touches the lines of an earlier one."""
-    chosen: list[Patch] = []
-    for patch in patches:
-        taken = [edit for each in chosen for edit in each.edits]
-        if not any(_overlap(edit, other) for edit in patch.edits for other in taken if edit != other):
-            chosen.append(patch)
-    return chosen
-
-
-def _overlap(one: Edit, other: Edit) -> bool:
-    return one.file == other.file and one.line < other.line + len(other.old) and other.line < one.line + len(one.old)
 
 
 def _read(path: Path) -> bytes:

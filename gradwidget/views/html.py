@@ -24,6 +24,11 @@ def page(report: ReportData) -> str:
     return _render("page.html", report=report, fragment=Markup(fragment(report)))
 
 
+def pointer(report: ReportData, hints: bool) -> str:
+    """The cause in two lines, and a link up to the report."""
+    return _render("pointer.html", finding=None if hints else report.findings[0], sign=formatting.LEVEL_SIGNS["error"])
+
+
 @collector_paused()
 def content(report: ReportData, views: Sequence[View] = ALL_VIEWS, hints: bool = False) -> Markup:
     """The element that the front end mounts, in an output and in a widget alike."""

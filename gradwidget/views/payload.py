@@ -48,6 +48,7 @@ def pack(report: ReportData, views: Sequence[View], limits: Limits) -> str:
                 "code": clip(finding.code, 80),
                 "severity": finding.severity,
                 "step": finding.step,
+                "where": finding.location and clip_name(f"({finding.location})"),
                 "markdown": markdown.finding(finding),
                 "hasNodes": bool(finding.nodes),
                 "newLines": _new_lines(finding.patch),

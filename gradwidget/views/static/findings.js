@@ -35,7 +35,7 @@ function findingActions({ data, show }, index) {
 
 function addLineCopiers(card, newLines) {
   card.querySelectorAll(".gw-patch .gw-where").forEach((heading, hunk) => {
-    const help = "Paste them over the lines that are shown here. %gradcheck fix repairs the whole cell.";
+    const help = "Paste them over the lines that are shown here. Or type %gradcheck fix as a new first line of that cell, and run it.";
     heading.append(copyButton("Copy the repaired lines", newLines[hunk], help));
   });
 }

@@ -70,6 +70,14 @@ function showViews(container, data, memory, step) {
   select(memory.tab ?? names[tabs && !data.findings.length ? 1 : 0]);
 }
 
+// A notebook scrolls to the end of an output, so a warning is named there again. An error is, below its traceback.
+function addWayBack(report, [finding]) {
+  const verdict = report.querySelector(".gw-summary .gw-warning");
+  if (!verdict || !finding) return;
+  const words = [html("b", {}, "↑ ", [...verdict.lastElementChild.cloneNode(true).childNodes]), finding.where && ` ${finding.where}`];
+  verdict.parentElement.parentElement.append(button(words, () => verdict.scrollIntoView(), { class: "way-back gw-warning", title: "Go to the top of the report" }));
+}
+
 // A notebook takes plain keys for commands, such as `d d` to delete the cell. Saving and running stay its own.
 function keepOwnKey(event) {
   const isTyping = event.composedPath()[0].type === "search";
@@ -91,5 +99,6 @@ export async function mount(host, memory = {}) {
     const copy = content.cloneNode(true);
     root.replaceChildren(html("style", {}, data.style), copy);
     showViews(copy.querySelector(".gw-views"), data, memory, step);
+    addWayBack(copy, data.findings);
   };
 }
