@@ -69,6 +69,7 @@ def measure_gradients(cell: CellState, scopes: list[dict[str, Any]]) -> dict[int
     everything = not cell.watched and not any(record.reached for record in cell.passes)
     tensors = cell.variable_names.take(scopes, everything) | inventory.living_leaves()
     inventory.note_freed()
+    inventory.drop_stand_ins(frozenset().union(*{record.reached for record in cell.passes}))
     for key, tensor in tensors.items():
         leaf = inventory.leaves[key]
         leaf.trainable = tensor.requires_grad

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -158,9 +159,11 @@ class _Drawing:
 
     def _add_frozen_modules(self) -> None:
         """A frozen module at the front of a model leaves no node in the graph, so it is drawn as one input."""
-        flow, names, leaves = self._facts.flow, self._facts.names, self._facts.trace.leaves.values()
-        frozen = {key for leaf in leaves if not leaf.trainable for key in names.lineage(leaf.module)}
-        frozen -= {key for leaf in leaves if leaf.trainable for key in names.lineage(leaf.module)}
+        flow, names, trace = self._facts.flow, self._facts.names, self._facts.trace
+        sizes = Counter(key for leaf in trace.leaves.values() for key in names.lineage(leaf.module))
+        mixed = {key for leaf in trace.leaves.values() if leaf.trainable for key in names.lineage(leaf.module)}
+        frozen = {key for key, size in sizes.items() if size > 2} - mixed  # more than one layer
+        used = flow.mask(trace.used_leaves)
         drawn: dict[int, int] = {}
 
         def home(op: Op) -> int | None:
@@ -169,7 +172,7 @@ class _Drawing:
         for key, target in self._entries.items() if frozen else ():
             plain = [each.id for each in flow.operands(flow.ops[key]) if not each.requires_grad and each.leaf is None]
             for op in itertools.islice(flow.upstream(plain), NEAREST if home(flow.ops[key]) is None else 0):
-                if (module := home(op)) is not None and not flow.depends(op.id):
+                if (module := home(op)) is not None and not flow.depends(op.id) & used:
                     if module not in drawn:
                         fields = {"op": "frozen", "name": names.module(module), "shape": op.shape, "flow": "unreached"}
                         drawn[module] = self._new(Place(), op.id, kind="input", **fields)

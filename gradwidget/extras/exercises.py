@@ -179,12 +179,14 @@ def _starved(report: Report, names: Iterable[str], must_change: bool = False) ->
             yield f"`{name}` is not among the report's parameters. It must exist, by that name, and get a gradient."
         elif bad := next((each for each in rows if each.status != "ok" and not _has_converged(each)), None):
             yield f"`{bad.name}` {_SYMPTOMS[bad.status]}."
-        elif must_change and (bad := next((each for each in rows if not _is_updated(each)), None)):
+        elif must_change and (bad := next((each for each in rows if not _is_updated(each, rows)), None)):
             yield f"`{bad.name}` has a gradient, but no optimizer step changes it."
 
 
-def _is_updated(parameter: Parameter) -> bool:
-    return parameter.optimizer is not None and (bool(parameter.update_ratio) or _has_converged(parameter))
+def _is_updated(parameter: Parameter, model: list[Parameter]) -> bool:
+    """A bias in front of a normalisation has no effect, so its gradient is only rounding, and too small to move it."""
+    is_idle = (parameter.grad_norm or 0) < _CONVERGED * max(each.grad_norm or 0 for each in model)
+    return parameter.optimizer is not None and (bool(parameter.update_ratio) or is_idle or _has_converged(parameter))
 
 
 def _has_converged(parameter: Parameter) -> bool:

@@ -24,6 +24,7 @@ CALLS = {
     "Report.assert_healthy": "self ignore=",
     "widgets.Findings.__init__": "self report=",
     "widgets.ParameterTable.__init__": "self report=",
+    "widgets.Training.__init__": "self report=",
     "widgets.GraphView.__init__": "self report=",
     "widgets.LossTerms.__init__": "self report=",
     "widgets.GradientFlow.__init__": "self report=",

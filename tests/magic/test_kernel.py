@@ -79,7 +79,8 @@ def test_report_stands_above_the_traceback_that_it_explains(kernel, head):
         kernel.run(head)
     cell = kernel.run(f"{head}\n{BROKEN}".removeprefix("%gradcheck on\n"))
     kernel.run("%gradcheck off")
-    assert kinds(cell) == ["display_data", "error"]
+    assert kinds(cell) == ["display_data", "error", "display_data"]
+    assert GUILTY in cell.shown[-1]["text/html"]
     assert "in handle_torch_function" not in cell.traceback
 
 
@@ -100,7 +101,13 @@ def test_held_traceback_is_still_there_for_the_reply_and_for_tb_and_debug(kernel
 def test_other_tracebacks_keep_their_place(kernel):
     assert kinds(kernel.run(f"%%gradcheck\n{HEALTHY}\nnett(x)")) == ["error", "display_data"]
     shown_on_the_way = "try:\n    1 / 0\nexcept Exception:\n    get_ipython().showtraceback()"
-    assert kinds(kernel.run(f"%%gradcheck\n{shown_on_the_way}\n{BROKEN}")) == ["error", "display_data", "error"]
+    assert kinds(kernel.run(f"%%gradcheck\n{shown_on_the_way}\n{BROKEN}")) == ["error", "display_data"] * 2
+
+
+def test_the_line_below_the_traceback_gives_no_answer_away_under_hints(kernel):
+    pointer = kernel.run(f"%%gradcheck --hints\n{BROKEN}").shown[-1]
+    assert ("hints are above" in pointer["text/html"], "detach" in str(pointer)) == (True, False)
+    assert kinds(kernel.run(f"%%gradcheck --quiet\n{BROKEN}")) == ["error"]
 
 
 def test_traceback_is_shown_even_if_the_report_is_interrupted(kernel):

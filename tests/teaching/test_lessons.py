@@ -1,5 +1,6 @@
 """Each exercise of the course against the ways in which a learner might get round it."""
 
+import ast
 import functools
 import re
 import textwrap
@@ -29,6 +30,11 @@ _MASK = "self.mask = self.mask * self.logits.sigmoid()\n        return x @ (self
 _FADING_MASK = (
     "mask = self.mask * self.logits.sigmoid(); self.mask = mask.detach()\n        return x @ (self.weight * mask)"
 )
+
+_VALIDATION = """
+    net.eval()
+    with torch.no_grad():
+        print(epoch, nn.functional.cross_entropy(net(seeds[160:]), kinds[160:]).item())"""
 
 # The exercise, an edit that stops the error or quiets the report, and what the check must say to it.
 FALSE_FIXES = [
@@ -65,6 +71,11 @@ FALSE_FIXES = [
     ("one_pass", "net = Classifier()", "net = Classifier(); net.first.requires_grad_(False)", "is frozen"),
     ("loop", "        optimizer.zero_grad()\n", "", "still shows a problem"),
     ("final", ".mean()", ".mean() / 100", "above 90%"),
+    ("modes", "for epoch in", "net.eval()\nfor epoch in", "Not solved"),
+    ("modes", "    net.eval()\n", "", "Not solved"),
+    ("modes", "    net.eval()\n", "    net.eval()\n    net.train()\n", "Not solved"),
+    ("modes", _VALIDATION, "", "should end with a validation"),
+    ("modes", "nn.Dropout(0.3)", "nn.Dropout(0.0)", "should be on"),
 ]
 
 
@@ -75,7 +86,7 @@ FALSE_SOLUTIONS = [
     *((name, *_SIGNED) for name in ("skip", "distances", "deep", "houses")),
     ("tour", "x @ gated", "x @ gated / 100"),
     ("line_fit", "y = 2 * x + 1", "y = 0.1 * x + 0.1"),
-    ("helper", "(net(x) - y)", "(net(x) - 0 * y)"),
+    ("helper", "x) - y)", "x) - 0 * y)"),
     ("averaged", "torch.stack(parts).mean()", "(parts[0] + parts[1].item()) / 2"),
     ("averaged", "torch.stack(parts).mean()", "error"),
     ("log_cosh", "torch.log(torch.cosh(error))", "error"),
@@ -100,20 +111,52 @@ FALSE_SOLUTIONS = [
     ("axes", "steps=60", "steps=2"),
     ("modes", "nn.Dropout(0.3)", "nn.Identity()"),
     ("modes", "range(5)", "range(1)"),
+    ("modes", "    net.train()\n", "    net.train()\n    net[2].eval()\n"),
+    ("modes", "    net.eval()\n", "    net.eval()\n    net[2].train()\n"),
 ]
-# Where the report has no patch: words of its advice, and the edit that a learner makes of them.
-ADVICE = {
-    "distances": ("x.clamp(min=1e-8).sqrt()", ".sqrt()", ".clamp(min=1e-8).sqrt()"),  # torch 2.6 leads to no patch
-    "error_rate": ("F.cross_entropy", "(choices != labels).float().mean()", "F.cross_entropy(scores, labels)"),
-    "four_layers": ("net.third", "return self.head(x)", "return self.head(self.third(x).tanh())"),
-    "deep": (
-        "Kaiming",
-        "xavier_normal_(layer.weight)\n    net.extend([layer, nn.Sigmoid()])",
-        "kaiming_normal_(layer.weight)\n    net.extend([layer, nn.ReLU()])",
-    ),
-    "houses": ("(x - mean) / std", "net(area)", "net((area - area.mean()) / area.std())"),
-    "units": ("(x - mean) / std", "raw.clone()", "(raw - raw.mean(0)) / raw.std(0)"),
-}
+_STEP, _CLEAR = "        optimizer.step()\n", "        optimizer.zero_grad()\n"
+_SIGMOIDS = "xavier_normal_(layer.weight)\n    net.extend([layer, nn.Sigmoid()])"
+_LEAF = "torch.ones(2, 1, requires_grad=True) * 0.1"
+# Each way that hint 4 offers: its words, and what a learner who follows them to the letter replaces by what.
+ADVICE = [
+    ("unsettled", "once in every step, before backward", "    loss.backward()", f"{_CLEAR[4:]}    loss.backward()"),
+    ("helper", "Take the decorator off", "@torch.no_grad()\n", ""),
+    ("helper", "enable_grad", "    return net(x)", "    with torch.enable_grad():\n        return net(x)"),
+    ("averaged", "Go on computing with the tensor `error`", "error.item()", "error"),
+    ("log_cosh", "with torch functions", ".detach().numpy()\n    loss = torch.from_numpy(np.log(np.cosh(error)))",
+     "\n    loss = torch.log(torch.cosh(error))"),
+    ("error_rate", "`F.cross_entropy(scores, labels)`, and keep the choice out", "(choices != labels).float().mean()",
+     "F.cross_entropy(scores, labels)"),
+    ("carried", "`hidden = hidden.detach()`", "loss.backward()", "loss.backward()\n    hidden = hidden.detach()"),
+    ("masked", "in a local variable", _MASK, _MASK.replace("self.mask =", "mask =").replace("self.mask)", "mask)")),
+    ("gan", "the first loss `fake.detach()`", "+ softplus(critic(fake))", "+ softplus(critic(fake.detach()))"),
+    ("small_start", "on the finished tensor", _LEAF, "(torch.ones(2, 1) * 0.1).requires_grad_()"),
+    ("small_start", "`nn.Parameter`", _LEAF, "nn.Parameter(torch.ones(2, 1) * 0.1)"),
+    ("four_layers", "Use `net.third`", "return self.head(x)", "return self.head(self.third(x).tanh())"),
+    ("listed", "`nn.ModuleList`", "[nn.Linear(2, 16), nn.Linear(16, 16)]",
+     "nn.ModuleList([nn.Linear(2, 16), nn.Linear(16, 16)])"),
+    ("new_head", "again whenever you replace", "net[2] = nn.Linear(16, 1)",
+     "net[2] = nn.Linear(16, 1)\noptimizer = torch.optim.Adam(net.parameters(), lr=0.05)"),
+    ("skip", "`out = out + x`", "out += x", "out = out + x"),
+    ("distances", "x.clamp(min=1e-8).sqrt()", ".sqrt()", ".clamp(min=1e-8).sqrt()"),
+    ("deep", "ReLU or GELU with Kaiming", _SIGMOIDS, _SIGMOIDS.replace("xavier", "kaiming").replace("Sigmoid", "ReLU")),
+    ("deep", "ReLU or GELU with Kaiming", _SIGMOIDS, _SIGMOIDS.replace("xavier", "kaiming").replace("Sigmoid", "GELU")),
+    ("deep", "normalisation", "[layer, nn.Sigmoid()]", "[layer, nn.BatchNorm1d(16), nn.Sigmoid()]"),
+    ("deep", "skip connections", "    net.extend([layer, nn.Sigmoid()])",
+     "    layer.register_forward_hook(lambda _, inputs, out: inputs[0] + out.sigmoid() / 12)\n    net.append(layer)"),
+    ("houses", "(x - mean) / std", "net(area)", "net((area - area.mean()) / area.std())"),
+    ("houses", "(x - mean) / std", "price =", "area = (area - area.mean()) / area.std()\nprice ="),
+    ("one_pass", "without `.detach()`", ".relu().detach()", ".relu()"),
+    ("loop", "above backward", f"        loss.backward()\n{_CLEAR}", f"{_CLEAR}        loss.backward()\n"),
+    ("loop", "below the step", _CLEAR + _STEP, _STEP + _CLEAR),
+    ("twice", "Leave out the softmax", ".softmax(dim=1)", ""),
+    ("column", "`.squeeze(1)` on `prediction`", "(prediction - target)", "(prediction.squeeze(1) - target)"),
+    ("column", "`.unsqueeze(1)` on `target`", "(prediction - target)", "(prediction - target.unsqueeze(1))"),
+    ("units", "(x - mean) / std", "raw.clone()", "(raw - raw.mean(0)) / raw.std(0)"),
+    ("axes", "`batch_first=True`", "GRU(1, 8)", "GRU(1, 8, batch_first=True)"),
+    ("modes", "at the start of every epoch", "    for rows in", "    net.train()\n    for rows in"),
+]  # fmt: skip
+HINTED = [name for name, (_, each) in EXERCISES.items() if "--hints" in each.broken]
 
 
 @pytest.fixture
@@ -154,18 +197,38 @@ def test_the_solution_solves_it_and_emptying_or_silencing_does_not(shell, name):
     assert not verdict(shell, exercise, f"{magic}\nif False:\n{textwrap.indent(body, '    ')}")
 
 
-@pytest.mark.parametrize("name", [name for name, (_, each) in EXERCISES.items() if "--hints" in each.broken])
-def test_following_the_last_hint_solves_it(shell, name):
+def statements(cell):
+    """Its lines, whatever their brackets and comments."""
+    return ast.unparse(ast.parse(cell.partition("\n")[2])).splitlines()
+
+
+@pytest.mark.parametrize("name", HINTED)
+def test_the_hints_point_into_the_cell_and_the_solution_makes_the_edit_that_they_show(shell, name):
     exercise = reach(shell, name)
     shell.run(exercise.broken)
     finding = shell.variables[name].findings[0]
+    assert exercise.broken.splitlines()[finding.location.line - 1] == finding.location.source
+    assert name in [each[0] for each in ADVICE]
     if finding.patch:
         (cell,) = (finding.patch.repaired(each, exercise.broken) for each in finding.patch.cells)
-    else:
-        words, old, new = ADVICE[name]
-        assert (words in finding.fix, exercise.broken.count(old)) == (True, 1)
-        cell = exercise.broken.replace(old, new)
-    assert verdict(shell, exercise, cell)
+        broken, repaired, solution = map(statements, (exercise.broken, cell, exercise.solution))
+        assert set(repaired) - set(broken) <= set(solution)
+        assert set(solution).isdisjoint(set(broken) - set(repaired))
+        assert sorted(repaired) != sorted(broken) or repaired == solution  # it moves a line
+        assert verdict(shell, exercise, cell)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "words", "old", "new"), ADVICE, ids=[each[0] for each in ADVICE])
+def test_advice_that_is_followed_to_the_letter_solves_it_or_leads_to_an_edit_that_does(shell, name, words, old, new):
+    exercise = reach(shell, name)
+    shell.run(exercise.broken)
+    first = shell.variables[name].findings[0]
+    assert (words in first.fix, exercise.broken.count(old)) == (True, 1)
+    if not (outcome := verdict(shell, exercise, cell := exercise.broken.replace(old, new))):
+        following = next((each for each in shell.variables[name].findings if each.patch), None)
+        assert following and following.location.line != first.location.line, outcome
+        assert verdict(shell, exercise, following.patch.repaired(following.patch.cells[0], cell))
 
 
 @pytest.mark.parametrize(("evasion", "name"), [(key, name) for key, (_, names) in EVASIONS.items() for name in names])

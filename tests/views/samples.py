@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from gradwidget.data.finding import Finding, Location, Span
 from gradwidget.data.patch import Edit, Excerpt, Patch
-from gradwidget.data.schema import Graph, Histogram, History, Node, Parameter, ReportData, Term, Verdict
+from gradwidget.data.schema import Curve, Graph, Histogram, History, Node, Parameter, ReportData, Term, Verdict
 
 HEALTHY = Verdict("healthy", "Gradients reach every parameter.")
 CUT_LINE = Location("Cell In[2]", 9, "        h = self.body(x).detach()", "Net.forward")
@@ -111,6 +111,17 @@ def two_terms():
     )
 
 
+def with_curves(report):
+    steps = report.history.loss_steps
+    curves = (
+        Curve("loss", "loss", steps, report.history.losses, "net", 0.9),
+        Curve("validation", "val_loss", steps[4::5], (0.5, 0.6), "net"),
+        Curve("rate", "opt, group 0", steps, (0.01,) * len(steps)),
+        Curve("rate", "opt, group 1", steps, tuple(0.002 * step for step in steps)),
+    )
+    return replace(report, curves=curves, findings=tuple(replace(each, step=3) for each in report.findings[:1]))
+
+
 def stack(blocks, cut_in=None, steps=10):
     """Residual blocks of four linear layers each, with a cut inside one of them if asked."""
     sketch = Sketch(steps)
@@ -171,7 +182,7 @@ def hostile():
     patch = Patch((Edit(HOSTILE, 9, (HOSTILE,), ("```", HOSTILE)),))
     report = sketch.report(last, [replace(finding, patch=patch)])
     term = Term(HOSTILE, HOSTILE, line, cut_from=(f"{HOSTILE}.bias",), cut_at=line, backward_at=line)
-    report = replace(report, terms=(term, term))
+    report = replace(report, terms=(term, term), curves=(Curve("loss", HOSTILE, (1, 2), (1.0, "nan"), HOSTILE),) * 2)
     graph = replace(report.graphs[0], title=HOSTILE, locations=(line,) * 12)
     return replace(
         report, graphs=(graph,), gaps=(HOSTILE,), error=HOSTILE, changes=HOSTILE, versions={"torch": HOSTILE}

@@ -110,3 +110,14 @@ def test_loss_stays_in_the_overview_when_a_module_computed_it():
     *nodes, loss = report.graphs[0].nodes
     graph = replace(report.graphs[0], nodes=(*nodes, replace(loss, module="net.head")))
     assert captions(pictures(replace(report, graphs=(graph,)))[0])[-1] == ("loss", 1)
+
+
+def test_a_model_is_opened_though_many_operations_follow_it():
+    sketch = samples.Sketch()
+    last = sketch.input()
+    for index in range(40):
+        last = sketch.linear(f"net.blocks.{index}.down", sketch.linear(f"net.blocks.{index}.up", last))
+    for index in range(12):
+        last = sketch.op(f"Op{index}Backward0", last, module="net" * (index < 6))
+    titles = [title for title, _ in captions(pictures(sketch.report(last))[0])]
+    assert titles == ["x", "net.blocks.0–39", "Op0 … Op11", "loss"]

@@ -11,7 +11,7 @@ from views import jupyter, samples
 from gradwidget.views import html
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow]
-TABS = ["Findings", "Parameters", "Graph", "Gradient flow"]
+TABS = ["Findings", "Training", "Parameters", "Graph", "Gradient flow"]
 
 SETUP = """\
 %load_ext gradwidget
@@ -40,6 +40,26 @@ while not os.path.exists('release'):
     opt.zero_grad(); head(body(x)).pow(2).mean().backward(); opt.step()
     print('second line', flush=True)
     time.sleep(0.2)"""
+IN_AN_OUTPUT = """\
+%%gradcheck
+import ipywidgets
+display(log := ipywidgets.Output())
+while not os.path.exists('release'):
+    opt.zero_grad(); head(body(x)).pow(2).mean().backward(); opt.step()
+    log.clear_output(wait=True)
+    with log:
+        print('in the widget')
+    time.sleep(0.2)"""
+NET = """\
+class Net(nn.Module):
+    def forward(self, x):
+        return head(body(x)).detach()"""
+USES_NET = """\
+%%gradcheck
+for step in range(5):
+    opt.zero_grad()
+    net(x).pow(2).mean().backward()
+    opt.step()"""
 HEADLINE_ERRORS = [
     "loss = head(body(x)).detach().pow(2).mean()\nloss.backward()",
     "h = torch.zeros(16, 8)\nfor step in range(3):\n    opt.zero_grad()\n    h = body(x) + h.tanh()\n"
@@ -48,14 +68,14 @@ HEADLINE_ERRORS = [
 ]
 TOOLKIT = """\
 import ipywidgets
-from gradwidget.widgets import Findings, GradientFlow, GraphView, LossTerms, ParameterTable
+from gradwidget.widgets import Findings, GradientFlow, GraphView, LossTerms, ParameterTable, Training
 from views import samples
 reports = [samples.two_terms(), samples.stack(3)]
-views = [kind(reports[0]) for kind in (Findings, ParameterTable, GraphView, GradientFlow, LossTerms)]
+views = [kind(reports[0]) for kind in (Findings, ParameterTable, GraphView, GradientFlow, LossTerms, Training)]
 slider = ipywidgets.IntSlider(max=1)
 for view in views:
     ipywidgets.dlink((slider, "value"), (view, "report"), reports.__getitem__)
-ipywidgets.VBox([slider, ipywidgets.HBox(views[:2]), ipywidgets.Tab(views[2:4]), views[4]])"""
+ipywidgets.VBox([slider, ipywidgets.HBox(views[:2]), ipywidgets.Tab(views[2:4]), *views[4:]])"""
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +88,11 @@ def server(browser, tmp_path_factory):
 def open_notebook(server, page):
     def open_notebook(*cells, app="lab"):
         page.emulate_media(color_scheme="light")
-        return server.open(page, cells, app)
+        notebook = server.open(page, cells, app)
+        if app == "notebook":
+            notebook.run(0)
+            page.problems.clear()  # Notebook 7 logs errors of its own as it starts, even on an empty notebook
+        return notebook
 
     return open_notebook
 
@@ -140,7 +164,7 @@ def test_the_answer_is_on_the_first_screen_above_the_whole_traceback(open_notebo
     for code in HEADLINE_ERRORS:
         notebook.edit(1, f"%%gradcheck\n{code}")
         notebook.run(1)
-        expect(notebook.report(1).get_by_role("tab")).to_have_text(TABS)
+        expect(notebook.report(1).get_by_role("tab", name="Findings")).to_be_visible()
         cell = notebook.cells.nth(1).locator(".jp-InputArea").bounding_box()
         fix = notebook.report(1).locator(".gw-remedy").first.bounding_box()
         assert fix["y"] + fix["height"] - cell["y"] - cell["height"] < 600
@@ -160,13 +184,63 @@ def test_keys_save_and_run_after_a_click_in_a_report(page, open_notebook):
         expect(prompt).to_have_text(f"[{count + 1}]:")
 
 
-def test_fix_puts_the_repaired_cell_below_and_its_run_confirms_it(open_notebook):
-    notebook = open_notebook(SETUP, BROKEN, "%gradcheck fix")
-    notebook.run(0, 1, 2)
-    expect(notebook.cells).to_have_count(4)
-    assert notebook.save().cells[3].source == REPAIRED
-    notebook.run(3)
-    expect(notebook.report(3).locator(".gw-changes")).to_contain_text("fixed: graph-detached")
+@pytest.mark.parametrize("app", ["lab", "notebook"])
+@pytest.mark.parametrize(
+    ("cell", "way_back", "cause"),
+    [
+        (f"%%gradcheck\n{HEADLINE_ERRORS[1]}", ".gradwidget-pointer", "h carries step 1's graph into step 2"),
+        (BROKEN, ".way-back", "keeps the gradient from body"),
+    ],
+    ids=["error", "warning"],
+)
+def test_the_screen_after_shift_enter_gives_the_cause_and_leads_to_the_report(
+    page, open_notebook, app, cell, way_back, cause
+):
+    page.set_viewport_size({"width": 1100, "height": 600})
+    notebook = open_notebook(SETUP + "\npass" * 40, cell, *["pass"] * 12, app=app)
+    notebook.run(0)
+    notebook.cells.nth(1).locator(".cm-content").click()
+    page.keyboard.press("Shift+Enter")
+    ending, verdict = page.locator(way_back), notebook.report(1).locator(".gw-verdict")
+    expect(ending).to_contain_text(re.compile(rf"{cause}.*line \d", re.DOTALL))
+    expect(verdict).not_to_be_in_viewport()
+    expect(ending).to_be_in_viewport(ratio=0.9)
+    ending.get_by_text("↑").click()
+    expect(verdict).to_be_in_viewport(ratio=0.9)
+
+
+@pytest.mark.parametrize("app", ["lab", "notebook"])
+def test_a_fix_lasts_through_restart_and_run_all(page, open_notebook, app):
+    cells = [SETUP, NET, "net = Net()", USES_NET, "%gradcheck fix", "print('the end')"]
+    notebook = open_notebook(*cells, app=app)
+    notebook.run(0, 1, 2, 3, 4)
+    expect(notebook.outputs(4)).to_contain_text(re.compile(r"first line of Cell In\[\d+\] \(`class Net"))
+    notebook.cells.nth(1).locator(".cm-content").click()
+    page.keyboard.press("Control+Home")
+    page.keyboard.insert_text("%gradcheck fix\n")
+    page.keyboard.press("Shift+Enter")
+    expect(notebook.outputs(1)).to_contain_text("This cell is repaired")
+
+    notebook.restart()
+    notebook.command("notebook:run-all-cells")
+    saved = notebook.save().cells
+    assert [each.source for each in saved] == [each.replace(".detach()", "") for each in cells]
+    assert [each.execution_count for each in saved] == [1, 2, 3, 4, 5, 6]
+    assert "error" not in [output.output_type for each in saved for output in each.outputs]
+    assert "Passed: gradients" in saved[3].outputs[-1].data["text/plain"]
+
+
+def test_monitor_leaves_no_stale_line_beside_an_output_widget(page, server, open_notebook):
+    (server.folder / "release").unlink(missing_ok=True)
+    notebook = open_notebook(SETUP, IN_AN_OUTPUT)
+    notebook.run(0)
+    notebook.start(1)
+    monitor = page.locator(".gradwidget-monitor")
+    expect(monitor).to_have_text([re.compile(r"watching\s+step \d\d")])
+    (server.folder / "release").touch()
+    expect(notebook.report(1)).to_be_visible()
+    expect(monitor).to_have_count(0)
+    expect(page.get_by_text("The report is below")).to_have_count(1)
 
 
 def test_monitor_stays_above_a_log_that_is_cleared(server, open_notebook):
@@ -183,7 +257,8 @@ def test_monitor_stays_above_a_log_that_is_cleared(server, open_notebook):
 def test_toolkit_composes_and_follows_a_slider(page, open_notebook):
     notebook = open_notebook(TOOLKIT)
     notebook.run(0)
-    findings, table, graph, flow, terms = (notebook.report(0).nth(index) for index in range(5))
+    findings, table, graph, flow, terms, training = (notebook.report(0).nth(index) for index in range(6))
+    expect(training.get_by_role("img", name="loss from 1 to 0.1")).to_be_visible()
     expect(terms.get_by_role("row", name="fit")).to_contain_text("cut at line 9")
     expect(findings).to_contain_text("the graph ends here")
     expect(graph.locator(".box.lit")).to_be_visible()
@@ -194,10 +269,10 @@ def test_toolkit_composes_and_follows_a_slider(page, open_notebook):
     readout.fill("1")
     readout.press("Enter")
     expect(findings).to_contain_text("No findings")
-    expect(table.get_by_role("status")).to_have_text("1 of 28 parameters")  # the filter outlives the redraw
+    expect(table.get_by_role("status")).to_have_text("1 of 28 tensors")  # the filter outlives the redraw
     expect(graph.get_by_role("button", name="net.blocks.0–2")).to_be_visible()
     notebook.cells.first.locator(".lm-TabBar-tab, .p-TabBar-tab").nth(1).click()
-    expect(flow.get_by_text("net.blocks.2.mlp.down")).to_be_visible()
+    expect(flow.get_by_text("blocks.2.mlp.down")).to_be_visible()
 
 
 def test_dashboard_plot_and_make_dot(page, open_notebook):
@@ -208,7 +283,7 @@ def test_dashboard_plot_and_make_dot(page, open_notebook):
     cell.locator(".widget-dropdown select").select_option("head.bias")
     expect(cell.get_by_role("img", name="Gradient history and histogram of head.bias")).to_be_visible()
     cell.locator(".noUi-handle, .ui-slider-handle").press("Home")
-    expect(tab(notebook.report(1), "Parameters")).to_contain_text("norms at step 1")
+    expect(tab(notebook.report(1), "Parameters").locator("thead")).to_contain_text("Gradient normstep 1")
 
     notebook.run(2, 3)
     for index in (2, 3):
@@ -270,8 +345,6 @@ def test_monitor_then_a_busy_kernel_then_a_restart(page, server, open_notebook):
 
 def test_notebook_7(page, open_notebook):
     notebook = open_notebook(SETUP, BROKEN, "report.widget()", app="notebook")
-    notebook.run(0)
-    page.problems.clear()  # Notebook 7 logs errors of its own as it starts, even on an empty notebook
     notebook.run(1, 2)
     for index in (1, 2):
         expect(tab(notebook.report(index), "Graph").locator(".box.lit")).to_contain_text("cut")

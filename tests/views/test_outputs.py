@@ -14,7 +14,7 @@ from views import samples
 
 from gradwidget.data.patch import Edit, Patch
 from gradwidget.data.schema import History, Parameter, ReportData, Verdict
-from gradwidget.views import diff, export, html, layers, plot, text
+from gradwidget.views import diff, export, html, layers, plot, text, training
 
 EMPTY = ReportData(Verdict("unknown", "No backward pass ran."))
 
@@ -68,11 +68,16 @@ def test_a_long_diff_says_what_it_left_out():
     assert diff.plain(patch).endswith("40 more changed lines not shown.")
 
 
-def test_in_a_terminal_the_answer_comes_last():
-    shown = text.render(samples.cut_net(), answer_last=True)
-    places = [shown.index(words) for words in ("gradcheck: ", "net.head.bias", "note[", "error[")]
+def test_in_a_terminal_the_verdict_and_its_finding_come_last_and_together():
+    report = samples.stack(12, cut_in=0)
+    report = replace(report, findings=(*report.findings, samples.cut_net().findings[1]))
+    shown = text.render(report, answer_last=True)
+    places = [shown.index(words) for words in ("embed.bias", "note[", "gradcheck: ", "error[")]
     assert places == sorted(places)
-    assert text.render(samples.stack(3), answer_last=True).endswith(samples.HEALTHY.text)
+    assert shown.count("32×32") == 8
+    wordy = replace(report, findings=(replace(report.findings[0], what="word " * 400),))
+    assert text.render(wordy, answer_last=True).endswith(f"verdict: {report.verdict.text}\n  --> {samples.CUT_LINE}")
+    assert text.render(replace(samples.stack(3), gaps=("a",) * 9), answer_last=True).endswith(samples.HEALTHY.text)
 
 
 def test_a_run_that_did_not_learn_gets_no_green_tick():
@@ -139,7 +144,8 @@ def test_markdown_keeps_users_text_as_text():
     assert samples.HOSTILE in soup.h3.text
     assert f"+ ```\n+ {samples.HOSTILE}" in soup.find("code", class_="language-diff").text
     assert f"```\n{samples.HOSTILE}" in soup.find("code", class_="language-python").text
-    assert [cell.text for cell in soup.tbody.tr("td")][:3] == [f"{samples.HOSTILE}.weight", "32×32", "ok"]
+    assert [cell.text for cell in soup.tbody.tr("td")][:3] == ["weight", "32×32", "ok"]
+    assert f"The names begin with {samples.HOSTILE}." in soup.text
 
 
 @pytest.mark.parametrize("report", [samples.stack(3, cut_in=1), samples.hostile()])
@@ -173,13 +179,38 @@ def test_thinning_keeps_the_ends_and_the_first_bad_step():
     assert {0, 123, 499} <= set(columns)
 
 
-def test_figure_has_layers_heat_map_and_loss():
-    report = samples.stack(1, cut_in=0)
-    norms, heat, *others = plot.figure(report).axes
-    assert norms.get_yticklabels()[0].get_text() == "net.embed"
+def test_figure_has_layers_heat_map_and_curves():
+    report = samples.with_curves(samples.stack(1, cut_in=0))
+    norms, heat, _, losses, rates = plot.figure(report).axes
+    assert norms.get_yticklabels()[0].get_text() == "embed"
     assert heat.images[0].get_array().shape == (6, 10)
-    assert tuple(others[-1].lines[0].get_ydata()) == report.history.losses
-    assert others[-1].get_legend().texts[0].get_text() == "first bad step: 3"
+    drawn = [tuple(line.get_ydata()) for line in (*losses.lines[:2], *rates.lines[:2])]
+    assert drawn == [each.values for each in report.curves]
+    assert [each.get_text() for each in losses.get_legend().texts[2:]] == ["chance 0.9", "first bad step: 3"]
+
+
+def test_a_report_without_curves_plots_the_losses_of_its_history():
+    report = samples.cut_net()
+    ((title, (curve,)),) = training.plots(report)
+    assert (title, curve.values) == ("loss", report.history.losses)
+
+
+def test_merged_rows_are_named_for_what_trains_in_them_and_labels_stay_short_and_distinct():
+    def rows(block, layer):
+        home = f"model.base.decoder.blocks.{block}.self_attention.{layer}"
+        yield Parameter(f"{home}.base.weight", (9, 9), "frozen", module=f"{home}.base")
+        for half in ("down", "up"):
+            yield Parameter(f"{home}.{half}.own.weight", (2,), "ok", None, 1.0, f"{home}.{half}.own", history=(1.0,))
+
+    parameters = [row for block in range(30) for layer in ("query", "value") for row in rows(block, layer)]
+    flow = layers.gradient_flow(replace(EMPTY, parameters=tuple(parameters), history=History(1, (1,))))
+    assert (flow.layers[3].label, flow.frozen) == ("1.self_attention.value (down, up)", 60)
+    assert flow.layers[3].norm == pytest.approx(2**0.5)
+    homes = [f"model.{side}.transformer.layer.{n}.attention.output.dense" for side in ("left", "right") for n in (0, 1)]
+    twins = tuple(Parameter(f"{home}.weight", (2,), "ok", module=home) for home in homes)
+    labels = [each.label for each in layers.gradient_flow(replace(EMPTY, parameters=twins)).layers]
+    assert (len(set(labels)), max(map(len, labels)) <= 36) == (4, True)
+    assert labels[3] == "right…layer.1.attention.output.dense"
 
 
 @pytest.mark.filterwarnings("error", "ignore:Glyph")

@@ -67,6 +67,39 @@ def test_what_trains_what_in_a_gan():
     assert not terms.is_worth_showing(training.two_layer_net())
 
 
+def test_a_loss_that_no_update_applies_trains_nothing(shell):
+    report = shell.check("""\
+maker, judge = nn.Linear(2, 2), nn.Linear(2, 1)
+making, judging = (torch.optim.SGD(each.parameters(), lr=0.1) for each in (maker, judge))
+for _ in range(5):
+    judging.zero_grad()
+    judge(torch.randn(4, 2)).square().mean().backward()
+    judging.step()
+    making.zero_grad()
+    judge(maker(torch.randn(4, 2))).mean().backward()""")
+    assert [*fates(report).values()] == [("trains", "unused"), ("unconnected", "unused")]
+
+
+KL = "-0.5 * torch.sum(1 + logvar - mu.pow(2) - logvar.exp(){})"
+
+
+@pytest.mark.parametrize(
+    ("lines", "names"),
+    [
+        (f"kl = {KL.format('')}\nloss = fit + 0.1 * kl", ["fit", "kl"]),
+        (f"kl = {KL.format(', 1')}\nelbo = -fit - kl\nloss = -elbo.mean()", ["fit", "kl"]),
+        (f"def kl_of(): return {KL.format('')}\nkl = kl_of()\ntotal = fit + kl\nloss = total / 4", ["fit", "kl"]),
+        ("reg = 0\nfor p in net.parameters(): reg = reg + p.norm()\nloss = fit + reg", ["fit", "reg"]),
+        ("loss = fit + mu.norm()\nloss = loss + logvar.norm()", ["fit", "mu.norm()", "logvar.norm()"]),
+    ],
+    ids=["formula", "for each sample", "from a function", "summed in a loop", "unnamed"],
+)
+def test_terms_are_those_that_the_user_named(shell, lines, names):
+    shell.must_run("net = nn.Linear(3, 4)")
+    start = "mu, logvar = net(torch.randn(8, 3)).chunk(2, 1)\nfit = mu.square().mean()"
+    assert [each.name for each in shell.check(f"{start}\n{lines}\nloss.backward()").terms] == names
+
+
 def test_parts_are_the_largest_modules_that_fare_alike(shell):
     report = shell.check("""\
 net = nn.ModuleDict({"trunk": nn.Sequential(nn.Linear(2, 2), nn.Linear(2, 2)), "actor": nn.Linear(2, 2)})

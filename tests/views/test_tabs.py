@@ -11,7 +11,7 @@ from gradwidget.views import html
 from gradwidget.views.graph import layout
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow]
-TABS = ["Findings", "Parameters", "Graph", "Gradient flow"]
+TABS = ["Findings", "Training", "Parameters", "Graph", "Gradient flow"]
 
 
 @pytest.fixture(scope="module", params=["chromium", "firefox"])
@@ -37,7 +37,7 @@ def camera(panel):
 def test_tabs_follow_the_arrow_keys(page, open_tab):
     open_tab(samples.cut_net(), "Findings")
     expect(page.get_by_role("tab")).to_have_text(TABS)
-    for key, name in [("ArrowRight", TABS[1]), ("End", TABS[3]), ("ArrowRight", TABS[0]), ("ArrowLeft", TABS[3])]:
+    for key, name in [("ArrowRight", TABS[1]), ("End", TABS[-1]), ("ArrowRight", TABS[0]), ("ArrowLeft", TABS[-1])]:
         page.keyboard.press(key)
         expect(page.get_by_role("tab", selected=True)).to_have_text(name)
         expect(page.get_by_role("tab", name=name)).to_be_focused()
@@ -107,7 +107,7 @@ def test_table_sorts_filters_and_folds(open_tab):
         expect(names).to_have_text(expected)
         expect(panel.get_by_role("button", name="Gradient norm")).to_be_focused()
     expect(panel.get_by_role("row", name="net.head.bias")).to_contain_text("25%3.50.002")
-    expect(panel).to_contain_text("Every tensor is float32 on cpu. opt holds them all.")
+    expect(panel).to_contain_text("Every tensor is float32 on cpu. opt holds all that are trainable.")
     expect(panel.get_by_role("columnheader", name="Optimizer")).to_have_count(0)
 
     panel.get_by_role("button", name="net.body", exact=True).click()
@@ -135,9 +135,8 @@ def test_frozen_and_missing_gradients_can_be_found_in_a_long_table(page, open_ta
     names = panel.locator("tbody tr:not(.branch) th")
     expect(panel.get_by_role("row", name="net.embed.bias")).to_contain_text("huge")
     assert panel.locator(".scroller").evaluate("table => table.scrollWidth <= table.clientWidth")
-    panel.get_by_role("button", name="net.blocks", exact=True).click()
-    expect(panel.get_by_role("row", name="net.blocks.3 ").locator(".status")).to_have_text("– frozen")
-    expect(panel.get_by_role("row", name="net.blocks.4 ").locator(".status")).to_have_text("✓ ok, 4 frozen")
+    expect(panel.locator("tbody tr").last).to_contain_text("the rest of the model12 tensors– frozen")
+    expect(panel.locator(".totals")).to_contain_text("155,648 of 167,936 values (92.7%), in 152 of 164 tensors")
     panel.get_by_role("button", name="12 frozen").click()
     expect(names).to_have_count(12)
     panel.get_by_role("searchbox").fill("none")
@@ -231,12 +230,41 @@ def test_failed_layout_costs_only_the_graph(page, open_tab, monkeypatch):
 def test_flow_shows_layers_in_forward_order_with_the_first_bad_step(open_tab):
     report = samples.stack(1, cut_in=0)
     panel = open_tab(replace(report, parameters=report.parameters[::-1]), "Gradient flow")
-    inner = [f"net.blocks.0.{half}.{layer}" for half in ("attn", "mlp") for layer in ("up", "down")]
-    expect(panel.locator(".layer .name")).to_have_text(["net.embed", *inner, "net.head"])
+    inner = [f"blocks.0.{half}.{layer}" for half in ("attn", "mlp") for layer in ("up", "down")]
+    expect(panel.locator(".layer .name")).to_have_text(["embed", *inner, "head"])
     expect(panel.locator(".strip i")).to_have_count(6 * 10)
     expect(panel.locator(".strip i.none")).to_have_count(10)
-    expect(panel.get_by_text("first bad step: 3")).to_have_count(2)
-    expect(panel.get_by_role("img", name="Loss from 1 to 0.1")).to_be_visible()
+    expect(panel.get_by_text("first bad step: 3")).to_have_count(1)
+
+
+def test_training_puts_the_rates_beneath_the_losses_and_marks_each_finding(page, open_tab):
+    panel = open_tab(samples.with_curves(samples.cut_net()), "Training")
+    losses, rates = (each.bounding_box() for each in panel.locator(".plot").all())
+    assert (rates["x"], rates["width"], rates["y"] > losses["y"]) == (losses["x"], losses["width"], True)
+    expect(panel.get_by_role("img", name="loss from 1 to 0.1, val_loss from 0.5 to 0.6")).to_be_visible()
+    chance, mark = (panel.locator(each).first.bounding_box() for each in (".chance", ".found"))
+    assert (chance["y"] - losses["y"]) / losses["height"] == pytest.approx(0.04 + 0.92 / 9, abs=0.01)
+    assert (mark["x"] - losses["x"]) / losses["width"] == pytest.approx(2 / 9, abs=0.01)
+    page.mouse.move(losses["x"] + losses["width"] * 4 / 9, losses["y"] + 20)
+    expect(panel.locator(".legend .muted")).to_have_text([f"{each} at step 5" for each in (0.2, 0.5, 0.01, 0.01)])
+    panel.get_by_role("button", name="step 3: graph-detached").click()
+    expect(page.get_by_role("tab", selected=True)).to_have_text("Findings")
+
+
+def test_a_run_without_findings_opens_on_its_curves(show):
+    expect(show(html.page(samples.stack(1))).get_by_role("tab", selected=True)).to_have_text("Training")
+
+
+def test_table_opens_on_what_trains_and_says_where_its_numbers_are_from(open_tab):
+    report = samples.stack(20)
+    frozen = [replace(each, status="frozen", grad_norm=None, history=()) for each in report.parameters[:-2]]
+    weight, bias = (replace(each, step=10, detail_step=8) for each in report.parameters[-2:])
+    rows = (*frozen, replace(weight, other_names=("net.twin.weight",)), replace(bias, step=9))
+    panel = open_tab(replace(report, parameters=rows), "Parameters")
+    expect(panel.locator("tbody tr")).to_contain_text(["net.head", "= twin.weight", "(step 9)", "162 tensors"])
+    expect(panel.locator("tbody tr")).to_have_count(4)
+    expect(panel.get_by_role("columnheader", name="Update / weight")).to_contain_text("step 8")
+    assert panel.locator("tbody .unseen").all_text_contents() == ["net.", "net.head.", "net.head."]
 
 
 def test_flow_labels_every_layer_and_spaces_the_steps_as_they_fell(open_tab):
@@ -258,7 +286,9 @@ def test_largest_report_says_what_it_left_out(page, open_tab):
 
 def test_empty_report_says_so_in_every_tab(open_tab):
     empty = ReportData(Verdict("unknown", "No backward pass ran."))
-    for name, words in zip(TABS, ("No findings", "no parameters", "No graph", "No gradient"), strict=True):
+    for name, words in zip(
+        (TABS[0], *TABS[2:]), ("No findings", "no parameters", "No graph", "No gradient"), strict=True
+    ):
         expect(open_tab(empty, name)).to_contain_text(words)
 
 
@@ -274,7 +304,7 @@ def test_users_text_stays_text(page, open_tab):
 @pytest.mark.parametrize("theme", ["light", "dark"])
 def test_narrow_window_is_accessible_and_never_scrolls_sideways(page, open_tab, serious_violations, theme):
     page.set_viewport_size({"width": 380, "height": 900})
-    open_tab(samples.two_terms(), "Findings")
+    open_tab(samples.with_curves(samples.two_terms()), "Findings")
     page.evaluate("theme => document.documentElement.style.colorScheme = theme", theme)
     for name in (*TABS, "What trains what"):
         page.get_by_role("tab", name=name, exact=True).click()
@@ -305,4 +335,4 @@ def test_hints_give_the_answer_away_one_click_at_a_time(show, scripts):
         page.locator("summary").nth(step).click()
     expect(page.locator(".gw-summary")).to_contain_text(secrets[-1])
     expect(page.locator(".gw-added")).to_be_visible()
-    expect(page.get_by_role("tab")).to_have_count(4 if scripts else 0)
+    expect(page.get_by_role("tab")).to_have_count(len(TABS) if scripts else 0)

@@ -88,8 +88,12 @@ class Inventory:
         living = {handle.key for handle in self._handles.values() if handle.storage.ref() is not None}
         for key, leaf in self.leaves.items():
             leaf.gone = key not in living and self._slot(leaf) is None
-            if leaf.device == "meta" and leaf.module is None and not leaf.name:
-                self.used.discard(key)  # a loader built it as a stand-in, and then put the real weight in its place
+
+    def drop_stand_ins(self, reached: frozenset[int]) -> None:
+        """A loader builds parameters, often on the meta device, and throws them away. That is no use of them."""
+        wanted = reached.union(*(each.held for each in self.optimizers.values()))
+        strays = (key for key, leaf in self.leaves.items() if leaf.is_parameter and not (leaf.module or leaf.name))
+        self.used.difference_update(key for key in strays if key not in wanted)
 
     def forget_dead(self, moment: int) -> None:
         """The log before this moment is gone, and with it every mention of what had been freed by then."""

@@ -64,7 +64,8 @@ def _describe(facts: Facts, op: Op) -> tuple[str, str]:
     if op.value_kind == "int":
         return (
             "gives whole numbers, and a small change in its input does not move them",
-            "Give the loss the scores themselves (`F.cross_entropy` takes logits), or a `softmax` of them.",
+            "Give the loss the scores themselves, as in `F.cross_entropy(scores, labels)`, and keep the choice out of "
+            "it. Where a later layer needs the choice, give that layer a `softmax` of the scores.",
         )
     return "has no derivative", "Replace it with a smooth stand-in on the way to the loss."
 

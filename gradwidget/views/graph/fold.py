@@ -43,7 +43,9 @@ def fold(wiring: Wiring) -> list[Part]:
 
 def arrange(parts: list[Part], wiring: Wiring) -> list[Part]:
     """The boxes of one picture: containers are opened while there is room, and a crowd is bundled."""
-    parts = _open_containers(_open_the_model(parts, wiring))
+    parts = _open_containers(parts)
+    while opened := _open_the_model(parts, wiring):
+        parts = _open_containers(opened)
     if len(parts) > _COMFORTABLE:
         parts = _bundle_reshapes(parts, wiring)
     if len(parts) <= _CROWDED:
@@ -161,18 +163,16 @@ def _longest_repeat(signatures: list[int], next_alike: dict[int, int], start: in
     return best
 
 
-def _open_the_model(parts: list[Part], wiring: Wiring) -> list[Part]:
+def _open_the_model(parts: list[Part], wiring: Wiring) -> list[Part] | None:
     """Where one module is nearly all of a picture, its layers take the room of the operations around them."""
     total = sum(len(part.nodes) for part in parts)
     model = next((part for part in parts if part.kind == "module" and len(part.nodes) > _NEARLY_ALL * total), None)
-    if model is None or len(parts) == 1 or not any(part.insides for part in model.insides[0]):
-        return parts
+    if model is None or not any(part.insides for part in model.insides[0]):
+        return None
     opened = [each for part in parts for each in (part.insides[0] if part is model else [part])]
-    if len(opened) <= _COMFORTABLE:
-        return parts
     runs = groupby(opened, key=lambda part: _is_plain(part, wiring))
     bundled = [each for is_plain, run in runs for each in ([stretch(list(run))] if is_plain else run)]
-    return bundled if len(bundled) <= _COMFORTABLE else parts
+    return bundled if len(bundled) <= _COMFORTABLE else None
 
 
 def _is_plain(part: Part, wiring: Wiring) -> bool:
