@@ -29,6 +29,7 @@ class Flow:
     steps: tuple[int, ...]
     is_merged: bool  # some rows hold several layers
     frozen: int  # tensors that have no row
+    prefix: str  # of all names, which the labels leave out
 
 
 def gradient_flow(report: ReportData) -> Flow:
@@ -39,7 +40,7 @@ def gradient_flow(report: ReportData) -> Flow:
     labels = _shortened([name.removeprefix(prefix) for name in rows])
     layers = (_layer(name, label, rows[name], columns) for name, label in zip(rows, labels, strict=True))
     steps = tuple(report.history.steps[column] for column in columns)
-    return Flow(tuple(layers), steps, len(rows) < len(groups), len(report.parameters) - len(shown))
+    return Flow(tuple(layers), steps, len(rows) < len(groups), len(report.parameters) - len(shown), prefix)
 
 
 def thinned_columns(history: History, limit: int) -> list[int]:

@@ -179,5 +179,6 @@ def _flow(report: ReportData) -> dict[str, Any]:
         ],
         "isMerged": flow.is_merged,
         "frozen": flow.frozen,
+        "prefix": clip_name(flow.prefix[:-1]),
         "steps": flow.steps,
     }

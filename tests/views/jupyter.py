@@ -110,7 +110,7 @@ class Notebook:
         self.cells = page.locator(".jp-Notebook .jp-Cell")
 
     def load(self):
-        self.page.goto(self.url)
+        self.page.goto(f"{self.url}&reset")  # else JupyterLab opens the notebooks of earlier tests as well
         self._wait_until_idle()
         expect(self.page.locator("#jupyterlab-splash")).to_have_count(0)
 
