@@ -125,6 +125,7 @@ def test_under_watching_one_line_confirms_the_fix(shell):
     assert shown["text/plain"] == "gradcheck: Since the last run of this cell, fixed: `graph-detached`."
 
 
+@pytest.mark.slow
 def test_in_a_notebook_it_changes_only_the_cell_that_it_stands_in(kernel):
     first = kernel.run(HELPER)
     checked = kernel.run(USE)
@@ -136,6 +137,7 @@ def test_in_a_notebook_it_changes_only_the_cell_that_it_stands_in(kernel):
     assert f"Run this cell, then {checked.label}." in said
 
 
+@pytest.mark.slow
 def test_all_the_fixes_of_a_cell_come_together_and_newer_code_stays(kernel):
     kernel.run(TWO_BUGS, cell_id="loop")
     newer = TWO_BUGS.replace("body = ", "losses = []\nbody = ") + "\n    losses.append(loss.item())"
@@ -144,6 +146,7 @@ def test_all_the_fixes_of_a_cell_come_together_and_newer_code_stays(kernel):
     assert "fixed: `graph-detached`, `missing-zero-grad`." in kernel.run(cell, cell_id="loop").reports[0]
 
 
+@pytest.mark.slow
 def test_a_line_that_was_edited_since_is_never_overwritten(kernel):
     kernel.run(TWO_BUGS)
     newer = TWO_BUGS.replace("body(x).detach()", "body(2 * x).detach()")
@@ -153,6 +156,7 @@ def test_a_line_that_was_edited_since_is_never_overwritten(kernel):
     assert (again, "Nothing was edited" in said) == (cell, True)
 
 
+@pytest.mark.slow
 def test_it_leads_from_one_cell_to_the_next(kernel):
     kernel.run(CLASS + "\nnet = Net()")
     loop = kernel.run(f"%%gradcheck\n{UNCLEARED}")

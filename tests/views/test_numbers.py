@@ -11,6 +11,8 @@ import gradwidget
 from gradwidget.capture import schedule
 from gradwidget.views import layers, text
 
+pytestmark = pytest.mark.slow
+
 NOTES = """\
 norms, ratios, losses, rates = {}, {}, {}, {}
 def note_norms(step, name, model):
@@ -123,7 +125,7 @@ update(1, "table", table, opt)""")
     assert report.parameters[0].update_ratio == pytest.approx(shell.variables["ratios"][1, "table.weight"], rel=0.3)
 
 
-@pytest.mark.parametrize("steps", [10, 30, 44])
+@pytest.mark.parametrize("steps", [10, 30, 43])
 def test_a_spare_layer_keeps_its_reason_and_the_graph_its_flow(shell, monkeypatch, steps):
     monkeypatch.setattr(schedule, "BUDGET", 50)  # the last run ends in a step that was measured and not traced
     shell.must_run("net[0].spare = nn.Linear(2, 2)")

@@ -72,7 +72,7 @@ export function flowView({ data: { flow, firstBadStep }, step }) {
     element: div("flow",
       measured ? layerChart(flow, firstBadStep, step) : remark("No gradient was measured."),
       measured && flow.prefix && remark("The names begin with ", html("code", {}, flow.prefix), "."),
-      measured && flow.isMerged && remark("Each row combines the layers that its name gives."),
+      measured && flow.isMerged && remark("Each row combines the layers that it names."),
       flow.frozen && remark(`${counted(flow.frozen, "frozen tensor")} left out.`),
       measured && flow.steps.length > 1 && remark("Steps count from 1. Each tick under the heat map is a step in which the gradients were measured.")),
   };
