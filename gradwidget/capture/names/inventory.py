@@ -91,6 +91,12 @@ class Inventory:
         for key, leaf in self.leaves.items():
             leaf.gone = key not in living and self._slot(leaf) is None
 
+    def drop_stand_ins(self, reached: frozenset[int]) -> None:
+        """A loader builds parameters, often on the meta device, and throws them away. That is no use of them."""
+        wanted = reached.union(*(each.held for each in self.optimizers.values()))
+        strays = (key for key, leaf in self.leaves.items() if leaf.is_parameter and not (leaf.module or leaf.name))
+        self.used.difference_update(key for key in strays if key not in wanted)
+
     def forget_dead(self, moment: int) -> None:
         """The log before this moment is gone, and with it every mention of what had been freed by then."""
         now, known = self._tick(), self._dead_since
@@ -221,11 +227,13 @@ class Inventory:
             for name, parameter in internals.own_parameters(module):
                 if isinstance(parameter, nn.Parameter):  # not a stand-in from `functional_call`
                     self.adopt(parameter, module, name, True)
+            children = []
             for name, child in internals.own_children(module):
                 record = self.modules[self.module(child)]
                 if record.parent is None and child is not root:
                     record.parent, record.attribute = key, name
-                    waiting.append(child)
+                    children.append(child)
+            waiting += children[::-1]  # so that a shared weight gets the name that `named_parameters()` gives it
 
     def _slot(self, leaf: Leaf) -> Tensor | None:
         owner = self._refs[leaf.module]() if leaf.registered and leaf.module is not None else None

@@ -4,10 +4,12 @@ import { flowView } from "./flow.js";
 import { graphView } from "./graph.js";
 import { parametersView } from "./parameters.js";
 import { termsView } from "./terms.js";
+import { trainingView } from "./training.js";
 
 // A view gives its `element`, and may offer `shown()` and `reveal(finding)`.
 const VIEWS = {
   findings: ["Findings", findingsView],
+  training: ["Training", trainingView],
   parameters: ["Parameters", parametersView],
   graph: ["Graph", graphView],
   flow: ["Gradient flow", flowView],
@@ -65,7 +67,15 @@ function showViews(container, data, memory, step) {
   // A note is no problem, so it lights nothing up until it is clicked.
   memory.finding = data.findings.length && data.findings[0].severity !== "note" ? 0 : null;
   setChildren(container, tabs, panels);
-  select(memory.tab ?? (tabs && !data.findings.length ? "parameters" : names[0]));
+  select(memory.tab ?? names[tabs && !data.findings.length ? 1 : 0]);
+}
+
+// A notebook scrolls to the end of an output, so a warning is named there again. An error is, below its traceback.
+function addWayBack(report, [finding]) {
+  const verdict = report.querySelector(".gw-summary .gw-warning");
+  if (!verdict || !finding) return;
+  const words = [html("b", {}, "↑ ", [...verdict.lastElementChild.cloneNode(true).childNodes]), finding.where && ` ${finding.where}`];
+  verdict.parentElement.parentElement.append(button(words, () => verdict.scrollIntoView(), { class: "way-back gw-warning", title: "Go to the top of the report" }));
 }
 
 // A notebook takes plain keys for commands, such as `d d` to delete the cell. Saving and running stay its own.
@@ -89,5 +99,6 @@ export async function mount(host, memory = {}) {
     const copy = content.cloneNode(true);
     root.replaceChildren(html("style", {}, data.style), copy);
     showViews(copy.querySelector(".gw-views"), data, memory, step);
+    addWayBack(copy, data.findings);
   };
 }
