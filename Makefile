@@ -4,7 +4,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 PYTEST := $(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo lab test test-all test-gpu test-frameworks test-versions lint bench bench-large docs snapshots screenshot binder-check
+.PHONY: demo lab test test-slow test-all test-gpu test-frameworks test-versions lint bench bench-large docs snapshots screenshot binder-check
 
 demo: $(READY)
 	$(BIN)/python scripts/demo.py demo-report.html
@@ -15,8 +15,10 @@ lab: $(READY)
 test: $(READY)
 	$(PYTEST) -m "not slow and not frameworks and not gpu"
 
-test-all: $(READY)
-	$(PYTEST) -m "slow and not frameworks"
+test-slow: $(READY)
+	$(PYTEST) -m "slow and not frameworks and not gpu"
+
+test-all: test test-slow test-frameworks test-gpu
 
 test-gpu: $(READY)
 	$(BIN)/python -m pytest -q -rs -m gpu
@@ -37,6 +39,7 @@ lint: $(READY)
 bench: $(READY)
 	$(BIN)/python -m compileall -q gradwidget # as pip does when it installs a package
 	$(BIN)/python benchmarks/overhead.py
+	$(BIN)/python benchmarks/tracing.py $(if $(AGAINST),--against $(AGAINST))
 	$(if $(SCRIPTS),$(BIN)/python benchmarks/short_scripts.py $(SCRIPTS))
 
 bench-large: $(READY)

@@ -10,9 +10,22 @@ os.environ[STRICT] = "1"  # a fault of ours raises, where users would get a gap 
 os.environ.setdefault("MPLBACKEND", "agg")
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run side by side, on small tensors
 
+# Tests that train many models or start a process, besides those that are marked in their files.
+SLOW = (
+    "tests/magic/test_loading.py::test_configuration_file",
+    "tests/magic/test_stopping.py::test_loop_on_autograd_grad",
+    "tests/teaching/test_lessons.py",
+    "tests/teaching/test_overfit.py::test_the_first_suspect",
+)
+
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "gpu: needs CUDA or MPS, and is run by `make test-gpu`")
+
+
+def pytest_itemcollected(item):
+    if item.nodeid.startswith(SLOW):
+        item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(autouse=True, scope="session")

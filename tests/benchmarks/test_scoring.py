@@ -28,6 +28,7 @@ CLASSES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CLASSES)
 def test_the_plain_run_decides_the_class(scripts, name):
     run = Bench(scripts / name, [], steps=4)
@@ -68,6 +69,7 @@ def test_a_patch_that_only_ends_the_error_is_no_repair(scripts, monkeypatch):
     assert (record["scores"]["repaired"], record["patch_fault"].endswith("learn nothing")) == (False, True)
 
 
+@pytest.mark.slow
 def test_kept_plain_runs_are_not_made_again(scripts, tmp_path, monkeypatch, capsys):
     command = ["--steps", "4", "--most", "2", "--keep", str(tmp_path / "kept"), "--json", "out.json", "gan.py"]
     assert mutants.main(["--plain-only", *command]) == 0

@@ -18,6 +18,7 @@ def indented(code):
     return "".join(f"    {line}\n" for line in code.splitlines())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "rest",
     [

@@ -24,6 +24,7 @@ def test_healthy_notebook_reports_its_last_training_cell(command, tmp_path):
     assert gradwidget.load(tmp_path / "out.json").history.total_steps == 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", ["pass", "%reload_ext gradwidget", "%gradcheck off"])
 def test_cause_in_an_earlier_cell_and_the_end_at_the_first_error(command, first):
     done = command(
@@ -33,6 +34,7 @@ def test_cause_in_an_earlier_cell_and_the_end_at_the_first_error(command, first)
     assert done.err.index("RuntimeError") < done.err.index("--> Cell In[3], line 1\n")
 
 
+@pytest.mark.slow
 def test_alarm_is_saved_and_options_reach_checked_cells(command, tmp_path):
     piles_up = "%%gradcheck\n" + LOOP.replace("opt.zero_grad()", "pass")
     done = command("--save out.json a.ipynb", a_ipynb=notebook(SETUP, piles_up, LOOP))
@@ -54,6 +56,7 @@ def test_notebook_runs_in_its_own_folder(command):
     assert (done.code, done.out) == (3, "1\n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("content", "words"),
     [
@@ -79,6 +82,7 @@ NOISE = SETUP + "x = torch.ones(64, 3); y = torch.arange(64.0)[:, None] % 2\nfor
 NOISE += "    opt.zero_grad(); torch.nn.functional.mse_loss(net(x), y).backward(); opt.step()"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "cells", "code", "level", "lines"),
     [

@@ -9,6 +9,7 @@ SEEDS = st.integers(0, 10**6)
 seeded = settings(derandomize=True, database=None, deadline=None)
 
 
+@pytest.mark.slow
 @given(SEEDS)
 @settings(seeded, max_examples=40)
 def test_healthy_program_is_quiet_and_unchanged(seed):

@@ -29,6 +29,7 @@ def test_late_fault_gets_its_cause_and_step_and_never_a_wrong_line(shell, fault)
     assert any("--trace all" in gap for gap in report.gaps)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["cut layer", "cut term", "hoarded", "wiped", "no step"])
 def test_fault_may_start_at_any_step_around_a_planned_window(shell, fault):
     code, part, text, _, _ = FAULTS[fault]
@@ -77,6 +78,7 @@ def test_new_optimizer_brings_tracing_back(shell):
     assert blamed(report) == [("nothing-requires-grad", freeze)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "parts",
     [

@@ -26,6 +26,7 @@ def test_trace_all_gives_the_line_however_long_the_run(shell, monkeypatch, fault
     assert blamed(report) == [(code, text)], report
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", ["", "--trace all"])
 def test_history_is_bounded_and_the_report_says_so(shell, monkeypatch, options):
     monkeypatch.setattr(retention, "KEPT", 500)
@@ -54,6 +55,7 @@ def test_trace_all_stops_growing(shell, monkeypatch):
     assert later - earlier < 600 * 100  # a step that is kept takes 5,000 bytes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", ["", "--trace all"])
 @pytest.mark.parametrize("fault", ["NaN loss", "NaN gradient"])
 def test_overflows_that_a_scaler_provokes_do_not_hide_a_later_nan(shell, monkeypatch, fault, options):
