@@ -61,7 +61,8 @@ def assert_is_repaired(case, patched):
 def test_repaired_twin_or_correct_program_is_healthy(case):
     report = report_of(case, repaired=True)
     assert (report.error, alarms(report)) == (None, []), report
-    assert report.verdict.level == ("unknown" if "verdict" in case.header else "healthy"), report
+    is_unknown = case.header.get("verdict") in ("not-learning", "unknown", *scoring.HIDDEN)
+    assert report.verdict.level == ("unknown" if is_unknown else "healthy"), report
 
 
 @pytest.mark.parametrize("case", casebook.parameters(case for case in WITH_A_TWIN if case.proof))

@@ -1,7 +1,7 @@
 """A soil classifier starts weight averaging in epoch 80, and the first batch after that fails."""
 # expect: grad-mode-off
 # raises: does not require grad
-# needs: indexing
+# verdict: indexing
 
 # %% setup
 from torch.optim.swa_utils import AveragedModel
