@@ -27,6 +27,24 @@ def mlp():
     return _supervised(model, *torch.randn(2, 16, 32))
 
 
+def loaded():
+    """The same model, with a DataLoader for each set and a round of validation after each epoch."""
+    model, x = mlp().model, torch.randn(2000, 32)
+    sets = (torch.utils.data.TensorDataset(part, part.roll(1, 1)) for part in x.split(1600))
+    training, held_out = (torch.utils.data.DataLoader(each, 16, shuffle=not at) for at, each in enumerate(sets))
+
+    def losses():
+        while True:
+            model.train()
+            for inputs, targets in training:
+                yield nn.functional.mse_loss(model(inputs), targets)
+            model.eval()
+            with torch.no_grad():
+                sum(nn.functional.mse_loss(model(inputs), targets).item() for inputs, targets in held_out)
+
+    return Training(model, torch.optim.SGD(model.parameters(), lr=0.01), losses().__next__)
+
+
 def transformer():
     layer = nn.TransformerEncoderLayer(128, 4, 512, batch_first=True)
     return _supervised(nn.TransformerEncoder(layer, 4, enable_nested_tensor=False), *torch.randn(2, 16, 64, 128))
@@ -82,6 +100,7 @@ def wide():
 # name: (its builder, steps, steps in one turn)
 WORKLOADS = {
     "mlp": (mlp, 20_000, 100),
+    "loader and validation": (loaded, 20_000, 100),
     "transformer": (transformer, 40, 1),
     "ode": (ode, 1500, 5),
     "reinforce": (reinforce, 1500, 5),

@@ -81,6 +81,7 @@ class Parameter:
     detail_step: int | None = None  # of `zero_share`, `update_ratio` and `histogram`
     other_names: tuple[str, ...] = ()  # where several modules share it
     is_weight: bool = True  # False for an input that wants a gradient
+    origin: Literal["", "loaded", "fresh"] = ""  # known only in a run that loads weights
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from gradwidget.analysis.facts import Facts
+from gradwidget.analysis.learning.batches import score_of
 from gradwidget.analysis.learning.histories import ModelHistory
 from gradwidget.data.schema import Curve, Reading
 from gradwidget.data.wording import listed
@@ -16,7 +17,8 @@ MOST_LOSSES, MOST_RATES = 16, 16
 
 def curves(facts: Facts) -> tuple[Curve, ...]:
     histories = facts.histories[:MOST_LOSSES]
-    return (*filter(None, (_loss(facts, each) for each in histories)), *islice(_rates(facts, histories), MOST_RATES))
+    losses = [*filter(None, (_loss(facts, each) for each in histories)), *islice(_validations(facts), MOST_LOSSES)]
+    return (*losses, *islice(_rates(facts, histories), MOST_RATES))
 
 
 def losses_by_step(facts: Facts, history: ModelHistory | None) -> dict[int, float]:
@@ -42,6 +44,18 @@ def _loss(facts: Facts, history: ModelHistory) -> Curve | None:
     return Curve(
         "loss", name, *series(losses), _model(facts, history), chance if chance and chance < math.inf else None
     )
+
+
+def _validations(facts: Facts) -> Iterator[Curve]:
+    for rounds in facts.batches.validations:
+        trained = facts.batches.before(rounds[-1].scored)[-1]
+        history = next((each for each in facts.histories if any(one.line == trained.line for one in each.passes)), None)
+        # A training loss that is a sum is drawn as one, so this one is put on the same scale.
+        own = score_of(trained, rounds[-1].score.name)
+        scale = own.reported / own.value if own and own.value else 1
+        losses = {facts.step(each.scored.first.iteration): each.held_out * scale for each in rounds}
+        if history:
+            yield Curve("validation", "held-out loss", *series(losses), _model(facts, history))
 
 
 def _model(facts: Facts, history: ModelHistory) -> str:

@@ -7,6 +7,7 @@ from functools import cached_property
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.graph import backward_graph
 from gradwidget.data.schema import Histogram, History, Parameter, Status
+from gradwidget.data.settings import Origin
 from gradwidget.data.trace import LOWEST_DECADE, Detail, Leaf
 from gradwidget.diagnose.curves import losses_by_step
 from gradwidget.diagnose.norms import Norms
@@ -127,6 +128,7 @@ class Table:
             self._norms.step(detail.iteration) or None,
             leaf.other_names,
             self._facts.is_a_weight(key),
+            self._origins.get(key, ""),
         )
 
     def _is_stale(self, key: int) -> bool:
@@ -147,6 +149,16 @@ class Table:
         if latest.iteration < last.iteration and self._cleared.get(key, 0) > latest.id:
             return at_the_end
         return norms.by_leaf[key][norms.step(latest)], norms.step(latest)
+
+    @cached_property
+    def _origins(self) -> dict[int, Origin]:
+        """Beside loaded weights, those that the run filled at random or with a constant are fresh."""
+        found = {key: leaf.origin for key, leaf in self._trace.leaves.items() if leaf.origin}
+        first = self._timeline.completed[0].id if self._timeline.completed and found else 0
+        for op, key in self._timeline.leaf_writes:
+            if op.id < first and not op.place.is_through("from_pretrained"):
+                found[key] = self._trace.leaves[key].origin if op.name == "copy_" else "fresh"
+        return found
 
     def _reason(self, key: int, status: Status) -> str:
         facts, timeline, leaf = self._facts, self._timeline, self._trace.leaves[key]

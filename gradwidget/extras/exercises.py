@@ -1,6 +1,5 @@
 """Tells a learner whether an exercise is solved. It asks the report and the trained model, and imports no torch."""
 
-import ast
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -11,6 +10,8 @@ from IPython.core.getipython import get_ipython
 from gradwidget.data.schema import Parameter
 from gradwidget.data.wording import counted, listed, number
 from gradwidget.report import Report
+from gradwidget.source import shortcuts
+from gradwidget.source.code import Node
 from gradwidget.source.scopes import assigned, parsed
 from gradwidget.views import callout
 
@@ -51,7 +52,7 @@ class Outcome:
 
 class _Attempt(NamedTuple):
     report: Report
-    code: ast.AST
+    code: Node
     replaced: set[str]  # variables that it set and that a later cell has set again
 
 
@@ -142,23 +143,9 @@ def _variables(names: Iterable[str], functions: Iterable[object]) -> set[str]:
     return {re.split(r"\W", name)[0] for name in names}.union(*used)
 
 
-def _shortcuts(code: ast.AST, allow: Collection[str]) -> list[str]:
-    used = set()
-    for node in ast.walk(code):
-        if _writes_through_data(node):
-            used.add("data")
-        elif isinstance(node, ast.keyword) and node.arg != "data" and ast.unparse(node.value) not in ("False", "None"):
-            used.add(node.arg or "")
+def _shortcuts(code: Node, allow: Collection[str]) -> list[str]:
+    used = shortcuts.used_in(code)
     return [why for shortcut, why in _SHORTCUTS.items() if shortcut in used and shortcut not in allow]
-
-
-def _writes_through_data(node: ast.AST) -> bool:
-    """As in `w.data += 1`, `w.data[0] = 1` and `w.data.add_(1)`. Reading it, as for a print, hides nothing."""
-    if not isinstance(node, ast.Attribute | ast.Subscript):
-        return False
-    is_in_place = isinstance(node, ast.Attribute) and node.attr.endswith("_") and not node.attr.endswith("__")
-    path = ast.unparse(node)
-    return (is_in_place or isinstance(node.ctx, ast.Store)) and bool(re.search(r"(?<!^self)\.data\b", path))
 
 
 def _alarms(report: Report) -> Iterator[str]:

@@ -8,7 +8,6 @@ expression need no imitating.
 from __future__ import annotations
 
 import argparse
-import ast
 import keyword
 import re
 import sys
@@ -25,6 +24,7 @@ from traitlets import Bool, List, TraitError, Unicode, validate
 
 from gradwidget.data.options import is_stop, library_folders, step_count
 from gradwidget.ipython.changes import FIX_LINE, Cell, History, identify, is_same_cell
+from gradwidget.source.scopes import compiled_with_its_result
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult, InteractiveShell
@@ -297,12 +297,7 @@ def _compile(shell: InteractiveShell, raw: str) -> list[Any]:
     running = shell.displayhook.exec_result
     number = running and running.execution_count
     name = shell.compile.cache(source, number or shell.execution_count, raw_code=source)
-    statements = shell.transform_ast(shell.compile.ast_parse(source, name)).body
-    last = statements.pop().value if statements and isinstance(statements[-1], ast.Expr) else None
-    compiled = [compile(ast.Module(statements, []), name, "exec", dont_inherit=True)]
-    if last is not None:
-        compiled.append(compile(ast.Expression(last), name, "eval", dont_inherit=True))
-    return compiled
+    return compiled_with_its_result(shell.transform_ast(shell.compile.ast_parse(source, name)), name)
 
 
 def _misplaced(line: str) -> None:

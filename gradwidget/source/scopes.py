@@ -4,6 +4,7 @@ import ast
 import builtins
 import warnings
 from collections.abc import Iterator
+from types import CodeType
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -24,6 +25,13 @@ def compile_by_statement(cell: str) -> None:
     with warnings.catch_warnings(action="ignore"):
         for statement in ast.parse(cell).body:
             compile(ast.Module([statement], []), "", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+
+
+def compiled_with_its_result(cell: ast.Module, name: str) -> list[CodeType]:
+    """Its statements, and then its last expression if it has one."""
+    last = cell.body[-1].value if cell.body and isinstance(cell.body[-1], ast.Expr) else None
+    compiled = [compile(ast.Module(cell.body[: -1 if last else None], []), name, "exec", dont_inherit=True)]
+    return [*compiled, compile(ast.Expression(last), name, "eval", dont_inherit=True)] if last else compiled
 
 
 def nodes_in(scope: ast.AST) -> Iterator[ast.AST]:

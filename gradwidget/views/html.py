@@ -9,7 +9,7 @@ from markupsafe import Markup, escape
 from gradwidget.collector import collector_paused
 from gradwidget.data import wording
 from gradwidget.data.schema import ReportData
-from gradwidget.views import assets, diff, formatting, listing, payload, source
+from gradwidget.views import assets, diff, formatting, listing, payload, pictures, source
 from gradwidget.views.payload import ALL_VIEWS, Limits, View
 
 _MAX_BYTES = 850_000  # leaves room under 1 MB for the script and the text report
@@ -74,6 +74,7 @@ def _environment() -> jinja2.Environment:
         excerpt=source.excerpt,
         spans=source.spans,
         hunks=diff.hunks,
+        strips=pictures.strips,
         left_out=diff.left_out,
         checks_line=formatting.checks_line,
         cell_summary=formatting.cell_summary,

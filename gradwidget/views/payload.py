@@ -121,6 +121,7 @@ def _table(report: ReportData, limits: Limits) -> dict[str, Any]:
             "dtype": parameter.dtype.removeprefix("torch."),
             "device": parameter.device,
             "optimizer": parameter.optimizer and clip_name(parameter.optimizer),
+            "origin": parameter.origin,
             "sharded": parameter.sharded,
             "findings": blame.get(parameter.name, ()),
         }

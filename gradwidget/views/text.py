@@ -6,7 +6,7 @@ import textwrap
 from gradwidget.data.finding import Finding, Span
 from gradwidget.data.schema import Graph, ReportData
 from gradwidget.data.wording import WORDS, counted
-from gradwidget.views import diff, terms
+from gradwidget.views import diff, pictures, terms
 from gradwidget.views.formatting import cell_summary, checks_line
 from gradwidget.views.listing import listing
 
@@ -55,7 +55,9 @@ def _finding(finding: Finding, explain: str) -> str:
         lines += _span(span, "-->" if number == 0 and finding.location else ":::")
     if finding.severity == "note":
         return "\n".join(lines + _fields({"what": finding.what}))
-    lines += _fields({"what": finding.what, "why": finding.why, "fix": finding.fix})
+    lines += _fields({"what": finding.what})
+    lines += pictures.plain(finding.picture) if finding.picture else []
+    lines += _fields({"why": finding.why, "fix": finding.fix})
     lines += [diff.plain(finding.patch)] if finding.patch else []
     lines += _fields({"not a fix": finding.not_a_fix, "rule of thumb": finding.rule_of_thumb})
     return "\n".join(lines + _fields({"more": f"{explain} {finding.code}"}))

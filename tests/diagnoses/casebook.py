@@ -78,7 +78,9 @@ def _quick(cases):
     seen = Counter()
     for case in cases:
         seen[kind := (case.folder, min(case.codes, default=""))] += 1
-        if case.folder == "patches" or (case.folder != "long" and seen[kind] <= (1 if case.codes else 5)):
+        if case.folder == "patches" or (
+            case.folder not in ("long", "finetuning") and seen[kind] <= (1 if case.codes else 5)
+        ):
             yield case
 
 
@@ -87,4 +89,7 @@ QUICK = set(_quick(ALL))
 
 
 def parameters(cases):
-    return [pytest.param(case, id=case.name, marks=[] if case in QUICK else [pytest.mark.slow]) for case in cases]
+    def marks(case):
+        return [pytest.mark.frameworks] if case.folder == "finetuning" else [] if case in QUICK else [pytest.mark.slow]
+
+    return [pytest.param(case, id=case.name, marks=marks(case)) for case in cases]

@@ -26,7 +26,10 @@ from gradwidget.rules import all_rules
 
 PACKAGE, TESTS = Path(gradwidget.__file__).parent, Path(__file__).parents[1]
 FOLDER = TESTS.parent / ".traces"
-MAKERS = [PACKAGE / name for name in ("capture", "data", "ipython", "collector.py", "session.py", "sources.py")]
+MAKERS = [
+    PACKAGE / name
+    for name in ("capture", "data", "integrations", "ipython", "collector.py", "session.py", "sources.py")
+]
 MAKERS += [TESTS / name for name in ("shell.py", "sameness.py", "diagnoses/stored.py", "diagnoses/plain.py")]
 
 

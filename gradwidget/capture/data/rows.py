@@ -44,6 +44,9 @@ class TrainedRows:
             # Met again, rows show how much of the set is known, unless those that were seen are a special few.
             if (self.is_unbroken and len(known) < MOST_KNOWN) or is_shuffled:
                 self._recent.append(is_known)
+            elif not is_known:  # the training has gone on to other data, and most of that went unseen
+                self._recent.clear()
+            self._is_complete &= is_known
 
     def end_epoch(self) -> None:
         self._is_complete |= self.is_unbroken and 0 < len(self._labels) < MOST_KNOWN

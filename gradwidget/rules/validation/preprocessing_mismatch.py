@@ -27,7 +27,7 @@ def _other_scale(facts: Facts, rounds: list[Round]) -> Diagnosis | None:
         return None
     ratio, is_scored = _ratio(trained[0], scored), bool(last.first.scores) and last.rows >= FEWEST_SCORED
     # Inputs with no labels may be a grid for a plot, or noise to generate from.
-    if not is_scored and (ratio < OTHER_UNITS or not last.first.is_varied or last.first.inputs_key == 0):
+    if not is_scored and (ratio < OTHER_UNITS or not last.first.is_varied or not last.first.place.calls):
         return None
     compared, accuracy = facts.batches.compared(last), facts.batches.compared(last, "eq")
     is_fine = (compared and compared.held_out < 1.3 * compared.training) or (last.mean("eq") or 0) > (

@@ -23,6 +23,7 @@ const COLUMNS = {
   "Update / weight": (row) => sortable(row.update),
   "Dtype, device": (row) => `${row.dtype} ${row.device}`,
   Optimizer: (row) => row.optimizer,
+  Weights: (row) => row.origin,
 };
 const ABOUT_NORMS = "Norms are taken right after backward, before any clipping, and without a GradScaler's factor.";
 // For the columns that are measured in some steps only: the step that a row's number is from.
@@ -92,6 +93,7 @@ function chooseColumns(rows) {
     "Update / weight": rows.some((row) => row.update != null),
     "Dtype, device": varies("Dtype, device"),
     Optimizer: varies("Optimizer"),
+    Weights: rows.some((row) => row.origin),
   };
   const [{ dtype, device, optimizer }] = [...trainable, ...rows];
   const shared = [
@@ -203,6 +205,7 @@ export function parametersView({ data, memory, show, step }) {
       "Update / weight": cell("figure", format(row.update), ownStep(row, "Update / weight")),
       "Dtype, device": cell("muted", `${row.dtype} ${row.device}`),
       Optimizer: cell(row.optimizer ? "" : "muted", row.optimizer ?? "none"),
+      Weights: cell(row.origin === "fresh" ? "" : "muted", row.origin),
     };
     const blank = row.norm == null && !row.history.length ? columns.filter((name) => name === "Steps" || name === "Zeros") : [];
     cells["Gradient norm"].colSpan = 1 + blank.length;
