@@ -153,7 +153,7 @@ class Table:
     @cached_property
     def _origins(self) -> dict[int, Origin]:
         """Beside loaded weights, those that the run filled at random or with a constant are fresh."""
-        found = {key: leaf.origin for key, leaf in self._trace.leaves.items() if leaf.origin}
+        found: dict[int, Origin] = {key: leaf.origin for key, leaf in self._trace.leaves.items() if leaf.origin}
         first = self._timeline.completed[0].id if self._timeline.completed and found else 0
         for op, key in self._timeline.leaf_writes:
             if op.id < first and not op.place.is_through("from_pretrained"):

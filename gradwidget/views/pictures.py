@@ -1,6 +1,7 @@
 """A finding's picture as strips of cells, which need no script and no image, and so show wherever the report does."""
 
 import bisect
+import itertools
 from typing import NamedTuple
 
 from gradwidget.data.finding import Picture
@@ -61,7 +62,7 @@ def _shade(share: float) -> Cell:
 def _density(quantiles: tuple[float, ...], edges: list[float]) -> list[Cell]:
     """Between two quantiles lies the same share of the values."""
     mass = [0.0] * BINS
-    for low, high in zip(quantiles, quantiles[1:], strict=False):
+    for low, high in itertools.pairwise(quantiles):
         bins = range(bisect.bisect(edges, low), bisect.bisect(edges, high) + 1)
         for at in bins:
             mass[at] += 1 / len(bins)
