@@ -67,6 +67,8 @@ def _without_deleted_lines(facts: Facts, found: list[Cause]) -> list[Cause]:
 
 def _dated(facts: Facts, gaps: Gaps, cause: Cause) -> Cause:
     diagnosis = cause.diagnosis
+    if cause.rule.area in ("data", "validation") or cause.rule.group == "weights":
+        return cause  # its line may first run late, as that of a score does, and is no later a fault for that
     with gaps.guard("find the step"):
         if diagnosis.severity == "error":
             return cause.changed(step=diagnosis.step or first_bad_step.of_failure(facts))

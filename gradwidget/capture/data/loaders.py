@@ -2,6 +2,7 @@
 
 import sys
 import weakref
+from collections import Counter
 from typing import Any
 
 from torch.utils.data import DataLoader, RandomSampler, SequentialSampler, dataloader
@@ -18,7 +19,8 @@ _TASK, _MOST_LOADERS = "observe a DataLoader", 256
 class LoaderHooks:
     def __init__(self, cell: CellState, tracing: Tracing) -> None:
         self._cell, self._tracing = cell, tracing
-        self._made: dict[int, tuple[weakref.ref[Any], Place]] = {}
+        self._made: dict[int, tuple[object, Place, int]] = {}
+        self._in_a_row: Counter[object] = Counter()
         self._numbers: dict[object, int] = {}
         self._by_sampler: dict[int, int] = {}  # an iterator knows its loader only by that
 
@@ -31,19 +33,21 @@ class LoaderHooks:
 
     def _note_new(self, loader: Any, *args: Any, **kwargs: Any) -> None:
         cell = self._cell
-        if cell.open and cell.on_own_thread() and len(self._made) < _MOST_LOADERS:
+        if cell.open and cell.on_own_thread() and max(len(self._made), len(self._in_a_row) / 64) < _MOST_LOADERS:
             with cell.gaps.guard(_TASK):
-                self._made[id(loader)] = weakref.ref(loader), cell.places.here(sys._getframe(2))
+                # One line may make the loaders of several sets in a row, or that of one set in every epoch.
+                place, key = cell.places.here(sys._getframe(2)), id(loader)
+                self._in_a_row[moment := (place.stack, cell.schedule.iteration)] += 1
+                reference = weakref.ref(loader, lambda _: self._made.pop(key, None))
+                self._made[key] = reference, place, self._in_a_row[moment]
 
     def _note_loop(self, loader: Any) -> None:
         cell = self._cell
         if not cell.open or not cell.on_own_thread() or len(self._numbers) >= _MOST_LOADERS:
             return
         with cell.gaps.guard(_TASK):
-            reference, made = self._made.get(id(loader), (lambda: None, None))
-            made, state = made if reference() is loader else None, vars(loader)
-            # One line may make the loaders of several sets, or that of one set in every epoch.
-            key = (made.stack, id(state.get("dataset"))) if made else id(loader)
+            (_, made, ordinal), state = self._made.get(id(loader), (None, None, 0)), vars(loader)
+            key = (made.stack, ordinal) if made else id(loader)
             number = self._numbers.setdefault(key, len(self._numbers) + 1)
             if number not in cell.batches.loaders:
                 batches = state.get("batch_sampler")

@@ -44,6 +44,7 @@ def _overfits(facts: Facts, rounds: list[Comparison]) -> Diagnosis | None:
         site=last.score.place.site,
         label="the held-out loss",
         severity="note",
+        step=step if has_risen else None,
         symptom="The training loss falls, and the held-out loss does not follow it.",
         concerns=facts.timeline.reached,
     )

@@ -93,7 +93,7 @@ export async function mount(host, memory = {}) {
   const content = host.querySelector(".gw-report");
   const root = host.attachShadow({ mode: "open" });
   host.replaceChildren();
-  for (const styled of content.querySelectorAll("[style]")) styled.removeAttribute("style");
+  for (const styled of content.querySelectorAll("[style]:not(.gw-picture, .gw-picture *)")) styled.removeAttribute("style");
   root.addEventListener("keydown", keepOwnKey);
   return (step) => {
     const copy = content.cloneNode(true);
