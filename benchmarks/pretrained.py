@@ -16,6 +16,7 @@ import tempfile
 from pathlib import Path
 
 JOBS = Path(__file__).parent / "jobs"
+SHARED = ("texts", "resnet")
 LOAD = "model = AutoModelForSequenceClassification.from_pretrained(NAME)"
 LABELS = "ids.masked_fill(mask == 0, -100)"
 WRAP = "model = get_peft_model(AutoModelForSequenceClassification.from_pretrained(NAME), config)"
@@ -78,7 +79,7 @@ RUNS = {
         *("pictures", "copy-is-alias", "copy.deepcopy(model.state_dict())", "model.state_dict()"),
         *("    if loss < lowest:", "    if lowest == float('inf'):"),
     ),
-    **{job.stem: (job.stem, "") for job in sorted(JOBS.glob("*.py")) if job.stem != "texts"},
+    **{job.stem: (job.stem, "") for job in sorted(JOBS.glob("*.py")) if job.stem not in SHARED},
     "only the head is trained": (
         *("classifier", "", "5e-5", "1e-3"),
         *(LOAD, f"{LOAD}\n{FREEZE.format(repr('classifier') + ' in name')}"),
@@ -133,7 +134,8 @@ def main():
             for old, new in zip(changes[::2], changes[1::2], strict=True):
                 assert old in text, (name, old)
                 text = text.replace(old, new, 1)
-            shutil.copy(JOBS / "texts.py", folder)
+            for shared in SHARED:
+                shutil.copy(JOBS / f"{shared}.py", folder)
             (folder / "job.py").write_text(re.sub(r"max_steps=\d+", "max_steps=20", text) if options.time else text)
             if options.time:
                 plain, checked = (run(folder, *words, "job.py")[1] for words in ((), ("-m", "gradwidget")))

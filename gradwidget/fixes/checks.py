@@ -19,6 +19,7 @@ _RECEIVERS = (
     "torch.distributions.Normal",
     "builtins.list",
     "builtins.dict",
+    "builtins.str",
 )
 _DISPLAYS = {ast.List: "list", ast.ListComp: "list", ast.Tuple: "tuple", ast.Dict: "dict", ast.DictComp: "dict"}
 

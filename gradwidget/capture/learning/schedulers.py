@@ -45,5 +45,7 @@ def _describe(cell: CellState, state: dict[str, Any]) -> Scheduler:
     warm_up, length = lengths.get("num_warmup_steps"), lengths.get("num_training_steps", state.get("total_steps"))
     rate = max((each for each in state.get("base_lrs", ()) if isinstance(each, float)), default=0)
     warm_up, length = (int(each) if isinstance(each, (int, float)) else None for each in (warm_up, length))
-    optimizer, done = cell.inventory.optimizer(state["optimizer"]), max(state.get("last_epoch", 0), 0)
+    given = state["optimizer"]
+    stepping = attributes(given).get("optimizer", given)  # accelerate wraps the one that takes the steps
+    optimizer, done = cell.inventory.optimizer(stepping), max(state.get("last_epoch", 0), 0)
     return Scheduler(optimizer, None, None, done, cell.counter.steps, rate, warm_up, length)

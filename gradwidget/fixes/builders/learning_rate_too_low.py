@@ -3,7 +3,9 @@
 import ast
 
 from gradwidget.data.settings import Scheduler
+from gradwidget.data.trace import Site
 from gradwidget.fixes.editor import Editor, need, of_type
+from gradwidget.source.calls import called_name, is_of
 
 
 def step_once_an_epoch(call: ast.Call, lasts: int, edit: Editor) -> None:
@@ -23,3 +25,13 @@ def step_after_each_update(scheduler: Scheduler, edit: Editor) -> None:
     need(edit.code.scope(call) is edit.code.scope(update) and edit.statement(call) not in edit.block(update))
     need(not call.args and edit.code.is_discarded(edit.code.site(call), at_once=True))
     edit.move_after(call, update)
+
+
+def lengthen(schedule: Site | None, length: int, steps: int, edit: Editor) -> None:
+    call = edit.call(schedule)
+    given = need(edit.argument(call, "num_training_steps", 3 if called_name(call) == "get_scheduler" else 2))
+    need(is_of(call, "transformers"))
+    if steps % length or isinstance(given, ast.Constant):
+        edit.replace(given, str(steps))
+    else:
+        edit.rewrite(given, f"{{}} * {steps // length}", given)

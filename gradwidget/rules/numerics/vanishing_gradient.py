@@ -29,9 +29,10 @@ def check(facts: Facts) -> Diagnoses:
         fix = (
             "Use ReLU or GELU with Kaiming initialisation, add skip connections or normalisation, or use fewer layers."
         )
-        if any(
-            facts.trace.modules[key].from_library for key in facts.names.lineage(facts.trace.leaves[path.leaf].module)
-        ):
+        leaf = facts.trace.leaves[path.leaf]
+        if any(facts.trace.modules[key].from_library for key in facts.names.lineage(leaf.module)):
+            if (leaf.update_ratio or 0) > MOVING or any(each.is_warming_up for each in facts.histories):
+                continue  # queries and keys get little while attention is even, and Adam makes up for that
             fix = (
                 "This model's design is sound, so look at what has spoiled it: the learning rate, or how it was loaded."
             )

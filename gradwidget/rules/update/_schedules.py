@@ -6,7 +6,7 @@ from functools import partial
 from gradwidget.data.settings import Scheduler
 from gradwidget.data.trace import Site
 from gradwidget.data.wording import counted, number
-from gradwidget.fixes.builders.learning_rate_too_low import step_after_each_update
+from gradwidget.fixes.builders.learning_rate_too_low import lengthen, step_after_each_update
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Stage
 from gradwidget.rules._learning import SYMPTOM
 from gradwidget.rules._settings import at_setting, setting
@@ -101,4 +101,5 @@ def _too_short(facts: Facts, scheduler: Scheduler, steps: int) -> Diagnosis | No
         fix="Give the schedule the steps of the whole run: the updates in one epoch times the number of epochs.",
         site=_made(facts, scheduler),
         label="sets the length of the schedule",
+        patch=None if facts.is_cut_short else partial(lengthen, _made(facts, scheduler), scheduler.length, steps),
     )

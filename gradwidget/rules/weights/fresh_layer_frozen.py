@@ -7,7 +7,8 @@ from gradwidget.rules._settings import at_setting, setting
 def check(facts: Facts) -> Diagnoses:
     leaves, flow, completed = facts.trace.leaves, facts.flow, facts.timeline.completed
     roots = next((each.roots for each in completed if each.roots), ())
-    used = {op.leaf for op in flow.upstream(roots) if op.leaf is not None and not leaves[op.leaf].trainable}
+    operands = (each for op in flow.upstream(roots, lambda op: op.leaf is None) for each in flow.operands(op))
+    used = {op.leaf for op in operands if op.leaf is not None and not leaves[op.leaf].trainable}
     loaded = [key for key in used if leaves[key].origin == "loaded"]
     head = setting(facts, "frozen head")
     # A fixed random layer is frozen by a line of its own. One that froze the loaded layers too has swept it along.
@@ -27,7 +28,7 @@ def check(facts: Facts) -> Diagnoses:
         or not _is_trained_with(facts, loaded[0])
     ):
         return
-    group, place = facts.names.group(fresh), leaves[fresh[0]].frozen
+    group, place = facts.names.frozen_group(fresh), leaves[fresh[0]].frozen
     diagnosis = Diagnosis(
         title=f"{group} has random weights, and is frozen along with the loaded ones",
         details="It was not in the checkpoint, so it has never been trained, and now it cannot be.",

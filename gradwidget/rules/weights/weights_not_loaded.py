@@ -25,7 +25,7 @@ def check(facts: Facts) -> Diagnoses:
 
 def _no_match(facts: Facts, load: Load) -> Diagnosis | None:
     is_retried = any(each.module == load.module and each.id > load.id and each.matched for each in facts.trace.loads)
-    is_own = load.place.is_through("load_state_dict")
+    is_own = load.place.direct or load.place.is_through("load_state_dict")
     if 10 * load.matched > load.given or not load.given or is_retried or not (is_own or load.remedy):
         return None
     name, (how, part) = facts.names.module(load.module), load.remedy or ("", "")
