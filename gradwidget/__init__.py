@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
+    from gradwidget.experiments.overfitting import overfit
     from gradwidget.extras.exercises import check_exercise
     from gradwidget.extras.live_graph import make_dot
-    from gradwidget.extras.overfitting import overfit
     from gradwidget.report import Report, load
     from gradwidget.session import last_report, watch
 
@@ -23,7 +23,7 @@ _HOMES = {
     "last_report": "session",
     "load": "report",
     "make_dot": "extras.live_graph",
-    "overfit": "extras.overfitting",
+    "overfit": "experiments.overfitting",
     "watch": "session",
 }
 

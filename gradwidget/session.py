@@ -16,7 +16,7 @@ from gradwidget import sources
 from gradwidget.collector import collector_paused
 from gradwidget.data.finding import Finding
 from gradwidget.data.gaps import Gaps
-from gradwidget.data.options import Options, is_stop, library_folders, step_count
+from gradwidget.data.options import Experiments, Options, is_stop, library_folders, step_count
 from gradwidget.data.schema import Progress, Verdict
 from gradwidget.diagnose import assembly
 from gradwidget.report import Report
@@ -66,9 +66,11 @@ class Run:
         self._analysing = threading.Lock()
         with self.gaps.guard("get ready"):
             from gradwidget.capture.state import SharedState  # imports torch
+            from gradwidget.experiments.laboratory import Laboratory
 
             shared = shared or SharedState()
             self._recorder, self._code = new_recorder(options, shared), shared.code
+            self._laboratory = Laboratory(options, self._recorder.keeper, self._recorder.function_inputs)
 
     def is_its_stop(self, error: BaseException | None) -> bool:
         """Whether this run raised the exception to end the code after its steps. Runs can be nested."""
@@ -98,7 +100,8 @@ class Run:
                 tidy_traceback(error)
             if self._recorder and not self.gaps.hide_evidence:
                 trace, self._recorder = self._recorder.finish(scopes, error), None  # the analysis can use its memory
-                return assembly.report(sources.as_they_ran(trace, self._code.running), self._ignore)
+                facts = self._laboratory.examine(sources.as_they_ran(trace, self._code.running))
+                return assembly.report(facts.trace, self._ignore, facts)
         return Report(
             Verdict("unknown", "This run could not be observed, so there is no verdict. The code itself ran as usual."),
             gaps=tuple(gap.text for gap in self.gaps),
@@ -138,8 +141,8 @@ class watch:
         print(w.report)
 
     `w.report` is set when the block ends, also by an exception, which goes on its way unchanged.
-    `trace`, `numeric`, `ignore` and `steps` are the magic's options of the same names. After `steps` training steps
-    the block ends, and the code below it goes on. `library` names folders whose code is not yours.
+    `trace`, `numeric`, `ignore`, `steps` and `experiments` are the magic's options of the same names. After `steps`
+    training steps the block ends, and the code below it goes on. `library` names folders whose code is not yours.
     """
 
     def __init__(
@@ -150,9 +153,12 @@ class watch:
         ignore: Iterable[str] = (),
         steps: int | None = None,
         library: Iterable[Folder] | Folder = (),
+        experiments: Experiments = "auto",
     ) -> None:
         if trace not in ("auto", "all"):
             raise ValueError(f"trace must be 'auto' or 'all', not {trace!r}")
+        if experiments not in ("auto", "all", "off"):
+            raise ValueError(f"experiments must be 'auto', 'all' or 'off', not {experiments!r}")
         self._options = Options(
             trace == "all",
             numeric,
@@ -160,6 +166,7 @@ class watch:
             None if steps is None else step_count(steps),
             library_folders([library] if isinstance(library, str | os.PathLike) else library),
             "block",
+            experiments=experiments,
         )
         self._run: Run | None = None
         self._report: Report | None = None

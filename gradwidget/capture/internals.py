@@ -163,6 +163,22 @@ def has_step_hooks(optimizer: object) -> bool:
     return any(vars(optimizer).get(f"_optimizer_step_{when}_hooks") for when in ("pre", "post"))
 
 
+def step_without_hooks(optimizer: torch.optim.Optimizer) -> None:
+    """The user's global hooks must not hear of an optimizer of ours."""
+    step: Any = type(optimizer).step
+    (step.__wrapped__ if getattr(step, "hooked", False) else step)(optimizer)
+
+
+def autocast(device: torch.device) -> tuple[str, torch.dtype] | None:
+    """What autocast is set to for this kind of device, if it is on."""
+    kind = device.type
+    if hasattr(torch, "get_autocast_dtype"):
+        return (kind, torch.get_autocast_dtype(kind)) if torch.is_autocast_enabled(kind) else None
+    if kind == "cpu":
+        return (kind, torch.get_autocast_cpu_dtype()) if torch.is_autocast_cpu_enabled() else None
+    return (kind, torch.get_autocast_gpu_dtype()) if torch.is_autocast_enabled() else None
+
+
 def address(tensor: torch.Tensor) -> int:
     return int(getattr(tensor, "_cdata", 0))
 

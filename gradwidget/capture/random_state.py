@@ -8,14 +8,29 @@ import numpy as np
 import torch
 
 
+def of(device: torch.device) -> torch.Tensor:
+    return torch.get_rng_state() if device.type == "cpu" else getattr(torch, device.type).get_rng_state(device)
+
+
+def restore(device: torch.device, state: torch.Tensor) -> None:
+    if device.type == "cpu":
+        torch.set_rng_state(state)
+    else:
+        getattr(torch, device.type).set_rng_state(state, device)
+
+
+@contextmanager
+def of_torch_kept(devices: Iterable[torch.device]) -> Iterator[None]:
+    with ExitStack() as stack:
+        for device in {torch.device("cpu"), *(each for each in devices if each.type != "meta")}:
+            stack.callback(restore, device, of(device))
+        yield
+
+
 @contextmanager
 def random_state_kept(tensors: Iterable[torch.Tensor]) -> Iterator[None]:
     """For Python, NumPy, the CPU and the devices of these tensors."""
-    with ExitStack() as stack:
+    with of_torch_kept(each.device for each in tensors), ExitStack() as stack:
         stack.callback(random.setstate, random.getstate())
         stack.callback(np.random.set_state, np.random.get_state())
-        stack.callback(torch.set_rng_state, torch.get_rng_state())
-        for device in {each.device for each in tensors if each.device.type not in ("cpu", "meta")}:
-            backend = getattr(torch, device.type)
-            stack.callback(backend.set_rng_state, backend.get_rng_state(device), device)
         yield

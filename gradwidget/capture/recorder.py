@@ -18,16 +18,16 @@ from gradwidget.capture.hooks.operations import Operations
 from gradwidget.capture.hooks.optimizers import OptimizerHooks
 from gradwidget.capture.hooks.patches import Patches
 from gradwidget.capture.hooks.tracing import Tracing
+from gradwidget.capture.keeping.function_inputs import FunctionInputs
 from gradwidget.capture.learning import eval_calls
 from gradwidget.capture.names import bindings, constructions
 from gradwidget.capture.names.places import locals_of
 from gradwidget.capture.state import CellState, SharedState
 from gradwidget.capture.step_limit import StepLimit
 from gradwidget.capture.tensors.measure import DEFERRING
-from gradwidget.capture.tensors.numeric import NumericCheck
 from gradwidget.data.gaps import Gap
 from gradwidget.data.options import Options
-from gradwidget.data.trace import Failure, Leaf, Mismatch, Source, Trace
+from gradwidget.data.trace import Failure, Leaf, Source, Trace
 
 Record = TypeVar("Record")
 
@@ -39,7 +39,7 @@ class Recorder:
         self, read_sources: Callable[[Iterable[str]], dict[str, Source]], options: Options, shared: SharedState | None
     ) -> None:
         self._read_sources, self._cell = read_sources, CellState(shared or SharedState(), options)
-        self._numeric = NumericCheck(self._cell.gaps) if options.numeric else None
+        self.keeper, self.function_inputs = self._cell.keeper, FunctionInputs() if options.numeric else None
         self._collections: dict[str, str] = {}
         self._undos: list[Callable[[], None]] = []
 
@@ -53,7 +53,7 @@ class Recorder:
         cell.watched = cell.open = True
         with cell.gaps.guard("start observing"):
             limit = StepLimit(cell, cell.options.steps) if cell.options.steps else None
-            operations = Operations(cell, self._numeric)
+            operations = Operations(cell, self.function_inputs)
             tracing = Tracing(cell, operations.zero_grad)
             grad_mode = GradModeHooks(cell, tracing)
             optimizers = OptimizerHooks(cell, tracing, grad_mode, limit)
@@ -84,7 +84,7 @@ class Recorder:
 
     def finish(self, scopes: list[dict[str, Any]], error: BaseException | None) -> Trace:
         """Read what the cell left behind. On a recorder that never started, this is the view after the fact."""
-        cell, failure, final, mismatches = self._cell, None, {}, []
+        cell, failure, final = self._cell, None, {}
         if cell.watched and error is None and not cell.places.any_met and not cell.schedule.iteration:
             # It did nothing with torch, and must not pay for the earlier cells' log.
             gaps = (*cell.gaps, *internals.missing())
@@ -97,8 +97,7 @@ class Recorder:
                 cell.shared.code.bindings[""] = bindings.of(scopes[0]) if scopes else {}
                 self._collections = bindings.collections_in(scopes)
                 final = cell_end.measure_gradients(cell, scopes)
-            mismatches = self._numeric.run() if self._numeric else []
-        return self.snapshot(failure, final, mismatches)
+        return self.snapshot(failure, final)
 
     def progress(self) -> tuple[int, float | None, dict[int, float], int]:
         """The step, its loss, the latest gradient norms, and a number that changes when the trace does."""
@@ -108,9 +107,7 @@ class Recorder:
         latest = counter.losses.latest
         return counter.steps or self._cell.schedule.iteration, latest[1] if latest else None, norms, len(passes)
 
-    def snapshot(
-        self, failure: Failure | None = None, final: dict[int, float] | None = None, mismatches: Iterable[Mismatch] = ()
-    ) -> Trace:
+    def snapshot(self, failure: Failure | None = None, final: dict[int, float] | None = None) -> Trace:
         """The trace so far. It touches no tensor, so any thread may ask."""
         cell, shared = self._cell, self._cell.shared
         inventory, values, counter = cell.inventory, cell.values, cell.counter
@@ -135,7 +132,6 @@ class Recorder:
             calls=tuple(shared.function_calls),
             backwards=cell.custom_backwards,
             refused=cell.refused,
-            mismatches=tuple(mismatches),
             used_leaves=frozenset(cell.used_leaves),
             called_modules=frozenset(cell.called_modules),
             leaves=self._as_of_now(inventory.leaves),

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 
 from gradwidget.capture import sequence
 from gradwidget.capture.curves import Curves
+from gradwidget.capture.keeping.keeper import Keeper
 from gradwidget.capture.names.inventory import Inventory
 from gradwidget.capture.names.places import Places, SeenCode
 from gradwidget.capture.names.variable_names import VariableNames
@@ -73,6 +74,7 @@ class CellState:
         self.schedule = Schedule(options.trace_all, options.steps is not None)
         self.curves = Curves(self.storages, self.inventory, self.gaps)
         self.counter = StepCounter(self.schedule, self.places, self.curves)
+        self.keeper = Keeper(self.values, self.gaps, options.experiments)
         self.passes: list[BackwardPass] = []
         self.optimizer_steps: list[OptimizerStep] = []
         self.zero_grads: list[ZeroGrad] = []

@@ -53,6 +53,7 @@ def _parser() -> _Parser:
     add("--ignore", metavar="CODE", action="append", default=[], help="silence a code; may be repeated")
     add("--trace", choices=("auto", "all"), default="auto", help="all: trace every step of a long run")
     add("--numeric", action="store_true", help="check custom autograd Functions against finite differences")
+    add("--experiments", choices=("auto", "all", "off"), default="auto", help="replay steps on copies")
     add("--keep-going", action="store_true", help="in a notebook, go on after a cell that raises")
     add("--quiet", action="store_true", help="print no report")
     add("--explain", metavar="CODE", nargs="?", const="", help="explain a code, or list them all, and run nothing")
@@ -72,6 +73,7 @@ def parse(argv: Sequence[str]) -> Request:
         ignore = known_codes(code for each in given.ignore for code in each.replace(",", " ").split())
         steps = None if given.steps is None else step_count(given.steps)
         options = Options(given.trace == "all", given.numeric, ignore, steps, library_folders(given.library), "script")
+        options = options._replace(experiments=given.experiments)
         save = [_writable(path, ranks) for path in given.save]
     except (ValueError, OSError) as error:
         raise Refusal(str(error)) from None

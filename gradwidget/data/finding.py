@@ -36,6 +36,17 @@ class Span:
 
 
 @dataclass(frozen=True)
+class RateCurve:
+    """The loss that copies of a model reached at each learning rate that was tried."""
+
+    rates: tuple[float, ...]
+    losses: tuple[float | None, ...]  # None where it overflowed
+    start: float  # before any training
+    own: float  # the run's rate
+    advised: float | None = None
+
+
+@dataclass(frozen=True)
 class Finding:
     """One cause, however many parameters it affects."""
 
@@ -55,6 +66,7 @@ class Finding:
     parameters: tuple[str, ...] = ()  # names of the affected parameters
     nodes: tuple[int, ...] = ()  # ids of the graph nodes where it happened
     patch: Patch | None = None  # None where the right edit is not certain
+    rate_curve: RateCurve | None = None
 
 
 def with_shown_source(finding: Finding) -> Finding:

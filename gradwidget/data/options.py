@@ -3,9 +3,11 @@
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import Literal, NamedTuple, NoReturn
 
 from gradwidget.data.wording import Subject
+
+Experiments = Literal["auto", "all", "off"]
 
 
 class Options(NamedTuple):
@@ -17,6 +19,7 @@ class Options(NamedTuple):
     subject: Subject = "cell"
     measured: frozenset[str] = frozenset()  # operations whose operands some rule wants statistics of
     leave: Callable[[], NoReturn] | None = None  # ends the process after `steps`, where no more code is to run
+    experiments: Experiments = "auto"
 
 
 class StepsDone(BaseException):

@@ -37,6 +37,12 @@ class Check:
 
 
 @dataclass(frozen=True)
+class Experiment:
+    name: str
+    text: str  # its result
+
+
+@dataclass(frozen=True)
 class CellSummary:
     """A cell that trained or raised, where the command ran a whole notebook."""
 
@@ -149,6 +155,7 @@ class ReportData:
     terms: tuple[Term, ...] = ()
     checks: tuple[Check, ...] = ()
     cells: tuple[CellSummary, ...] = ()
+    experiments: tuple[Experiment, ...] = ()
 
 
 @dataclass(frozen=True)

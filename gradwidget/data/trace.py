@@ -13,11 +13,14 @@ import pickle
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from gradwidget.data.gaps import Gap
 from gradwidget.data.operations import NUMPY_NAMES, operation
 from gradwidget.data.wording import Subject
+
+if TYPE_CHECKING:
+    from gradwidget.data.experiments import Outcome
 
 LASTING = 24  # iterations after which a state is no passing one; a GradScaler would have got over an overflow
 
@@ -496,6 +499,7 @@ class Trace:
     hides_indexing: bool = False  # as torch 2.3 does
     threaded: bool = False  # some of a forward pass ran in other threads, out of view
     versions: Mapping[str, str] = field(default_factory=dict)
+    experiments: list[Outcome] = field(default_factory=list)  # added afterwards, as the analysis gives reasons
 
     def store(self, path: str | os.PathLike[str]) -> None:
         """For testing rules without running torch. The format is internal, and changes with these classes."""

@@ -14,6 +14,7 @@ class Words(NamedTuple):
     explain: str
     earlier_code: str
     watch_earlier_code: str
+    all_experiments: str = "`--experiments all`"
 
 
 WORDS: dict[Subject, Words] = {
@@ -26,6 +27,7 @@ WORDS: dict[Subject, Words] = {
         "gradwidget --explain",
         "code above the block",
         "a `watch()` that starts earlier sees more",
+        '`experiments="all"`',
     ),
     "script": Words(
         "`--trace all`",

@@ -7,10 +7,11 @@ from dataclasses import replace
 from importlib.metadata import PackageNotFoundError, version
 
 from gradwidget.analysis.facts import Facts
+from gradwidget.data.experiments import LeftOut
 from gradwidget.data.finding import Finding, Span, with_shown_source
 from gradwidget.data.gaps import Gaps
 from gradwidget.data.patch import Patch
-from gradwidget.data.schema import Check, Graph, History, Parameter, Term, Verdict
+from gradwidget.data.schema import Check, Experiment, Graph, History, Parameter, Term, Verdict
 from gradwidget.data.trace import Stop, Trace
 from gradwidget.data.wording import listed
 from gradwidget.diagnose.checks import checks
@@ -27,8 +28,8 @@ from gradwidget.source.code import shortened
 MOST_FINDINGS = 20  # nobody reads more, and each adds to the graph
 
 
-def report(trace: Trace, ignore: Collection[str] = ()) -> Report:
-    facts, gaps = Facts(trace), Gaps(trace.gaps)
+def report(trace: Trace, ignore: Collection[str] = (), facts: Facts | None = None) -> Report:
+    facts, gaps = facts or Facts(trace), Gaps(trace.gaps)
     causes, silenced = root_causes(facts, gaps, ignore)
     reasons = {key: each.reason for _, each, _ in (*causes, *silenced)[::-1] if each.reason for key in each.leaves}
     if len(causes) > MOST_FINDINGS:
@@ -70,6 +71,7 @@ def report(trace: Trace, ignore: Collection[str] = ()) -> Report:
         subject=trace.subject,
         terms=terms,
         checks=covered,
+        experiments=tuple(Experiment(each.name, each.text) for each in trace.experiments if each.has_run),
     )
 
 
@@ -87,6 +89,9 @@ def _note_limits(facts: Facts, gaps: Gaps, parameters: tuple[Parameter, ...]) ->
             "traced. After that, a few steps were traced now and then, and whenever a step looked different. "
             f"{facts.words.trace_all} traces every step."
         )
+    for each in trace.experiments:
+        if isinstance(each, LeftOut):
+            gaps.add(each.text + f" {facts.words.all_experiments} runs it." * each.is_over_budget)
     if trace.stop:
         gaps.add(_after_the_stop(facts, trace.stop))
     if trace.compiled:
@@ -142,6 +147,7 @@ def _finding(facts: Facts, cause: Cause, nodes: tuple[int, ...]) -> Finding:
         diagnosis.step,
         tuple(dict.fromkeys(map(facts.names.leaf, diagnosis.leaves))),
         nodes,
+        rate_curve=diagnosis.rate_curve,
     )
 
 

@@ -81,6 +81,7 @@ class Gradcheck(Magics):
     @argument("--trace", choices=("auto", "all"), default="auto", help="all: trace every step of a long run")
     @argument("--steps", metavar="N", help="stop the cell after N training steps, and report")
     @argument("--numeric", action="store_true", help="check custom autograd Functions against finite differences")
+    @argument("--experiments", choices=("auto", "all", "off"), default="auto", help="replay steps on copies")
     @argument("--widget", action="store_true", help="show the report as ipywidgets, with more controls")
     @argument("--hints", action="store_true", help="hold the answer back, and reveal it click by click")
     @argument("--ignore", metavar="CODE", action="append", default=[], help="silence a code; may be repeated")

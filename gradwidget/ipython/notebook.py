@@ -196,6 +196,7 @@ class Notebook:
         return least._replace(
             trace_all=least.trace_all or own.trace == "all",
             numeric=least.numeric or own.numeric,
+            experiments=own.experiments if least.experiments == "auto" else least.experiments,
             ignore=least.ignore | own.ignore,
             steps=min(filter(None, (least.steps, own.steps)), default=None),
             libraries=(*least.libraries, *own.library),

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from gradwidget.analysis import errors as errors
 from gradwidget.analysis.errors import Message
 from gradwidget.analysis.facts import Facts as Facts
-from gradwidget.data.finding import Severity
+from gradwidget.data.finding import RateCurve, Severity
 from gradwidget.data.schema import Area, Mark
 from gradwidget.data.trace import BackwardPass, Site
 from gradwidget.fixes.engine import Repair as Repair
@@ -84,6 +84,7 @@ class Diagnosis:
     stage: Stage | None = None  # where the evidence puts it before findings that its rule would otherwise follow
     concerns: Collection[int] = ()  # further leaves that it has to do with, for telling causes from consequences
     spot: Spot = field(default_factory=Spot)
+    rate_curve: RateCurve | None = None
     rests_on_a_gap: bool = False  # it goes by a connection that the log lacks, and a hidden index would look the same
     may_start_later: bool = False  # what it finds missing may yet come, since the run was cut short
 

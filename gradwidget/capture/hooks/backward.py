@@ -164,6 +164,7 @@ class BackwardHooks:
             record.reached = last.reached if last.reached == record.reached else record.reached
         cell.passes.append(record)
         self._scalers.note_scale(record)
+        cell.keeper.end_step(record, roots[0])
         if accumulates and (uncleared := self._gradients(live.leaves)):
             record.before = measure.norms(uncleared)
         has_unchecked_write = cell.values.write_through_data > (cell.passes[-2].id if len(cell.passes) > 1 else 0)

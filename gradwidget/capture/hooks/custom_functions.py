@@ -7,14 +7,14 @@ from typing import Any
 from torch import Tensor
 
 from gradwidget.capture import internals, sequence
+from gradwidget.capture.keeping.function_inputs import FunctionInputs
 from gradwidget.capture.names.places import function_of, locals_of
 from gradwidget.capture.state import CellState
-from gradwidget.capture.tensors.numeric import NumericCheck
 from gradwidget.data.trace import FunctionCall, GradModeChange
 
 
 class CustomFunctions:
-    def __init__(self, cell: CellState, numeric: NumericCheck | None) -> None:
+    def __init__(self, cell: CellState, numeric: FunctionInputs | None) -> None:
         self._cell, self._numeric = cell, numeric
         self.current: tuple[int, int] | None = None
         self._state: tuple[GradModeChange | None, bool] = (None, False)

@@ -69,6 +69,8 @@ class Mode(TorchFunctionMode):
                                 or self._waits_for(name, args)
                             ):
                                 self._waits_for, call = None, self._operations.before(name, args, kwargs, frame)
+                                if call is not None:
+                                    cell.keeper.before(call, func, args, kwargs, frame)
             except Exception as error:
                 cell.gaps.fault(_TASK, error)
             if through is None:
@@ -81,6 +83,8 @@ class Mode(TorchFunctionMode):
                 raise
             if call is not None:
                 self._log(self._operations.after, call, result)
+                if cell.keeper.pending:
+                    cell.keeper.after(call, result)
             return result
         except BaseException as error:
             hide_our_frames(error)

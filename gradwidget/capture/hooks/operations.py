@@ -17,13 +17,13 @@ from gradwidget.capture import internals, sequence
 from gradwidget.capture.hooks import arguments
 from gradwidget.capture.hooks.custom_functions import CustomFunctions
 from gradwidget.capture.hooks.grad_mode import EARLIER
+from gradwidget.capture.keeping.function_inputs import FunctionInputs
 from gradwidget.capture.learning.operands import Operands
 from gradwidget.capture.names.inventory import parameters_of
 from gradwidget.capture.schedule import ENTRIES_PER_UNIT
 from gradwidget.capture.state import CellState, identity
 from gradwidget.capture.tensors import graphs
 from gradwidget.capture.tensors.finiteness import SMALL
-from gradwidget.capture.tensors.numeric import NumericCheck
 from gradwidget.data.operations import is_a, operation
 from gradwidget.data.trace import Arguments, GradModeChange, Op, Place, ZeroGrad
 
@@ -51,7 +51,7 @@ class Call:
 
 
 class Operations:
-    def __init__(self, cell: CellState, numeric: NumericCheck | None) -> None:
+    def __init__(self, cell: CellState, numeric: FunctionInputs | None) -> None:
         self._cell, self._values, self._schedule = cell, cell.values, cell.schedule
         self._finiteness = cell.values.finiteness
         self._functions = CustomFunctions(cell, numeric)

@@ -139,6 +139,7 @@ class OptimizerHooks:
             had_grad = frozenset(leaf for leaf, tensor in tensors.items() if tensor.grad is not None)
         cell.used_leaves |= held
         _describe(inventory.optimizers[key], optimizer, inventory.note_held(key, parameters_of(optimizer)))
+        cell.keeper.note_optimizer(key, optimizer, list(tensors))
         place, rates = cell.places.here(sys._getframe(2)), tuple(map(rate_of, optimizer.param_groups))
         cell.optimizer_steps.append(OptimizerStep(
             cell.tick(), place, cell.schedule.iteration, key, held, had_grad, sequence.upcoming(), cell.counter.steps,

@@ -1,14 +1,81 @@
 """What the rules about the learning rate share."""
 
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
+
+from gradwidget.analysis.learning.course import Course
 from gradwidget.analysis.learning.progress import Training
-from gradwidget.rules._base import Facts
+from gradwidget.data.experiments import Outcome, Sweep
+from gradwidget.data.wording import number
+from gradwidget.fixes.builders.rate import set_rate
+from gradwidget.rules._base import Diagnosis, Facts, Stage
+from gradwidget.rules._learning import SYMPTOM, course, rate_site, updater
+from gradwidget.source import rates
 
-# Where the optimizers' own documentation starts. Plain SGD has no such rate: it depends on the loss.
-USUAL_RATES = {"Adam": 1e-3, "AdamW": 1e-3, "Adamax": 2e-3, "NAdam": 2e-3, "RAdam": 1e-3}
+Kind = TypeVar("Kind", bound=Outcome)
+LITTLE = 0.25  # of what a good rate gains
+FAR = 10  # times; a rate that is closer to a good one is a matter of tuning
 
 
-def usual_rate(facts: Facts, training: Training) -> float | None:
-    return None if training.optimizer is None else USUAL_RATES.get(facts.trace.optimizers[training.optimizer].kind)
+def outcome(facts: Facts, kind: type[Kind], training: Course) -> Kind | None:
+    passes = {each.id for each in training.passes}
+    return next((each for each in facts.trace.experiments if isinstance(each, kind) and each.backward in passes), None)
+
+
+def better_rate(sweep: Sweep | None) -> float | None:
+    """One at which the copies learned, where at the run's own they hardly did."""
+    if sweep is None or (advised := sweep.curve.advised) is None:
+        return None
+    gain = sweep.level - sweep.loss(advised)
+    return advised if sweep.level - sweep.loss(sweep.curve.own) < LITTLE * gain else None
+
+
+def measured(facts: Facts, training: Training, too: str) -> Diagnosis | None:
+    """Where only the experiment points at the rate. A higher one can memorise noise, so it must help on new batches."""
+    sweep = outcome(facts, Sweep, training)
+    has_failed = any(training in each.trainings and each.has_failed for each in facts.histories)
+    if not sweep or not has_failed or not (better := better_rate(sweep)):
+        return None
+    own = sweep.curve.own
+    if not (own >= FAR * better if too == "high" else FAR * own < better and sweep.is_held_out):
+        return None
+    return Diagnosis(
+        title=f"The learning rate of {updater(facts, training)}, {number(own)}, is too {too}: the model learns at "
+        f"{better:g}",
+        details=course(training),
+        fix="",
+        site=rate_site(facts, training),
+        label="sets the rate",
+        severity="note" if is_one_of_a_sweep(facts, training) else "warning",
+        symptom=SYMPTOM,
+        concerns=training.held,
+        stage=Stage.PROGRESS,
+    )
+
+
+def with_the_sweep(facts: Facts, training: Training, diagnosis: Diagnosis, is_too_high: bool) -> Diagnosis:
+    """With the loss at each rate that was tried, and the advice to use one that worked."""
+    if (sweep := outcome(facts, Sweep, training)) is None:
+        return diagnosis
+    diagnosis = replace(diagnosis, rate_curve=sweep.curve).adding(f" {sweep.text}")
+    own, better = sweep.curve.own, better_rate(sweep)
+    if better is None or (better < own) != is_too_high:
+        return diagnosis
+    optimizer = facts.trace.optimizers.get(training.optimizer or 0)
+    if (written := rates.written(facts, training, own)) is None:
+        is_scheduled = optimizer and (optimizer.is_scheduled or optimizer.has_own_schedule)
+        keep = f"{diagnosis.fix} " * bool(is_scheduled and diagnosis.fix)
+        return replace(diagnosis, fix=f"{keep}Train a new model at the rate {better:g}, which worked for the copies.")
+    site = facts.code.site(written)
+    is_built_by_a_library = optimizer and not (optimizer.made and optimizer.made.is_through(optimizer.kind))
+    return replace(
+        diagnosis,
+        fix=f"Change the rate to {better:g}, which worked for the copies, and train a new model.",
+        site=site if is_built_by_a_library and diagnosis.site == rate_site(facts, training) else diagnosis.site,
+        related=[(site, "the rate's value"), *diagnosis.related],
+        patch=partial(set_rate, written, better, [*map(facts.names.leaf, training.held)]),
+    )
 
 
 def has_idle_group(facts: Facts, training: Training) -> bool:

@@ -3,6 +3,7 @@ import math
 from gradwidget.analysis.learning import inputs
 from gradwidget.analysis.learning.course import ENOUGH_STEPS, NEAR
 from gradwidget.analysis.learning.progress import Movement, Training
+from gradwidget.data.experiments import Sweep
 from gradwidget.data.wording import number
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
 from gradwidget.rules._learning import AFTERMATH, course, numeric_hint, once_for_each_line, rate_site, updater
@@ -17,7 +18,8 @@ LEAP = 3  # times the first loss; batches alone seldom differ so much
 
 
 def check(facts: Facts) -> Diagnoses:
-    return once_for_each_line(_diagnose(facts, each) for each in facts.trainings)
+    found = ((each, _diagnose(facts, each) or _rates.measured(facts, each, "high")) for each in facts.trainings)
+    return once_for_each_line(_rates.with_the_sweep(facts, each, one, is_too_high=True) for each, one in found if one)
 
 
 def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:
@@ -26,27 +28,20 @@ def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:
         training in each.trainings and each.has_failed for each in facts.histories
     )
     is_evident = _overshoots(training, step) or _overflows(facts, training, step)
-    if not (has_blown_up or is_evident):
+    if not (has_blown_up or is_evident) or _is_cleared(_rates.outcome(facts, Sweep, training), training):
         return None
     peak = max((each for each in training.losses if math.isfinite(each)), default=math.nan)
     if (found := inputs.largest(facts, training)) and found.size > ORDINARY and training.diverges:
         return None  # the data is as much to blame, and `exploding-gradient` names both
     rates = [rate for _, rate in training.rates]
     rates += [max(filter(None, each.rates), default=0) for each in training.points[-1:]]
-    has_grown, name, usual = (
-        len(rates) > 1 and rates[0] < rates[-1] == max(rates),
-        updater(facts, training),
-        _rates.usual_rate(facts, training),
-    )
+    has_grown, name = len(rates) > 1 and rates[0] < rates[-1] == max(rates), updater(facts, training)
     rate = f", {number(rates[-1] if has_grown else rates[0])}," if rates else ""
     is_a_test = _rates.is_one_of_a_sweep(facts, training) or (has_grown and training.last < facts.trace.iterations)
     is_gradual = len(set(rates)) > 3  # a range test raises the rate at every step
     is_a_test |= has_grown and is_gradual and 0 < rates[0] < rates[-1] / 1e3 and training.end < 1e3 * training.start
-    is_far_from_usual = usual is not None and bool(rates) and rates[0] >= 100 * usual and not has_grown
     if has_grown:
         fix = f"The rate has grown from {number(rates[0])}. Check the schedule: it must not raise the rate so far."
-    elif is_far_from_usual:
-        fix = f"Start from `lr={usual:g}`, which is usual for this optimizer."
     else:
         fix = (
             "Lower the learning rate tenfold, and again until the loss falls. A loss that sums over the batch needs "
@@ -75,6 +70,20 @@ def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:
         concerns=training.held,
         stage=None if is_evident else Stage.PROGRESS,  # any other cause explains the leap better
     )
+
+
+def _is_cleared(sweep: Sweep | None, training: Training) -> bool:
+    """Whether no lower rate did better. That says nothing of a leap that came later than the copies were trained for."""
+    if sweep is None:
+        return False
+    if training.has_moving_targets:
+        return _rates.better_rate(sweep) is None
+    own, start = sweep.loss(sweep.curve.own), sweep.curve.start
+    lower = min((sweep.loss(each) for each in sweep.curve.rates if each < sweep.curve.own), default=math.inf)
+    if own > start / NEAR or _rates.better_rate(sweep):
+        return not lower < NEAR * own
+    leap = next((at for at, loss in enumerate(training.losses) if not loss < LEAP * training.typical_start), 0)
+    return leap * training.steps <= sweep.steps * len(training.losses)
 
 
 def _overshoots(training: Training, step: Movement | None) -> bool:

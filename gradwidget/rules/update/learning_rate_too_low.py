@@ -2,8 +2,9 @@ import math
 from dataclasses import replace
 from functools import partial
 
-from gradwidget.analysis.learning.course import ENOUGH_STEPS
+from gradwidget.analysis.learning.course import ENOUGH_STEPS, NEAR
 from gradwidget.analysis.learning.progress import Movement, Training
+from gradwidget.data.experiments import Sweep
 from gradwidget.data.wording import counted, number
 from gradwidget.fixes.builders.learning_rate_too_low import step_once_an_epoch
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
@@ -20,7 +21,18 @@ SOUND_GRADIENT = 1e-3  # of the size of the weights. Below it, even a rate of 1 
 
 
 def check(facts: Facts) -> Diagnoses:
-    return once_for_each_line(_diagnose(facts, each) or _idle_group(facts, each) for each in facts.trainings)
+    return once_for_each_line(
+        _diagnose(facts, each) or _measured(facts, each) or _idle_group(facts, each) for each in facts.trainings
+    )
+
+
+def _measured(facts: Facts, training: Training) -> Diagnosis | None:
+    found = None if training.is_warming_up else _rates.measured(facts, training, "low")
+    return found and _rates.with_the_sweep(facts, training, found, is_too_high=False)
+
+
+def _is_adam(facts: Facts, training: Training) -> bool:
+    return training.optimizer is not None and "Adam" in facts.trace.optimizers[training.optimizer].kind
 
 
 def _idle_group(facts: Facts, training: Training) -> Diagnosis | None:
@@ -44,14 +56,19 @@ def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:
     moved = training.overall
     if moved is None or training.is_warming_up:
         return None
-    if moved.gradient < SOUND_GRADIENT / (100 if _rates.usual_rate(facts, training) else 1):
+    if moved.gradient < SOUND_GRADIENT / (100 if _is_adam(facts, training) else 1):
         return None  # it is the gradient that is too small, even for Adam, which divides by its size
-    diagnosis = _collapsed(facts, training) or _too_small(facts, training, moved)
+    diagnosis = (collapsed := _collapsed(facts, training)) or _too_small(facts, training, moved)
     if diagnosis:
         diagnosis = replace(diagnosis, symptom=SYMPTOM, concerns=training.held).adding(f" {course(training)}")
         if _rates.is_one_of_a_sweep(facts, training):
             diagnosis = replace(diagnosis, severity="note")
-    return diagnosis
+    if diagnosis is None or collapsed:
+        return diagnosis
+    sweep = _rates.outcome(facts, Sweep, training)
+    if sweep and sweep.curve.own and not min(map(sweep.loss, sweep.curve.rates)) < NEAR * sweep.curve.start:
+        return None  # no other rate does better
+    return _rates.with_the_sweep(facts, training, diagnosis, is_too_high=False)
 
 
 def _too_small(facts: Facts, training: Training, moved: Movement) -> Diagnosis | None:
@@ -71,17 +88,15 @@ def _too_small(facts: Facts, training: Training, moved: Movement) -> Diagnosis |
         )
     if not is_evident or (not is_zero and not _has_far_to_go(facts, training)):
         return None
-    name, usual = updater(facts, training), _rates.usual_rate(facts, training)
+    name = updater(facts, training)
     rate = f", {number(max(rates))}," if rates else ""
     if is_scheduled:
         fix = "A scheduler has set this rate. See that its `step()` is called, as often as its settings assume."
-    elif usual:
-        fix = f"Start from `lr={usual:g}`, which is usual for this optimizer."
     else:
         fix = (
-            "Give it a positive rate, such as 0.01."
+            "Give it a positive rate."
             if is_zero
-            else "Raise the learning rate a hundredfold, and then tenfold until the loss falls."
+            else "Raise the learning rate tenfold, and again until the loss falls."
         )
     scheduler = readings.scheduler(facts, training.optimizer) if is_scheduled else None
     by = "did not move at all" if moved.overall == 0 else f"moved by about {number(moved.distance)} each"

@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 from gradwidget.analysis.learning.histories import ModelHistory
+from gradwidget.data.experiments import Fit, Swap, Sweep
 from gradwidget.data.wording import counted, number
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
-from gradwidget.rules._learning import SYMPTOM, course, model_name, numeric_hint
-from gradwidget.rules.update._rates import has_idle_group
+from gradwidget.rules._learning import SYMPTOM, course, layer_line, layer_name, model_name, numeric_hint
+from gradwidget.rules.update._rates import better_rate, has_idle_group, outcome
 
 _OVERFIT = (
     "`gradwidget.overfit` tests whether the model can learn a few samples. If it can, see whether the inputs say "
@@ -17,10 +20,10 @@ def check(facts: Facts) -> Diagnoses:
         what, fix = _account(history)
         others = f" {counted(len(failed) - 1, 'other model')} did not learn either." if failed[1:] else ""
         site = history.signed_error.place.site if history.signed_error else None
-        yield Diagnosis(
+        diagnosis = Diagnosis(
             title=f"{who[0].upper()}{who[1:]} did not learn: {what}",
             details=course(history) + others,
-            fix=fix + numeric_hint(facts),
+            fix=fix,
             site=site,
             label="errors of opposite signs cancel",
             related=[(each.place.site, "backpropagates this loss") for each in history.passes[:1]],
@@ -28,6 +31,7 @@ def check(facts: Facts) -> Diagnoses:
             symptom=SYMPTOM,
             concerns=history.held,
         )
+        yield _answered(facts, history, diagnosis).adding(fix=numeric_hint(facts))
     elif training := next((each for each in facts.trainings if has_idle_group(facts, each)), None):
         yield Diagnosis(
             title=f"A part of the model did not learn: {facts.names.group(training.idle_group)} has the rate 0",
@@ -37,6 +41,39 @@ def check(facts: Facts) -> Diagnoses:
             symptom=SYMPTOM,
             concerns=training.held,
         )
+
+
+def _answered(facts: Facts, history: ModelHistory, diagnosis: Diagnosis) -> Diagnosis:
+    """With what the experiments showed, in place of the advice to make them by hand."""
+    sweep, swap, fit = outcome(facts, Sweep, history), outcome(facts, Swap, history), outcome(facts, Fit, history)
+    diagnosis = replace(diagnosis, rate_curve=sweep.curve if sweep else None)
+    if history.judgement not in ("at chance", "flat", "rose", "no gradient"):
+        return diagnosis
+    if swap and (end := swap.end):
+        what = (
+            layer_name(facts, end)
+            if end.place.module is not None
+            else f"`{facts.code.expression(end.place.site) or end.name}`"
+        )
+        fix = (
+            f"The output stops depending on the input at {what}: with the inputs swapped between samples, nothing after "
+            "it changes. Print what goes into it and what comes out, for a few samples."
+        )
+        return replace(
+            diagnosis, fix=fix, site=layer_line(facts, end.place), label="the dependence on the input ends here"
+        )
+    if sweep and sweep.is_held_out and (better := better_rate(sweep)):
+        fix = f"A copy of the model learns at the rate {better:g}, so try that, or train for longer."
+    elif fit and fit.has_memorised:
+        fix = "The model can memorise one batch, so look at the data and the labels: do the inputs say anything about the targets?"
+    elif fit and sweep and sweep.curve.advised is None:
+        fix = (
+            "No learning rate helps, and the model cannot memorise one batch either. Look at the model and the loss. "
+            "If the batch is large, see with `gradwidget.overfit` whether ten samples can be learned."
+        )
+    else:
+        return diagnosis
+    return replace(diagnosis, fix=fix)
 
 
 def _account(history: ModelHistory) -> tuple[str, str]:

@@ -11,10 +11,12 @@ args = TrainingArguments("out", learning_rate=1e-6, num_train_epochs=2, report_t
 trainer = Trainer(model, args, train_dataset=[{"input_ids": a, "labels": b} for a, b in zip(x, y)])
 trainer.remove_callback(PrinterCallback)
 trainer.train()
+print(trainer.state.global_step, "steps")
 # %% fixed check
 args = TrainingArguments("out", learning_rate=3e-3, num_train_epochs=2, report_to="none", save_strategy="no", disable_tqdm=True, use_cpu=True)
 trainer = Trainer(model, args, train_dataset=[{"input_ids": a, "labels": b} for a, b in zip(x, y)])
 trainer.remove_callback(PrinterCallback)
 trainer.train()
+print(trainer.state.global_step, "steps")
 # %% proof
 not F.cross_entropy(model.eval()(x).logits, y) < 0.4

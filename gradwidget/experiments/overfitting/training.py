@@ -10,9 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from gradwidget.data.wording import number
-from gradwidget.extras.overfitting import isolation
-from gradwidget.extras.overfitting.result import Trial
-from gradwidget.extras.overfitting.samples import Samples
+from gradwidget.experiments.overfitting import isolation
+from gradwidget.experiments.overfitting.result import Trial
+from gradwidget.experiments.overfitting.samples import Samples
+from gradwidget.experiments.progress import can_redraw, show
 
 REMAINING_SHARE = 0.01  # of the loss that can be trained away, at most this much is left in a model that memorised
 _STEPS_PER_UPDATE = 10
@@ -98,15 +99,15 @@ def train(task: Task, rate: float, steps: int, progress: bool) -> Trial:
         memorised = task.is_memorised(losses[-1], output)
         if memorised or step == steps or not math.isfinite(losses[-1]) or not loss.requires_grad:
             break
-        if progress and step % _STEPS_PER_UPDATE == 0 and _can_redraw():
-            _show(f"learning rate {rate:g}: step {step} of {steps}, loss {number(losses[-1])}", end="")
+        if progress and step % _STEPS_PER_UPDATE == 0 and can_redraw(sys.stdout):
+            show(sys.stdout, f"learning rate {rate:g}: step {step} of {steps}, loss {number(losses[-1])}")
         optimizer = optimizer or torch.optim.Adam(trainable(model), rate)  # lazy layers have their shapes only now
         optimizer.zero_grad()
         backward(loss, trainable(model))
         optimizer.step()
     trial = Trial(rate, tuple(losses), memorised)
     if progress:
-        _show(str(trial), end="\n")
+        show(sys.stdout, str(trial), end="\n")
     return trial
 
 
@@ -118,11 +119,3 @@ def backward(loss: Tensor, parameters: list[Tensor]) -> None:
     """Only into the copy: `loss_fn` may use the user's own model, as a weight penalty does."""
     if loss.requires_grad:
         loss.backward(inputs=[each for each in parameters if not nn.parameter.is_lazy(each)])
-
-
-def _can_redraw() -> bool:
-    return sys.stdout.isatty() or type(sys.stdout).__module__.startswith("ipykernel")
-
-
-def _show(line: str, end: str) -> None:
-    print(f"\r{line:<72}" if _can_redraw() else line, end=end, flush=True)

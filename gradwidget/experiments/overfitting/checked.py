@@ -7,8 +7,8 @@ import torch
 from gradwidget.analysis.learning.course import ENOUGH_STEPS
 from gradwidget.data.finding import Finding
 from gradwidget.data.options import Options
-from gradwidget.extras.overfitting import isolation
-from gradwidget.extras.overfitting.training import Task, trainable
+from gradwidget.experiments.overfitting import isolation
+from gradwidget.experiments.overfitting.training import Task, trainable
 from gradwidget.session import Run
 
 RATE = 1e-2

@@ -8,10 +8,10 @@ from torch import Tensor, nn
 
 from gradwidget.capture import state
 from gradwidget.capture.random_state import random_state_kept
-from gradwidget.extras.overfitting import isolation, suspects
-from gradwidget.extras.overfitting.result import OverfitResult
-from gradwidget.extras.overfitting.samples import Samples
-from gradwidget.extras.overfitting.training import Task, train
+from gradwidget.experiments.overfitting import isolation, suspects
+from gradwidget.experiments.overfitting.result import OverfitResult
+from gradwidget.experiments.overfitting.samples import Samples
+from gradwidget.experiments.overfitting.training import Task, train
 
 
 def overfit(

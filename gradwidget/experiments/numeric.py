@@ -1,7 +1,5 @@
 """`--numeric`: checks each custom Function's backward against finite differences, after the cell has run."""
 
-from __future__ import annotations
-
 import contextlib
 import io
 import math
@@ -12,46 +10,33 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from gradwidget.capture.keeping.function_inputs import FunctionInputs, corner, double, entries
 from gradwidget.capture.random_state import random_state_kept
 from gradwidget.data import interruptions
 from gradwidget.data.gaps import Gaps
 from gradwidget.data.trace import FunctionCall, Mismatch
 
-MOST_COPIED = 200_000  # entries kept whole, for a Function that rejects a smaller input
 MOST_WHOLE = 256  # entries up to which every derivative is compared, and not a random mix of them
-SIDE = 4
 STEP = 1e-6
 TOLERANCE = 1e-3
 
 
-class NumericCheck:
-    def __init__(self, gaps: Gaps) -> None:
-        self._gaps = gaps
-        self._samples: dict[Any, tuple[FunctionCall, list[Any]]] = {}
-
-    def remember(self, function: Any, arguments: tuple[Any, ...], call: FunctionCall) -> None:
-        if function not in self._samples:
-            arguments = arguments if _entries(arguments) <= MOST_COPIED else tuple(map(_corner, arguments))
-            self._samples[function] = (call, [_double(argument) for argument in arguments])
-
-    def run(self) -> list[Mismatch]:
-        samples, self._samples = self._samples, {}
-        found = []
-        for function, (call, sample) in samples.items():
-            arguments = [_varied(each) for each in sample]
-            candidates = [[_double(_corner(each)) for each in arguments]] if _entries(arguments) > MOST_WHOLE else []
-            problem: Exception | None = None
-            for candidate in [*candidates, arguments]:
-                try:
-                    with _leaving_no_trace(candidate):
-                        found += _compare(function, candidate, call)
-                    break
-                except Exception as error:  # the user's Function may reject these copies in any way
-                    interruptions.pass_on(problem := error)
-            else:
-                reason = f"{type(problem).__name__}: {str(problem).partition(chr(10))[0][:160]}"
-                self._gaps.add(f"The numeric check could not run `{call.name}` on double-precision copies ({reason}).")
-        return found
+def mismatches(inputs: FunctionInputs, gaps: Gaps) -> Iterator[Mismatch]:
+    for function, (call, sample) in inputs.samples.items():
+        arguments = [_varied(each) for each in sample]
+        candidates = [[double(corner(each)) for each in arguments]] if entries(arguments) > MOST_WHOLE else []
+        reason = ""
+        for candidate in [*candidates, arguments]:
+            try:
+                with _leaving_no_trace(candidate):
+                    found = _compare(function, candidate, call)
+                yield from found
+                break
+            except Exception as error:  # the user's Function may reject these copies in any way
+                interruptions.pass_on(error)
+                reason = f"{type(error).__name__}: {str(error).partition(chr(10))[0][:160]}"
+        else:
+            gaps.add(f"The numeric check could not run `{call.name}` on double-precision copies ({reason}).")
 
 
 def _compare(function: Any, arguments: list[Any], call: FunctionCall) -> list[Mismatch]:
@@ -63,7 +48,7 @@ def _compare(function: Any, arguments: list[Any], call: FunctionCall) -> list[Mi
 
     if any(output.dtype != torch.float64 for output in apply(*arguments)):
         raise TypeError("it computes in lower precision")
-    fast = _entries(arguments) > MOST_WHOLE
+    fast = entries(arguments) > MOST_WHOLE
     options: dict[str, Any] = {"raise_exception": False, "check_undefined_grad": False, "fast_mode": fast}
     if torch.autograd.gradcheck(apply, arguments, eps=STEP, rtol=TOLERANCE, **options):
         return []
@@ -106,27 +91,9 @@ def _leaving_no_trace(arguments: list[Any]) -> Iterator[None]:
         yield
 
 
-def _entries(arguments: Any) -> int:
-    return sum(each.numel() for each in arguments if isinstance(each, Tensor))
-
-
 def _varied(argument: Any) -> Any:
     """At all zeros, a running sum passes for the identity and a square for a step."""
     if not isinstance(argument, Tensor) or not argument.requires_grad or argument.is_complex() or argument.any():
         return argument
     noise = torch.rand(argument.shape, dtype=argument.dtype, device="cpu", generator=torch.Generator().manual_seed(0))
     return (0.1 + 0.3 * noise).to(argument.device).requires_grad_()
-
-
-def _corner(argument: Any) -> Any:
-    if not isinstance(argument, Tensor):
-        return argument
-    return argument.detach()[(slice(SIDE),) * argument.dim()].requires_grad_(argument.requires_grad)
-
-
-def _double(argument: Any) -> Any:
-    if not isinstance(argument, Tensor):
-        return argument
-    dtype = torch.float64 if argument.is_floating_point() else argument.dtype
-    values = argument.detach().cpu() if argument.is_mps else argument.detach()  # MPS has no float64
-    return values.to(dtype, copy=True).requires_grad_(argument.requires_grad)

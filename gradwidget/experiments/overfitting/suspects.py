@@ -8,10 +8,10 @@ import torch
 
 from gradwidget.data.finding import Finding
 from gradwidget.data.wording import number
-from gradwidget.extras.overfitting import checked
-from gradwidget.extras.overfitting.result import Trial
-from gradwidget.extras.overfitting.samples import are_same, tensors_in
-from gradwidget.extras.overfitting.training import Task
+from gradwidget.experiments.overfitting import checked
+from gradwidget.experiments.overfitting.result import Trial
+from gradwidget.experiments.overfitting.samples import are_same, tensors_in
+from gradwidget.experiments.overfitting.training import Task
 from gradwidget.rules.model.unscaled_input import LARGE
 
 _LAST_RESORT = "The model may be too small, or its last activation may be unable to reach the targets."

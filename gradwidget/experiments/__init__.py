@@ -1,0 +1,1 @@
+"""Answers what watching cannot, by computing again on copies."""

@@ -1,0 +1,171 @@
+"""Decides which experiments a run gives a reason for, and runs them."""
+
+import math
+import sys
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import torch
+
+from gradwidget.analysis.facts import Facts
+from gradwidget.analysis.learning.histories import ModelHistory
+from gradwidget.analysis.learning.rates import highest_rate
+from gradwidget.capture.keeping.function_inputs import FunctionInputs
+from gradwidget.capture.keeping.keeper import Keeper
+from gradwidget.capture.keeping.steps import KeptModel
+from gradwidget.data import interruptions
+from gradwidget.data.experiments import LeftOut, Name, Outcome
+from gradwidget.data.gaps import Gaps
+from gradwidget.data.options import Options
+from gradwidget.data.trace import Trace
+from gradwidget.diagnose.ranking import root_causes
+from gradwidget.experiments import dependence, last_weights, numeric, progress, sequences
+from gradwidget.experiments.replay import NotPossible, OverBudget, isolated, trust
+from gradwidget.experiments.retraining import TRIALS, Retraining, work_of_a_step
+from gradwidget.rules import all_rules
+
+BUDGET = 300_000  # units of work for each of the two experiments that train
+PATIENCE = 2  # seconds before progress is shown
+_RATES = ("learning-rate-too-high", "learning-rate-too-low")
+
+
+def validation_is_far_worse(facts: Facts, history: ModelHistory) -> bool:
+    """The reason to score one batch in both modes under `auto`. The trace holds no validation loss to give one."""
+    return False
+
+
+class Laboratory:
+    def __init__(self, options: Options, keeper: Keeper, function_inputs: FunctionInputs | None) -> None:
+        self._options, self._keeper, self._function_inputs = options, keeper, function_inputs
+        self._next_word, self._has_spoken = math.inf, False
+        if options.experiments != "off":
+            keeper.examine_now = _examine_now
+
+    def examine(self, trace: Trace) -> Facts:
+        """Adds the outcomes to the trace, and lets go of all that was kept."""
+        models, inputs = list(self._keeper.models.values()), self._function_inputs
+        self._keeper.models.clear()
+        self._keeper.clear()
+        if inputs:
+            mismatches = tuple(numeric.mismatches(inputs, gaps := Gaps(trace.gaps)))
+            trace = replace(trace, mismatches=mismatches, gaps=tuple(gaps))
+            inputs.samples.clear()
+        facts, self._next_word = Facts(trace), time.monotonic() + PATIENCE
+        may_replay = self._options.experiments != "off" and not facts.is_interrupted
+        try:
+            for model in models:
+                trace.experiments.extend(_of_sequences(model, may_replay) if model.outcomes is None else model.outcomes)
+            if may_replay and models:
+                self._examine_learning(facts, models)
+        except KeyboardInterrupt:
+            text = "The experiments were interrupted. The report holds those that had finished."
+            trace.experiments.append(LeftOut("learning rates", text, 0, False))
+        finally:
+            if self._has_spoken:
+                progress.show(sys.stderr, "", "\r")
+        return facts
+
+    def _examine_learning(self, facts: Facts, models: list[KeptModel]) -> None:
+        is_all, trained = self._options.experiments == "all", False
+        doubted = self._doubted(facts)
+        for history in facts.histories:
+            model = next((each for each in models if each.steps[0].backward.id in {p.id for p in history.passes}), None)
+            code = next((code for code, leaves in doubted if leaves & history.held), "")
+            if model is None:
+                continue
+            wanted: list[tuple[Name, Callable[[], Outcome]]] = []
+            if last_weights.batch_norms(model) and (is_all or validation_is_far_worse(facts, history)):
+                wanted.append(("both modes", lambda: last_weights.score_in_both_modes(model)))
+            if is_all or (code and not trained):
+                trained = True  # the budget is that of one model
+                wanted.append(("learning rates", lambda: self._try_rates(facts, model, history)))
+                if is_all or code == "not-learning":
+                    wanted.append(("swapped inputs", lambda: last_weights.swap_inputs(model)))
+                    wanted.append(("one batch", lambda: self._retraining(facts, model, history).fit_one_batch()))
+            for name, experiment in wanted:
+                facts.trace.experiments.extend(_attempt(model, [name], lambda: [_trusted(model, experiment)]))
+
+    def _doubted(self, facts: Facts) -> list[tuple[str, frozenset[int]]]:
+        """The findings that an experiment may confirm or explain, unless the run has a plainer fault."""
+        if not any(each.has_failed for each in facts.histories):
+            with Gaps().guard("check the rates"):
+                if not any(any(all_rules()[code].check(facts)) for code in _RATES):
+                    return []
+        causes, _ = root_causes(facts, Gaps(facts.trace.gaps), self._options.ignore)
+        return [(each.rule.code, each.leaves) for each in causes if each.rule.code in (*_RATES, "not-learning")]
+
+    def _try_rates(self, facts: Facts, model: KeptModel, history: ModelHistory) -> Outcome:
+        retraining, rate = self._retraining(facts, model, history), highest_rate(facts, history)
+        optimizers = [*model.optimizers.values()] or [(torch.optim.SGD, [{"params": [*history.held], "lr": 1.0}])]
+        if len(optimizers) > 1 or len(history.trainings) != 1:
+            raise NotPossible("several optimizers train the model")
+        kind = optimizers[0][0]
+        if rate is None or kind is torch.optim.LBFGS or not kind.__module__.startswith("torch.optim."):
+            raise NotPossible("the update is not one of torch's optimizers with a learning rate")
+        return retraining.try_rates(optimizers[0], rate)
+
+    def _retraining(self, facts: Facts, model: KeptModel, history: ModelHistory) -> Retraining:
+        step = model.steps[0]
+        first = min(call.op.id for call in step.calls)
+        if any(
+            first < each.id < step.backward.id and each.name != "CheckpointFunction" for each in facts.trace.calls
+        ) and any(call.op.in_custom_function for call in step.calls):
+            raise NotPossible("the gradient goes through a custom `Function`, which is never called again")
+        budget: float = BUDGET
+        if self._options.experiments == "all":
+            budget = max(10 * BUDGET, 31 * TRIALS * work_of_a_step(model))
+        return Retraining(model, history, budget, self._tell)
+
+    def _tell(self, doing: str) -> None:
+        """Time decides only what is shown."""
+        if time.monotonic() > self._next_word and progress.can_redraw(sys.stderr):
+            self._next_word, self._has_spoken = time.monotonic() + 0.5, True
+            progress.show(sys.stderr, f"gradcheck: {doing}")
+
+
+def _examine_now(model: KeptModel) -> None:
+    """The next update will overwrite weights of which there is no copy."""
+    model.outcomes = _of_sequences(model, may_replay=True)
+
+
+def _of_sequences(model: KeptModel, may_replay: bool) -> list[Outcome]:
+    step, asked = model.steps[0], list[dependence.Probe]()
+
+    def look() -> list[Outcome]:
+        match = sequences.best_match(step)
+        asked.extend(dependence.probes(step, match) if may_replay else ())
+        return [found] if match and (found := dependence.unshifted(step, match)) else []
+
+    found = _attempt(model, ["later positions"], look)
+    return found + (
+        _attempt(model, [each.name for each in asked], lambda: dependence.run(model, asked)) if asked else []
+    )
+
+
+def _trusted(model: KeptModel, experiment: Callable[[], Outcome]) -> Outcome:
+    learners = (each for each in model.weights.values() if each.learns)
+    if not model.obstacle and any(each.copy is None for each in (*learners, *model.steps[0].data.values())):
+        raise OverBudget("a copy of the weights and the batch would take too much memory")
+    trust(model)
+    return experiment()
+
+
+def _attempt(model: KeptModel, names: list[Name], experiment: Callable[[], Iterable[Outcome]]) -> list[Outcome]:
+    """Whatever goes wrong, such as running out of memory, ends this experiment and nothing else."""
+    is_over_budget = False
+    try:
+        with isolated(model):
+            return list(experiment())
+    except NotPossible as obstacle:
+        reason, is_over_budget = str(obstacle), isinstance(obstacle, OverBudget)
+    except Exception as error:
+        interruptions.pass_on(error)
+        if not isinstance(error, RuntimeError | MemoryError):
+            Gaps().fault("run an experiment", error)
+        reason = f"it raised {type(error).__name__}"
+    what, backward = "left out" if is_over_budget else "not possible", model.steps[0].backward.id
+    return [
+        LeftOut(name, f'The experiment "{name}" was {what}, because {reason}.', backward, is_over_budget)
+        for name in names
+    ]

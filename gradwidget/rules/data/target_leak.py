@@ -1,0 +1,107 @@
+from gradwidget.analysis.learning.origins import called
+from gradwidget.data.experiments import Dependence, Unshifted
+from gradwidget.data.operations import is_a, plain_name
+from gradwidget.data.trace import Op
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
+from gradwidget.rules._learning import layer_line, once_for_each_line
+
+SYMPTOM = "The training loss is far too good, and the model fails as soon as it must predict."
+
+
+def check(facts: Facts) -> Diagnoses:
+    found = (each for each in facts.trace.experiments if each.name == "later positions")
+    return once_for_each_line(
+        _unshifted(each)
+        if isinstance(each, Unshifted)
+        else _leak(facts, each)
+        if isinstance(each, Dependence)
+        else None
+        for each in found
+    )
+
+
+def _unshifted(found: Unshifted) -> Diagnosis:
+    """Where nothing shows that the model is meant to predict, copying may be its task."""
+    return Diagnosis(
+        title="Each target is the token that the model was given at the same position",
+        details="The loss compares each output with the id that went in at its own position, so the model learns to "
+        "copy its input.",
+        fix="Replace the tokens that the loss counts by a mask token in the input."
+        if found.is_scattered and not found.is_causal
+        else "Pair the output at each position with the token after it: the inputs `ids[:, :-1]` go with the targets "
+        "`ids[:, 1:]`.",
+        site=found.loss.place.site,
+        label="the targets are the inputs",
+        related=[(found.lookup.place.site, "the inputs go in here")],
+        severity="warning" if found.is_causal or found.is_scattered else "note",
+        symptom=SYMPTOM,
+    )
+
+
+def _leak(facts: Facts, found: Dependence) -> Diagnosis | None:
+    if (entry := found.entry) is None:
+        return None
+    # An encoder is meant to sum up the sequence for its decoder, in a last state or in a code that a second term limits.
+    passes = (each for each in facts.trace.passes if each.id == found.backward)
+    is_a_code = found.is_pooled and (
+        is_a(entry.name, "recurrent") or any(facts.objectives.of(each).others for each in passes)
+    )
+    return Diagnosis(
+        title=f"An output can see its own target through {called(facts, entry)}",
+        details="The targets are later entries of the input. In a replay of a training step, changing one entry of the "
+        f"input changed the earlier output that must predict it. {called(facts, entry)} is the first operation that "
+        "passes a later position on to an earlier one.",
+        fix=_remedy(entry),
+        site=layer_line(facts, entry.place),
+        label="lets later positions through",
+        related=[(entry.place.site, "the layer runs here"), (found.loss.place.site, "compares with later inputs")],
+        severity="note" if is_a_code else "warning",
+        symptom=SYMPTOM,
+    )
+
+
+def _remedy(entry: Op) -> str:
+    name = plain_name(entry.name)
+    if name == "multi_head_attention_forward":
+        return (
+            "Give the attention over the target sequence the mask `nn.Transformer.generate_square_subsequent_mask(n)`. "
+            "A float mask is added to the scores, so one of ones and zeros hides nothing."
+        )
+    if name in ("scaled_dot_product_attention", "softmax"):
+        how = (
+            "set the scores above the diagonal to `-inf` before the softmax"
+            if name == "softmax"
+            else "pass `is_causal=True`, or a mask that is True only on and below the diagonal"
+        )
+        if entry.place.via and not entry.place.is_through("softmax", "Softmax"):
+            return "Use a causal model, or set this one up as a decoder, as `is_decoder=True` does in a BERT's config."
+        return f"Hide each later position: {how}."
+    if is_a(name, "recurrent"):
+        return "Read the sequence in one direction only, with `bidirectional=False`."
+    if is_a(name, "convolution", "average"):
+        return "Pad on the left only, as `F.pad(x, (dilation * (kernel_size - 1), 0))` does, and leave `padding` at 0."
+    if is_a(name, "norm", "reduction"):
+        return (
+            "Take statistics over the features of each position, as `nn.LayerNorm(features)` does, and not over time."
+        )
+    return "Compute the output at each position from that position and earlier ones only."
+
+
+RULE = Rule(
+    code="target-leak",
+    group="data",
+    stage=Stage.DATA,
+    check=check,
+    summary="An output can see the very value that it is meant to predict.",
+    why="To predict the next token or value, a model is given a whole sequence at once, and that holds the answers. If "
+    "the targets are not shifted, or a layer looks ahead, the model learns to read the answer off. In use, the answer is "
+    "not there.",
+    rule_of_thumb="Change the last token of an input. No earlier output may change.",
+    example="""
+        ids, embed, out = torch.randint(8, (4, 9)), nn.Embedding(8, 16), nn.Linear(16, 8)
+        x = embed(ids[:, :-1])
+      - seen = nn.functional.scaled_dot_product_attention(x, x, x)
+      + seen = nn.functional.scaled_dot_product_attention(x, x, x, is_causal=True)
+        nn.functional.cross_entropy(out(seen).flatten(0, 1), ids[:, 1:].flatten()).backward()
+    """,
+)
