@@ -89,14 +89,13 @@ class Recorder:
             # It did nothing with torch, and must not pay for the earlier cells' log.
             gaps = (*cell.gaps, *internals.missing())
             return Trace(subject=cell.options.subject, gaps=gaps, compiled=cell.saw_compiled_code, versions=_versions())
-        with cell.gaps.guard("read what the code left behind"):
-            with internals.unobserved():
-                if error is not None:
-                    failure, frames = cell_end.examine_error(cell, error)
-                    scopes = [*scopes, *map(locals_of, reversed(frames))]
-                cell.shared.code.bindings[""] = bindings.of(scopes[0]) if scopes else {}
-                self._collections = bindings.collections_in(scopes)
-                final = cell_end.measure_gradients(cell, scopes)
+        with cell.gaps.guard("read what the code left behind"), internals.unobserved():
+            if error is not None:
+                failure, frames = cell_end.examine_error(cell, error)
+                scopes = [*scopes, *map(locals_of, reversed(frames))]
+            cell.shared.code.bindings[""] = bindings.of(scopes[0]) if scopes else {}
+            self._collections = bindings.collections_in(scopes)
+            final = cell_end.measure_gradients(cell, scopes)
         return self.snapshot(failure, final)
 
     def progress(self) -> tuple[int, float | None, dict[int, float], int]:

@@ -10,16 +10,17 @@ from torch import Tensor
 
 from gradwidget.capture.keeping.steps import Call, KeptModel, Step
 from gradwidget.data.experiments import Dependence, Name, Unshifted
-from gradwidget.data.operations import is_a, plain_name
+from gradwidget.data.operations import Trait, is_a
 from gradwidget.data.trace import Op
 from gradwidget.experiments import sequences
 from gradwidget.experiments.replay import NOISE, Tensors, change, data_of, replay, sample, trust, value, weights_of
 from gradwidget.experiments.sequences import Comparison, Match
 
 CLEAR = 5  # times the change in samples that were left alone, which batch norm passes on to them
-ATTENTION = ("multi_head_attention_forward", "scaled_dot_product_attention", "softmax")
+_ATTENTION = ("multi_head_attention_forward", "scaled_dot_product_attention", "softmax")
+_MIXING: tuple[Trait, ...] = ("reduction", "convolution", "recurrent", "average")
 _TEXTS = {
-    "later positions": ("Changing a token or value of the input {} the earlier output that has it as its target."),
+    "later positions": "Changing one position of the input {} the earlier output that has it as its target.",
     "padding": "Changing the padding {} the output.",
 }
 
@@ -29,11 +30,12 @@ class Probe(NamedTuple):
     call: Call
     source: Op
     changed: Tensor
-    length: int
-    window: slice  # positions that should not notice
+    windows: dict[int, slice]  # by the size of a time axis: positions that should not notice
     comparison: Comparison
-    rows: Tensor | None = None  # the outputs to look at; None for all
-    controls: Tensor | None = None
+    rows: tuple[Tensor, ...] = ()  # the outputs to look at, if not all; then those of samples that were left alone
+
+    def has_time(self, op: Op) -> bool:
+        return not self.windows.keys().isdisjoint(op.shape)
 
 
 class View:
@@ -46,33 +48,29 @@ class View:
 
     def __call__(self, op: Op, tensor: Tensor) -> None:
         probe = self._probe
-        part = tensor[tuple(probe.window if size == probe.length else slice(None) for size in tensor.shape)]
-        self.samples[op.id] = sample(part)
+        self.samples[op.id] = sample(tensor[tuple(probe.windows.get(size, slice(None)) for size in tensor.shape)])
         if op.id == probe.comparison.prediction.id:
             rows = probe.comparison.rows(tensor)
-            chosen = [rows[each].float() for each in (probe.rows, probe.controls) if each is not None]
-            self.outputs = chosen or [sample(rows)[None]]
+            self.outputs = [rows[each].float().nan_to_num(0, 0, 0) for each in probe.rows] or [sample(rows)[None]]
 
 
 def probes(step: Step, match: Match | None) -> list[Probe]:
-    found = [_later_positions(step, match)] if match and match.offset != 0 else []
+    found = [_later_positions(match)] if match and match.offset != 0 else []
     comparison = match.comparison if match else next(sequences.comparisons(step), None)
     if comparison and (padded := sequences.padding(step)):
-        call, source, is_pad, time = padded
-        ids, real = value(step.data[source.id]).cpu(), (~is_pad).all(1 - time).nonzero().flatten().tolist()
-        window = slice(real[0], real[0] + 1) if real[0] == 0 else slice(real[-1], None)
-        changed = ids.masked_fill(is_pad, ids[~is_pad][-1])
-        found.append(Probe("padding", call, source, changed, ids.shape[time], window, comparison))
+        call, source, ids, is_pad, time = padded
+        real = int((~is_pad).all(1 - time).nonzero()[0 if not is_pad.select(time, 0).any() else -1])
+        windows = {ids.shape[time]: slice(real, real + 1)}
+        found.append(Probe("padding", call, source, ids.masked_fill(is_pad, ids[~is_pad][-1]), windows, comparison))
     return found
 
 
-def _later_positions(step: Step, match: Match) -> Probe:
+def _later_positions(match: Match) -> Probe:
     """One position of every other sample. An odd one shares a pooling window with the one before it."""
     agrees, places = (each.reshape(*each.shape[:2], -1)[..., 0] for each in (match.agrees, match.places))
     counts = agrees.sum(1).tolist()
     at = max(range(len(counts)), key=lambda at: (counts[at], (at + match.shift) % 2, -abs(at - len(counts) / 2)))
-    samples, position = agrees[at].nonzero().flatten(), at + match.shift
-    changed = value(step.data[match.source.id]).cpu().clone()
+    samples, position, changed = agrees[at].nonzero().flatten(), at + match.shift, match.given.clone()
     table = changed.permute(*match.axes, *range(len(match.axes), changed.dim()))
     old = table[position, samples[::2]]
     if changed.is_floating_point():
@@ -80,51 +78,39 @@ def _later_positions(step: Step, match: Match) -> Probe:
     else:
         known = changed.unique()
         table[position, samples[::2]] = known[(torch.searchsorted(known, old) + 1) % len(known)]
-    window, rows = slice(position - (match.offset or 1), position), places[at, samples]
-    return Probe(
-        "later positions",
-        match.call,
-        match.source,
-        changed,
-        len(table),
-        window,
-        match.comparison,
-        rows[::2],
-        rows[1::2],
-    )
+    windows = {len(places): slice(at, at + 1), match.length: slice(position - (match.offset or 1), position)}
+    rows = places[at, samples[::2]], places[at, samples[1::2]]
+    return Probe("later positions", match.call, match.source, changed, windows, match.comparison, rows)
 
 
 def run(model: KeptModel, asked: list[Probe]) -> Iterator[Dependence]:
     """Where nothing leaks this takes two passes: one unchanged, and one with all the changes at once."""
     step, views = model.steps[0], [View(each) for each in asked]
-    trust(model, lambda op, tensor: [view(op, tensor) for view in views] and None)
+    trust(model, *views)
     weights, is_sound = weights_of(model), False
     if asked[1:]:
-        is_sound = all(
-            change(*pair) <= NOISE for pair in zip(views[0].outputs, _view(step, weights, asked).outputs, strict=True)
-        )
+        together = _view(step, weights, asked[0], asked)
+        is_sound = max(map(change, views[0].outputs, together.outputs)) <= NOISE
     for probe, before in zip(asked, views, strict=True):
-        chain = [] if is_sound else _chain(step, probe, before, after := _view(step, weights, [probe]))
-        if (
-            not is_sound
-            and not chain
-            and (filled := _without_zeros(weights))
-            and _has_crossed(step, probe, before, after)
-        ):
-            chain = _chain(step, probe, _view(step, filled, [probe], is_changed=False), _view(step, filled, [probe]))
+        after = before if is_sound else _view(step, weights, probe, [probe])
+        chain = _chain(step, probe, before, after)
+        timed = (op.id for call in step.calls for _, op in call.makes if probe.has_time(op))
+        is_blocked = not chain and any(change(before.samples[key], after.samples[key]) > NOISE for key in timed)
+        if is_blocked and (filled := _without_zeros(weights)):
+            chain = _chain(step, probe, _view(step, filled, probe, []), _view(step, filled, probe, [probe]))
         entry = _entry(step, probe, chain, weights)
         text = _TEXTS[probe.name].format("changed" if entry else "did not change")
-        pooled = any(probe.length not in op.shape and is_a(op.name, "recurrent", "reduction") for op in chain)
+        pooled = any(not probe.has_time(op) and is_a(op.name, "recurrent", "reduction") for op in chain)
         yield Dependence(probe.name, text, step.backward.id, probe.call.op, probe.comparison.call.op, entry, pooled)
 
 
-def _view(step: Step, weights: Tensors, asked: list[Probe], is_changed: bool = True) -> View:
+def _view(step: Step, weights: Tensors, probe: Probe, applied: list[Probe]) -> View:
     changes: dict[int, Tensor] = {}
-    for probe in asked if is_changed else ():
-        old = value(step.data[key := probe.source.id])
-        new = probe.changed.to(old.device)
+    for each in applied:
+        old = value(step.data[key := each.source.id])
+        new = each.changed.to(old.device)
         changes[key] = new.where(new != old, changes.get(key, old))
-    replay(step, weights, changes, view := View(asked[0]))
+    replay(step, weights, changes, view := View(probe))
     return view
 
 
@@ -133,48 +119,31 @@ def _chain(step: Step, probe: Probe, before: View, after: View) -> list[Op]:
     scale = before.outputs[0].abs().max().item() or 1
     own, *others = ((a - b).abs().amax(1) / scale for a, b in zip(before.outputs, after.outputs, strict=True))
     floor = max([NOISE, *(CLEAR * each.max().item() for each in others if len(each))])
-    if not own.median() > floor:
-        return []
     wanted, chain = {probe.comparison.prediction.id}, []
-    for call in reversed(step.calls):
+    for call in reversed(step.calls) if own.median() > floor else ():
         for _, op in call.makes:
-            least = floor if probe.length in op.shape else 0
-            if op.id in wanted and change(before.samples[op.id], after.samples[op.id]) > least:
+            if op.id in wanted and change(before.samples[op.id], after.samples[op.id]) > floor * probe.has_time(op):
                 chain.append(op)
                 wanted |= {each.id for each in call.reads}
     return chain[::-1]
 
 
 def _entry(step: Step, probe: Probe, chain: list[Op], weights: Tensors) -> Op | None:
-    """A value with no time axis may or may not mix positions, so only the first that has one shows the crossing."""
-    crossed = next((op for op in chain if probe.length in op.shape), None)
-    start = [op for op in chain if crossed is None or op.id <= crossed.id]
-    mixers = (
-        op
-        for op in start
-        if is_a(op.name, "reduction", "convolution", "norm", "recurrent", "average") or plain_name(op.name) in ATTENTION
-    )
-    entry = next(
-        (op for op in mixers if op is crossed or plain_name(op.name) not in ("layer_norm", "softmax")), crossed
-    )
+    """Only a value with a time axis shows that the change has crossed. It may have done so in one just before."""
+    crossed = next(filter(probe.has_time, chain), None)
+    before = [op for op in chain if crossed is None or op.id < crossed.id]
+    entry = next((op for op in before if is_a(op.name, *_MIXING) or op.name in _ATTENTION[:2]), crossed)
     if probe.name == "later positions":
-        is_routed = any(op.value_kind == "int" for op in start)  # by counts that stayed as they were recorded
-        entry = entry or next((op for op in chain if not is_a(op.name, "view")), None)
+        is_routed = any(op.value_kind == "int" for op in before)  # by counts, which stayed as they were recorded
         return None if is_routed or (entry and entry.name == "batch_norm") else entry
-    if entry is None or plain_name(entry.name) in ATTENTION:
+    if entry is None or entry.name in _ATTENTION:
         return entry
-    is_per_sample = (
-        probe.comparison.prediction.shape[:1] == probe.source.shape[:1] and len(probe.comparison.prediction.shape) < 3
-    )
-    table = next((weights[step.weights[op.id]] for op in probe.call.reads if op.id in step.weights), None)
-    old = value(step.data[probe.source.id])
-    is_blank = table is not None and not table[old[old != probe.changed.to(old.device)][:1]].any()
-    return entry if is_per_sample and (is_a(entry.name, "recurrent") or not is_blank) else None
-
-
-def _has_crossed(step: Step, probe: Probe, before: View, after: View) -> bool:
-    timed = (op.id for call in step.calls for _, op in call.makes if probe.length in op.shape)
-    return any(change(before.samples[key], after.samples[key]) > NOISE for key in timed)
+    # A table whose row for the padding is zero masks it already, for all but a recurrent layer.
+    table = next(weights[step.weights[op.id]] for op in probe.call.reads if op.id in step.weights)
+    ids = value(step.data[probe.source.id])
+    is_masked = not table[ids[ids != probe.changed.to(ids.device)][:1].long()].any()
+    is_per_sample = len(probe.comparison.targets) in ids.shape and len(probe.comparison.prediction.shape) < 3
+    return entry if is_per_sample and (is_a(entry.name, "recurrent") or not is_masked) else None
 
 
 def _without_zeros(weights: Tensors) -> Tensors | None:

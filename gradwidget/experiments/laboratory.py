@@ -3,8 +3,9 @@
 import math
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import torch
 
@@ -25,7 +26,7 @@ from gradwidget.experiments.replay import NotPossible, OverBudget, isolated, tru
 from gradwidget.experiments.retraining import TRIALS, Retraining, work_of_a_step
 from gradwidget.rules import all_rules
 
-BUDGET = 300_000  # units of work for each of the two experiments that train
+BUDGET = 300_000  # units of work for the rates; one batch gets half as much
 PATIENCE = 2  # seconds before progress is shown
 _RATES = ("learning-rate-too-high", "learning-rate-too-low")
 
@@ -67,33 +68,32 @@ class Laboratory:
         return facts
 
     def _examine_learning(self, facts: Facts, models: list[KeptModel]) -> None:
-        is_all, trained = self._options.experiments == "all", False
-        doubted = self._doubted(facts)
+        is_all, doubted = self._options.experiments == "all", self._doubted(facts)
         for history in facts.histories:
-            model = next((each for each in models if each.steps[0].backward.id in {p.id for p in history.passes}), None)
-            code = next((code for code, leaves in doubted if leaves & history.held), "")
-            if model is None:
-                continue
-            wanted: list[tuple[Name, Callable[[], Outcome]]] = []
-            if last_weights.batch_norms(model) and (is_all or validation_is_far_worse(facts, history)):
-                wanted.append(("both modes", lambda: last_weights.score_in_both_modes(model)))
-            if is_all or (code and not trained):
-                trained = True  # the budget is that of one model
-                wanted.append(("learning rates", lambda: self._try_rates(facts, model, history)))
-                if is_all or code == "not-learning":
-                    wanted.append(("swapped inputs", lambda: last_weights.swap_inputs(model)))
-                    wanted.append(("one batch", lambda: self._retraining(facts, model, history).fit_one_batch()))
-            for name, experiment in wanted:
-                facts.trace.experiments.extend(_attempt(model, [name], lambda: [_trusted(model, experiment)]))
+            passes = {each.id for each in history.passes}
+            if model := next((each for each in models if each.steps[0].backward.id in passes), None):
+                run = partial(_add, facts, model)
+                if last_weights.batch_norms(model) and (is_all or validation_is_far_worse(facts, history)):
+                    run("both modes", partial(last_weights.score_in_both_modes, model))
+                if is_all or doubted & history.held:
+                    doubted = frozenset()  # the budget is that of one model
+                    run("learning rates", partial(self._try_rates, facts, model, history))
+                    if is_all or (history.has_failed and self._doubted(facts, ["not-learning"])):
+                        run("swapped inputs", partial(last_weights.swap_inputs, model))
+                        run("one batch", partial(self._fit_one_batch, facts, model, history))
 
-    def _doubted(self, facts: Facts) -> list[tuple[str, frozenset[int]]]:
-        """The findings that an experiment may confirm or explain, unless the run has a plainer fault."""
-        if not any(each.has_failed for each in facts.histories):
-            with Gaps().guard("check the rates"):
-                if not any(any(all_rules()[code].check(facts)) for code in _RATES):
-                    return []
-        causes, _ = root_causes(facts, Gaps(facts.trace.gaps), self._options.ignore)
-        return [(each.rule.code, each.leaves) for each in causes if each.rule.code in (*_RATES, "not-learning")]
+    def _doubted(self, facts: Facts, codes: Collection[str] = (*_RATES, "not-learning")) -> frozenset[int]:
+        """The weights of which the report would say that, as it stands. A plainer fault needs no experiment."""
+        with Gaps().guard("check the rates"):
+            if any(each.has_failed for each in facts.histories) or any(
+                any(all_rules()[each].check(facts)) for each in _RATES
+            ):
+                causes, _ = root_causes(facts, Gaps(facts.trace.gaps), self._options.ignore)
+                return frozenset().union(*(each.leaves for each in causes if each.rule.code in codes))
+        return frozenset()
+
+    def _fit_one_batch(self, facts: Facts, model: KeptModel, history: ModelHistory) -> Outcome:
+        return self._retraining(facts, model, history).fit_one_batch()
 
     def _try_rates(self, facts: Facts, model: KeptModel, history: ModelHistory) -> Outcome:
         retraining, rate = self._retraining(facts, model, history), highest_rate(facts, history)
@@ -106,12 +106,12 @@ class Laboratory:
         return retraining.try_rates(optimizers[0], rate)
 
     def _retraining(self, facts: Facts, model: KeptModel, history: ModelHistory) -> Retraining:
-        step = model.steps[0]
-        first = min(call.op.id for call in step.calls)
-        if any(
-            first < each.id < step.backward.id and each.name != "CheckpointFunction" for each in facts.trace.calls
-        ) and any(call.op.in_custom_function for call in step.calls):
-            raise NotPossible("the gradient goes through a custom `Function`, which is never called again")
+        calls, end = model.steps[0].calls, model.steps[0].backward.id
+        if inside := next((call.op.id for call in calls if call.op.in_custom_function), 0):
+            applied = [each for each in facts.trace.calls if each.id < end]
+            first = max((at for at, each in enumerate(applied) if each.id < inside), default=0)
+            if any(each.name != "CheckpointFunction" for each in applied[first:]):
+                raise NotPossible("the gradient goes through a custom `Function`, which is never called again")
         budget: float = BUDGET
         if self._options.experiments == "all":
             budget = max(10 * BUDGET, 31 * TRIALS * work_of_a_step(model))
@@ -143,12 +143,15 @@ def _of_sequences(model: KeptModel, may_replay: bool) -> list[Outcome]:
     )
 
 
-def _trusted(model: KeptModel, experiment: Callable[[], Outcome]) -> Outcome:
-    learners = (each for each in model.weights.values() if each.learns)
-    if not model.obstacle and any(each.copy is None for each in (*learners, *model.steps[0].data.values())):
-        raise OverBudget("a copy of the weights and the batch would take too much memory")
-    trust(model)
-    return experiment()
+def _add(facts: Facts, model: KeptModel, name: Name, experiment: Callable[[], Outcome]) -> None:
+    def if_trusted() -> Iterator[Outcome]:
+        learners = (each for each in model.weights.values() if each.learns)
+        if not model.obstacle and any(each.copy is None for each in (*learners, *model.steps[0].data.values())):
+            raise OverBudget("a copy of the weights and the batch would take too much memory")
+        trust(model)
+        yield experiment()
+
+    facts.trace.experiments.extend(_attempt(model, [name], if_trusted))
 
 
 def _attempt(model: KeptModel, names: list[Name], experiment: Callable[[], Iterable[Outcome]]) -> list[Outcome]:

@@ -6,9 +6,10 @@ from torch import Tensor
 
 from gradwidget.capture.keeping.steps import Call, KeptModel
 from gradwidget.data.experiments import Modes, Swap
-from gradwidget.data.operations import is_a, plain_name
+from gradwidget.data.operations import is_a
 from gradwidget.data.wording import number
-from gradwidget.experiments.replay import NotPossible, change, data_of, replay, sample, value, weights_of
+from gradwidget.experiments.replay import NotPossible, change, replay, sample, value, weights_of
+from gradwidget.experiments.sequences import inputs
 
 FAINT = 1e-4  # of a value's largest entry
 
@@ -19,30 +20,18 @@ def swap_inputs(model: KeptModel) -> Swap:
     with suppress(NotPossible):
         now = weights_of(model, as_they_are_now=True)
         weights = now if all(each.isfinite().all() for each in now.values()) else weights
-    swapped = {}
-    for call in step.calls:
-        for op in data_of(call, step)[:1] if is_a(call.op.name, "picks", "product", "recurrent", "norm") else ():
-            if op.shape[:1] > (3,) and len(data_of(call, step)) + sum(
-                each.id in step.weights for each in call.reads
-            ) == len(call.reads):
-                swapped[op.id] = rows = value(step.data[op.id]).clone()
-                rows[1:-1] = rows[1:-1].roll(1, 0)
+    swapped = {op.id: value(step.data[op.id]).clone() for _, op in inputs(step) if op.shape[0] > 3}
+    for rows in swapped.values():
+        rows[1:-1] = rows[1:-1].roll(1, 0)
     before: dict[int, Tensor] = {}
-    changes: dict[int, float] = {}
-    replay(step, weights, watch=lambda op, tensor: before.update({op.id: sample(tensor)}))
-    replay(step, weights, swapped, lambda op, tensor: changes.update({op.id: change(before[op.id], sample(tensor))}))
-    last = max((key for key, size in changes.items() if size > FAINT), default=None)
-    if last is None:
+    after: dict[int, Tensor] = {}
+    replay(step, weights, {}, lambda op, tensor: before.update({op.id: sample(tensor)}))
+    replay(step, weights, swapped, lambda op, tensor: after.update({op.id: sample(tensor)}))
+    if not (last := max((key for key in before if change(before[key], after[key]) > FAINT), default=0)):
         raise NotPossible("no input with several different samples was found")
-    end = next((call.op for call in step.calls if any(op.id == last for op in call.reads)), None)
-    end = (
-        end
-        if end and not is_a(end.name, "loss") and not (plain_name(end.name) in ("mean", "sum") and not end.shape)
-        else None
-    )
-    end = (
-        end if end and changes.get(last) and any(call.op.id == last and call.op.shape for call in step.calls) else None
-    )
+    # The loss itself may hardly change: it is a mean over samples whose targets the model cannot tell.
+    readers = (call.op for call in step.calls if any(op.id == last for op in call.reads))
+    end = next((op for op in readers if op.shape and not is_a(op.name, "loss")), None)
     text = f"With the inputs swapped between samples, the output {'stayed the same' if end else 'changed'}."
     return Swap("swapped inputs", text, step.backward.id, end)
 
@@ -64,5 +53,8 @@ def score_in_both_modes(model: KeptModel) -> Modes:
     training, evaluation = (
         replay(each, weights, running).item() / scale for each in (step, step._replace(calls=calls))
     )
-    text = f"One training batch scored {number(training)} with its own batch norm statistics, and {number(evaluation)} with those of eval mode."
+    text = (
+        f"One training batch had a loss of {number(training)} with its own statistics in batch norm, and of "
+        f"{number(evaluation)} with those of eval mode."
+    )
     return Modes("both modes", text, step.backward.id, norms[0].op, training, evaluation)

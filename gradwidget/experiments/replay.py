@@ -14,6 +14,7 @@ from gradwidget.capture.keeping.steps import Call, Held, KeptModel, Slot, Step, 
 from gradwidget.data.trace import Op
 
 Tensors = Mapping[int, Tensor]
+Watcher = Callable[[Op, Tensor], None]  # is shown each value as it is made
 NOISE = 1e-5  # of a tensor's largest entry: a smaller change may be rounding
 SAME_LOSS = 1e-6  # some kernels of a GPU add in no fixed order
 
@@ -26,17 +27,11 @@ class OverBudget(NotPossible):
     pass
 
 
-def replay(
-    step: Step,
-    weights: Tensors,
-    changed: Tensors | None = None,
-    watch: Callable[[Op, Tensor], None] | None = None,
-    learns: bool = False,
-) -> Tensor:
+def replay(step: Step, weights: Tensors, changed: Tensors, *watchers: Watcher, learns: bool = False) -> Tensor:
     """The loss. `weights` are by leaf, and `changed` replaces some of the step's data."""
     values = {key: weights[leaf] for key, leaf in step.weights.items()}
-    values |= {key: value(held).clone() for key, held in step.data.items() if key not in (changed or ())}
-    values |= {key: each.clone() for key, each in (changed or {}).items()}
+    values |= {key: value(held).clone() for key, held in step.data.items() if key not in changed}
+    values |= {key: each.clone() for key, each in changed.items()}
     last_reader = {op.id: call for call in step.calls for op in call.reads}
     for call in step.calls:
         if call.random_state:
@@ -48,7 +43,7 @@ def replay(
         results += [values[op.id] for op in call.reads]
         for at, op in call.makes:
             values[op.id] = results[at]
-            if watch:
+            for watch in watchers:
                 watch(op, results[at])
         for op in call.reads:
             if last_reader[op.id] is call:
@@ -69,11 +64,11 @@ def weights_of(model: KeptModel, as_they_are_now: bool = False) -> dict[int, Ten
     return {leaf: value(held, as_they_are_now) for leaf, held in model.weights.items()}
 
 
-def trust(model: KeptModel, watch: Callable[[Op, Tensor], None] | None = None) -> None:
+def trust(model: KeptModel, *watchers: Watcher) -> None:
     """Raises `NotPossible` unless the unchanged replay gives the step's own loss."""
-    if not model.obstacle and (watch or not model.is_trusted):
+    if not model.obstacle and (watchers or not model.is_trusted):
         step = model.steps[0]
-        loss = replay(step, weights_of(model), watch=watch).item()
+        loss = replay(step, weights_of(model), {}, *watchers).item()
         model.is_trusted = math.isclose(loss, step.backward.loss or 0, rel_tol=SAME_LOSS)
         model.obstacle = "" if model.is_trusted else "the replay did not give the step's own loss"
     if model.obstacle:
@@ -90,9 +85,9 @@ def sample(tensor: Tensor, most: int = 4096) -> Tensor:
     return (flat.abs() if flat.is_complex() else flat).to(torch.float32, copy=True).nan_to_num(0, 0, 0)
 
 
-def change(before: Tensor, after: Tensor | None) -> float:
+def change(before: Tensor, after: Tensor) -> float:
     """Between two samples, relative to their largest entry."""
-    if after is None or before.shape != after.shape:
+    if before.shape != after.shape:
         return math.inf
     return (before - after).abs().max().item() / (before.abs().max().item() or 1) if before.numel() else 0.0
 
@@ -102,7 +97,7 @@ def isolated(model: KeptModel) -> Iterator[None]:
     """Hidden from every mode and every watcher, and with the random state put back."""
     devices = {each.device for each in (*model.weights.values(), *model.steps[0].data.values())}
     with state.all_closed(), internals.unobserved(), random_state.of_torch_kept(devices), ExitStack() as stack:
-        stack.enter_context(torch.inference_mode(False))
+        stack.enter_context(torch.inference_mode(False))  # which also turns grad mode on
         for kind, _ in filter(None, map(internals.autocast, devices)):
             stack.enter_context(torch.autocast(kind, enabled=False))
         # `catch_warnings` would make the user's once-only warnings show again.

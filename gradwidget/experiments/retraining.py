@@ -76,22 +76,19 @@ class Retraining:
         good = [rate for rate, loss in found.items() if loss <= lowest + NEARLY_BEST * (level - lowest)]
         advised = good[(len(good) - 1) // 2] if 0 <= lowest < NEAR * level else None
         shown = tuple(each if each < math.inf else None for each in found.values())
-        text = f"Copies of the first weights were trained for {steps} steps at each of {len(found)} learning rates. "
-        text += (
-            f"The loss went from {number(starts[is_held_out])} to {number(found[own])} at the run's rate, {number(own)}"
-        )
-        text += (
-            ", and no rate helped."
-            if advised is None
-            else "."
-            if advised == own
-            else f", and to {number(found[advised])} at {advised:g}."
+        ends = {rate: f"to {number(found[rate])} at {rate:.3g}" for rate in (own, advised) if rate is not None}
+        text = (
+            f"Copies of the first weights were trained for {steps} steps at each of {len(found)} learning rates. On "
+            f"{'other batches' if is_held_out else 'the batches that they were trained on'}, the loss went from "
+            f"{number(starts[is_held_out])} {', the rate of the run, and '.join(ends.values())}"
+            + (", the rate of the run." if len(ends) == 1 else ".")
+            + " No rate helped." * (advised is None)
         )
         curve = RateCurve(tuple(found), shown, starts[is_held_out], own, advised)
         return Sweep("learning rates", text, kept[0].backward.id, curve, level, steps, is_held_out)
 
     def fit_one_batch(self) -> Fit:
-        first, steps = self._model.steps[:1], min(self._steps(len(FITTING_RATES)), MOST_FITTING_STEPS)
+        first, steps = self._model.steps[:1], min(self._steps(2 * len(FITTING_RATES)), MOST_FITTING_STEPS)
         adam = (torch.optim.Adam, [{"params": list(self._model.weights), "lr": 1.0}])
         start, bounds = self._score(first, weights_of(self._model)), self._history.bounds
         floor = bounds.floor if bounds else 0
@@ -123,7 +120,7 @@ class Retraining:
         goal: float = -math.inf,
     ) -> tuple[dict[int, Tensor], list[float]]:
         """The rate is that of the fastest group; the others keep their share of it."""
-        (kind, groups), weights, course = like, weights_of(self._model), []
+        (kind, groups), weights, course = like, weights_of(self._model), list[float]()
         learners = {
             key: weights[key].clone().requires_grad_() for key, held in self._model.weights.items() if held.learns
         }
@@ -153,9 +150,7 @@ class Retraining:
         return weights, course
 
     def _loss(self, step: Step, weights: dict[int, Tensor], learns: bool = False) -> Tensor:
-        loss = replay(step, weights, learns=learns)
-        with torch.enable_grad():
-            return loss * (self._passes / (step.backward.scale or 1))
+        return replay(step, weights, {}, learns=learns) * (self._passes / (step.backward.scale or 1))
 
     def _as_logged(self, loss: Tensor) -> float:
         logged = loss.item() / self._passes * self._history.divisor

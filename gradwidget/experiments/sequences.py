@@ -7,13 +7,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from gradwidget.capture.keeping.steps import Call, Step
+from gradwidget.capture.keeping.steps import Call, Step, behind
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import Op
 from gradwidget.experiments.replay import data_of
 
 FEWEST_MATCHES = 8
 MOST_OFFSET = 32
+MOST_TRIED = 4  # losses, and inputs
 
 
 class Comparison(NamedTuple):
@@ -36,12 +37,17 @@ class Match(NamedTuple):
     comparison: Comparison
     call: Call
     source: Op
+    given: Tensor
     axes: tuple[int, ...]  # of the input, in the order of the tables
     places: Tensor  # of the targets among all of them
     agrees: Tensor  # whether a target counts and is that input
     is_exact: bool
     shift: int
     offset: int | None  # from an output's own position to its target's, where that is known
+
+    @property
+    def length(self) -> int:
+        return self.source.shape[self.axes[0]]
 
 
 def comparisons(step: Step) -> Iterator[Comparison]:
@@ -62,32 +68,27 @@ def comparisons(step: Step) -> Iterator[Comparison]:
         yield Comparison(call, made[0], targets, counts)
 
 
-def inputs(step: Step) -> Iterator[tuple[Call, Op, Tensor]]:
-    """Data with several axes where it first meets a weight."""
-    for call in step.calls:
-        if len(data_of(call, step)) < len(call.reads) and is_a(call.op.name, "picks", "product", "recurrent", "norm"):
-            for op in data_of(call, step)[:1]:
-                if (
-                    len(op.shape) in (2, 3)
-                    and (tensor := step.data[op.id].copy) is not None
-                    and op.value_kind != "bool"
-                ):
-                    yield call, op, tensor
+def inputs(step: Step) -> list[tuple[Call, Op]]:
+    """Data where it first meets a weight."""
+    layers = (each for each in step.calls if is_a(each.op.name, "picks", "product", "recurrent", "norm"))
+    first = (each for each in layers if all(op.id in step.data or op.id in step.weights for op in each.reads))
+    return [(call, op) for call in first for op in data_of(call, step)[:1] if op.shape and op.value_kind != "bool"]
+
+
+def _sequences(step: Step) -> list[tuple[Call, Op, Tensor]]:
+    found = ((call, op, step.data[op.id].copy) for call, op in inputs(step) if len(op.shape) in (2, 3))
+    return [(call, op, tensor) for call, op, tensor in found if tensor is not None][:MOST_TRIED]
 
 
 def best_match(step: Step) -> Match | None:
     """An encoder may rightly hold the targets, so an input that is one step behind them, as a decoder's is, wins."""
-    pairs = itertools.product(itertools.islice(comparisons(step), 4), itertools.islice(inputs(step), 4))
+    pairs = itertools.product(itertools.islice(comparisons(step), MOST_TRIED), _sequences(step))
     found = [each for comparison, given in pairs if (each := _match(step, comparison, *given))]
-    return max(
-        found[::-1],
-        key=lambda each: (each.offset != 0, len(each.places) + each.shift > each.source.shape[each.axes[0]]),
-        default=None,
-    )
+    return max(found[::-1], key=lambda each: (each.offset != 0, len(each.places) == each.length), default=None)
 
 
 def _match(step: Step, comparison: Comparison, call: Call, source: Op, given: Tensor) -> Match | None:
-    targets, counts = comparison.targets, comparison.counts
+    targets, counts, original = comparison.targets, comparison.counts, given
     if given.is_floating_point() and not targets.is_floating_point():
         if given.dim() < 3 or not (given.sum(-1) == 1).all():
             return None
@@ -114,9 +115,9 @@ def _match(step: Step, comparison: Comparison, call: Call, source: Op, given: Te
             is_close = hits == total or (shift and total - hits <= min(equal.shape[1], total / 4))
             varies = (wanted[1:count] != wanted[: count - 1])[equal[1:]].sum() > hits / 8
             if hits >= FEWEST_MATCHES and is_close and varies:
-                start = _first_output(step, len(table), len(places))
+                start = _first_output(behind(comparison.prediction.id, step.calls), len(table), len(places))
                 offset = None if start is None else shift - start
-                found += [Match(comparison, call, source, axes, places[:count], equal, hits == total, shift, offset)]
+                found += [Match(comparison, call, source, original, axes, places, equal, hits == total, shift, offset)]
     found = [each for each in found if (each.offset or 0) >= 0]
     return min(found, key=lambda each: (not each.is_exact, each.shift), default=None)
 
@@ -135,9 +136,9 @@ def _layouts(shape: torch.Size, count: int) -> Iterator[tuple[tuple[int, ...], T
                 yield wanted, torch.arange(count).view(sizes).permute([order.index(each) for each in wanted])
 
 
-def _first_output(step: Step, length: int, outputs: int) -> int | None:
+def _first_output(calls: list[Call], length: int, outputs: int) -> int | None:
     """Its position, where there are fewer outputs than inputs."""
-    for call in step.calls[::-1] if outputs < length else ():
+    for call in calls[::-1] if outputs < length else ():
         if call.op.name == "__getitem__" and length in call.reads[0].shape and outputs in call.op.shape:
             parts = call.args[1] if type(call.args[1]) is tuple else call.args[1:]
             spans = (range(length)[each] for each in parts if type(each) is slice)
@@ -145,10 +146,10 @@ def _first_output(step: Step, length: int, outputs: int) -> int | None:
     return 0 if outputs == length else None
 
 
-def padding(step: Step) -> tuple[Call, Op, Tensor, int] | None:
+def padding(step: Step) -> tuple[Call, Op, Tensor, Tensor, int] | None:
     """The first ids in which one value stands only at the ends of rows: with where it stands, and their time axis."""
-    for call, source, ids in itertools.islice(inputs(step), 4):
-        if ids.dim() > 2 or ids.is_floating_point() or len(ids.unique()) < 4:
+    for call, source, ids in _sequences(step):
+        if ids.dim() > 2 or not is_a(call.op.name, "picks") or ids.is_floating_point() or len(ids.unique()) < 4:
             continue
         for time, is_left in itertools.product((1, 0), (False, True)):
             rows = ids.movedim(time, 1).flip([1] if is_left else [])
@@ -158,5 +159,5 @@ def padding(step: Step) -> tuple[Call, Op, Tensor, int] | None:
             # Rows that all end alike may end in slots for an answer.
             is_meant = lengths.min() < lengths.max() or pad in (0, call.kwargs.get("padding_idx"))
             if is_padded and is_meant and 0 < lengths.min() < rows.shape[1] - 1:
-                return call, source, ids == pad, time
+                return call, source, ids, ids == pad, time
     return None

@@ -6,7 +6,7 @@ import re
 
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.learning.progress import Training
-from gradwidget.source.calls import called_name, last_name
+from gradwidget.source.calls import last_name
 
 _RATE = re.compile(r"(?i)(^|[^a-z])lr($|[^a-z])|learning.?rate")
 
@@ -18,25 +18,20 @@ def written(facts: Facts, training: Training, rate: float) -> ast.expr | None:
     start = code.node_at(place.site) if place.site else None
     if optimizer and isinstance(start, ast.Call):
         given = [*start.args[1:2], *(each.value for each in start.keywords if each.arg == "lr")]
-        start = given[0] if given and called_name(start) not in ("train", "fit") else None
+        start = given[0] if given and place.is_through(optimizer.kind) else None
     tolerance = 0.05 if optimizer and optimizer.is_scheduled else 1e-9  # a schedule may just miss its peak
 
     def has_the_value(node: ast.AST) -> bool:
-        value = getattr(node, "value", None) if isinstance(node, ast.Constant) else None
-        return type(value) in (int, float) and math.isclose(value, rate, rel_tol=tolerance)  # type: ignore[arg-type]
+        value = node.value if isinstance(node, ast.Constant) and type(node.value) is not bool else None
+        return isinstance(value, int | float) and math.isclose(value, rate, rel_tol=tolerance)
 
     reached = [node for node, _ in (facts.routes.walk(start, place.stack) if start else ()) if has_the_value(node)]
     numbers = (node for tree in code.trees() for node in ast.walk(tree) if has_the_value(node))
     named = [node for node in numbers if _RATE.search(_name_of(facts, node))]
     found = reached if len(reached) == 1 else [each for each in reached if each in named] or named
-    if (
-        len(found) == 1
-        and isinstance(found[0], ast.expr)
-        and not isinstance(code.parent(found[0]), ast.BinOp)
-        or (len(found) == 1 and not optimizer)
-    ):
-        return found[0]  # type: ignore[return-value]
-    return None
+    # In `2 * lr`, the number is only a part of the rate. In a hand-written update, it multiplies the gradient.
+    is_whole = len(found) == 1 and not (optimizer and isinstance(code.parent(found[0]), ast.BinOp))
+    return found[0] if is_whole and isinstance(found[0], ast.expr) else None
 
 
 def _name_of(facts: Facts, node: ast.AST) -> str:

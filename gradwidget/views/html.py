@@ -9,7 +9,7 @@ from markupsafe import Markup, escape
 from gradwidget.collector import collector_paused
 from gradwidget.data import wording
 from gradwidget.data.schema import ReportData
-from gradwidget.views import assets, diff, formatting, payload, source
+from gradwidget.views import assets, diff, formatting, payload, rate_plot, source
 from gradwidget.views.payload import ALL_VIEWS, Limits, View
 
 _MAX_BYTES = 850_000  # leaves room under 1 MB for the script and the text report
@@ -65,6 +65,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters.update(
         prose=_prose,
+        rate_plot=rate_plot.picture,
         highlight=source.highlight,
         excerpt=source.excerpt,
         spans=source.spans,

@@ -40,6 +40,7 @@ def render(report: ReportData) -> str:
         blocks += ["### Parameters", *_table(report)]
     if terms.is_worth_showing(report):
         blocks += ["### What trains what", _terms(report)]
+    blocks += [f"**Experiment:** {_prose(each.text)}" for each in report.experiments]
     blocks += [f"**Not observed:** {_prose(gap)}" for gap in report.gaps]
     if report.silenced:
         codes = ", ".join(map(_code, dict.fromkeys(report.silenced)))

@@ -24,7 +24,8 @@ def render(report: ReportData, hints: bool = False, answer_last: bool = False) -
     head += [textwrap.fill(report.verdict.note, WIDTH)] if report.verdict.note else []
     head += [checks_line(report)] if report.checks else []
     head += [f"  {cell.name}: {cell_summary(cell)}" for cell in report.cells]
-    foot = [_paragraph("not observed", gap, "") for gap in report.gaps]
+    foot = [_paragraph("experiment", each.text, "") for each in report.experiments]
+    foot += [_paragraph("not observed", gap, "") for gap in report.gaps]
     if report.silenced:
         foot.append(f"silenced: {len(report.silenced)} ({', '.join(dict.fromkeys(report.silenced))})")
     graphs = [_graph(graph) for graph in report.graphs]

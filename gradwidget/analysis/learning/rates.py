@@ -2,7 +2,7 @@
 
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.learning.histories import ModelHistory
-from gradwidget.data.operations import is_a
+from gradwidget.data.operations import is_a, plain_name
 
 
 def highest_rate(facts: Facts, history: ModelHistory) -> float | None:
@@ -10,6 +10,7 @@ def highest_rate(facts: Facts, history: ModelHistory) -> float | None:
     if history.points:
         return max((rate for point in history.points for rate in point.rates if rate is not None), default=None)
     flow, first = facts.flow, history.updates[0]
-    made = flow.upstream([first.id], lambda op: op.id in flow.from_gradient and op.name != "grad")
-    numbers = {value for op in made if is_a(op.name, "scale", "sum") for _, value in op.arguments}
-    return abs(float(numbers.pop())) if len(numbers) == 1 else None
+    made = [op for op in flow.upstream([first.id], lambda op: op.name != "grad") if op.id in flow.from_gradient]
+    numbers = [value for op in made for _, value in op.arguments]
+    is_plain = all(is_a(op.name, "sum", "handle") or plain_name(op.name) == "mul" for op in made)
+    return abs(float(numbers[0])) if is_plain and len(numbers) == 1 else None

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from gradwidget.capture import internals, random_state
-from gradwidget.capture.keeping.steps import Call, Held, KeptModel, Slot, Step, tensors_in
+from gradwidget.capture.keeping.steps import Call, Held, KeptModel, Slot, Step, behind, tensors_in
 from gradwidget.capture.names.libraries import TORCH
 from gradwidget.capture.names.places import locals_of
 from gradwidget.capture.tensors import measure
@@ -29,8 +29,8 @@ if TYPE_CHECKING:
 ROOM = 32 << 20  # bytes of copies
 MOST_MODELS, MOST_STEPS = 4, 32
 ENOUGH_CALLS, MOST_CALLS = 4_000, 30_000  # of all the steps of one model; of one step
-_PLAIN = {type(None), type(...), bool, int, float, complex, str, range, torch.Size, torch.dtype, torch.device}
-_PLAIN |= {torch.layout, torch.memory_format}
+_PLAIN: set[type] = {type(None), type(...), bool, int, float, complex, str, range}
+_PLAIN |= {torch.Size, torch.dtype, torch.device, torch.layout, torch.memory_format}
 _ORDINARY = (Tensor, torch.nn.Parameter)
 _SAME_VALUES = ("alias", "apply", "rewrap", "requires_grad_", "detach_")  # names of an `Op` that no call made
 
@@ -155,8 +155,8 @@ class Keeper:
         return True
 
     def _add(self, backward: BackwardPass) -> None:
-        calls, read = _behind(backward.roots[0], self._calls)
-        outside = [op for op in read if op.id in self._held]
+        calls = behind(backward.roots[0], self._calls)
+        outside = [op for call in calls for op in call.reads if op.id in self._held]
         weights = {op.id: op.leaf for op in outside if op.leaf is not None}
         step = Step(backward, calls, {op.id: self._held[op.id] for op in outside if op.leaf is None}, weights)
         is_whole = bool(calls) and not any(op.requires_grad and op.leaf is None for op in outside)
@@ -197,17 +197,6 @@ class Keeper:
         self.clear()
         Gaps().fault("keep a step", error)
         self._gaps.add(f"No experiment was possible, because keeping a step failed with {type(error).__name__}.")
-
-
-def _behind(loss: int, calls: list[Call]) -> tuple[list[Call], list[Op]]:
-    """The calls that the loss depends on, and all that they read."""
-    needed: dict[int, Op | None] = {loss: None}
-    kept = []
-    for call in reversed(calls):
-        if any(op.id in needed for _, op in call.makes):
-            kept.append(call)
-            needed |= {op.id: op for op in call.reads}
-    return kept[::-1], [op for op in needed.values() if op]
 
 
 def _blank(argument: Any, slots: dict[int, Slot]) -> Any:

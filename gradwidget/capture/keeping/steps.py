@@ -76,5 +76,15 @@ class KeptModel:
     is_trusted: bool = False
 
 
+def behind(value: int, calls: list[Call]) -> list[Call]:
+    """The calls that a value depends on."""
+    needed, kept = {value}, []
+    for call in reversed(calls):
+        if any(op.id in needed for _, op in call.makes):
+            kept.append(call)
+            needed.update(op.id for op in call.reads)
+    return kept[::-1]
+
+
 def tensors_in(result: Any) -> list[Tensor]:
     return [each for each in (result if isinstance(result, tuple | list) else (result,)) if isinstance(each, Tensor)]

@@ -1,7 +1,7 @@
 """The overfit test: can a copy of the model memorise a handful of samples?"""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from torch import Tensor, nn
@@ -16,8 +16,8 @@ from gradwidget.experiments.overfitting.training import Task, train
 
 def overfit(
     model: nn.Module,
-    batch: tuple[Any, Any] | list[Any],
-    loss_fn: Callable[[Any, Any], Tensor],
+    batch: tuple[Any, Any] | list[Any] | Mapping[str, Any],
+    loss_fn: Callable[[Any, Any], Tensor] | None = None,
     *,
     samples: int = 10,
     steps: int = 300,
@@ -28,14 +28,16 @@ def overfit(
     """Train copies of `model` on a few samples, and say whether it can memorise them and what to suspect if not.
 
     `batch` is `(inputs, targets)`, and the loss is `loss_fn(model(inputs), targets)`. A tuple or a dict of inputs is
-    passed as several arguments. One copy is trained with Adam for each learning rate. `loss_below` replaces the
-    built-in test of having memorised. The model, the batch and the random state are left as they are.
+    passed as several arguments. A batch that is one dict has its targets under "labels". Without `loss_fn`, the model
+    is given the targets too, and returns its own loss. One copy is trained with Adam for each learning rate.
+    `loss_below` replaces the built-in test of having memorised. The model, the batch and the random state are left as
+    they are.
     """
     if not isinstance(model, nn.Module):
         raise TypeError(f"model must be an nn.Module, not {type(model).__name__}")
     if isinstance(loss_fn, type):
         raise TypeError(f"loss_fn is the class {loss_fn.__name__}; pass an instance, {loss_fn.__name__}()")
-    if not callable(loss_fn):
+    if loss_fn is not None and not callable(loss_fn):
         raise TypeError(f"loss_fn must be a function of (output, targets), not {type(loss_fn).__name__}")
     for name, value, least in (("samples", samples, 2), ("steps", steps, 1)):
         if not isinstance(value, int) or value < least:

@@ -27,7 +27,7 @@ def findings(task: Task, has_memorised: bool) -> list[Finding]:
     try:
         for _ in range(1 if has_memorised else ENOUGH_STEPS):
             optimizer.zero_grad()
-            loss = task.loss(task.samples.feed(model))
+            loss = task.loss(task.output(model))
             loss.backward(inputs=trainable(model))
             optimizer.step()
     except Exception as raised:  # such as that the loss has no graph, for which the rules find the cause

@@ -50,11 +50,13 @@ def _in_the_data(task: Task) -> Iterator[str]:
 
 
 def _in_the_model(task: Task) -> Iterator[str]:
+    if task.reads_one_sample():
+        yield f"The loss reads the output of only one of the {task.samples.size} samples. Check how it indexes that."
     parameters = dict(task.untrained.named_parameters())
     if frozen := [name for name, each in parameters.items() if not each.requires_grad]:
         yield f"Part of the model is frozen, and the rest may be too little: {_some(frozen)}."
     with torch.no_grad():
-        again = task.loss(task.samples.feed(task.untrained)).item()
+        again = task.loss(task.output(task.untrained)).item()
     if not math.isclose(again, task.start, rel_tol=1e-3):
         yield "Two forward passes gave different losses. Turn off noise, augmentation and `F.dropout` for this test."
 

@@ -41,7 +41,7 @@ def _unshifted(found: Unshifted) -> Diagnosis:
 def _leak(facts: Facts, found: Dependence) -> Diagnosis | None:
     if (entry := found.entry) is None:
         return None
-    # An encoder is meant to sum up the sequence for its decoder, in a last state or in a code that a second term limits.
+    # An encoder is meant to sum the sequence up, in a last state or in a code that a second term limits.
     passes = (each for each in facts.trace.passes if each.id == found.backward)
     is_a_code = found.is_pooled and (
         is_a(entry.name, "recurrent") or any(facts.objectives.of(each).others for each in passes)
@@ -94,8 +94,8 @@ RULE = Rule(
     check=check,
     summary="An output can see the very value that it is meant to predict.",
     why="To predict the next token or value, a model is given a whole sequence at once, and that holds the answers. If "
-    "the targets are not shifted, or a layer looks ahead, the model learns to read the answer off. In use, the answer is "
-    "not there.",
+    "the targets are not shifted, or a layer looks ahead, the model learns to read the answer off. In use, the "
+    "answer is not there.",
     rule_of_thumb="Change the last token of an input. No earlier output may change.",
     example="""
         ids, embed, out = torch.randint(8, (4, 9)), nn.Embedding(8, 16), nn.Linear(16, 8)

@@ -3,6 +3,7 @@ from functools import partial
 from gradwidget.analysis.learning.broadcasts import column_and_row, ends_in_the_loss, pairs_with_itself
 from gradwidget.analysis.learning.objectives import Objective
 from gradwidget.analysis.learning.origins import called
+from gradwidget.data.operations import is_a
 from gradwidget.data.trace import Op
 from gradwidget.fixes.builders.loss_broadcast import repair
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage
@@ -29,7 +30,7 @@ def _diagnose(facts: Facts, objective: Objective) -> Diagnosis | None:
             square = [size, size, *row.shape[1:]] if len(column.shape) == len(row.shape) + 1 else list(op.shape)
             return Diagnosis(
                 title=f"Shapes {list(column.shape)} and {list(row.shape)} broadcast to {square} on the way to the loss",
-                details=f"{one} has shape {list(column.shape)} and {other} has shape {list(row.shape)}, so "
+                details=f"{one[0].upper()}{one[1:]} has shape {list(column.shape)} and {other} has shape {list(row.shape)}, so "
                 f"{called(facts, op)} pairs every sample with all {size} samples of the batch, and not only with "
                 "itself.",
                 fix=f"Give the two one shape: `.squeeze(1)` on {one}, or `.unsqueeze(1)` on {other}.",
@@ -50,6 +51,8 @@ def _diagnose(facts: Facts, objective: Objective) -> Diagnosis | None:
 
 def _spelled(facts: Facts, op: Op, operand: Op) -> str:
     nodes = operand_nodes(facts, op)
+    if not nodes and is_a(op.name, "loss"):  # a library calls it, so no line of the user's names its arguments
+        return "the model's output" if operand.requires_grad else "the target"
     return f"`{text(nodes[op.inputs.index(operand.id)]) if nodes else facts.names.value(operand)}`"
 
 

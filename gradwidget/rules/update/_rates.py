@@ -63,16 +63,16 @@ def with_the_sweep(facts: Facts, training: Training, diagnosis: Diagnosis, is_to
     if better is None or (better < own) != is_too_high:
         return diagnosis
     optimizer = facts.trace.optimizers.get(training.optimizer or 0)
+    is_scheduled = optimizer and (optimizer.is_scheduled or optimizer.has_own_schedule)
     if (written := rates.written(facts, training, own)) is None:
-        is_scheduled = optimizer and (optimizer.is_scheduled or optimizer.has_own_schedule)
         keep = f"{diagnosis.fix} " * bool(is_scheduled and diagnosis.fix)
         return replace(diagnosis, fix=f"{keep}Train a new model at the rate {better:g}, which worked for the copies.")
     site = facts.code.site(written)
-    is_built_by_a_library = optimizer and not (optimizer.made and optimizer.made.is_through(optimizer.kind))
+    is_set_elsewhere = is_scheduled or (optimizer and optimizer.made and not optimizer.made.is_through(optimizer.kind))
     return replace(
         diagnosis,
         fix=f"Change the rate to {better:g}, which worked for the copies, and train a new model.",
-        site=site if is_built_by_a_library and diagnosis.site == rate_site(facts, training) else diagnosis.site,
+        site=site if is_set_elsewhere and diagnosis.site == rate_site(facts, training) else diagnosis.site,
         related=[(site, "the rate's value"), *diagnosis.related],
         patch=partial(set_rate, written, better, [*map(facts.names.leaf, training.held)]),
     )

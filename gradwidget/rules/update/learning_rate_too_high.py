@@ -73,7 +73,7 @@ def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:
 
 
 def _is_cleared(sweep: Sweep | None, training: Training) -> bool:
-    """Whether no lower rate did better. That says nothing of a leap that came later than the copies were trained for."""
+    """Whether no lower rate did better. That says nothing of a leap after more steps than the copies made."""
     if sweep is None:
         return False
     if training.has_moving_targets:

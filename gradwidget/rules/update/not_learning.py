@@ -56,8 +56,8 @@ def _answered(facts: Facts, history: ModelHistory, diagnosis: Diagnosis) -> Diag
             else f"`{facts.code.expression(end.place.site) or end.name}`"
         )
         fix = (
-            f"The output stops depending on the input at {what}: with the inputs swapped between samples, nothing after "
-            "it changes. Print what goes into it and what comes out, for a few samples."
+            f"The output stops depending on the input at {what}: with the inputs swapped between samples, nothing "
+            "after it changes. Print what goes into it and what comes out, for a few samples."
         )
         return replace(
             diagnosis, fix=fix, site=layer_line(facts, end.place), label="the dependence on the input ends here"
@@ -65,7 +65,10 @@ def _answered(facts: Facts, history: ModelHistory, diagnosis: Diagnosis) -> Diag
     if sweep and sweep.is_held_out and (better := better_rate(sweep)):
         fix = f"A copy of the model learns at the rate {better:g}, so try that, or train for longer."
     elif fit and fit.has_memorised:
-        fix = "The model can memorise one batch, so look at the data and the labels: do the inputs say anything about the targets?"
+        fix = (
+            "The model can memorise one batch, so look at the data and the labels. See whether the inputs say anything "
+            "about the targets, and whether each input still has its own label."
+        )
     elif fit and sweep and sweep.curve.advised is None:
         fix = (
             "No learning rate helps, and the model cannot memorise one batch either. Look at the model and the loss. "

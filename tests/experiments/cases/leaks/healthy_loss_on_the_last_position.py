@@ -7,7 +7,7 @@ def walks(n, length):
 net = nn.ModuleDict(dict(e=nn.Embedding(12, 16), rnn=nn.LSTM(16, 12, batch_first=True, bidirectional=True), out=nn.Linear(24, 12)))
 def batch_loss():
     x = walks(32, 9)
-    return F.cross_entropy(net.out(net.rnn(net.e(x[:, :-1]))[0][:, -1]), x[:, -1])
+    return F.cross_entropy(net.out(torch.cat([*net.rnn(net.e(x[:, :-1]))[1][0]], 1)), x[:, -1])
 # %% check
 opt = torch.optim.Adam(net.parameters(), lr=0.01)
 for step in range(40):
