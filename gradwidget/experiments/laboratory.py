@@ -57,7 +57,7 @@ class Laboratory:
         try:
             for model in models:
                 trace.experiments.extend(_of_sequences(model, may_replay) if model.outcomes is None else model.outcomes)
-            if may_replay and models:
+            if may_replay and trace.watched:
                 self._examine_learning(facts, models)
         except KeyboardInterrupt:
             text = "The experiments were interrupted. The report holds those that had finished."
@@ -70,17 +70,22 @@ class Laboratory:
     def _examine_learning(self, facts: Facts, models: list[KeptModel]) -> None:
         is_all, doubted = self._options.experiments == "all", self._doubted(facts)
         for history in facts.histories:
-            passes = {each.id for each in history.passes}
-            if model := next((each for each in models if each.steps[0].backward.id in passes), None):
-                run = partial(_add, facts, model)
-                if last_weights.batch_norms(model) and (is_all or validation_is_far_worse(facts, history)):
-                    run("both modes", partial(last_weights.score_in_both_modes, model))
-                if is_all or doubted & history.held:
-                    doubted = frozenset()  # the budget is that of one model
-                    run("learning rates", partial(self._try_rates, facts, model, history))
-                    if is_all or (history.has_failed and self._doubted(facts, ["not-learning"])):
-                        run("swapped inputs", partial(last_weights.swap_inputs, model))
-                        run("one batch", partial(self._fit_one_batch, facts, model, history))
+            passes = {each.id for each in history.passes if each.iteration <= history.span[0]}  # before any update
+            has_reason = is_all or doubted & history.held
+            doubted = frozenset() if has_reason else doubted  # the budget is that of one model
+            if (model := next((each for each in models if each.steps[0].backward.id in passes), None)) is None:
+                text = "No experiment on learning was possible, because the model's first step could not be kept."
+                facts.trace.experiments.extend([LeftOut("learning rates", text, 0, False)] if has_reason else [])
+                continue
+            run = partial(_add, facts, model)
+            if last_weights.batch_norms(model) and (is_all or validation_is_far_worse(facts, history)):
+                run("both modes", partial(last_weights.score_in_both_modes, model))
+            if has_reason:
+                run("learning rates", partial(self._try_rates, facts, model, history))
+            if is_all or (has_reason and self._doubted(facts, ["not-learning"])):
+                if last_weights.batches(model):
+                    run("swapped inputs", partial(last_weights.swap_inputs, model))
+                run("one batch", partial(self._fit_one_batch, facts, model, history))
 
     def _doubted(self, facts: Facts, codes: Collection[str] = (*_RATES, "not-learning")) -> frozenset[int]:
         """The weights of which the report would say that, as it stands. A plainer fault needs no experiment."""

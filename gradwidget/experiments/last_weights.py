@@ -14,13 +14,18 @@ from gradwidget.experiments.sequences import inputs
 FAINT = 1e-4  # of a value's largest entry
 
 
+def batches(model: KeptModel) -> list[int]:
+    """The inputs that have enough samples to swap."""
+    return [op.id for _, op in inputs(model.steps[0]) if op.shape[0] > 3]
+
+
 def swap_inputs(model: KeptModel) -> Swap:
     """The first and the last sample keep their places, so a loss that reads only one of those stays the same."""
     step, weights = model.steps[0], weights_of(model)
     with suppress(NotPossible):
         now = weights_of(model, as_they_are_now=True)
         weights = now if all(each.isfinite().all() for each in now.values()) else weights
-    swapped = {op.id: value(step.data[op.id]).clone() for _, op in inputs(step) if op.shape[0] > 3}
+    swapped = {key: value(step.data[key]).clone() for key in batches(model)}
     for rows in swapped.values():
         rows[1:-1] = rows[1:-1].roll(1, 0)
     before: dict[int, Tensor] = {}
@@ -28,7 +33,7 @@ def swap_inputs(model: KeptModel) -> Swap:
     replay(step, weights, {}, lambda op, tensor: before.update({op.id: sample(tensor)}))
     replay(step, weights, swapped, lambda op, tensor: after.update({op.id: sample(tensor)}))
     if not (last := max((key for key in before if change(before[key], after[key]) > FAINT), default=0)):
-        raise NotPossible("no input with several different samples was found")
+        raise NotPossible("the first layer gave the same result for every sample")
     # The loss itself may hardly change: it is a mean over samples whose targets the model cannot tell.
     readers = (call.op for call in step.calls if any(op.id == last for op in call.reads))
     end = next((op for op in readers if op.shape and not is_a(op.name, "loss")), None)

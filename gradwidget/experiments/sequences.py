@@ -118,7 +118,12 @@ def _match(step: Step, comparison: Comparison, call: Call, source: Op, given: Te
                 start = _first_output(behind(comparison.prediction.id, step.calls), len(table), len(places))
                 offset = None if start is None else shift - start
                 found += [Match(comparison, call, source, original, axes, places, equal, hits == total, shift, offset)]
-    found = [each for each in found if (each.offset or 0) >= 0]
+    # Where the outputs' positions are unknown, only targets that go on past the input show that it is a prediction.
+    found = [
+        each
+        for each in found
+        if (each.shift + len(each.places) > each.length if each.offset is None else each.offset >= 0)
+    ]
     return min(found, key=lambda each: (not each.is_exact, each.shift), default=None)
 
 

@@ -33,6 +33,7 @@ _PLAIN: set[type] = {type(None), type(...), bool, int, float, complex, str, rang
 _PLAIN |= {torch.Size, torch.dtype, torch.device, torch.layout, torch.memory_format}
 _ORDINARY = (Tensor, torch.nn.Parameter)
 _SAME_VALUES = ("alias", "apply", "rewrap", "requires_grad_", "detach_")  # names of an `Op` that no call made
+_NOT_WHOLE = "a part of the loss was computed out of view, by `autograd.grad`, or before another backward pass"
 
 
 class Keeper:
@@ -58,7 +59,7 @@ class Keeper:
         """Only a call that depends on a weight is kept. Once there are enough steps, it takes a new weight."""
         self.pending, has_weight, goes_on = None, False, False
         for op in traced.inputs:
-            if op.id in self._made or (op.name in _SAME_VALUES and op.inputs[0] in self._made):
+            if op.id in self._made or (op.name in _SAME_VALUES and self._continues(op)):
                 goes_on = True
             elif op.leaf is not None and (op.requires_grad or traced.name == "embedding") and not traced.switch:
                 has_weight = has_weight or self._wants_steps or op.leaf not in self._leaves
@@ -92,8 +93,10 @@ class Keeper:
             self._give_up(error)
 
     def end_step(self, backward: BackwardPass, loss: Any) -> None:
+        if not backward.accumulates:
+            return
         try:
-            if self._calls and backward.accumulates and backward.loss is not None and len(backward.roots) == 1:
+            if self._calls and backward.loss is not None and len(backward.roots) == 1:
                 self._hold(self._values.ops[backward.roots[0]], loss)
                 self._add(backward)
         except Exception as error:
@@ -128,11 +131,15 @@ class Keeper:
         state = (device, random_state.of(device)) if _may_draw(traced.name) else None
         return Call(function, args, kwargs, traced.inputs, [], not traced.switch, internals.autocast(device), state)
 
+    def _continues(self, op: Op) -> bool:
+        """A copy that becomes a leaf is a weight of its own. Embeddings are made leaves only for a checkpoint."""
+        return op.inputs[0] in self._made and (op.leaf is None or self._values.ops[op.inputs[0]].name == "embedding")
+
     def _hold(self, op: Op, tensor: Tensor) -> bool:
         """Makes sure that a replay will have this value."""
         if op.id in self._made or op.id in self._held:
             return True
-        if op.name in _SAME_VALUES and op.inputs[0] in self._made:
+        if op.name in _SAME_VALUES and self._continues(op):
             sources = [self._values.ops[key] for key in op.inputs if key in self._made]
             if sources[0].shape == op.shape:
                 function = Tensor.detach if op.name in ("rewrap", "detach_") else _itself
@@ -149,7 +156,7 @@ class Keeper:
         held = self._held[op.id] = Held(tensor)
         if op.leaf is not None:
             self._weight_storages.add(op.storage)
-        elif self._taken + held.size <= self._room:
+        if type(tensor) is Tensor and self._taken + held.size <= self._room:  # it may be gone by the backward pass
             self._taken += held.size
             held.keep()
         return True
@@ -164,9 +171,7 @@ class Keeper:
         self._leaves |= backward.reached | {*weights.values()}
         model = self.models.get(key := (backward.line, backward.reached))
         if model is None and len(self.models) < MOST_MODELS:
-            obstacle = (
-                "" if is_whole else "a part of the step was computed out of view, or before another backward pass"
-            )
+            obstacle = "" if is_whole else _NOT_WHOLE
             model = self.models[key] = KeptModel([], {leaf: self._held[at] for at, leaf in weights.items()}, obstacle)
             is_copied &= is_whole and self._experiments != "off" and self._copy(model)
         elif not (model and is_whole and is_copied and {*weights.values()} <= model.weights.keys()):
@@ -183,7 +188,7 @@ class Keeper:
     def _copy(self, model: KeptModel) -> bool:
         """The weights that learn come first. A frozen one can still be read when the run has ended."""
         for learns in (True, False):
-            chosen = [each for each in model.weights.values() if each.learns == learns]
+            chosen = [each for each in model.weights.values() if each.learns == learns and each.copy is None]
             if (size := sum(each.size for each in chosen)) > self._room - self._taken:
                 return False
             self._room -= size

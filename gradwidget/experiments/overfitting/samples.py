@@ -54,7 +54,7 @@ class Samples:
     def feed(self, model: nn.Module, *targets: Any) -> Any:
         inputs = _mapped(self.inputs, torch.clone)  # the model may write into them
         if isinstance(inputs, Mapping):
-            return model(**inputs, **{self.keyword: each for each in targets})
+            return model(**inputs, **({self.keyword: targets[0]} if targets else {}))
         return model(*inputs, *targets) if isinstance(inputs, tuple | list) else model(inputs, *targets)
 
     def own_loss(self, model: nn.Module, targets: Any) -> Tensor:

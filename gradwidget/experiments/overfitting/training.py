@@ -27,6 +27,7 @@ class Task:
         self, model: nn.Module, samples: Samples, loss_fn: Callable[[Any, Any], Tensor] | None, loss_below: float | None
     ) -> None:
         self.model, self.samples, self.loss_below = model, samples, loss_below
+        self._loss_fn: Callable[[Any, Any], Tensor]
         self._loss_fn = isolation.copy_of(loss_fn) if isinstance(loss_fn, nn.Module) else loss_fn or samples.own_loss
         self._has_own_loss = loss_fn is None
         self.untrained = isolation.copy_for_training(model)

@@ -30,9 +30,9 @@ def _diagnose(facts: Facts, objective: Objective) -> Diagnosis | None:
             square = [size, size, *row.shape[1:]] if len(column.shape) == len(row.shape) + 1 else list(op.shape)
             return Diagnosis(
                 title=f"Shapes {list(column.shape)} and {list(row.shape)} broadcast to {square} on the way to the loss",
-                details=f"{one[0].upper()}{one[1:]} has shape {list(column.shape)} and {other} has shape {list(row.shape)}, so "
-                f"{called(facts, op)} pairs every sample with all {size} samples of the batch, and not only with "
-                "itself.",
+                details=f"{one[0].upper()}{one[1:]} has shape {list(column.shape)} and {other} has shape "
+                f"{list(row.shape)}, so {called(facts, op)} pairs every sample with all {size} samples of the batch, "
+                "and not only with itself.",
                 fix=f"Give the two one shape: `.squeeze(1)` on {one}, or `.unsqueeze(1)` on {other}.",
                 site=op.place.site,
                 label=f"{list(column.shape)} meets {list(row.shape)}",

@@ -15,6 +15,7 @@ from gradwidget.source import rates
 
 Kind = TypeVar("Kind", bound=Outcome)
 LITTLE = 0.25  # of what a good rate gains
+STUCK = 0.05  # of its fall; a loss that falls faster may only need more steps
 FAR = 10  # times; a rate that is closer to a good one is a matter of tuning
 
 
@@ -37,8 +38,9 @@ def measured(facts: Facts, training: Training, too: str) -> Diagnosis | None:
     has_failed = any(training in each.trainings and each.has_failed for each in facts.histories)
     if not sweep or not has_failed or not (better := better_rate(sweep)):
         return None
-    own = sweep.curve.own
-    if not (own >= FAR * better if too == "high" else FAR * own < better and sweep.is_held_out):
+    own, start = sweep.curve.own, sweep.curve.start
+    is_stuck = sweep.is_held_out and start - sweep.loss(own) < STUCK * (start - sweep.loss(better))
+    if not (own >= FAR * better if too == "high" else FAR * own < better and is_stuck):
         return None
     return Diagnosis(
         title=f"The learning rate of {updater(facts, training)}, {number(own)}, is too {too}: the model learns at "
