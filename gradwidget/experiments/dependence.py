@@ -13,10 +13,10 @@ from gradwidget.data.experiments import Dependence, Name, Unshifted
 from gradwidget.data.operations import Trait, is_a
 from gradwidget.data.trace import Op
 from gradwidget.experiments import sequences
+from gradwidget.experiments.last_weights import batch_norms, in_eval_mode
 from gradwidget.experiments.replay import NOISE, Tensors, change, data_of, replay, sample, trust, value, weights_of
 from gradwidget.experiments.sequences import Comparison, Match
 
-CLEAR = 5  # times the change in samples that were left alone, which batch norm passes on to them
 _ATTENTION = ("multi_head_attention_forward", "scaled_dot_product_attention", "softmax")
 _MIXING: tuple[Trait, ...] = ("reduction", "convolution", "recurrent", "average")
 _TEXTS = {
@@ -32,7 +32,7 @@ class Probe(NamedTuple):
     changed: Tensor
     windows: dict[int, slice]  # by the size of a time axis: positions that should not notice
     comparison: Comparison
-    rows: tuple[Tensor, ...] = ()  # the outputs to look at, if not all; then those of samples that were left alone
+    rows: Tensor | None = None  # the outputs to look at, if not all
 
     def has_time(self, op: Op) -> bool:
         return not self.windows.keys().isdisjoint(op.shape)
@@ -44,14 +44,14 @@ class View:
     def __init__(self, probe: Probe) -> None:
         self._probe = probe
         self.samples: dict[int, Tensor] = {}
-        self.outputs: list[Tensor] = []
+        self.outputs = torch.empty(0)
 
     def __call__(self, op: Op, tensor: Tensor) -> None:
         probe = self._probe
         self.samples[op.id] = sample(tensor[tuple(probe.windows.get(size, slice(None)) for size in tensor.shape)])
         if op.id == probe.comparison.prediction.id:
             rows = probe.comparison.rows(tensor)
-            self.outputs = [rows[each].float().nan_to_num(0, 0, 0) for each in probe.rows] or [sample(rows)[None]]
+            self.outputs = sample(rows)[None] if probe.rows is None else rows[probe.rows].float().nan_to_num(0, 0, 0)
 
 
 def probes(step: Step, match: Match | None) -> list[Probe]:
@@ -66,31 +66,34 @@ def probes(step: Step, match: Match | None) -> list[Probe]:
 
 
 def _later_positions(match: Match) -> Probe:
-    """One position of every other sample. An odd one shares a pooling window with the one before it."""
+    """One position of every sample. An odd one shares a pooling window with the one before it."""
     agrees, places = (each.reshape(*each.shape[:2], -1)[..., 0] for each in (match.agrees, match.places))
     counts = agrees.sum(1).tolist()
     at = max(range(len(counts)), key=lambda at: (counts[at], (at + match.shift) % 2, -abs(at - len(counts) / 2)))
     samples, position, changed = agrees[at].nonzero().flatten(), at + match.shift, match.given.clone()
     table = changed.permute(*match.axes, *range(len(match.axes), changed.dim()))
-    old = table[position, samples[::2]]
+    old = table[position, samples]
     if changed.is_floating_point():
-        table[position, samples[::2]] = changed.std() - old
+        table[position, samples] = changed.std() - old
     else:
         known = changed.unique()
-        table[position, samples[::2]] = known[(torch.searchsorted(known, old) + 1) % len(known)]
+        table[position, samples] = known[(torch.searchsorted(known, old) + 1) % len(known)]
     windows = {len(places): slice(at, at + 1), match.length: slice(position - (match.offset or 1), position)}
-    rows = places[at, samples[::2]], places[at, samples[1::2]]
+    rows = places[at, samples]
     return Probe("later positions", match.call, match.source, changed, windows, match.comparison, rows)
 
 
 def run(model: KeptModel, asked: list[Probe]) -> Iterator[Dependence]:
-    """Where nothing leaks this takes two passes: one unchanged, and one with all the changes at once."""
-    step, views = model.steps[0], [View(each) for each in asked]
+    """Where nothing leaks this takes two passes: one unchanged, and one with all the changes at once.
+
+    Batch norm takes a third. In training it mixes all positions a little, which it no longer does in eval mode.
+    """
+    step, views = in_eval_mode(model.steps[0]), [View(each) for each in asked]
     trust(model, *views)
-    weights, is_sound = weights_of(model), False
-    if asked[1:]:
-        together = _view(step, weights, asked[0], asked)
-        is_sound = max(map(change, views[0].outputs, together.outputs)) <= NOISE
+    weights = weights_of(model)
+    if batch_norms(model.steps[0]):
+        replay(step, weights, {}, *views)
+    is_sound = asked[1:] and change(views[0].outputs, _view(step, weights, asked[0], asked).outputs) <= NOISE
     for probe, before in zip(asked, views, strict=True):
         after = before if is_sound else _view(step, weights, probe, [probe])
         chain = _chain(step, probe, before, after)
@@ -116,13 +119,11 @@ def _view(step: Step, weights: Tensors, probe: Probe, applied: list[Probe]) -> V
 
 def _chain(step: Step, probe: Probe, before: View, after: View) -> list[Op]:
     """The values that carry the change to the outputs, in forward order; none where the outputs are as they were."""
-    scale = before.outputs[0].abs().max().item() or 1
-    own, *others = ((a - b).abs().amax(1) / scale for a, b in zip(before.outputs, after.outputs, strict=True))
-    floor = max([NOISE, *(CLEAR * each.max().item() for each in others if len(each))])
+    each_row = (before.outputs - after.outputs).abs().amax(1) / (before.outputs.abs().max().item() or 1)
     wanted, chain = {probe.comparison.prediction.id}, []
-    for call in reversed(step.calls) if own.median() > floor else ():
+    for call in reversed(step.calls) if each_row.median() > NOISE else ():
         for _, op in call.makes:
-            if op.id in wanted and change(before.samples[op.id], after.samples[op.id]) > floor * probe.has_time(op):
+            if op.id in wanted and change(before.samples[op.id], after.samples[op.id]) > NOISE * probe.has_time(op):
                 chain.append(op)
                 wanted |= {each.id for each in call.reads}
     return chain[::-1]
@@ -135,7 +136,7 @@ def _entry(step: Step, probe: Probe, chain: list[Op], weights: Tensors) -> Op | 
     entry = next((op for op in before if is_a(op.name, *_MIXING) or op.name in _ATTENTION[:2]), crossed)
     if probe.name == "later positions":
         is_routed = any(op.value_kind == "int" for op in before)  # by counts, which stayed as they were recorded
-        return None if is_routed or (entry and entry.name == "batch_norm") else entry
+        return None if is_routed else entry
     if entry is None or entry.name in _ATTENTION:
         return entry
     # A table whose row for the padding is zero masks it already, for all but a recurrent layer.

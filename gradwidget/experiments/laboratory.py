@@ -3,7 +3,7 @@
 import math
 import sys
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -11,7 +11,7 @@ import torch
 
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.learning.histories import ModelHistory
-from gradwidget.analysis.learning.rates import highest_rate
+from gradwidget.analysis.learning.rates import highest_rate, may_be_to_blame
 from gradwidget.capture.keeping.function_inputs import FunctionInputs
 from gradwidget.capture.keeping.keeper import Keeper
 from gradwidget.capture.keeping.steps import KeptModel
@@ -20,7 +20,7 @@ from gradwidget.data.experiments import LeftOut, Name, Outcome
 from gradwidget.data.gaps import Gaps
 from gradwidget.data.options import Options
 from gradwidget.data.trace import Trace
-from gradwidget.diagnose.ranking import root_causes
+from gradwidget.diagnose.ranking import Cause, root_causes
 from gradwidget.experiments import dependence, last_weights, numeric, progress, sequences
 from gradwidget.experiments.replay import NotPossible, OverBudget, isolated, trust
 from gradwidget.experiments.retraining import TRIALS, Retraining, work_of_a_step
@@ -28,6 +28,7 @@ from gradwidget.rules import all_rules
 
 BUDGET = 300_000  # units of work for the rates; one batch gets half as much
 PATIENCE = 2  # seconds before progress is shown
+_CHANGE_NO_GRADIENT = ("CheckpointFunctionBackward", "BackwardHookFunctionBackward")  # torch's own Functions
 _RATES = ("learning-rate-too-high", "learning-rate-too-low")
 
 
@@ -78,30 +79,37 @@ class Laboratory:
                 facts.trace.experiments.extend([LeftOut("learning rates", text, 0, False)] if has_reason else [])
                 continue
             run = partial(_add, facts, model)
-            if last_weights.batch_norms(model) and (is_all or validation_is_far_worse(facts, history)):
+            if last_weights.batch_norms(model.steps[0]) and (is_all or validation_is_far_worse(facts, history)):
                 run("both modes", partial(last_weights.score_in_both_modes, model))
             if has_reason:
                 run("learning rates", partial(self._try_rates, facts, model, history))
-            if is_all or (has_reason and self._doubted(facts, ["not-learning"])):
+            if is_all or (has_reason and any(each.rule.code == "not-learning" for each in self._causes(facts))):
                 if last_weights.batches(model):
                     run("swapped inputs", partial(last_weights.swap_inputs, model))
-                run("one batch", partial(self._fit_one_batch, facts, model, history))
+                run("one batch", partial(self._fit_one_batch, model, history))
 
-    def _doubted(self, facts: Facts, codes: Collection[str] = (*_RATES, "not-learning")) -> frozenset[int]:
-        """The weights of which the report would say that, as it stands. A plainer fault needs no experiment."""
+    def _doubted(self, facts: Facts) -> frozenset[int]:
+        """The weights that did not learn, or whose rate is blamed. A plainer fault needs no experiment."""
+        stalled = [each.held for each in facts.histories if may_be_to_blame(facts, each)]
         with Gaps().guard("check the rates"):
-            if any(each.has_failed for each in facts.histories) or any(
-                any(all_rules()[each].check(facts)) for each in _RATES
-            ):
-                causes, _ = root_causes(facts, Gaps(facts.trace.gaps), self._options.ignore)
-                return frozenset().union(*(each.leaves for each in causes if each.rule.code in codes))
+            if stalled or any(any(all_rules()[code].check(facts)) for code in _RATES):
+                causes = self._causes(facts)
+                is_open = all(each.diagnosis.severity == "note" for each in causes)
+                is_open &= "not-learning" not in self._options.ignore
+                return frozenset().union(
+                    *stalled * is_open, *(each.leaves for each in causes if each.rule.code in _RATES)
+                )
         return frozenset()
 
-    def _fit_one_batch(self, facts: Facts, model: KeptModel, history: ModelHistory) -> Outcome:
-        return self._retraining(facts, model, history).fit_one_batch()
+    def _causes(self, facts: Facts) -> list[Cause]:
+        """As the report would have them now."""
+        return root_causes(facts, Gaps(facts.trace.gaps), self._options.ignore)[0]
+
+    def _fit_one_batch(self, model: KeptModel, history: ModelHistory) -> Outcome:
+        return self._retraining(model, history).fit_one_batch()
 
     def _try_rates(self, facts: Facts, model: KeptModel, history: ModelHistory) -> Outcome:
-        retraining, rate = self._retraining(facts, model, history), highest_rate(facts, history)
+        retraining, rate = self._retraining(model, history), highest_rate(facts, history)
         optimizers = [*model.optimizers.values()] or [(torch.optim.SGD, [{"params": [*history.held], "lr": 1.0}])]
         if len(optimizers) > 1 or len(history.trainings) != 1:
             raise NotPossible("several optimizers train the model")
@@ -110,13 +118,10 @@ class Laboratory:
             raise NotPossible("the update is not one of torch's optimizers with a learning rate")
         return retraining.try_rates(optimizers[0], rate)
 
-    def _retraining(self, facts: Facts, model: KeptModel, history: ModelHistory) -> Retraining:
-        calls, end = model.steps[0].calls, model.steps[0].backward.id
-        if inside := next((call.op.id for call in calls if call.op.in_custom_function), 0):
-            applied = [each for each in facts.trace.calls if each.id < end]
-            first = max((at for at, each in enumerate(applied) if each.id < inside), default=0)
-            if any(each.name != "CheckpointFunction" for each in applied[first:]):
-                raise NotPossible("the gradient goes through a custom `Function`, which is never called again")
+    def _retraining(self, model: KeptModel, history: ModelHistory) -> Retraining:
+        nodes = model.steps[0].backward.graph.names
+        if any(each.endswith("Backward") and each not in _CHANGE_NO_GRADIENT for each in nodes):
+            raise NotPossible("the gradient goes through a custom `Function`, which is never called again")
         budget: float = BUDGET
         if self._options.experiments == "all":
             budget = max(10 * BUDGET, 31 * TRIALS * work_of_a_step(model))

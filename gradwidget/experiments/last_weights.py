@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from torch import Tensor
 
-from gradwidget.capture.keeping.steps import Call, KeptModel
+from gradwidget.capture.keeping.steps import Call, KeptModel, Step
 from gradwidget.data.experiments import Modes, Swap
 from gradwidget.data.operations import is_a
 from gradwidget.data.wording import number
@@ -41,23 +41,24 @@ def swap_inputs(model: KeptModel) -> Swap:
     return Swap("swapped inputs", text, step.backward.id, end)
 
 
-def batch_norms(model: KeptModel) -> list[Call]:
-    calls = (each for each in model.steps[0].calls if each.op.name == "batch_norm" and each.kwargs.get("training"))
+def batch_norms(step: Step) -> list[Call]:
+    """Those that would use running statistics in eval mode."""
+    calls = (each for each in step.calls if each.op.name == "batch_norm" and each.kwargs.get("training"))
     return [each for each in calls if each.args[1] is not None]
+
+
+def in_eval_mode(step: Step) -> Step:
+    """Only its batch norm."""
+    changed = {each.op.id: each._replace(kwargs=each.kwargs | {"training": False}) for each in batch_norms(step)}
+    return step._replace(calls=[changed.get(each.op.id, each) for each in step.calls])
 
 
 def score_in_both_modes(model: KeptModel) -> Modes:
     """Dropout stays as it was, so all the difference is that of the statistics."""
-    step, norms, weights = model.steps[0], batch_norms(model), weights_of(model, as_they_are_now=True)
+    step, norms, weights = model.steps[0], batch_norms(model.steps[0]), weights_of(model, as_they_are_now=True)
     running = {slot.value: value(step.data[slot.value], as_it_is_now=True) for each in norms for slot in each.args[1:3]}
-    keys = {each.op.id for each in norms}
-    calls = [
-        each._replace(kwargs=each.kwargs | {"training": False}) if each.op.id in keys else each for each in step.calls
-    ]
     scale = step.backward.scale or 1
-    training, evaluation = (
-        replay(each, weights, running).item() / scale for each in (step, step._replace(calls=calls))
-    )
+    training, evaluation = (replay(each, weights, running).item() / scale for each in (step, in_eval_mode(step)))
     text = (
         f"One training batch had a loss of {number(training)} with its own statistics in batch norm, and of "
         f"{number(evaluation)} with those of eval mode."

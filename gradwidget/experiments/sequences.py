@@ -162,7 +162,8 @@ def padding(step: Step) -> tuple[Call, Op, Tensor, Tensor, int] | None:
             lengths = (rows != pad).sum(1)
             is_padded = ((rows == pad) == (torch.arange(rows.shape[1]) >= lengths[:, None])).all()
             # Rows that all end alike may end in slots for an answer.
-            is_meant = lengths.min() < lengths.max() or pad in (0, call.kwargs.get("padding_idx"))
-            if is_padded and is_meant and 0 < lengths.min() < rows.shape[1] - 1:
+            shortest, longest = min(lengths.tolist()), max(lengths.tolist())
+            is_meant = shortest < longest or pad in (0, call.kwargs.get("padding_idx"))
+            if is_padded and is_meant and 0 < shortest < rows.shape[1] - 1:
                 return call, source, ids, ids == pad, time
     return None

@@ -22,14 +22,15 @@ def picture(curve: RateCurve) -> Markup:
     points = {rate: (_across(math.log10(rate), low, high), _down(share)) for rate, share in shares.items()}
     parts = [_line([(_LEFT, _TOP), (_LEFT, _BOTTOM), (_RIGHT, _BOTTOM)], _GREY), _line([*points.values()], _BLUE)]
     parts += [_line([(_LEFT, _down(0.5)), (_RIGHT, _down(0.5))], _GREY, "3 4"), _text(_LEFT - 24, 14, "loss")]
-    parts += [_text(_LEFT - 26, _down(share) + 4, number(share * top)) for share in (0, 0.5, 1)]
+    parts += [_text(_LEFT - 28, _down(share) + 4, "≥" * (share == 1) + number(share * top)) for share in (0, 0.5, 1)]
     powers = range(math.ceil(low), math.floor(high) + 1, math.ceil((high - low) / 9))
     parts += [_text(_across(power, low, high), _BOTTOM + 16, f"{10.0**power:g}") for power in powers]
     parts += [_text((_LEFT + _RIGHT) / 2, _HEIGHT - 4, "learning rate")]
     marks = {curve.advised: (_GREEN, "works"), curve.own: (_RED, "your rate")}
     for rate, (x, y) in points.items():
         colour, label = marks.get(rate, (_BLUE, ""))
-        parts += [_text(x, y + 5, "×" if shares[rate] == 1 else "●", colour, 16 if label or shares[rate] == 1 else 10)]
+        size = 16 if label or shares[rate] == 1 else 10
+        parts += [_text(x, y + size / 3.5, "×" if shares[rate] == 1 else "●", colour, size)]
         parts += [_text(x, y - 11, label, colour)]
     svg = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {_HEIGHT}">{"".join(parts)}</svg>'
     told = ", ".join(f"{number(math.inf if loss is None else loss)} at {rate:g}" for rate, loss in tried.items())

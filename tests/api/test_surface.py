@@ -11,11 +11,11 @@ from gradwidget.rules import all_rules
 
 # Positional arguments in order, then after `*` those by keyword; `=` marks one that may be left out.
 CALLS = {
-    "watch": "* trace= numeric= ignore= steps= library=",
+    "watch": "* trace= numeric= ignore= steps= library= experiments=",
     "last_report": "",
     "load": "path",
     "make_dot": "tensor params= * show_attrs= show_saved=",
-    "overfit": "model batch loss_fn * samples= steps= learning_rates= loss_below= progress=",
+    "overfit": "model batch loss_fn= * samples= steps= learning_rates= loss_below= progress=",
     "check_exercise": "name * gradients= trains= steps= loss_below= fits= error_below= goals= allow=",
     "Report.to_dict": "self",
     "Report.save": "self path",
@@ -29,7 +29,7 @@ CALLS = {
     "widgets.GradientFlow.__init__": "self report=",
 }
 FIELDS = {
-    "report": "verdict findings parameters terms gaps error silenced changes versions",
+    "report": "verdict findings parameters terms gaps error silenced changes versions experiments",
     "verdict": "level text note",
     "finding": "code severity title location what why fix step parameters patch",
     "location": "file line source function guessed",
@@ -43,11 +43,11 @@ nothing-requires-grad saved-tensor-modified state-carried-over step-order symmet
 vanishing-gradient wrong-custom-backward zero-gradient zero-second-derivative
 activation-before-loss dtype-mismatch learning-rate-too-high learning-rate-too-low loss-broadcast loss-rises
 missing-nonlinearity non-finite-loss reset-every-step samples-mixed shape-mismatch unscaled-input weights-not-updated
-wrong-dim wrong-loss-input wrong-train-mode
+wrong-dim wrong-loss-input wrong-train-mode target-leak wrong-mask
 """
 CELLS = [
     "%%gradcheck -o a --trace auto --numeric --widget --quiet --hints --ignore graph-reused\npass",
-    "%%gradcheck --output b --trace all --steps 2\npass",
+    "%%gradcheck --output b --trace all --steps 2 --experiments off\npass",
     *("%gradcheck", "%gradcheck on", "%gradcheck off", "%gradcheck explain", "%gradcheck explain graph-reused"),
 ]
 

@@ -20,15 +20,15 @@ WITHOUT_A_PATCH = {
     "autograd-error",
     "exploding-gradient",
     "hook-without-grad",
-    "learning-rate-too-high",
-    "learning-rate-too-low",
     "non-differentiable-op",
     "non-finite-loss",
     "not-learning",
     "nothing-requires-grad",
     "outdated-class",
+    "target-leak",
     "vanishing-gradient",
     "wrong-custom-backward",
+    "wrong-mask",
 }
 
 

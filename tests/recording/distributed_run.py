@@ -22,6 +22,9 @@ class Net(nn.Module):
         hidden = self.body(x).tanh()
         if self.fault == "cut":
             hidden = hidden.detach()
+        if self.fault == "reduce":
+            dist.all_reduce(total := hidden.detach().sum(0))
+            hidden = hidden - total
         return self.head(hidden if self.fault == "unused" else self.spare(hidden))
 
 
@@ -59,7 +62,11 @@ def main(folder, way):
         plain, watched = train(way, fault, contextlib.nullcontext()), train(way, fault, watcher)
         results[fault] = {"plain": plain, "watched": watched, "report": watcher.report.to_dict()}
     # A collective call of ours would find no partner here, and hang.
-    results["alone"] = train(way, "none", gradwidget.watch() if dist.get_rank() == 0 else contextlib.nullcontext())
+    results["reduce"] = {"plain": train(way, "reduce", contextlib.nullcontext())}
+    for fault in ("none", "reduce"):
+        watcher = gradwidget.watch(experiments="all") if dist.get_rank() == 0 else contextlib.nullcontext()
+        results[fault]["alone"] = train(way, fault, watcher)
+        results[fault]["alone's report"] = watcher.report.to_dict() if dist.get_rank() == 0 else None
     Path(folder, f"{dist.get_rank()}.json").write_text(json.dumps(results))
     dist.destroy_process_group()
 

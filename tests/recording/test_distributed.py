@@ -30,9 +30,17 @@ def ranks(request, tmp_path_factory):
 
 def test_same_bits_even_if_one_rank_alone_is_watched(ranks):
     for rank in ranks:
-        assert rank["alone"] == rank["none"]["plain"]
+        assert all(rank[fault]["alone"] == rank[fault]["plain"] for fault in ("none", "reduce"))
         for fault in ("none", "cut", "unused"):
             assert rank[fault]["watched"] == rank[fault]["plain"]
+
+
+def test_experiments_run_no_collective(ranks):
+    plain, reduced = (ranks[0][fault]["alone's report"] for fault in ("none", "reduce"))
+    assert reduced["experiments"] == []
+    if ranks[0]["way"] == "ddp":  # the learning of sharded weights is not judged, so nothing is tried on them
+        assert any("did not give the step's own loss" in gap for gap in reduced["gaps"])
+        assert "learning rates" in [each["name"] for each in plain["experiments"]]
 
 
 def test_each_rank_gets_a_healthy_report_with_its_own_norms(ranks):

@@ -56,6 +56,20 @@ def _two_inputs(pack):
     return TwoInputs(), (pack(x, torch.randn(30, 4)), y), _scores_loss
 
 
+class OwnLoss(nn.Module):
+    def __init__(self, pack, *after):
+        super().__init__()
+        self.net, self.pack = mlp(3, *after), pack
+
+    def forward(self, x, labels=None):
+        scores = self.net(x)
+        return scores if labels is None else self.pack(scores, F.cross_entropy(scores, labels))
+
+
+def _as_dict():
+    return dict(zip(("x", "labels"), classes(), strict=True))
+
+
 def _with_frozen(model, part):
     model[part].requires_grad_(False)
     return model
@@ -69,6 +83,14 @@ MEMORISE = {
     "probabilities": lambda: (mlp(1, nn.Sigmoid()), (torch.randn(30, 4), torch.rand(30, 1).round()), nn.BCELoss()),
     "dropout": lambda: (mlp(3, nn.Dropout(0.9)), classes(), F.cross_entropy),
     "lazy layers": lambda: (nn.Sequential(nn.LazyLinear(32), nn.Tanh(), nn.LazyLinear(3)), classes(), F.cross_entropy),
+    "a dict batch": lambda: (OwnLoss(None), _as_dict(), F.cross_entropy),
+    "a dict batch and its own loss": lambda: (OwnLoss(lambda scores, loss: {"loss": loss}), _as_dict()),
+    "scores and its own loss": lambda: (OwnLoss(lambda *both: both), classes()),
+    "a loss_fn that only picks": lambda: (
+        OwnLoss(lambda *both: both),
+        (b := _as_dict(), b["labels"]),
+        lambda a, _: a[1],
+    ),
     "a tuple of inputs": lambda: _two_inputs(lambda *both: both),
     "a dict of inputs": lambda: _two_inputs(lambda left, right: {"right": right, "left": left}),
 }
@@ -100,11 +122,15 @@ FAIL = {
     "non-differentiable-op": lambda: (mlp(1, Apply(torch.round)), values(), F.mse_loss),
     "is frozen": lambda: (_with_frozen(nn.Sequential(nn.Linear(4, 1), nn.Linear(1, 1)), 0), values(), F.mse_loss),
     "different losses": lambda: (mlp(1, Apply(lambda x: x + 3 * torch.randn_like(x))), values(), F.mse_loss),
+    "only one of the 10": lambda: (mlp(1), values(), lambda a, b: F.softplus(-b.sign() * a[0]).mean()),
+    "on the model's output": lambda: (mlp(1), (torch.randn(30, 4), torch.randn(30)), nn.MSELoss()),
+    "needs raw scores": lambda: (OwnLoss(lambda scores, loss: loss, nn.Softmax(1)), _as_dict()),
     "too small": lambda: (nn.Linear(4, 1), values(), F.mse_loss),
     "unable to reach": lambda: (mlp(1, nn.Sigmoid()), values(), F.mse_loss),
 }
 
 
+@pytest.mark.filterwarnings("ignore:Using a target size")
 @pytest.mark.parametrize("words", FAIL)
 def test_the_first_suspect_of_a_broken_model_is_its_fault(words):
     result = overfit(*FAIL[words](), progress=False)
@@ -228,6 +254,8 @@ def _with_lock():
         ({"batch": (torch.ones(1, 4), torch.arange(1))}, ValueError, "at least 2 samples"),
         ({"batch": (torch.ones(3, 4), torch.ones(3).long())}, ValueError, "the same target"),
         ({"loss_fn": nn.CrossEntropyLoss}, TypeError, "pass an instance"),
+        ({"batch": {"x": torch.ones(3, 4)}}, ValueError, 'targets under "labels"'),
+        ({"model": OwnLoss(lambda scores, loss: scores), "loss_fn": None}, TypeError, "did not return one loss"),
         ({"loss_fn": "mse"}, TypeError, "must be a function"),
         ({"loss_fn": lambda *both: F.cross_entropy(*both).item()}, TypeError, "must return a tensor"),
         ({"loss_fn": nn.CrossEntropyLoss(reduction="none")}, ValueError, "one number"),

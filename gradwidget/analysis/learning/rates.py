@@ -1,8 +1,13 @@
-"""The learning rate that a model was trained at."""
+"""The learning rate that a model was trained at, and whether the run gives a reason to doubt it."""
 
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.learning.histories import ModelHistory
 from gradwidget.data.operations import is_a, plain_name
+
+
+def may_be_to_blame(facts: Facts, history: ModelHistory) -> bool:
+    """A loss that leapt at the start may still be falling when the run ends at chance."""
+    return history.has_failed or (history.judgement == "still falling" and not facts.is_cut_short)
 
 
 def highest_rate(facts: Facts, history: ModelHistory) -> float | None:

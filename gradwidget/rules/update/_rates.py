@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from gradwidget.analysis.learning.course import Course
 from gradwidget.analysis.learning.progress import Training
+from gradwidget.analysis.learning.rates import may_be_to_blame
 from gradwidget.data.experiments import Outcome, Sweep
 from gradwidget.data.wording import number
 from gradwidget.fixes.builders.rate import set_rate
@@ -35,8 +36,8 @@ def better_rate(sweep: Sweep | None) -> float | None:
 def measured(facts: Facts, training: Training, too: str) -> Diagnosis | None:
     """Where only the experiment points at the rate. A higher one can memorise noise, so it must help on new batches."""
     sweep = outcome(facts, Sweep, training)
-    has_failed = any(training in each.trainings and each.has_failed for each in facts.histories)
-    if not sweep or not has_failed or not (better := better_rate(sweep)):
+    is_doubted = any(training in each.trainings and may_be_to_blame(facts, each) for each in facts.histories)
+    if not sweep or not is_doubted or not (better := better_rate(sweep)):
         return None
     own, start = sweep.curve.own, sweep.curve.start
     is_stuck = sweep.is_held_out and start - sweep.loss(own) < STUCK * (start - sweep.loss(better))
