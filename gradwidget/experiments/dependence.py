@@ -20,8 +20,8 @@ from gradwidget.experiments.sequences import Comparison, Match
 _ATTENTION = ("multi_head_attention_forward", "scaled_dot_product_attention", "softmax")
 _MIXING: tuple[Trait, ...] = ("reduction", "convolution", "recurrent", "average")
 _TEXTS = {
-    "later positions": "Changing one position of the input {} the earlier output that has it as its target.",
-    "padding": "Changing the padding {} the output.",
+    "later positions": "Changing one position of the input showed that {} output can see its own target.",
+    "padding": "Changing the padding showed that {} output depends on it.",
 }
 
 
@@ -102,7 +102,7 @@ def run(model: KeptModel, asked: list[Probe]) -> Iterator[Dependence]:
         if is_blocked and (filled := _without_zeros(weights)):
             chain = _chain(step, probe, _view(step, filled, probe, []), _view(step, filled, probe, [probe]))
         entry = _entry(step, probe, chain, weights)
-        text = _TEXTS[probe.name].format("changed" if entry else "did not change")
+        text = _TEXTS[probe.name].format("an" if entry else "no")
         pooled = any(not probe.has_time(op) and is_a(op.name, "recurrent", "reduction") for op in chain)
         yield Dependence(probe.name, text, step.backward.id, probe.call.op, probe.comparison.call.op, entry, pooled)
 

@@ -79,7 +79,7 @@ class Retraining:
         ends = {rate: f"to {number(found[rate])} at {rate:.3g}" for rate in (own, advised) if rate is not None}
         text = (
             f"Copies of the first weights were trained for {steps} steps at each of {len(found)} learning rates. On "
-            f"{'other batches' if is_held_out else 'the batches that they were trained on'}, the loss went from "
+            f"{'the batches of later steps' if is_held_out else 'the batches that they were trained on'}, the loss went from "
             f"{number(starts[is_held_out])} {', the rate of the run, and '.join(ends.values())}"
             + (", the rate of the run." if len(ends) == 1 else ".")
             + " No rate helped." * (advised is None)

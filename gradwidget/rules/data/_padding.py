@@ -3,6 +3,7 @@
 from gradwidget.analysis.learning.origins import called
 from gradwidget.data.experiments import Dependence
 from gradwidget.data.operations import is_a, plain_name
+from gradwidget.data.trace import Op
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts
 from gradwidget.rules._learning import layer_line
 
@@ -14,13 +15,16 @@ _MASKS = {
 }
 
 
+def is_in_a_library(facts: Facts, op: Op) -> bool:
+    return op.place.module is not None and facts.trace.modules[op.place.module].from_library
+
+
 def padding_changes_the_output(facts: Facts) -> Diagnoses:
     """A warning for attention, which has a mask for this. Other layers are often left to learn what padding is."""
     for found in facts.trace.experiments:
         if isinstance(found, Dependence) and found.name == "padding" and (entry := found.entry):
-            if fix := _MASKS.get(plain_name(entry.name)):
-                is_in_a_library = any(facts.trace.modules[key].from_library for key, _ in entry.place.calls)
-                fix = "Give the model an `attention_mask` that is 0 at the padding." if is_in_a_library else fix
+            if (fix := _MASKS.get(plain_name(entry.name))) and is_in_a_library(facts, entry):
+                fix = "Give the model an `attention_mask` that is 0 at the padding."
             yield Diagnosis(
                 title=f"Padding changes the output through {called(facts, entry)}",
                 details="In a replay of a training step, other ids in place of the padding gave another output. So the "

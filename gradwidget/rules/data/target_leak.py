@@ -4,6 +4,7 @@ from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import Op
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
 from gradwidget.rules._learning import layer_line, once_for_each_line
+from gradwidget.rules.data._padding import is_in_a_library
 
 SYMPTOM = "The training loss is far too good, and the model fails as soon as it must predict."
 
@@ -51,7 +52,7 @@ def _leak(facts: Facts, found: Dependence) -> Diagnosis | None:
         details="The targets are later entries of the input. In a replay of a training step, changing one entry of the "
         f"input changed the earlier output that must predict it. {called(facts, entry)} is the first operation that "
         "passes a later position on to an earlier one.",
-        fix=_remedy(entry),
+        fix=_remedy(facts, entry),
         site=layer_line(facts, entry.place),
         label="lets later positions through",
         related=[(entry.place.site, "the layer runs here"), (found.loss.place.site, "compares with later inputs")],
@@ -60,22 +61,19 @@ def _leak(facts: Facts, found: Dependence) -> Diagnosis | None:
     )
 
 
-def _remedy(entry: Op) -> str:
+def _remedy(facts: Facts, entry: Op) -> str:
     name = plain_name(entry.name)
     if name == "multi_head_attention_forward":
         return (
             "Give the attention over the target sequence the mask `nn.Transformer.generate_square_subsequent_mask(n)`. "
             "A float mask is added to the scores, so one of ones and zeros hides nothing."
         )
-    if name in ("scaled_dot_product_attention", "softmax"):
-        how = (
-            "set the scores above the diagonal to `-inf` before the softmax"
-            if name == "softmax"
-            else "pass `is_causal=True`, or a mask that is True only on and below the diagonal"
-        )
-        if entry.place.via and not entry.place.is_through("softmax", "Softmax"):
-            return "Use a causal model, or set this one up as a decoder, as `is_decoder=True` does in a BERT's config."
-        return f"Hide each later position: {how}."
+    if name in ("scaled_dot_product_attention", "softmax") and is_in_a_library(facts, entry):
+        return "Use a causal model, or set this one up as a decoder, as `is_decoder=True` does in a BERT's config."
+    if name == "scaled_dot_product_attention":
+        return "Pass `is_causal=True`, or a mask that is True only on and below the diagonal."
+    if name == "softmax":
+        return "Set the scores above the diagonal to `-inf` before the softmax, and keep the result."
     if is_a(name, "recurrent"):
         return "Read the sequence in one direction only, with `bidirectional=False`."
     if is_a(name, "convolution", "average"):

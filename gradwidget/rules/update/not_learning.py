@@ -71,8 +71,8 @@ def _answered(facts: Facts, history: ModelHistory, diagnosis: Diagnosis) -> Diag
         )
     elif fit and sweep and sweep.curve.advised is None:
         fix = (
-            "No learning rate helps, and the model cannot memorise one batch either. Look at the model and the loss. "
-            "If the batch is large, see with `gradwidget.overfit` whether ten samples can be learned."
+            "No learning rate helps, and the model cannot memorise one batch either. Either the model or the loss is "
+            "at fault, or the labels are noise and too many to learn by heart. `gradwidget.overfit` tries just ten."
         )
     else:
         return diagnosis
