@@ -20,6 +20,7 @@ from gradwidget.capture.hooks.operations import Operations
 from gradwidget.capture.hooks.optimizers import OptimizerHooks
 from gradwidget.capture.hooks.patches import Patches
 from gradwidget.capture.hooks.tracing import Tracing
+from gradwidget.capture.keeping.function_inputs import FunctionInputs
 from gradwidget.capture.learning import eval_calls, schedulers, settings
 from gradwidget.capture.learning.checkpoints import Checkpoints
 from gradwidget.capture.names import bindings, constructions
@@ -27,10 +28,9 @@ from gradwidget.capture.names.places import locals_of
 from gradwidget.capture.state import CellState, SharedState
 from gradwidget.capture.step_limit import StepLimit
 from gradwidget.capture.tensors.measure import DEFERRING
-from gradwidget.capture.tensors.numeric import NumericCheck
 from gradwidget.data.gaps import Gap
 from gradwidget.data.options import Options
-from gradwidget.data.trace import Failure, Leaf, Mismatch, Source, Trace
+from gradwidget.data.trace import Failure, Leaf, Source, Trace
 
 Record = TypeVar("Record")
 
@@ -42,7 +42,7 @@ class Recorder:
         self, read_sources: Callable[[Iterable[str]], dict[str, Source]], options: Options, shared: SharedState | None
     ) -> None:
         self._read_sources, self._cell = read_sources, CellState(shared or SharedState(), options)
-        self._numeric = NumericCheck(self._cell.gaps) if options.numeric else None
+        self.keeper, self.function_inputs = self._cell.keeper, FunctionInputs() if options.numeric else None
         self._collections: dict[str, str] = {}
         self._undos: list[Callable[[], None]] = []
 
@@ -56,7 +56,7 @@ class Recorder:
         cell.watched = cell.open = True
         with cell.gaps.guard("start observing"):
             limit = StepLimit(cell, cell.options.steps) if cell.options.steps else None
-            operations = Operations(cell, self._numeric)
+            operations = Operations(cell, self.function_inputs)
             tracing = Tracing(cell, operations.zero_grad)
             grad_mode = GradModeHooks(cell, tracing)
             optimizers = OptimizerHooks(cell, tracing, grad_mode, limit)
@@ -91,25 +91,21 @@ class Recorder:
 
     def finish(self, scopes: list[dict[str, Any]], error: BaseException | None) -> Trace:
         """Read what the cell left behind. On a recorder that never started, this is the view after the fact."""
-        cell, failure, final, mismatches = self._cell, None, {}, []
+        cell, failure, final = self._cell, None, {}
         if cell.watched and error is None and not cell.places.any_met and not cell.schedule.iteration:
             # It did nothing with torch, and must not pay for the earlier cells' log.
             gaps = (*cell.gaps, *internals.missing())
             return Trace(subject=cell.options.subject, gaps=gaps, compiled=cell.saw_compiled_code, versions=_versions())
-        with cell.gaps.guard("read what the code left behind"):
-            with internals.unobserved():
-                if error is not None:
-                    failure, frames = cell_end.examine_error(cell, error)
-                    scopes = [*scopes, *map(locals_of, reversed(frames))]
-                if not cell.counter.count:
-                    settings.read(
-                        cell, [frame for frame, _ in traceback.walk_tb(error.__traceback__ if error else None)]
-                    )
-                cell.shared.code.bindings[""] = bindings.of(scopes[0]) if scopes else {}
-                self._collections = bindings.collections_in(scopes)
-                final = cell_end.measure_gradients(cell, scopes)
-            mismatches = self._numeric.run() if self._numeric else []
-        return self.snapshot(failure, final, mismatches)
+        with cell.gaps.guard("read what the code left behind"), internals.unobserved():
+            if error is not None:
+                failure, frames = cell_end.examine_error(cell, error)
+                scopes = [*scopes, *map(locals_of, reversed(frames))]
+            if not cell.counter.count:
+                settings.read(cell, [frame for frame, _ in traceback.walk_tb(error.__traceback__ if error else None)])
+            cell.shared.code.bindings[""] = bindings.of(scopes[0]) if scopes else {}
+            self._collections = bindings.collections_in(scopes)
+            final = cell_end.measure_gradients(cell, scopes)
+        return self.snapshot(failure, final)
 
     def progress(self) -> tuple[int, float | None, dict[int, float], int]:
         """The step, its loss, the latest gradient norms, and a number that changes when the trace does."""
@@ -119,9 +115,7 @@ class Recorder:
         latest = counter.losses.latest
         return counter.steps or self._cell.schedule.iteration, latest[1] if latest else None, norms, len(passes)
 
-    def snapshot(
-        self, failure: Failure | None = None, final: dict[int, float] | None = None, mismatches: Iterable[Mismatch] = ()
-    ) -> Trace:
+    def snapshot(self, failure: Failure | None = None, final: dict[int, float] | None = None) -> Trace:
         """The trace so far. It touches no tensor, so any thread may ask."""
         cell, shared = self._cell, self._cell.shared
         inventory, values, counter = cell.inventory, cell.values, cell.counter
@@ -146,7 +140,6 @@ class Recorder:
             calls=tuple(shared.function_calls),
             backwards=cell.custom_backwards,
             refused=cell.refused,
-            mismatches=tuple(mismatches),
             used_leaves=frozenset(cell.used_leaves),
             called_modules=frozenset(cell.called_modules),
             leaves=self._as_of_now(inventory.leaves),

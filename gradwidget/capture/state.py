@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from gradwidget.capture import sequence
 from gradwidget.capture.curves import Curves
 from gradwidget.capture.data.batches import Batches
+from gradwidget.capture.keeping.keeper import Keeper
 from gradwidget.capture.names.inventory import Inventory
 from gradwidget.capture.names.places import Places, SeenCode
 from gradwidget.capture.names.variable_names import VariableNames
@@ -78,6 +79,7 @@ class CellState:
         self.counter = StepCounter(self.schedule, self.places, self.curves)
         self.batches = Batches(self.schedule, self.places, self.storages, self.inventory)
         self.sampler = Sampler(self.tick, self.inventory, self.schedule, self.counter)
+        self.keeper = Keeper(self.values, self.gaps, options.experiments)
         self.passes: list[BackwardPass] = []
         self.optimizer_steps: list[OptimizerStep] = []
         self.zero_grads: list[ZeroGrad] = []

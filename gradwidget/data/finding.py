@@ -49,6 +49,17 @@ class Picture:
 
 
 @dataclass(frozen=True)
+class RateCurve:
+    """The loss that copies of a model reached at each learning rate that was tried."""
+
+    rates: tuple[float, ...]
+    losses: tuple[float | None, ...]  # None where it overflowed
+    start: float  # before any training
+    own: float  # the run's rate
+    advised: float | None = None
+
+
+@dataclass(frozen=True)
 class Finding:
     """One cause, however many parameters it affects."""
 
@@ -69,6 +80,7 @@ class Finding:
     nodes: tuple[int, ...] = ()  # ids of the graph nodes where it happened
     patch: Patch | None = None  # None where the right edit is not certain
     picture: Picture | None = None
+    rate_curve: RateCurve | None = None
 
 
 def with_shown_source(finding: Finding) -> Finding:

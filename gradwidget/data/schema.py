@@ -37,6 +37,12 @@ class Check:
 
 
 @dataclass(frozen=True)
+class Experiment:
+    name: str
+    text: str  # its result
+
+
+@dataclass(frozen=True)
 class CellSummary:
     """A cell that trained or raised, where the command ran a whole notebook."""
 
@@ -167,6 +173,7 @@ class ReportData:
     checks: tuple[Check, ...] = ()
     cells: tuple[CellSummary, ...] = ()
     curves: tuple[Curve, ...] = ()
+    experiments: tuple[Experiment, ...] = ()
 
 
 @dataclass(frozen=True)

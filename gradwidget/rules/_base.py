@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from gradwidget.analysis import errors as errors
 from gradwidget.analysis.errors import Message
 from gradwidget.analysis.facts import Facts as Facts
-from gradwidget.data.finding import Picture, Severity
+from gradwidget.data.finding import Picture, RateCurve, Severity
 from gradwidget.data.schema import Area, Mark
 from gradwidget.data.trace import BackwardPass, Site
 from gradwidget.fixes.engine import Repair as Repair
@@ -86,6 +86,7 @@ class Diagnosis:
     concerns: Collection[int] = ()  # further leaves that it has to do with, for telling causes from consequences
     picture: Picture | None = None
     spot: Spot = field(default_factory=Spot)
+    rate_curve: RateCurve | None = None
     rests_on_a_gap: bool = False  # it goes by a connection that the log lacks, and a hidden index would look the same
     may_start_later: bool = False  # what it finds missing may yet come, since the run was cut short
 

@@ -45,6 +45,11 @@ class Comparison(NamedTuple):
     held_out: float
     training: float
 
+    @property
+    def is_far_worse(self) -> bool:
+        """Two losses that are both close to 0 may differ by any factor."""
+        return self.held_out > 2 * self.training and self.held_out > 0.25 * (self.score.guess or 0)
+
 
 class Batches:
     def __init__(self, trace: Trace) -> None:

@@ -67,6 +67,8 @@ class Mode(TorchFunctionMode):
                             waits_for = self._waits_for
                             if waits_for is None or cell.counter.count != self._passes or waits_for(name, args):
                                 self._waits_for, call = None, self._operations.before(name, args, kwargs, frame)
+                                if call is not None:
+                                    cell.keeper.before(call, func, args, kwargs, frame)
             except Exception as error:
                 cell.gaps.fault(_TASK, error)
             if through is None:
@@ -79,6 +81,8 @@ class Mode(TorchFunctionMode):
                 raise
             if call is not None:
                 self._log(self._operations.after, call, result)
+                if cell.keeper.pending:
+                    cell.keeper.after(call, result)
             if name in WATCHED and cell.open and tracing.state is not State.OFF:
                 self._look_at_batch(name, args, kwargs, result, frame)
             return result

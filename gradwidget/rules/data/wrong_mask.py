@@ -6,13 +6,15 @@ from gradwidget.fixes.builders.wrong_mask import ignore_padding
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
 from gradwidget.rules._learning import AFTERMATH, once_for_each_line
 from gradwidget.rules._settings import at_setting, setting
+from gradwidget.rules.data._padding import padding_changes_the_output
 from gradwidget.rules.data._tokens import strip, token_losses
 
 FEWEST_BATCHES = 3
 
 
 def check(facts: Facts) -> Diagnoses:
-    return once_for_each_line(
+    yield from padding_changes_the_output(facts)
+    yield from once_for_each_line(
         _none_counts(facts, score, seen) or _padding_counts(facts, score, seen) or _end_is_ignored(facts, score, seen)
         for score, seen, _ in token_losses(facts)
     )
@@ -88,9 +90,9 @@ RULE = Rule(
     group="data",
     stage=Stage.DATA,
     check=check,
-    summary="The loss counts positions that it should ignore, or ignores those that it should count.",
-    why="An attention mask only hides positions from the model. The loss has a mask of its own: it skips the targets "
-    "that equal `ignore_index`, which is -100 unless you change it.",
+    summary="Padding reaches the output or the loss, or the loss ignores positions that should count.",
+    why="Padding only fills a batch up to one length, and an attention mask hides it from the model. The loss has a "
+    "mask of its own: it skips the targets that equal `ignore_index`, which is -100 unless you change it.",
     rule_of_thumb="Print one row of ids, of the attention mask and of the labels, one under the other.",
     causes=[*AFTERMATH, "unused-parameter", "weights-not-updated"],
     example="""

@@ -1,11 +1,11 @@
 from gradwidget.analysis.learning.batches import Comparison, calling_line
+from gradwidget.data.experiments import Modes
 from gradwidget.data.wording import counted, number
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
 from gradwidget.rules._learning import built_at, once_for_each_line
 from gradwidget.source import feeding
 
 FAR = 0.5  # standard deviations; a fair batch of 32 samples lies about 0.2 away
-WORSE = 2  # times the training loss
 
 
 def check(facts: Facts) -> Diagnoses:
@@ -17,18 +17,21 @@ def check(facts: Facts) -> Diagnoses:
 def _unlike_the_batches(facts: Facts, last: Comparison) -> Diagnosis | None:
     before = facts.batches.before(last.scored)
     gaps = [each.norm_gap for each in before[len(before) // 2 :] if each.norm_gap]
-    is_worse = last.held_out > WORSE * last.training and last.held_out > 0.25 * (last.score.guess or 0)
-    if len(gaps) < 3 or not is_worse or not last.scored.first.place.in_eval_mode:
+    if len(gaps) < 3 or not last.is_far_worse or not last.scored.first.place.in_eval_mode:
         return None
     gap, place = sorted(gaps, key=lambda each: each[0])[len(gaps) // 2]
-    if gap < FAR:
+    both = (each for each in facts.trace.experiments if isinstance(each, Modes))
+    modes = next((each for each in both if each.norm.place.model == place.model), None)
+    # A training batch that does as well in eval mode clears the statistics: the model has only memorised its data.
+    if gap < FAR or (modes and modes.in_eval <= modes.in_training):
         return None
     layer, rows = f"`{facts.names.module(place.module)}`" if place.module is not None else "batch norm", before[-1].rows
     return Diagnosis(
         title=f"The running statistics of {layer} do not fit the batches that it was trained on",
         details=f"In training, a batch of {counted(rows, 'sample')} is normalised by its own statistics, which "
         f"lie about {number(gap)} standard deviations from the running ones. Eval mode uses the running ones, and the "
-        f"loss is {number(last.held_out)} against {number(last.training)} in training.",
+        f"loss is {number(last.held_out)} against {number(last.training)} in training."
+        + (f" {modes.text}" if modes else ""),
         fix="Use larger batches, or a layer that does the same in both modes, such as `nn.GroupNorm`."
         if rows < 16
         else "Shuffle the data, so that each batch is a fair sample, and keep the layer's `momentum` near 0.1.",
