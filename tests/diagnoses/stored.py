@@ -80,7 +80,7 @@ def recorded(program, is_compared):
     """What the analysis is given. The comparison with a plain run is made now, and holds as long as the trace."""
     with mock.patch.object(assembly, "report", return_value=gradwidget.Report(Verdict("unknown", ""))) as analysis:
         (checked_and_unchanged if is_compared else run)(*program)
-    return analysis.call_args.args
+    return analysis.call_args.args[:2]
 
 
 def report_of(program, is_compared=True):

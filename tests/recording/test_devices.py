@@ -189,7 +189,7 @@ def test_stale_optimizer_under_a_scaler_gets_its_cause(shell):
     "text", ["cudnn RNN backward can only be called in training mode", "Attempting to unscale FP16 gradients."]
 )
 def test_error_of_a_gpu_is_known_to_be_about_gradients(shell, text):
-    assert shell.check(f"raise RuntimeError({text!r})").verdict.level == "error"
+    assert shell.check(f"torch._check(False, lambda: {text!r})").verdict.level == "error"  # raised inside torch
 
 
 def test_standard_library_is_found_where_it_was_loaded_from():

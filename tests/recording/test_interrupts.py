@@ -1,6 +1,7 @@
 """Ctrl-C may land anywhere in our start, stop and analysis. Afterwards torch is as it was, and the next run works."""
 
 import gc
+import inspect
 import itertools
 import signal
 import sys
@@ -123,6 +124,8 @@ def test_exception_of_a_signal_handler_reaches_the_users_code(monkeypatch, handl
     optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
 
     def send_at(moments, frame, event, argument):
+        if frame.f_code.co_flags & inspect.CO_GENERATOR:
+            return  # closing one counts as a call, but Python runs no signal handler there
         if event == "call" and frame.f_code.co_filename.startswith(PACKAGE) and next(moments) == 0:
             arrived.append(False)
             signal.raise_signal(signal.SIGUSR1)
