@@ -11,6 +11,8 @@ from gradwidget.source.calls import called_name, is_of, last_name
 from gradwidget.source.code import text
 from gradwidget.source.frames import Frames
 
+_RETURN_THE_MODEL = ("to", "eval", "cuda", "requires_grad_")
+
 
 def loop_of(facts: Facts, batch: Batch) -> Site | None:
     loops = (each for each in Frames(facts.code).loops(calling_lines(batch.place)) if isinstance(each, ast.For))
@@ -92,17 +94,15 @@ def cast_to_half(facts: Facts) -> Site | None:
 
 def other_name(facts: Facts, model: str, place: Place) -> tuple[str, Site] | None:
     """A second name for a model by which this place calls it, and the line that binds the two names."""
-    lines = [node for site in place.stack if (node := facts.code.node_at(site))]
-    mentioned = {text(each) for line in lines for each in ast.walk(line) if isinstance(each, (ast.Name, ast.Attribute))}
-    for name in sorted(mentioned):
+    lines = [
+        {text(each) for each in ast.walk(node) if isinstance(each, (ast.Name, ast.Attribute))}
+        for site in place.stack
+        if (node := facts.code.node_at(site))
+    ]
+    for name, mentioned in ((name, line) for line in lines for name in sorted(line)):
         stores = [each for each in facts.routes.stores_to(name) if each.replaces]
         value = max(stores, key=lambda each: facts.code.moment(each.statement)).value if stores else None
-        while isinstance(value, ast.Call) and called_name(value) in (
-            "to",
-            "eval",
-            "cuda",
-            "requires_grad_",
-        ):  # each returns the model itself
+        while isinstance(value, ast.Call) and called_name(value) in _RETURN_THE_MODEL:
             value = getattr(value.func, "value", None)
         if (
             isinstance(value, (ast.Name, ast.Attribute))

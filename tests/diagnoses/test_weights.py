@@ -109,9 +109,9 @@ CORRECT = {
 }
 
 
-def checked(cell):
+def checked(cell, options=""):
     with fresh_shell("%load_ext gradwidget", PRELUDE, SETUP) as shell:
-        report = shell.check(cell)
+        report = shell.check(cell, options)
     assert report.error is None, report.error
     return report
 
@@ -132,3 +132,12 @@ def test_a_look_alike_gets_no_alarm(cell):
 def test_the_table_says_which_weights_were_loaded():
     origins = {each.name: each.origin for each in checked(CORRECT["a missing head"]).parameters}
     assert (origins["net.0.weight"], origins["net.4.weight"]) == ("loaded", "fresh")
+
+
+@pytest.mark.parametrize(("rate", "titles"), [(0.02, ["too high for pretrained weights"]), (1e-3, [])])
+def test_a_rate_that_overwrites_loaded_weights_is_blamed_without_an_experiment(rate, titles):
+    cell = f"""net.load_state_dict(saved)
+def noise():
+    return F.cross_entropy(net(torch.randn(64, 6)), y)
+train(net, 100, noise, torch.optim.Adam(net.parameters(), lr={rate}))"""
+    assert [each.title.partition(" is ")[2] for each in alarms(checked(cell, "--experiments off"))] == titles

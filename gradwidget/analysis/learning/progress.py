@@ -88,6 +88,10 @@ class Training(Course):
         is_first = not any(each.id < self.updates[0].id and each.held & self.held for each in self._timeline.updates)
         return is_first and all(self._trace.leaves[key].made and key not in loaded for key in self.held)
 
+    @property
+    def is_pretrained(self) -> bool:
+        return 2 * sum(self._trace.leaves[key].origin == "loaded" for key in self.held) > len(self.held)
+
     @cached_property
     def rates(self) -> list[tuple[OptimizerStep, float]]:
         """The largest of any group, at each update in the log."""
@@ -102,17 +106,23 @@ class Training(Course):
         idle = [group for at, group in enumerate(groups) if all(each[at : at + 1] in ((0,), ()) for each in rates)]
         return self.updates[-1].had_grad & frozenset().union(*idle) if len(idle) < len(groups) else frozenset()
 
+    @cached_property
+    def every_rate(self) -> list[float]:
+        """The largest of any group, in the steps that were not traced too."""
+        return [max(filter(None, each.rates), default=0) for each in self.points] or [rate for _, rate in self.rates]
+
     @property
     def is_warming_up(self) -> bool:
-        rates = [rate for _, rate in self.rates]
+        rates = self.every_rate
         return len(rates) > 1 and rates[-1] > rates[0] and rates[-1] == max(rates)
 
     @cached_property
     def overall(self) -> Movement | None:
-        """From the first step to the last."""
+        """From the first step to the end, or to the last step if a checkpoint took the weights back after it."""
         probed = [each.samples for each in self.passes if each.samples]
         ends = [self._trace.final_samples] * self._is_last + probed[:0:-1]
-        return next(filter(None, (movement(probed[0], end, self.held) for end in ends)), None) if probed else None
+        found = filter(None, (movement(probed[0], end, self.held) for end in ends if probed))
+        return max(itertools.islice(found, 2), default=None)
 
     @cached_property
     def single_steps(self) -> list[tuple[BackwardPass, Movement]]:

@@ -13,12 +13,17 @@ from gradwidget.source import readings
 LARGE_STEP = 0.5  # of the size of the weights. A sound update moves them by a few percent at most.
 ORDINARY = 10  # root mean square of an input; the rate that a layer bears falls with its square
 WILD_STEP = 5  # after which nothing is left of the weights
+FINE_STEP = 0.01  # fine-tuning at a usual rate moves the weights by about a tenth of this in one step
+OVERWRITTEN = 0.25  # of the size of the weights, in the whole run
 SOON = 3  # iterations
 LEAP = 3  # times the first loss; batches alone seldom differ so much
 
 
 def check(facts: Facts) -> Diagnoses:
-    found = ((each, _diagnose(facts, each) or _rates.measured(facts, each, "high")) for each in facts.trainings)
+    found = (
+        (each, _diagnose(facts, each) or _rates.measured(facts, each, "high") or _forgets(facts, each))
+        for each in facts.trainings
+    )
     return once_for_each_line(_rates.with_the_sweep(facts, each, one, is_too_high=True) for each, one in found if one)
 
 
@@ -33,10 +38,9 @@ def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:
     peak = max((each for each in training.losses if math.isfinite(each)), default=math.nan)
     if (found := inputs.largest(facts, training)) and found.size > ORDINARY and training.diverges:
         return None  # the data is as much to blame, and `exploding-gradient` names both
-    rates = [rate for _, rate in training.rates]
-    rates += [max(filter(None, each.rates), default=0) for each in training.points[-1:]]
+    rates = [rate for _, rate in training.rates] + training.every_rate[-1:]
     has_grown, name = len(rates) > 1 and rates[0] < rates[-1] == max(rates), updater(facts, training)
-    rate = f", {number(rates[-1] if has_grown else rates[0])}," if rates else ""
+    rate = f", {number(max(rates + training.every_rate))}," if rates else ""
     is_a_test = _rates.is_one_of_a_sweep(facts, training) or (has_grown and training.last < facts.trace.iterations)
     is_gradual = len(set(rates)) > 3  # a range test raises the rate at every step
     is_a_test |= has_grown and is_gradual and 0 < rates[0] < rates[-1] / 1e3 and training.end < 1e3 * training.start
@@ -69,6 +73,29 @@ def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:
         symptom="The loss leaps, and ends no better than it began.",
         concerns=training.held,
         stage=None if is_evident else Stage.PROGRESS,  # any other cause explains the leap better
+    )
+
+
+def _forgets(facts: Facts, training: Training) -> Diagnosis | None:
+    """A pretrained model is mostly too large for an experiment, and its loss need not leap as its weights are lost."""
+    step, moved = max((each.overall for _, each in training.single_steps), default=0), training.overall
+    has_failed = any(training in each.trainings and each.has_failed for each in facts.histories)
+    if not (has_failed and training.is_pretrained and moved) or _rates.outcome(facts, Sweep, training):
+        return None
+    if not FINE_STEP < step < math.inf or not moved.overall > OVERWRITTEN or not training.every_rate:
+        return None
+    return Diagnosis(
+        title=f"The learning rate of {updater(facts, training)}, {number(max(training.every_rate))}, is too high for "
+        "pretrained weights",
+        details=f"The run has moved the loaded weights by {number(moved.overall)} times their own size, so much of "
+        f"what they had learned is lost. {course(training)}",
+        fix="Load the weights again, and lower the learning rate tenfold, and again until the loss falls.",
+        site=rate_site(facts, training),
+        label="sets the rate",
+        severity="note" if _rates.is_one_of_a_sweep(facts, training) else "warning",
+        symptom="A pretrained model does no better than a guess.",
+        concerns=training.held,
+        stage=Stage.PROGRESS,
     )
 
 

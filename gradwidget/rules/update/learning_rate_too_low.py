@@ -9,6 +9,7 @@ from gradwidget.data.wording import counted, number
 from gradwidget.fixes.builders.learning_rate_too_low import step_once_an_epoch
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
 from gradwidget.rules._learning import SYMPTOM, course, once_for_each_line, rate_site, updater
+from gradwidget.rules._settings import is_in_a_trainer
 from gradwidget.rules.update import _rates, _schedules
 from gradwidget.source import readings
 from gradwidget.source.frames import Frames
@@ -74,7 +75,7 @@ def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:
 
 
 def _too_small(facts: Facts, training: Training, moved: Movement) -> Diagnosis | None:
-    rates, steps = [rate for _, rate in training.rates], training.steps
+    rates, steps = training.every_rate, training.steps
     is_scheduled = training.optimizer is not None and facts.trace.optimizers[training.optimizer].is_scheduled
     is_zero = bool(rates) and not any(rates) and moved.overall == 0
     if moved.overall == math.inf:  # from all zeros
@@ -92,7 +93,11 @@ def _too_small(facts: Facts, training: Training, moved: Movement) -> Diagnosis |
         return None
     name = updater(facts, training)
     rate = f", {number(max(rates))}," if rates else ""
-    if is_scheduled:
+    bases = (each.rate for each in facts.trace.schedulers if each.optimizer == training.optimizer)
+    is_held_down = is_scheduled and not any(0 < base <= 2 * max(rates, default=0) for base in bases)
+    if is_held_down and is_in_a_trainer(training.updates[0].place):
+        fix = "The schedule keeps the rate far below the one that you set. Check the length of its warm-up."
+    elif is_held_down:
         fix = "A scheduler has set this rate. See that its `step()` is called, as often as its settings assume."
     else:
         fix = (
@@ -100,7 +105,7 @@ def _too_small(facts: Facts, training: Training, moved: Movement) -> Diagnosis |
             if is_zero
             else "Raise the learning rate tenfold, and again until the loss falls."
         )
-    scheduler = readings.scheduler(facts, training.optimizer) if is_scheduled else None
+    scheduler = readings.scheduler(facts, training.optimizer) if is_held_down else None
     by = "did not move at all" if moved.overall == 0 else f"moved by about {number(moved.distance)} each"
     return Diagnosis(
         title=f"The learning rate of {name} is 0"
