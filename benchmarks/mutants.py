@@ -5,6 +5,8 @@ The plain PyTorch run of a mutant decides its class, and only the first class is
   like intent  it ends with other weights, but it is a program that someone might have meant
   unrelated    it raises some other error, or does not end
   no effect    it ends with the same weights
+A mistake in the scoring leaves the weights alone, and counts if the script prints other figures. For the family
+"data", give enough --steps to reach the scoring.
 
 "cause" holds when the first finding is an error or a warning with a right code, and "line" when it is also on a right
 line. An alarm that the unchanged script gets too is passed over.
@@ -22,12 +24,14 @@ from pathlib import Path
 
 from planting import scoring
 from planting.bench import Bench, Unfit
+from planting.mutations import FAMILIES
 
 
 def parse(argv: list[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--steps", type=int, default=12, metavar="N", help="stop each run after N steps (12)")
     parser.add_argument("--most", type=int, metavar="N", help="try only N mutants, spread over the kinds")
+    parser.add_argument("--family", choices=list(FAMILIES), help="plant only these mistakes")
     parser.add_argument("--seed", type=int, default=0, help="chooses those mutants (0)")
     parser.add_argument("--seconds", type=float, default=120, help="the time limit of each run (120)")
     parser.add_argument("--json", type=Path, metavar="PATH", help="write a record of each mutant")
@@ -49,7 +53,8 @@ def main(argv: list[str] | None = None) -> int:
     options = parse(argv)
     bench = Bench(options.script, options.args, options.steps, options.seconds, options.keep)
     try:
-        records = [bench.record(mutant, not options.plain_only) for mutant in bench.mutants(options.most, options.seed)]
+        mutants = bench.mutants(options.most, options.seed, options.family)
+        records = [bench.record(mutant, not options.plain_only) for mutant in mutants]
     except Unfit as reason:
         print(f"{options.script} cannot be used: {reason}", file=sys.stderr)
         return 2

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import tokenize
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -38,8 +38,8 @@ class Bench:
         self._keep = keep and keep.resolve() / _key(self._source, args, steps, str(torch.__version__))
         self._unchanged: Record | None = None
 
-    def mutants(self, most: int | None = None, seed: int = 0) -> list[Mutant]:
-        candidates = mutants(Script(self._source, self._surveyed["facts"]))
+    def mutants(self, most: int | None = None, seed: int = 0, family: str | None = None) -> list[Mutant]:
+        candidates = mutants(Script(self._source, self._surveyed["facts"]), family)
         return candidates if most is None else spread(candidates, most, seed)
 
     def unchanged(self) -> Record:
@@ -101,7 +101,7 @@ class Bench:
             raise Unfit("it trains nothing")
         if first.weights != second.weights:
             raise Unfit("two seeded runs of it end with different weights")
-        return first
+        return replace(first, printed=first.printed & second.printed)  # without the lines that tell the time
 
     @cached_property
     def _surveyed(self) -> dict[str, Any]:

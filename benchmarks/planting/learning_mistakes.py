@@ -18,15 +18,15 @@ _LOSSES = {
 _ACTIVATIONS = ("relu", "tanh", "leaky_relu", "elu", "gelu")
 
 
-def _calls(script: Script) -> Iterator[tuple[ast.stmt, ast.Call]]:
+def calls(script: Script) -> Iterator[tuple[ast.stmt, ast.Call]]:
     return ((statement, node) for statement, node in script.expressions() if isinstance(node, ast.Call))
 
 
-def _losses(script: Script, *names: str) -> list[ast.Call]:
+def losses(script: Script, *names: str) -> list[ast.Call]:
     """The calls of torch's losses that are trained by, as functions or as modules."""
     return [
         call
-        for _, call in _calls(script)
+        for _, call in calls(script)
         for name in names or _LOSSES
         if called(call) == name or f"layer {_LOSSES[name]}" in script.tags(call.func)
         if len(call.args) > 1 and "graph" in script.tags(call)
@@ -35,53 +35,53 @@ def _losses(script: Script, *names: str) -> list[ast.Call]:
 
 def _forward_passes(script: Script) -> list[ast.Call]:
     """The calls of a whole network on data."""
-    calls = (call for _, call in _calls(script) if "network" in script.tags(call.func) and call.args)
+    passes = (call for _, call in calls(script) if "network" in script.tags(call.func) and call.args)
     on_data = (
-        call for call in calls if "data" in script.tags(call.args[0]) and script.tags(call) & {"graph", "graphs"}
+        call for call in passes if "data" in script.tags(call.args[0]) and script.tags(call) & {"graph", "graphs"}
     )
     return [call for call in on_data if not spelled(call.func).startswith("self.")]
 
 
-def _has(script: Script, network: ast.expr, *parts: str) -> bool:
+def has(script: Script, network: ast.expr, *parts: str) -> bool:
     return any(tag.startswith("has ") and part in tag for tag in script.tags(network) for part in parts)
 
 
 def _is_supervised(script: Script) -> bool:
     """With several losses, or none of torch's, a run cannot tell which way each should go."""
-    return len(script.having("backward")) == 1 and len(_losses(script)) == 1
+    return len(script.having("backward")) == 1 and len(losses(script)) == 1
 
 
-def _appended(script: Script, node: ast.expr, suffix: str) -> list[Edit]:
+def appended(script: Script, node: ast.expr, suffix: str) -> list[Edit]:
     return [(node, script.atom(node) + suffix)]
 
 
 def loss_inputs(script: Script) -> Iterator[Mistake]:
     for name, activation in (("cross_entropy", ".softmax(1)"), ("binary_cross_entropy_with_logits", ".sigmoid()")):
-        for call in _losses(script, name):
-            edits = _appended(script, call.args[0], activation)
+        for call in losses(script, name):
+            edits = appended(script, call.args[0], activation)
             yield Mistake("activation-before-loss", edits, ("activation-before-loss",), "always")
     codes = ("wrong-loss-input",)
-    for _, call in _calls(script):
-        if called(call) == "CrossEntropyLoss" and _losses(script, "cross_entropy"):
+    for _, call in calls(script):
+        if called(call) == "CrossEntropyLoss" and losses(script, "cross_entropy"):
             edit = (call.func, spelled(call.func).replace("CrossEntropyLoss", "NLLLoss"))
-            yield Mistake("scores-for-nll", [edit], codes, "always", _losses(script, "cross_entropy"))
-        if called(call) == "log_softmax" and _losses(script, "nll_loss"):
+            yield Mistake("scores-for-nll", [edit], codes, "always", losses(script, "cross_entropy"))
+        if called(call) == "log_softmax" and losses(script, "nll_loss"):
             edit = (call.func, spelled(call.func).replace("log_softmax", "softmax"))
-            yield Mistake("scores-for-nll", [edit], codes, "always", _losses(script, "nll_loss"))
-    for call in _losses(script, "binary_cross_entropy", "binary_cross_entropy_with_logits"):
+            yield Mistake("scores-for-nll", [edit], codes, "always", losses(script, "nll_loss"))
+    for call in losses(script, "binary_cross_entropy", "binary_cross_entropy_with_logits"):
         output, labels = call.args[:2]
         swap: list[Edit] = [(output, script.text(labels)), (labels, script.text(output))]
         yield Mistake("swap-arguments", swap, codes, "always")
 
 
 def broadcasts(script: Script) -> Iterator[Mistake]:
-    pairs = [call.args[:2] for call in _losses(script, "mse_loss", "smooth_l1_loss", "l1_loss")]
+    pairs = [call.args[:2] for call in losses(script, "mse_loss", "smooth_l1_loss", "l1_loss")]
     operations = (node for _, node in script.expressions() if isinstance(node, ast.BinOp) and script.tracked(node))
     pairs += [[node.left, node.right] for node in operations if isinstance(node.op, ast.Sub | ast.Mult)]
     for pair in pairs:
         data = [each for each in pair if "data" in script.tags(each)]
         if all("column" in script.tags(each) for each in pair) and len(data) == 1:
-            yield Mistake("flat-target", _appended(script, data[0], ".flatten()"), ("loss-broadcast",), "always")
+            yield Mistake("flat-target", appended(script, data[0], ".flatten()"), ("loss-broadcast",), "always")
 
 
 def signs(script: Script) -> Iterator[Mistake]:
@@ -92,12 +92,12 @@ def signs(script: Script) -> Iterator[Mistake]:
 
 
 def axes(script: Script) -> Iterator[Mistake]:
-    for _, call in _calls(script):
+    for _, call in calls(script):
         name, given = called(call), {each.arg: each.value for each in call.keywords}
         if name in ("softmax", "log_softmax") and {"graph", "rank 2"} <= script.tags(call) and "dim" in given:
             yield Mistake("softmax-over-batch", [(given["dim"], "0")], ("wrong-dim",), "always")
         if spelled(given.get("batch_first")) == "True" and name in ("RNN", "LSTM", "GRU"):
-            uses = [each for _, each in _calls(script) if f"layer {name}" in script.tags(each.func)]
+            uses = [each for _, each in calls(script) if f"layer {name}" in script.tags(each.func)]
             yield Mistake("drop-batch-first", [(given["batch_first"], "False")], ("samples-mixed",), "always", uses)
         order, tensor = list(map(spelled, call.args)), receiver(call)
         moves_first_axis = (name == "transpose" and "0" in order) or (name == "permute" and order[:1] != ["0"])
@@ -107,7 +107,7 @@ def axes(script: Script) -> Iterator[Mistake]:
 
 
 def activations(script: Script) -> Iterator[Mistake]:
-    for statement, call in _calls(script):
+    for statement, call in calls(script):
         is_whole = isinstance(statement, ast.Assign) and statement.value is call and len(call.args) == 1
         if is_whole and called(call) in _ACTIVATIONS and "graph" in script.tags(call):
             # The layer's result gets the name, and the activation's is computed and dropped.
@@ -118,22 +118,22 @@ def activations(script: Script) -> Iterator[Mistake]:
 
 def inputs(script: Script) -> Iterator[Mistake]:
     for call in _forward_passes(script):
-        if _is_supervised(script) and not _has(script, call.func, "Norm"):
+        if _is_supervised(script) and not has(script, call.func, "Norm"):
             edit = (call.args[0], f"{script.atom(call.args[0])} * 255")
             yield Mistake("scale-input", [edit], ("unscaled-input",), "always")
-        edits = _appended(script, call.args[0], ".double()")
+        edits = appended(script, call.args[0], ".double()")
         yield Mistake("double-input", edits, ("dtype-mismatch",), "it must raise")
-    for call in _losses(script, "cross_entropy", "nll_loss"):
-        edits = _appended(script, call.args[1], ".float()")
+    for call in losses(script, "cross_entropy", "nll_loss"):
+        edits = appended(script, call.args[1], ".float()")
         yield Mistake("float-labels", edits, ("dtype-mismatch",), "it must raise")
-    for _, call in _calls(script):
+    for _, call in calls(script):
         if called(call) in ("Linear", "Conv2d") and call.args:
             edit = (call.args[0], f"{script.atom(call.args[0])} + 1")
             yield Mistake("resize-layer", [edit], ("shape-mismatch",), "it must raise")
 
 
 def rates(script: Script) -> Iterator[Mistake]:
-    for _, call in _calls(script):
+    for _, call in calls(script):
         for rate in (each.value for each in call.keywords if each.arg == "lr" and "optimizer" in script.tags(call)):
             yield Mistake("tiny-rate", [(rate, f"{script.atom(rate)} * 1e-6")], ("learning-rate-too-low",), "always")
             codes = ("learning-rate-too-high", "exploding-gradient")
@@ -152,7 +152,7 @@ def updates(script: Script) -> Iterator[Mistake]:
                 edit = (step, f"{script.text(built)}; {script.text(step)}")
                 yield Mistake("rebuild-optimizer", [edit], ("reset-every-step",), "always")
         for call in _forward_passes(script)[:1] if _is_supervised(script) else ():
-            if script.scope(call) is script.scope(step) and _has(script, call.func, "Dropout", "BatchNorm"):
+            if script.scope(call) is script.scope(step) and has(script, call.func, "Dropout", "BatchNorm"):
                 edit = (step, f"{script.text(step)}; {spelled(call.func)}.eval()")
                 yield Mistake("eval-after-step", [edit], ("wrong-train-mode",), "always", [call])
 

@@ -6,12 +6,15 @@ from collections import defaultdict
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from planting import gradient_mistakes, learning_mistakes
-from planting.mistake import STARVES as STARVES
+from planting import data_mistakes, gradient_mistakes, learning_mistakes
 from planting.mistake import Silent
 from planting.script import Node, Script, lines
 
-OPERATORS = (*gradient_mistakes.OPERATORS, *learning_mistakes.OPERATORS)
+FAMILIES = {
+    "gradients": gradient_mistakes.OPERATORS,
+    "learning": learning_mistakes.OPERATORS,
+    "data": data_mistakes.OPERATORS,
+}
 
 
 @dataclass(frozen=True)
@@ -32,9 +35,10 @@ def _statement_of(script: Script, node: Node) -> Node:
     return node
 
 
-def mutants(script: Script) -> list[Mutant]:
+def mutants(script: Script, family: str | None = None) -> list[Mutant]:
     found: dict[str, Mutant] = {}
-    for mistake in (mistake for operator in OPERATORS for mistake in operator(script)):
+    operators = [operator for name in FAMILIES if family in (name, None) for operator in FAMILIES[name]]
+    for mistake in (mistake for operator in operators for mistake in operator(script)):
         source = script.edited(mistake.edits)
         try:
             compile(source, "<mutant>", "exec")

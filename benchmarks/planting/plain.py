@@ -1,6 +1,7 @@
 """A run in plain PyTorch, which decides whether a mutant counts. It patches torch for good, so it needs a fork."""
 
 import hashlib
+import io
 import sys
 import time
 import traceback
@@ -43,6 +44,8 @@ class Outcome:
     seconds: float
     error: Error | None
     facts: Facts
+    losses: list[float]
+    printed: set[str]
 
 
 class Stopper:
@@ -84,6 +87,7 @@ class Stopper:
 class _Observer(Stopper):
     def __init__(self, limits: Limits) -> None:
         super().__init__(limits)
+        self.losses: list[float] = []
         self._fed: set[str] = set()
         # For updates by hand: each leaf with its first value, and those that have had a gradient.
         self._leaves: dict[torch.Tensor, str] = {}
@@ -92,6 +96,8 @@ class _Observer(Stopper):
 
     def before_backward(self, tensors: Any) -> None:
         super().before_backward(tensors)
+        if isinstance(tensors, torch.Tensor) and tensors.numel() == 1 and not tensors.is_complex():
+            self.losses.append(tensors.detach().item())
         if not self.optimizers:
             for leaf in _leaves([tensors] if isinstance(tensors, torch.Tensor) else tensors):
                 if leaf not in self._leaves:
@@ -146,7 +152,9 @@ def _described(error: BaseException, script: Path) -> Error:
 
 
 def plain_run(script: Path, args: list[str], limits: Limits, surveyed: bool = False) -> Outcome:
-    observer, survey, error = _Observer(limits), Survey(), None
+    observer, error = _Observer(limits), None
+    survey = Survey(lambda: observer.backwards > 0)
+    sys.stdout = output = io.TextIOWrapper(io.BytesIO(), "utf-8", "replace")
     code = (
         survey.compile(script.read_bytes(), str(script)) if surveyed else compile(script.read_bytes(), script, "exec")
     )
@@ -163,4 +171,6 @@ def plain_run(script: Path, args: list[str], limits: Limits, surveyed: bool = Fa
     except Exception as raised:
         error = _described(raised, script)
     seconds = time.monotonic() - began
-    return Outcome(observer.weights(), observer.learned(), observer.backwards, seconds, error, survey.facts())
+    output.seek(0)
+    weights, learned, printed = observer.weights(), observer.learned(), set(output)
+    return Outcome(weights, learned, observer.backwards, seconds, error, survey.facts(), observer.losses, printed)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from planting.mutations import STARVES, Mutant
+from planting.mistake import MAY_PRINT, NO_BETTER, ONLY_PRINTS, PRINTS, STARVES
+from planting.mutations import Mutant
 from planting.plain import Error, Outcome
 from planting.repairing import edits_of
 
@@ -29,10 +30,19 @@ class Effect:
     error: Error | None = None
     other_weights: bool = False
     starved: int = 0  # weights that learn in the original and not here
+    other_output: bool = False
+    no_better: bool = False  # its loss ends above the one that the original starts with
 
     @staticmethod
     def between(original: Outcome, mutant: Outcome) -> "Effect":
-        return Effect(mutant.error, mutant.weights != original.weights, len(original.learned - mutant.learned))
+        last = mutant.losses[-1 - len(mutant.losses) // 10 :]
+        return Effect(
+            mutant.error,
+            mutant.weights != original.weights,
+            len(original.learned - mutant.learned),
+            not original.printed <= mutant.printed,
+            bool(last and original.losses) and not sum(last) / len(last) <= original.losses[0],
+        )
 
 
 def about_gradients(error: Error) -> bool:
@@ -45,10 +55,17 @@ def about_gradients(error: Error) -> bool:
 def classify(mutant: Mutant, effect: Effect) -> Class:
     if effect.error:
         return "counted" if about_gradients(effect.error) or mutant.silent == "it must raise" else "unrelated"
-    if not effect.other_weights:
+    by_output = mutant.silent in (PRINTS, ONLY_PRINTS, MAY_PRINT)
+    if not (effect.other_output if by_output else effect.other_weights):
         return "no effect"
-    evident = mutant.silent == "always" or (mutant.silent == STARVES and effect.starved)
-    return "counted" if evident else "like intent"
+    evident = {
+        "always": True,
+        STARVES: effect.starved,
+        NO_BETTER: effect.no_better,
+        PRINTS: True,
+        ONLY_PRINTS: not effect.other_weights,
+    }
+    return "counted" if evident.get(mutant.silent) else "like intent"
 
 
 def right_lines(mutant: Mutant, effect: Effect) -> list[int]:

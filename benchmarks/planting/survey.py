@@ -2,6 +2,7 @@
 
 import ast
 from collections import defaultdict
+from collections.abc import Callable
 from types import CodeType
 from typing import Any
 
@@ -18,14 +19,25 @@ def place(node: ast.expr) -> str:
     return f"{node.lineno}:{node.col_offset}-{node.end_lineno}:{node.end_col_offset}"
 
 
+def _range(value: torch.Tensor) -> list[str]:
+    """The ends of the unit interval that a fifth of its entries lie beyond."""
+    if not value.is_floating_point() or value.layout != torch.strided or value.is_meta or value.is_nested:
+        return []
+    beyond = {"below 0": value < 0, "above 1": value > 1}
+    return [tag for tag, entries in beyond.items() if 5 * entries.sum() > value.numel()]
+
+
 def _tags(value: object) -> list[str]:
     if isinstance(value, torch.Tensor):
         form = [f"rank {value.dim()}", *["column"] * (value.shape[1:] == (1,) and value.numel() > 1)]
         if not value.requires_grad:
+            form += _range(value)
             return ["data" if value.is_floating_point() else "indices", *form]
         return ["leaf" if value.is_leaf else "graph", "scalar" if value.numel() == 1 else "array", *form]
     if isinstance(value, tuple):
         return ["graphs"] if any(isinstance(item, torch.Tensor) and item.requires_grad for item in value) else []
+    if isinstance(value, torch.utils.data.DataLoader):
+        return [f"loader {id(value)}"]
     if isinstance(value, torch.optim.Optimizer):
         return ["optimizer"]
     # A module that is still being built may have no `_modules` yet.
@@ -45,7 +57,8 @@ class _Probes(ast.NodeTransformer):
 
 
 class Survey:
-    def __init__(self) -> None:
+    def __init__(self, has_trained: Callable[[], bool]) -> None:
+        self._has_trained = has_trained
         self._seen: defaultdict[str, set[str]] = defaultdict(set)
         self.globals = {_PROBE: self._note}
 
@@ -56,5 +69,5 @@ class Survey:
         return {where: sorted(tags) for where, tags in self._seen.items()}
 
     def _note(self, where: str, value: Any) -> Any:
-        self._seen[where].update(_tags(value))
+        self._seen[where].update(_tags(value), ["late"] * self._has_trained())
         return value

@@ -52,6 +52,29 @@ def test_a_score_needs_an_alarm_with_a_right_code(finding, cause, line):
     assert scoring.scores(finding, ["step-order"], [3]) == {"cause": cause, "line": line}
 
 
+DATA = [
+    ("sort-by-label", "sorted(training", "counted"),
+    ("permute-apart", "y[torch.randperm(len(y))]", "counted"),
+    ("huge-weights", "std=10)", "counted"),
+    ("rescale-scoring", "model(inputs * 255)", "counted"),
+    ("rescale-scoring", "model(points * 255)", "no effect"),  # although the time that it prints is another
+    ("overlap-sets", "ConcatDataset([held_out", "counted"),
+    ("score-training-set", "DataLoader(training, 32)", "like intent"),
+    ("broadcast-accuracy", "== targets.unsqueeze(1)", "counted"),
+    ("argmax-over-batch", "argmax(0)", "counted"),
+    ("drop-eval", "pass", "counted"),
+    ("slow-statistics", "momentum=1e-4", "counted"),
+]
+
+
+def test_a_mistake_in_the_scoring_counts_by_what_is_printed(scripts):
+    run = Bench(scripts / "validated.py", [], steps=100)
+    planted = run.mutants(family="data")
+    found = [next(each for each in planted if each.kind == kind and new in each.new) for kind, new, _ in DATA]
+    assert [run.record(each, check=False)["class"] for each in found] == [each[2] for each in DATA]
+    assert not any(each.kind == "rescale-scoring" and "model(x" in each.new for each in planted)
+
+
 def test_a_report_is_scored(scripts):
     run = Bench(scripts / "classifier.py", [], steps=4)
     record = run.record(next(mutant for mutant in run.mutants() if mutant.kind == "drop-zero-grad"))
