@@ -98,6 +98,7 @@ class Routes:
     ) -> Route | None:
         """How the result of the call at `source` can reach the expression at `sink`."""
         start = self._code.node_at(sink[0]) if sink else None
+        start = start.iter if isinstance(start, ast.For) else start  # a loop's site spans its body too
         return self._search([start], sink, source, stop, source[:1] == sink[:1] and not same_run) if start else None
 
     def feeds(self, source: Stack, expression: ast.AST) -> bool:
