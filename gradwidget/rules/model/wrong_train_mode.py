@@ -175,7 +175,7 @@ def _scored_in_train(facts: Facts, ops: list[Op]) -> Diagnoses:
             label="runs in train mode",
             related=[(score.place.site, "scores the result")],
             rests_on_a_gap=is_a(op.name, "norm"),  # which is harmless on the data that the batches are cut from
-            severity="note" if _is_harmless(facts, op, ops) else "warning",
+            severity="note" if _is_harmless(facts, op, ops) or _compares_the_modes(facts, op) else "warning",
             symptom="The validation score is noisy, and worse than it should be.",
             patch=partial(score_in_eval, facts, [each for each, _ in found]),
         )
@@ -188,6 +188,14 @@ def _is_harmless(facts: Facts, op: Op, ops: list[Op]) -> bool:
     scored, nearest = _input_of_model(facts, op), (facts.flow.pass_before(op.id), facts.flow.pass_after(op.id))
     roots = [root for each in nearest if each for root in each.roots]
     return any(each.id == scored for each in facts.flow.upstream(roots, lambda each: each.leaf is None))
+
+
+def _compares_the_modes(facts: Facts, op: Op) -> bool:
+    """Whether the same line also scores the same samples with the same weights in eval mode."""
+    line = calling_line(op.place)
+    firsts = [each[-1].first for each in facts.batches.scored_sets if calling_line(each[-1].first.place) == line]
+    modes = {(each.model, each.iteration, each.inputs_key, each.place.in_eval_mode) for each in firsts}
+    return len(modes) > len({each[:3] for each in modes})
 
 
 def _is_sampled(facts: Facts, group: list[Op]) -> bool:
