@@ -47,6 +47,9 @@ def scoring(facts: Facts) -> str:
     """The latest held-out loss, or else what was scored. Empty if nothing was."""
     if validations := facts.batches.validations:
         worst = max(validations, key=lambda each: (each[-1].scored.first.iteration, each[-1].held_out))[-1]
-        return f"The held-out loss was {number(worst.held_out)} in step {facts.step(worst.scored.first.iteration):,}."
+        iteration, unit = worst.scored.first.iteration, " for each target" * (worst.score.value != worst.score.reported)
+        models = {each[-1].scored.first.model for each in validations}
+        whose = " of an earlier run" * (len(facts.histories) > 1 and facts.batches.trained[-1].model not in models)
+        return f"The held-out loss{whose} was {number(worst.held_out)}{unit} in step {facts.step(iteration):,}."
     scored = sum(each[-1].rows for each in facts.batches.scored_sets if each[-1].first.scores)
     return f"No fault was found in the scoring of {counted(scored, 'sample')}." if scored else ""

@@ -93,6 +93,14 @@ BROKEN = {
         "preprocessing-mismatch",
         HELD_OUT + "score(loader(x[480:] * 4 + 40, y[480:]))",
     ),
+    "a background that is centred only in scoring": (
+        "preprocessing-mismatch",
+        "x = (x / 6).clamp(0, 1)\n" + HELD_OUT + "score(loader((x[480:] - 0.5) / 0.5, y[480:]))",
+    ),
+    "a few samples in other units": ("preprocessing-mismatch", HELD_OUT + "score([(x[630:] / 255, y[630:])])"),
+    "sorted, in batches of two": ("data-not-shuffled", "train(loader(x[in_order][::4], y[in_order][::4], 2), 2)"),
+    "a broadcast that is counted by NumPy": ("wrong-metric", "(net(x).argmax(1, True) == y).cpu().numpy().sum()"),
+    "as many classes as samples, and the wrong axis": ("wrong-metric", "(net(x[:4]).argmax(0) == y[:4]).sum()"),
     "overlapping slices": ("validation-leak", HELD_OUT + "score(loader(x[400:], y[400:]))"),
     "a leak late in a long run": (
         "validation-leak",
@@ -187,6 +195,12 @@ CORRECT = {
         "train(lambda: [(x[:480] + 2 * torch.randn(480, 12), y[:480])], 30)\nscore(loader(x[480:], y[480:]))"
     ),
     "a shifted test set": "x = x + 10\n" + HELD_OUT + "score(loader(x[480:] + 6, y[480:]))",
+    "a darker test set": "x = (x / 6).clamp(0, 1)\n" + HELD_OUT + "score(loader(x[480:] * 0.6, y[480:]))",
+    "noise on the background of a test set": (
+        "x = (x / 6).clamp(0, 1)\n" + HELD_OUT + "score(loader(x[480:] + 0.4 * torch.randn(160, 12), y[480:]))"
+    ),
+    "a common class, in batches of two": "train(loader(x[:24], (torch.arange(24) % 12 > 9).long(), 2))",
+    "the best sample of each class": HELD_OUT + "x[net(x).argmax(0)]\n(y[net(x).argmax(0)] == torch.arange(4)).sum()",
     "a noisy test set": HELD_OUT + "score(loader(x[480:] + 6 * torch.randn(160, 12), y[480:]))",
     "a grid for a plot": HELD_OUT + "with torch.no_grad():\n    net(torch.linspace(-30, 30, 1200).view(100, 12))",
     "a mask of equal labels": "(y[:, None] == y).float().mean()\n" + HELD_OUT,
@@ -209,6 +223,24 @@ CORRECT = {
     ),
 }
 
+NOT_EVEN_A_NOTE = {
+    "a series that goes on": (
+        "x = torch.linspace(0, 1, 100)[:, None]\nnet = nn.Linear(1, 1)\n"
+        "opt = torch.optim.SGD(net.parameters(), lr=0.1)\n"
+        "train([(x[:80], 2 * x[:80])], 300, F.mse_loss)\nscore([(x[80:], 2 * x[80:])], F.mse_loss)"
+    ),
+    "a held-out loss that was once low by luck": (
+        "for turn in range(40):\n    train([(x[:480] + 3 * torch.randn(480, 12), y[:480])])\n"
+        "    score([(x[480:], y[480:])], lambda a, b: F.cross_entropy(a * (1 if turn == 10 else 0.05), b))"
+    ),
+    "a learned scale before the first layer": (
+        "class Scale(nn.Module):\n    def forward(self, x):\n        return x * self.factor\n"
+        "net.insert(0, Scale())\nnet[0].factor = nn.Parameter(torch.ones(12))\n"
+        "opt = torch.optim.Adam(net.parameters(), lr=0.01)\nheld_out = loader(x[480:], y[480:])\n"
+        "for _ in range(3):\n    train(loader(x[:480], y[:480], shuffle=True))\n    score(held_out)"
+    ),
+}
+
 
 def checked(cell):
     with fresh_shell("%load_ext gradwidget", PRELUDE, SETUP) as shell:
@@ -225,6 +257,43 @@ def test_a_mistake_is_named_alone(code, cell):
 @pytest.mark.parametrize("cell", CORRECT.values(), ids=CORRECT)
 def test_a_look_alike_gets_no_alarm(cell):
     assert [each.title for each in alarms(checked(cell))] == []
+
+
+@pytest.mark.parametrize("cell", NOT_EVEN_A_NOTE.values(), ids=NOT_EVEN_A_NOTE)
+def test_a_plain_look_alike_gets_no_note(cell):
+    assert [each.title for each in checked(cell).findings] == []
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "weight = torch.randn(12, 4) * 300\nweight.requires_grad = True\nnet = lambda x: x @ weight\n"
+        "net.train = list\nopt = torch.optim.SGD([weight], lr=0.01)",
+        "for layer in net[::2]: nn.init.normal_(layer.weight, std=30)\nnet.to('cpu')",
+    ],
+)
+def test_large_weights_are_blamed_where_they_are_drawn(start):
+    found = checked(f"{start}\ntrain([(x, y)], 25)").findings[0]
+    assert (found.code, found.location.source) == ("init-too-large", start.splitlines()[0])
+
+
+def test_a_second_model_is_not_tied_to_the_first_by_a_logged_loss():
+    cell = """
+losses = []
+def fit(net, opt):
+    for inputs, targets in batches:
+        opt.zero_grad()
+        loss = F.cross_entropy(net(inputs), targets)
+        loss.backward()
+        opt.step()
+        losses.append(loss.item())
+batches = DataLoader([*zip(x, y.tolist())], 32)
+fit(net, opt)
+score(loader(x + 0.1, y), lambda a, b: F.cross_entropy(a, b, reduction="sum"))
+fit(*make())"""
+    text = checked(cell).verdict.text
+    assert text.startswith("Healthy: the loss fell in each of 2 training runs")
+    assert "The held-out loss of an earlier run" in text and "for each target" in text
 
 
 def test_a_model_that_is_far_worse_than_a_guess_on_held_out_data_is_not_healthy():

@@ -33,7 +33,7 @@ _FIRST_LAYERS = {name for name in TABLE if is_a(name, "layer", "norm", "attentio
 _LOSSES = {name for name in TABLE if is_a(name, "loss")}
 WATCHED = frozenset({*_FIRST_LAYERS, *_LOSSES, "eq", "__eq__"})
 MOST_BATCHES, MOST_IN_A_ROUND, MOST_UNSCORED = 2048, 64, 6
-_MOST_NODES, _MOST_NORMS, _MOST_FRAMES = 20_000, 2, 24
+_MOST_NODES, _MOST_NORMS, _MOST_FRAMES, _MOST_SETS = 20_000, 2, 24, 4
 
 
 @dataclass(slots=True)
@@ -135,9 +135,12 @@ class Batches:
             return
         # The last place is kept for the batch that the next backward pass trains on.
         builds_a_graph = torch.is_grad_enabled()
-        if len(self._waiting) >= MOST_IN_A_ROUND and builds_a_graph:
+        # Each loader has places of its own, so that a long validation leaves some for the test after it.
+        taken = sum(each.batch.loader == self.loader for each in self._waiting)
+        taken = max(taken, len(self._waiting) - (_MOST_SETS - 1) * MOST_IN_A_ROUND)
+        if taken >= MOST_IN_A_ROUND and builds_a_graph:
             del self._waiting[-1], self.found[-1]
-        elif len(self._waiting) >= MOST_IN_A_ROUND - 1 and not builds_a_graph:
+        elif taken >= MOST_IN_A_ROUND - 1 and not builds_a_graph:
             self._schedule.end_scoring()
             return
         if not reading.is_dense(data) or not data.dim() or internals.in_cuda_graph():

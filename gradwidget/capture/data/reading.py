@@ -60,7 +60,7 @@ def is_varied(rows: Array) -> bool:
 
 
 def labels(targets: Array) -> Labels | None:
-    if len(targets) < _FEWEST_ROWS or (targets.dtype.kind == "f" and not ((targets == 0) | (targets == 1)).all()):
+    if len(targets) < 2 or (targets.dtype.kind == "f" and not ((targets == 0) | (targets == 1)).all()):
         return None
     classes, counts = np.unique(targets, return_counts=True)
     top = np.argsort(-counts, kind="stable")[:32]

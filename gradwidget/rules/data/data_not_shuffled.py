@@ -1,4 +1,5 @@
 import itertools
+import math
 import statistics
 from collections import Counter
 from functools import partial
@@ -14,6 +15,7 @@ from gradwidget.source import feeding
 
 FEWEST_BATCHES = 4
 IN_RUNS = 0.8  # of the samples have the class of the next one
+CERTAIN = 4  # standard errors, by which that share must exceed what a shuffled set gives
 LOPSIDED = 0.75  # a chance this high that any two samples share their class gives such runs by itself
 
 
@@ -33,7 +35,8 @@ def _sorted(facts: Facts, batches: list[Batch]) -> Diagnosis | None:
     goes_on = sum(a.last == b.first for a, b in neighbours) >= len(neighbours) / 2 or all(
         a.last <= b.first or b.first == min(total) for a, b in neighbours
     )
-    in_runs = statistics.fmean(labels.like_the_next for _, labels in seen) >= IN_RUNS
+    error = math.sqrt(overall * (1 - overall) / sum(each.rows - 1 for each, _ in seen))
+    in_runs = statistics.fmean(labels.like_the_next for _, labels in seen) >= max(IN_RUNS, overall + CERTAIN * error)
     if not (in_runs and goes_on and neighbours and overall < LOPSIDED and within > 1.3 * overall):
         return None
     batch, turns = seen[0][0], [key for key, _ in itertools.groupby(labels.counts[0][0] for _, labels in seen)]

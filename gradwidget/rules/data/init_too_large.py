@@ -29,14 +29,17 @@ def _too_large(facts: Facts, history: ModelHistory) -> Diagnosis | None:
     ):
         return None
     inputs = pooled([each for each in facts.batches.trained[:8] if each.line == first.line])
-    tables = {each.leaf for op in facts.timeline.ops if op.name == "embedding" for each in facts.flow.operands(op)}
+    lookups = (
+        op for op in facts.timeline.ops if op.name == "embedding" or (op.name == "__getitem__" and op.inputs[1:])
+    )
+    tables = {each.leaf for op in lookups for each in facts.flow.operands(op)}
     gains = {
         key: norm / math.sqrt(leaves[key].shape[0])
         for key, norm in first.weights.items()
         if len(leaves[key].shape) > 1 and key not in tables and 0 not in leaves[key].shape
     }
     large = [key for key, gain in gains.items() if gain > LARGE]
-    was_loaded = any(op.place.is_through("load_state_dict") for op in facts.timeline.ops)
+    was_loaded = any(op.place.is_through("load_state_dict") for op in facts.timeline.ops if op.id < first.id)
     if (
         not large
         or was_loaded
@@ -44,7 +47,12 @@ def _too_large(facts: Facts, history: ModelHistory) -> Diagnosis | None:
         or (inputs and math.hypot(inputs.mean, inputs.std) > 5)
     ):
         return None
-    writes = [op for op, key in facts.timeline.leaf_writes if key in large and op.id < first.id]
+    # A weight may be drawn before it is a leaf. Moving a model writes its weights too, and draws nothing.
+    storages = {leaves[key].storage for key in large}
+    made = (op.id for op in facts.timeline.ops if op.storage in storages and op.id < first.id and not op.writes)
+    writes = sorted(op for op in facts.flow.upstream(made) if op.name.startswith("rand"))
+    writes += [op for op, key in facts.timeline.leaf_writes if key in large and op.id < first.id]
+    writes = [op for op in writes if op.name != "set_data" or op.place.direct]
     own: list[Place | None] = [op.place for op in writes if not op.place.is_through("__init__")] or [
         leaves[key].made for key in large[:1]
     ]

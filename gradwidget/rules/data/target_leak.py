@@ -1,4 +1,7 @@
+from gradwidget.analysis.learning.batches import Round
 from gradwidget.analysis.learning.origins import called
+from gradwidget.analysis.learning.targets import line_of_the_targets
+from gradwidget.data.batches import Batch
 from gradwidget.data.experiments import Dependence, Unshifted
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import Op
@@ -11,7 +14,8 @@ SYMPTOM = "The training loss is far too good, and the model fails as soon as it 
 
 def check(facts: Facts) -> Diagnoses:
     found = (each for each in facts.trace.experiments if each.name == "later positions")
-    return once_for_each_line(
+    yield from once_for_each_line(_scored_unshifted(facts, each[-1]) for each in facts.batches.scored_sets)
+    yield from once_for_each_line(
         _unshifted(each)
         if isinstance(each, Unshifted)
         else _leak(facts, each)
@@ -37,6 +41,29 @@ def _unshifted(found: Unshifted) -> Diagnosis:
         severity="warning" if found.is_causal or found.is_scattered else "note",
         symptom=SYMPTOM,
     )
+
+
+def _scored_unshifted(facts: Facts, scored: Round) -> Diagnosis | None:
+    trained = facts.batches.before(scored)[-8:]
+    if not (score := scored.first.loss) or (_offsets(trained), _offsets(scored.batches)) != ({1}, {0}):
+        return None
+    return Diagnosis(
+        title="The targets are shifted in training, and not in scoring",
+        details="In training, each target is the next token. In scoring, it is the token that the model was given at "
+        "the same position, so the held-out loss measures another task.",
+        fix="Shift the held-out targets by one position, just as the training targets are.",
+        site=line_of_the_targets(facts, score),
+        label="the targets are the inputs",
+        related=[(score.place.site, "compares them with the outputs")],
+        symptom="The training loss falls, and the held-out loss rises.",
+        concerns=facts.timeline.reached,
+    )
+
+
+def _offsets(batches: list[Batch]) -> set[int]:
+    """How many positions on the targets are found among the inputs, in every one of these batches."""
+    seen = [each.loss.tokens.offsets for each in batches if each.loss and each.loss.tokens]
+    return {by for by, shares in enumerate(zip(*filter(None, seen), strict=True)) if min(shares) > 0.99}
 
 
 def _leak(facts: Facts, found: Dependence) -> Diagnosis | None:
@@ -95,6 +122,7 @@ RULE = Rule(
     "the targets are not shifted, or a layer looks ahead, the model learns to read the answer off. In use, the "
     "answer is not there.",
     rule_of_thumb="Change the last token of an input. No earlier output may change.",
+    causes=["overfitting"],
     example="""
         ids, embed, out = torch.randint(8, (4, 9)), nn.Embedding(8, 16), nn.Linear(16, 8)
         x = embed(ids[:, :-1])

@@ -1,3 +1,5 @@
+import statistics
+
 from gradwidget.analysis.learning.batches import Comparison
 from gradwidget.data.wording import number
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
@@ -13,10 +15,12 @@ def check(facts: Facts) -> Diagnoses:
 
 def _overfits(facts: Facts, rounds: list[Comparison]) -> Diagnosis | None:
     last, best = rounds[-1], min(rounds, key=lambda each: each.held_out)
-    # Two rounds in a row, since the loss of a small set jitters.
+    # Several rounds in a row, since the loss of a small set jitters. Among many rounds, one may be low by luck.
+    width, at = 1 + len(rounds) // 10, rounds.index(best)
+    low = statistics.fmean(each.held_out for each in rounds[max(at - width // 2, 0) :][:width])
     has_risen = (
         len(rounds) > 2
-        and min(each.held_out for each in rounds[-2:]) > RISEN * best.held_out
+        and min(each.held_out for each in rounds[-max(width, 2) :]) > RISEN * low
         and last.training < best.training
     )
     is_no_use = last.score.guess is not None and last.held_out > last.score.guess

@@ -26,17 +26,20 @@ def _other_scale(facts: Facts, rounds: list[Round]) -> Diagnosis | None:
     if not scored or not scored.std or not trained or not before or not all(_differs(each, scored) for each in trained):
         return None
     ratio, is_scored = _ratio(trained[0], scored), bool(last.first.scores) and last.rows >= FEWEST_SCORED
+    is_evident = ratio >= OTHER_UNITS or _has_another_floor(trained[0], scored)
     # Inputs with no labels may be a grid for a plot, or noise to generate from.
-    if not is_scored and (ratio < OTHER_UNITS or not last.first.is_varied or not last.first.place.calls):
+    are_samples = (last.first.is_varied and last.first.place.calls) or (last.first.scores and last.rows > 1)
+    if not is_scored and not (is_evident and are_samples):
         return None
     compared, accuracy = facts.batches.compared(last), facts.batches.compared(last, "eq")
     is_fine = (compared and compared.held_out < 1.3 * compared.training) or (last.mean("eq") or 0) > (
         accuracy.training - 0.05 if accuracy else 0.95
     )
     # Only one of the two is centred. A set that is merely shifted, as the future of a rising series is, keeps its sign.
-    is_rescaled = ratio >= OTHER_UNITS or (
+    is_rescaled = is_evident or (
         _is_centred(trained[0]) != _is_centred(scored)
         and ratio >= 1.5
+        and not _is_noise(trained[0], scored)
         and min(trained[0].quantiles[0], scored.quantiles[0]) < 0 <= max(trained[0].quantiles[0], scored.quantiles[0])
     )
     if is_fine and not is_rescaled:
@@ -57,9 +60,7 @@ def _other_scale(facts: Facts, rounds: list[Round]) -> Diagnosis | None:
             (calling_line(before[-1].place), "trains the model"),
             (feeding.loader_of(facts, last.first), "hands out the scored batches"),
         ],
-        severity="warning"
-        if is_rescaled and (is_scored or ratio >= OTHER_UNITS) and (not is_fine or ratio >= OTHER_SCALE)
-        else "note",
+        severity="warning" if is_evident or (is_rescaled and (not is_fine or ratio >= OTHER_SCALE)) else "note",
         symptom="The model does well in training, and badly on held-out data.",
         concerns=facts.timeline.reached,
         picture=Picture(
@@ -79,10 +80,29 @@ def _is_centred(spread: Spread) -> bool:
     return abs(spread.mean) < 0.5 * spread.std and spread.quantiles[0] < 0
 
 
+def _has_another_floor(one: Spread, other: Spread) -> bool:
+    """Many entries of each share its least value, as an image's background does, and only one has that below 0."""
+    low, high = sorted((one, other), key=lambda each: each.quantiles[0])
+    has_floors = all(each.quantiles[0] == each.quantiles[2] for each in (one, other))
+    return has_floors and low.quantiles[0] < 0 == high.quantiles[0] and low.std >= 1.5 * high.std
+
+
+def _is_noise(one: Spread, other: Spread) -> bool:
+    """Entries that are equal stay equal on another scale. Here a quarter are so in one set, and few in the other."""
+    return any(
+        clean.quantiles[0] == clean.quantiles[4] and len(set(noisy.quantiles)) == len(noisy.quantiles)
+        for clean, noisy in ((one, other), (other, one))
+    )
+
+
 def _differs(trained: Spread, scored: Spread) -> bool:
+    # A set that begins where the other ends is the same series, continued.
+    gap = max(trained.quantiles[0] - scored.quantiles[-1], scored.quantiles[0] - trained.quantiles[-1])
+    is_continued = abs(gap) < trained.std / 2
     return (
         _ratio(trained, scored) >= OTHER_SCALE
-        or abs(trained.mean - scored.mean) > MOVED * max(trained.std, scored.std)
+        or _has_another_floor(trained, scored)
+        or (abs(trained.mean - scored.mean) > MOVED * max(trained.std, scored.std) and not is_continued)
         or (_is_centred(trained) != _is_centred(scored) and _ratio(trained, scored) >= 1.5)
     )
 
@@ -94,6 +114,9 @@ def _random(facts: Facts, rounds: list[Round]) -> Diagnosis | None:
     ]
     loader = facts.trace.loaders.get(rounds[0].first.loader or 0)
     if len(firsts) < 2 or not (loader and loader.is_sequential) or len({each.labels_key for each in firsts}) > 1:
+        return None
+    # No training batch began at this layer, so weights that learn stand before it.
+    if firsts[0].iteration != firsts[-1].iteration and not facts.batches.before(rounds[-1]):
         return None
     if (
         len({each.inputs_key for each in firsts}) < len(firsts)

@@ -1,16 +1,19 @@
+import re
 from functools import partial
 
 from gradwidget.data.operations import is_a, plain_name
 from gradwidget.data.trace import Op
 from gradwidget.fixes.builders.wrong_metric import drop_the_axis
-from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage
+from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, errors
 from gradwidget.rules._learning import once_for_each_line
 
 
 def check(facts: Facts) -> Diagnoses:
     ops = facts.timeline.ops
     comparisons = (_broadcast(facts, op) for op in ops if plain_name(op.name) in ("eq", "ne") and len(op.shape) == 2)
-    return once_for_each_line([*comparisons, *(_own_guess(facts, op) for op in ops if is_a(op.name, "loss"))])
+    losses = (_own_guess(facts, op) for op in ops if is_a(op.name, "loss"))
+    picks = (op for op in ops if op.name in ("argmax", "max") and op.value_kind == "int" and op.argument("dim") == 0)
+    return once_for_each_line([*comparisons, *losses, *(_best_sample(facts, op) for op in picks)])
 
 
 def _broadcast(facts: Facts, op: Op) -> Diagnosis | None:
@@ -21,8 +24,9 @@ def _broadcast(facts: Facts, op: Op) -> Diagnosis | None:
     # Labels against labels, or guesses against guesses, make a mask of pairs on purpose.
     if sorted(bool(flow.depends(each.id)) for each in operands) != [False, True]:
         return None
-    later = flow.downstream([op.id], lambda each: each is op or is_a(each.name, "cast"))
-    if not any(each.name in ("sum", "mean", "count_nonzero") and not each.shape for each in later):
+    later = flow.downstream([op.id], lambda each: each is op or is_a(each.name, "cast", "handle"))
+    counts = ("sum", "mean", "count_nonzero")
+    if not any(each.name == "numpy" or (each.name in counts and not each.shape) for each in later):
         return None
     column = next(at for at, each in enumerate(operands) if len(each.shape) == 2)
     return Diagnosis(
@@ -35,6 +39,40 @@ def _broadcast(facts: Facts, op: Op) -> Diagnosis | None:
         symptom="The loss falls, and the accuracy stays at chance or passes 100%.",
         spot=Spot(ops=[op.id]),
         patch=partial(drop_the_axis, op, column),
+    )
+
+
+def _best_sample(facts: Facts, op: Op) -> Diagnosis | None:
+    """Finding the best sample of each class is no mistake, until the result is taken for one class a sample."""
+    flow, failure = facts.flow, facts.failure
+    scores = next(iter(flow.operands(op)), op)
+    if len(scores.shape) != 2 or 1 in scores.shape or facts.axes.features(scores) != 1:
+        return None
+    takers, (rows, classes) = flow.takers(op), scores.shape
+    is_compared = rows == classes and any(
+        plain_name(each.name) == "eq" and any(one.shape and not flow.depends(one.id) for one in flow.operands(each))
+        for each in takers
+    )
+    # Where torch refuses the shapes, `shape-mismatch` leads back to this line.
+    is_refused = (
+        failure is not None
+        and facts.error is not errors.WRONG_SHAPE
+        and flow.pass_after(op.id) is None
+        and (
+            any(each.id == failure.op and each.inputs[0] == op.id for each in takers)
+            or {str(rows), str(classes)} <= set(re.findall(r"\d+", failure.message))
+        )
+    )
+    if not (is_compared or is_refused):
+        return None
+    return Diagnosis(
+        title=f"`{op.name}` picks a sample for each class, and not a class for each sample",
+        details=f"The scores have shape [{rows}, {classes}], with the classes along axis 1, and it runs along axis 0.",
+        fix="Choose along the classes, with `dim=1`.",
+        site=op.place.site,
+        label=f"gives {classes} numbers of samples",
+        symptom="The accuracy stays at chance, or there are not as many predictions as labels.",
+        spot=Spot(ops=[op.id]),
     )
 
 
