@@ -33,13 +33,12 @@ def _passes(script: Script, training: bool) -> list[ast.Call]:
     return found
 
 
-def _loaders(script: Script, training: bool) -> list[tuple[ast.Call, ast.expr]]:
-    """Where the loaders of those passes were made, each with its data set."""
-    loops = [block for call in _passes(script, training) if isinstance(block := _block(script, call), ast.For)]
+def _loaders(script: Script, passes: list[ast.Call]) -> list[tuple[ast.Call, ast.expr]]:
+    """Where the loaders of these passes were made, each with its data set."""
+    loops = [block for call in passes if isinstance(block := _block(script, call), ast.For)]
     used = {tag for loop in loops for node in ast.walk(loop.iter) for tag in script.tags(node) if "loader" in tag}
     made = (call for _, call in calls(script) if called(call) == "DataLoader" and script.tags(call) & used)
-    found = [(call, (call.args or [each.value for each in call.keywords if each.arg == "dataset"])[0]) for call in made]
-    return found if training else [each for each in found if each not in _loaders(script, True)]
+    return [(call, (call.args or [each.value for each in call.keywords if each.arg == "dataset"])[0]) for call in made]
 
 
 def _permuted(script: Script, node: ast.expr) -> Edit:
@@ -47,8 +46,10 @@ def _permuted(script: Script, node: ast.expr) -> Edit:
 
 
 def order(script: Script) -> Iterator[Mistake]:
-    has_labels = any(script.tags(each.args[1]) & {"rank 1", "column"} for each in losses(script, *_OF_CLASSES))
-    for loader, dataset in _loaders(script, True) if has_labels else ():
+    labelled = [each for each in losses(script, *_OF_CLASSES) if script.tags(each.args[1]) & {"rank 1", "column"}]
+    blocks = [_block(script, each) for each in labelled]
+    of_classes = [call for call in _passes(script, True) if _block(script, call) in blocks]
+    for loader, dataset in _loaders(script, of_classes):
         edits: list[Edit] = [(dataset, f"sorted({script.text(dataset)}, key=lambda pair: float(pair[1]))")]
         edits += [(each.value, "False") for each in loader.keywords if each.arg == "shuffle"]
         if not any(each.arg == "sampler" for each in loader.keywords):
@@ -108,8 +109,10 @@ def preprocessing(script: Script) -> Iterator[Mistake]:
 
 def splits(script: Script) -> Iterator[Mistake]:
     codes, scoring = ("validation-leak",), _passes(script, False)
-    for loader, trained in _loaders(script, True):
-        for other, held in [each for each in _loaders(script, False) if each[0].lineno > loader.lineno][:1]:
+    training = _loaders(script, _passes(script, True))
+    others = [each for each in _loaders(script, scoring) if each not in training]
+    for loader, trained in training:
+        for other, held in [each for each in others if each[0].lineno > loader.lineno][:1]:
             part = f"{_DATA}.Subset({spelled(trained)}, range(0, len({spelled(trained)}), 4))"
             edit = (held, f"{_DATA}.ConcatDataset([{script.text(held)}, {part}])")
             if not any(each.arg == "sampler" for each in other.keywords):

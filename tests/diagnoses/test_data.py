@@ -102,6 +102,10 @@ BROKEN = {
     "a broadcast that is counted by NumPy": ("wrong-metric", "(net(x).argmax(1, True) == y).cpu().numpy().sum()"),
     "as many classes as samples, and the wrong axis": ("wrong-metric", "(net(x[:4]).argmax(0) == y[:4]).sum()"),
     "overlapping slices": ("validation-leak", HELD_OUT + "score(loader(x[400:], y[400:]))"),
+    "a leak just before the next model": (
+        "validation-leak",
+        HELD_OUT + "score(loader(x[400:], y[400:]))\nnet, opt = make()\n" + HELD_OUT,
+    ),
     "a leak late in a long run": (
         "validation-leak",
         "for _ in range(40):\n    train(loader(x[:480], y[:480], 16, shuffle=True))\n"

@@ -103,9 +103,7 @@ class Batches:
 
     def close(self) -> None:
         """The passes that are left were scoring passes."""
-        for each in self._waiting:
-            if not each.batch.is_trained and each.rows and each.batch.model in self._trained:
-                self._trained[each.batch.model].score(each.batch, each.rows)
+        self._look_up_rows()
         self._waiting, self._current, self._unscored = [], None, 0
         if len(self.found) > MOST_BATCHES:
             first, later = self.found[: MOST_BATCHES // 4], self.found[MOST_BATCHES // 4 :]
@@ -119,7 +117,13 @@ class Batches:
 
     def forget_rows(self) -> None:
         """A new optimizer may start a new fold on the same weights."""
+        self._look_up_rows()
         self._trained.clear()
+
+    def _look_up_rows(self) -> None:
+        for each in self._waiting:
+            if each.batch.known is None and each.rows and each.batch.model in self._trained:
+                self._trained[each.batch.model].score(each.batch, each.rows)
 
     def _rows_of(self, batch: Batch) -> TrainedRows:
         if batch.model not in self._trained and len(self._trained) >= 8:
