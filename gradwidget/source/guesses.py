@@ -66,12 +66,11 @@ class Guesses:
         return self._only_untraced(switches_off)
 
     def call_after(self, node: ast.AST, functions: Collection[str]) -> Site | None:
-        """The first assignment of such a call's result, from this node's line on."""
-        stores = (
-            each for each in self._routes.stores_in(self._code.scope(node)) if called_name(each.value) in functions
-        )
+        """The first such call in this node's function, from its line on."""
         line = self._code.site(node).line
-        return next((self.site(each.statement) for each in stores if each.statement.lineno >= line), None)
+        calls = (each for each in ast.walk(self._code.scope(node)) if called_name(each) in functions)
+        later = [self.site(each) for each in calls if isinstance(each, ast.Call) and each.lineno >= line]
+        return min(later, key=lambda each: each.line, default=None)
 
     def only_keeper(self, stack: Stack) -> Store | None:
         """The one statement that can hand a graph from an earlier round of a loop to this place."""

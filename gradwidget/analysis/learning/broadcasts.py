@@ -71,9 +71,13 @@ def ends_in_the_loss(facts: Facts, start: Op, used: set[int]) -> bool:
     while waiting:
         op, matters, is_ratio = waiting.pop()
         for user in (facts.flow.ops[key] for key in facts.flow.users.get(op.id, ()) if key in used and key not in seen):
+            name, operands = plain_name(user.name), facts.flow.operands(user)
+            if is_a(name, "comparison"):
+                continue  # it is judged where it is used, as a mask
             seen.add(user.id)
-            name = plain_name(user.name)
-            others = [each for each in facts.flow.operands(user) if each.id not in seen and each.shape]
+            if name == "where" and sum(each.requires_grad for each in operands) == 2:
+                operands = [each for each in operands if not _compares(facts, each, start)]  # as in a Huber loss
+            others = [each for each in operands if each.id not in seen and each.shape]
             if is_a(name, "loss") or (name in ("mean", "sum") and not user.shape):
                 is_reached |= matters or is_a(name, "loss")
                 continue
@@ -91,3 +95,7 @@ def ends_in_the_loss(facts: Facts, start: Op, used: set[int]) -> bool:
                 return False
             waiting.append((user, matters or is_error, is_ratio or name == "exp"))
     return is_reached
+
+
+def _compares(facts: Facts, mask: Op, start: Op) -> bool:
+    return is_a(mask.name, "comparison") and start in facts.flow.upstream([mask.id], lambda op: op.id >= start.id)

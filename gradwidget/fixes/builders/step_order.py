@@ -60,7 +60,16 @@ def call_backward(update: OptimizerStep, edit: Editor) -> None:
     for each in order.between(edit, made, step):
         need(name not in order.binds(each))
         anchor = each if "zero_grad" in map(called_name, ast.walk(each)) else anchor
-    edit.insert_after(anchor, f"{name}.backward()")
+    losses = [op for op in facts.timeline.ops if op.place.stack == loss.place.stack and op.name == loss.name]
+    steps = sum(each.place == update.place for each in facts.timeline.updates)
+    # A step under an `if` belongs to a training phase, or comes only after several batches.
+    if isinstance(step, ast.If) and sum(op.requires_grad for op in losses) <= steps + 1:
+        inner = need(edit.frames.node_in(update.place.stack[::-1], step))
+        need(edit.statement(inner) in step.body)
+        edit.insert_before(inner, f"{name}.backward()")
+    else:
+        need(all(op.requires_grad for op in losses))
+        edit.insert_after(anchor, f"{name}.backward()")
 
 
 def step_below_backward(update: OptimizerStep, backward: BackwardPass, edit: Editor) -> None:

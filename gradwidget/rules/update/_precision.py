@@ -11,8 +11,10 @@ from gradwidget.source import feeding
 
 HALVES = ("bfloat16", "float16")
 FEWEST_STEPS = 10
-IN_FLOAT32 = "Keep the weights that learn in float32, and compute in 16 bits under `torch.autocast`, which is what "
-"`bf16=True` or `fp16=True` does in a `Trainer`."
+IN_FLOAT32 = (
+    "Keep the weights that learn in float32, and compute in 16 bits under `torch.autocast`, which is what `bf16=True` "
+    "or `fp16=True` does in a `Trainer`."
+)
 
 
 def at_the_dtype(facts: Facts, diagnosis: Diagnosis) -> Diagnosis:
