@@ -31,7 +31,10 @@ RUNS = {
     "a rate of 5e-3": ("classifier", "learning-rate-too-high", "5e-5", "5e-3"),
     "a rate of 5e-9": ("classifier", "learning-rate-too-low", "5e-5", "5e-9"),
     "a warm-up of 500 steps": ("classifier", "learning-rate-too-low", "warmup_steps=3", "warmup_steps=500"),
-    "float16 weights": ("classifier", "nan-gradient", LOAD, LOAD.replace("NAME", "NAME, dtype='float16'")),
+    "float16 weights": (  # few steps, since a CPU is slow in 16 bits
+        *("classifier", "nan-gradient learning-rate-too-high", "max_steps=30", "max_steps=8"),
+        *(LOAD, LOAD.replace("NAME", "NAME, dtype='float16'")),
+    ),
     "bfloat16 weights": (
         *("classifier", "weights-not-updated", "5e-5", "1e-5"),
         *(LOAD, LOAD.replace("NAME", "NAME, dtype='bfloat16'")),

@@ -2,12 +2,16 @@
 
 import ast
 import math
+import operator
 import re
+from collections.abc import Callable
+from contextlib import suppress
 
 from gradwidget.analysis.facts import Facts
 from gradwidget.analysis.learning.progress import Training
 from gradwidget.source.calls import last_name
 
+_ARITHMETIC: dict[type, Callable[..., float]] = {ast.Mult: operator.mul, ast.Div: operator.truediv, ast.Pow: math.pow}
 _RATE = re.compile(r"(?i)(^|[^a-z])lr($|[^a-z])|learning.?rate")
 
 
@@ -22,16 +26,29 @@ def written(facts: Facts, training: Training, rate: float) -> ast.expr | None:
     tolerance = 0.05 if optimizer and optimizer.is_scheduled else 1e-9  # a schedule may just miss its peak
 
     def has_the_value(node: ast.AST) -> bool:
-        value = node.value if isinstance(node, ast.Constant) and type(node.value) is not bool else None
-        return isinstance(value, int | float) and math.isclose(value, rate, rel_tol=tolerance)
+        return (value := _number(node)) is not None and math.isclose(value, rate, rel_tol=tolerance)
 
     reached = [node for node, _ in (facts.routes.walk(start, place.stack) if start else ()) if has_the_value(node)]
     numbers = (node for tree in code.trees() for node in ast.walk(tree) if has_the_value(node))
-    named = [node for node in numbers if _RATE.search(_name_of(facts, node))]
+    given_as = last_name(start) if isinstance(start, ast.Attribute) else None
+    named = [node for node in numbers if _RATE.search(name := _name_of(facts, node)) or name == given_as]
     found = reached if len(reached) == 1 else [each for each in reached if each in named] or named
     # In `2 * lr`, the number is only a part of the rate. In a hand-written update, it multiplies the gradient.
     is_whole = len(found) == 1 and not (optimizer and isinstance(code.parent(found[0]), ast.BinOp))
     return found[0] if is_whole and isinstance(found[0], ast.expr) else None
+
+
+def _number(node: ast.AST) -> float | None:
+    """Its value, if it is a number or a product, quotient or power of numbers."""
+    match node:
+        case ast.Constant(value=int() | float() as value) if not isinstance(value, bool):
+            return value
+        case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
+            with suppress(ArithmeticError, TypeError, ValueError):
+                return float(_ARITHMETIC[type(op)](_number(left), _number(right)))
+        case ast.UnaryOp(ast.USub(), operand) if size := _number(operand):
+            return -size
+    return None
 
 
 def _name_of(facts: Facts, node: ast.AST) -> str:

@@ -116,3 +116,18 @@ def test_a_version_that_is_not_known_falls_back_on_the_general_rules(monkeypatch
     monkeypatch.setattr(transformers, "settings", lambda found: found.renamed_in_this_version)
     finding = first_alarm("arguments = TrainingArguments(max_steps=20, warmup_steps=500, **QUIET)" + TRAIN)
     assert finding.code == "learning-rate-too-low"
+
+
+def test_float16_weights_are_blamed_and_not_the_rate():
+    cell = """model.save_pretrained("tiny")
+model = LlamaForCausalLM.from_pretrained("tiny", dtype="float16")
+arguments = TrainingArguments(max_steps=20, warmup_steps=3, **QUIET)"""
+    finding = first_alarm(cell + TRAIN)
+    assert new_lines(finding) == ['model = LlamaForCausalLM.from_pretrained("tiny", dtype=torch.float32)']
+
+
+def test_a_short_warm_up_does_not_hide_a_rate_that_is_far_too_low():
+    cell = "arguments = TrainingArguments(max_steps=30, warmup_steps=3, learning_rate=5e-9, **QUIET)"
+    finding = first_alarm(cell + TRAIN, options="--experiments off")
+    assert (finding.code, finding.location.source) == ("learning-rate-too-low", cell)
+    assert "schedule" not in finding.fix

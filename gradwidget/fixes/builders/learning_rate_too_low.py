@@ -3,9 +3,10 @@
 import ast
 
 from gradwidget.data.settings import Scheduler
-from gradwidget.data.trace import Site
+from gradwidget.data.trace import OptimizerStep, Site
 from gradwidget.fixes.editor import Editor, need, of_type
 from gradwidget.source.calls import called_name, is_of
+from gradwidget.source.code import text
 
 
 def step_once_an_epoch(call: ast.Call, lasts: int, edit: Editor) -> None:
@@ -25,6 +26,25 @@ def step_after_each_update(scheduler: Scheduler, edit: Editor) -> None:
     need(edit.code.scope(call) is edit.code.scope(update) and edit.statement(call) not in edit.block(update))
     need(not call.args and edit.code.is_discarded(edit.code.site(call), at_once=True))
     edit.move_after(call, update)
+
+
+def step_the_warm_up(built: ast.expr, update: OptimizerStep, edit: Editor) -> None:
+    """A schedule that starts at a rate of 0 is counted in updates, or else a whole epoch would be lost."""
+    name, step = need(edit.code.assigned(edit.code.site(built))), edit.statement(update.place.site)
+    need(
+        name.isidentifier()
+        and not any(update.rates)
+        and edit.code.scope(built) in (edit.code.scope(step), *edit.code.trees())
+    )
+    need(
+        not any(
+            text(each) == f"{name}.step"
+            for tree in edit.code.trees()
+            for each in ast.walk(tree)
+            if isinstance(each, ast.Attribute)
+        )
+    )
+    edit.insert_after(step, f"{name}.step()")
 
 
 def lengthen(schedule: Site | None, length: int, steps: int, edit: Editor) -> None:

@@ -7,6 +7,7 @@ from gradwidget.data.trace import LASTING, BackwardPass, Op
 from gradwidget.data.wording import listed, number
 from gradwidget.fixes.builders.nan_gradient import advice, patch
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage, call_sites, errors
+from gradwidget.rules._settings import is_in_a_trainer
 from gradwidget.rules.update._precision import IN_FLOAT32, at_the_dtype
 
 _HIDING = (
@@ -71,6 +72,9 @@ def _starts_here(facts: Facts, backward: BackwardPass) -> bool:
 def _diagnose(facts: Facts, backward: BackwardPass) -> Diagnosis:
     leaves = [key for key, norm in backward.norms.items() if not math.isfinite(norm)]
     diagnosis = _by_adam_in_float16(facts, backward) or _find_origin(facts, backward)
+    is_half = any(facts.trace.leaves[key].dtype == "float16" for key in leaves)
+    if is_half and is_in_a_trainer(backward.place) and diagnosis.site == backward.place.site:
+        diagnosis = at_the_dtype(facts, replace(diagnosis, fix=IN_FLOAT32))  # it overflowed in the library's own code
     diagnosis = replace(diagnosis, concerns=backward.reached, step=diagnosis.step or facts.step(backward))
     diagnosis = replace(
         diagnosis,

@@ -3,9 +3,11 @@
 from dataclasses import replace
 from functools import partial
 
+from gradwidget.analysis.learning.progress import Training
 from gradwidget.data.wording import counted
 from gradwidget.fixes.builders.weights_not_updated import stay_in_float32
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts
+from gradwidget.rules._learning import course, updater
 from gradwidget.rules._settings import at_setting, setting
 from gradwidget.source import feeding
 
@@ -61,3 +63,22 @@ def rounded_away(facts: Facts) -> Diagnoses:
             concerns=training.held,
         )
         yield at_the_dtype(facts, diagnosis)
+
+
+def is_adaptive_in_float16(facts: Facts, training: Training) -> bool:
+    """Such an optimizer divides by the root of a mean square, which is 0 in float16 for a small gradient."""
+    optimizer = facts.trace.optimizers.get(training.optimizer or 0)
+    has_halves = any(facts.trace.leaves[key].dtype == "float16" for key in training.updates[0].had_grad)
+    return bool(optimizer and optimizer.has_state and optimizer.kind != "SGD" and has_halves)
+
+
+def too_large_in_float16(facts: Facts, training: Training, diagnosis: Diagnosis) -> Diagnosis:
+    """In place of blaming the rate."""
+    in_float16 = replace(
+        diagnosis,
+        title=f"The steps of {updater(facts, training)} are far too large, because the weights are float16",
+        details="In float16, the usual `eps` of 1e-8 is 0, and so is the square of a small gradient. The step divides "
+        f"by these, so it is huge at any learning rate. {course(training)}",
+        fix=IN_FLOAT32,
+    )
+    return at_the_dtype(facts, in_float16)

@@ -68,8 +68,9 @@ def with_the_sweep(facts: Facts, training: Training, diagnosis: Diagnosis, is_to
     optimizer = facts.trace.optimizers.get(training.optimizer or 0)
     is_scheduled = optimizer and (optimizer.is_scheduled or optimizer.has_own_schedule)
     if (written := rates.written(facts, training, own)) is None:
-        keep = f"{diagnosis.fix} " * bool(is_scheduled and diagnosis.fix)
-        return replace(diagnosis, fix=f"{keep}Train a new model at the rate {better:g}, which worked for the copies.")
+        if is_scheduled and diagnosis.fix:
+            return diagnosis.adding(fix=f" The copies learned at a constant rate of {better:g}.")
+        return replace(diagnosis, fix=f"Train a new model at the rate {better:g}, which worked for the copies.")
     site = facts.code.site(written)
     is_set_elsewhere = is_scheduled or (optimizer and optimizer.made and not optimizer.made.is_through(optimizer.kind))
     return replace(

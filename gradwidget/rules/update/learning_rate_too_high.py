@@ -7,7 +7,7 @@ from gradwidget.data.experiments import Sweep
 from gradwidget.data.wording import number
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
 from gradwidget.rules._learning import AFTERMATH, course, numeric_hint, once_for_each_line, rate_site, updater
-from gradwidget.rules.update import _rates
+from gradwidget.rules.update import _precision, _rates
 from gradwidget.source import readings
 
 LARGE_STEP = 0.5  # of the size of the weights. A sound update moves them by a few percent at most.
@@ -24,7 +24,13 @@ def check(facts: Facts) -> Diagnoses:
         (each, _diagnose(facts, each) or _rates.measured(facts, each, "high") or _forgets(facts, each))
         for each in facts.trainings
     )
-    return once_for_each_line(_rates.with_the_sweep(facts, each, one, is_too_high=True) for each, one in found if one)
+    return once_for_each_line(
+        _precision.too_large_in_float16(facts, each, one)
+        if _precision.is_adaptive_in_float16(facts, each)
+        else _rates.with_the_sweep(facts, each, one, is_too_high=True)
+        for each, one in found
+        if one
+    )
 
 
 def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:

@@ -6,10 +6,9 @@ from gradwidget.analysis.learning.course import ENOUGH_STEPS, NEAR
 from gradwidget.analysis.learning.progress import Movement, Training
 from gradwidget.data.experiments import Sweep
 from gradwidget.data.wording import counted, number
-from gradwidget.fixes.builders.learning_rate_too_low import step_once_an_epoch
+from gradwidget.fixes.builders.learning_rate_too_low import step_once_an_epoch, step_the_warm_up
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
 from gradwidget.rules._learning import SYMPTOM, course, once_for_each_line, rate_site, updater
-from gradwidget.rules._settings import is_in_a_trainer
 from gradwidget.rules.update import _rates, _schedules
 from gradwidget.source import readings
 from gradwidget.source.frames import Frames
@@ -93,18 +92,25 @@ def _too_small(facts: Facts, training: Training, moved: Movement) -> Diagnosis |
         return None
     name = updater(facts, training)
     rate = f", {number(max(rates))}," if rates else ""
-    bases = (each.rate for each in facts.trace.schedulers if each.optimizer == training.optimizer)
-    is_held_down = is_scheduled and not any(0 < base <= 2 * max(rates, default=0) for base in bases)
-    if is_held_down and is_in_a_trainer(training.updates[0].place):
-        fix = "The schedule keeps the rate far below the one that you set. Check the length of its warm-up."
+    schedules = [each for each in facts.trace.schedulers if each.optimizer == training.optimizer]
+    is_held_down = is_scheduled and not any(0 < each.rate <= 2 * max(rates, default=0) for each in schedules)
+    is_unstepped = is_held_down and not any(each.calls for each in schedules)
+    if is_unstepped:
+        fix = "A scheduler has set this rate. Call its `step()`, as often as its settings assume."
     elif is_held_down:
-        fix = "A scheduler has set this rate. See that its `step()` is called, as often as its settings assume."
-    else:
         fix = (
-            "Give it a positive rate."
-            if is_zero
-            else "Raise the learning rate tenfold, and again until the loss falls."
+            f"The schedule keeps the rate far below {number(schedules[0].rate)}, the optimizer's own. Check the length "
+            "of any warm-up, and that a function for `LambdaLR` returns a factor and not a rate."
         )
+    elif not is_scheduled and (made := facts.trace.optimizers.get(training.optimizer or 0)) and made.has_own_schedule:
+        fix = (
+            "Raise the rate where it is last set. A write to `param_groups` or the optimizer's `load_state_dict` "
+            "replaces the rate that the optimizer was built with."
+        )
+    elif is_zero:
+        fix = "Give it a positive rate."
+    else:
+        fix = "Raise the learning rate tenfold, and again until the loss falls."
     scheduler = readings.scheduler(facts, training.optimizer) if is_held_down else None
     by = "did not move at all" if moved.overall == 0 else f"moved by about {number(moved.distance)} each"
     return Diagnosis(
@@ -116,6 +122,7 @@ def _too_small(facts: Facts, training: Training, moved: Movement) -> Diagnosis |
         site=facts.code.site(scheduler.built) if scheduler else rate_site(facts, training),
         label="sets the rate",
         related=[(training.updates[0].place.site, "changes next to nothing")],
+        patch=partial(step_the_warm_up, scheduler.built, training.updates[0]) if scheduler and is_unstepped else None,
     )
 
 
