@@ -64,7 +64,7 @@ def work(variant, workload, pipe):
             pipe.send(time.process_time() - start)
             goes_on = pipe.recv()
     if variant.startswith("gradwidget"):
-        assert watched.report.verdict.level == "healthy", watched.report
+        assert not any(each.severity != "note" for each in watched.report.findings), watched.report
         watched.report._repr_html_()
     pipe.send((time.process_time() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024))
 

@@ -36,7 +36,7 @@ RUNS = {
         *(LOAD, LOAD.replace("NAME", "NAME, dtype='float16'")),
     ),
     "bfloat16 weights": (
-        *("classifier", "weights-not-updated", "5e-5", "1e-5"),
+        *("classifier", "weights-not-updated", "5e-5", "1e-5", "max_steps=30", "max_steps=12"),
         *(LOAD, LOAD.replace("NAME", "NAME, dtype='bfloat16'")),
     ),
     "only the last block is unfrozen": (

@@ -47,7 +47,8 @@ def loaded():
 
 def transformer():
     layer = nn.TransformerEncoderLayer(128, 4, 512, batch_first=True)
-    return _supervised(nn.TransformerEncoder(layer, 4, enable_nested_tensor=False), *torch.randn(2, 16, 64, 128))
+    model, x = nn.TransformerEncoder(layer, 4, enable_nested_tensor=False), torch.randn(16, 64, 128)
+    return _supervised(model, x, x.roll(1, 2))._replace(optimizer=torch.optim.Adam(model.parameters()))
 
 
 class _RungeKutta(nn.Module):

@@ -34,7 +34,7 @@ FIELDS = {
     "verdict": "level text note",
     "finding": "code severity title location what why fix step parameters patch",
     "location": "file line source function guessed",
-    "parameter": "name shape status reason grad_norm",
+    "parameter": "name shape status reason grad_norm origin",
 }
 CODES = """
 autograd-error exploding-gradient grad-mode-off grad-read-at-wrong-time graph-detached graph-kept-alive graph-reused
@@ -45,6 +45,9 @@ vanishing-gradient wrong-custom-backward zero-gradient zero-second-derivative
 activation-before-loss dtype-mismatch learning-rate-too-high learning-rate-too-low loss-broadcast loss-rises
 missing-nonlinearity non-finite-loss reset-every-step samples-mixed shape-mismatch unscaled-input weights-not-updated
 wrong-dim wrong-loss-input wrong-train-mode target-leak wrong-mask
+batchnorm-stats-mismatch constant-output copy-is-alias data-not-shuffled fresh-layer-frozen init-too-large
+labels-misaligned outdated-class output-range-mismatch overfitting preprocessing-mismatch validation-leak
+weights-not-loaded wrong-metric
 """
 CELLS = [
     "%%gradcheck -o a --trace auto --numeric --widget --quiet --hints --ignore graph-reused\npass",
