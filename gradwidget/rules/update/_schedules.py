@@ -72,7 +72,8 @@ def _long_warm_up(facts: Facts, scheduler: Scheduler, done: int, planned: int | 
         )
     diagnosis = Diagnosis(
         title=f"The warm-up takes {counted(warm_up, 'step')}, and the whole run only {length:,}",
-        details=f"The run ends inside the warm-up, so the rate never gets beyond {length / warm_up:.0%} of {number(scheduler.rate)}.",
+        details="The run ends inside the warm-up, so the rate never gets beyond "
+        f"{length / warm_up:.0%} of {number(scheduler.rate)}.",
         fix=f"Warm up for about a tenth of the run, which is {counted(length // 10, 'step')}.",
         site=_made(facts, scheduler),
         label="sets the warm-up",
