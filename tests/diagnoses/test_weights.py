@@ -141,3 +141,11 @@ def noise():
     return F.cross_entropy(net(torch.randn(64, 6)), y)
 train(net, 100, noise, torch.optim.Adam(net.parameters(), lr={rate}))"""
     assert [each.title.partition(" is ")[2] for each in alarms(checked(cell, "--experiments off"))] == titles
+
+
+def test_weights_that_go_back_to_their_own_checkpoint_are_not_pretrained():
+    cell = """def noise():
+    return F.cross_entropy(net(torch.randn(64, 6)), y)
+train(net, 100, noise, torch.optim.Adam(net.parameters(), lr=0.02))
+net.load_state_dict({name: value.clone() for name, value in net.state_dict().items()})"""
+    assert alarms(checked(cell, "--experiments off")) == []

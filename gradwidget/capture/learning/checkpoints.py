@@ -92,8 +92,11 @@ class Checkpoints:
         missing, unexpected = set(result.missing_keys), set(result.unexpected_keys)
         parameters = dict(nn.Module.named_parameters(module))
         matched = sum(key in parameters for key in given)
+        trained = frozenset().union(*{each.held for each in cell.optimizer_steps})
         for name, tensor in parameters.items() if matched else ():
-            leaf = cell.inventory.leaves[cell.inventory.leaf(tensor)]
+            if (key := cell.inventory.leaf(tensor)) in trained:
+                continue  # going back to the best epoch does not make it a pretrained weight
+            leaf = cell.inventory.leaves[key]
             # A few keys are an adapter's, and say nothing of the rest.
             leaf.origin = (
                 "loaded" if name not in missing else leaf.origin or ("fresh" if 2 * matched >= len(parameters) else "")
