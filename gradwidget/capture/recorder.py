@@ -61,7 +61,7 @@ class Recorder:
             grad_mode = GradModeHooks(cell, tracing)
             optimizers = OptimizerHooks(cell, tracing, grad_mode, limit)
             self._undos = [
-                cell.batches.close,
+                cell.batches.end_cell,
                 cell.curves.read_weights,
                 cell.places.release,
                 patches.undo,
@@ -157,6 +157,7 @@ class Recorder:
             first_bad_loss=counter.losses.first_bad[0] if counter.losses.first_bad else None,
             curves=cell.curves.snapshot(),
             batches=tuple(cell.batches.found),
+            earlier_batches=cell.batches.earlier(),
             loaders=dict(cell.batches.loaders),
             settings=tuple(cell.settings),
             schedulers=tuple(cell.schedules),

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 
 from gradwidget.capture import sequence
 from gradwidget.capture.curves import Curves
-from gradwidget.capture.data.batches import Batches
+from gradwidget.capture.data.batches import Batches, Learned
 from gradwidget.capture.keeping.keeper import Keeper
 from gradwidget.capture.names.inventory import Inventory
 from gradwidget.capture.names.places import Places, SeenCode
@@ -51,6 +51,7 @@ class SharedState:
         self.inventory = Inventory(self.tick, self.storages)
         self.values = Values(self.tick, self.storages, self.inventory)
         self.numbers: OrderedDict[int, tuple[float, int]] = OrderedDict()  # floats that left a tensor, by identity
+        self.learned: dict[int, Learned] = {}  # by model
         self.function_calls: list[FunctionCall] = []
         self.grad_mode_changes: deque[GradModeChange] = deque(maxlen=16)
         self.grad_mode_off: GradModeChange | None = None
@@ -77,7 +78,7 @@ class CellState:
         self.schedule = Schedule(options.trace_all, options.steps is not None)
         self.curves = Curves(self.storages, self.inventory, self.gaps)
         self.counter = StepCounter(self.schedule, self.places, self.curves)
-        self.batches = Batches(self.schedule, self.places, self.storages, self.inventory)
+        self.batches = Batches(self.schedule, self.places, self.storages, self.inventory, shared.learned)
         self.sampler = Sampler(self.tick, self.inventory, self.schedule, self.counter)
         self.keeper = Keeper(self.values, self.gaps, options.experiments)
         self.passes: list[BackwardPass] = []

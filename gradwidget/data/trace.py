@@ -503,6 +503,7 @@ class Trace:
     final: Mapping[int, float] = field(default_factory=dict)  # norms of the `.grad`s at the end
     final_samples: Mapping[int, WeightSample] = field(default_factory=dict)
     batches: tuple[Batch, ...] = ()  # of the forward passes that were looked at, in their order
+    earlier_batches: tuple[Batch, ...] = ()  # on which another cell trained a model that this one only scores
     loaders: Mapping[int, Loader] = field(default_factory=dict)
     settings: tuple[Setting, ...] = ()
     schedulers: tuple[Scheduler, ...] = ()

@@ -65,7 +65,6 @@ class Laboratory:
 
     def _examine_learning(self, facts: Facts, models: list[KeptModel]) -> None:
         is_all, doubted = self._options.experiments == "all", self._doubted(facts)
-        is_far_worse = any(each[-1].is_far_worse for each in facts.batches.validations)
         for history in facts.histories:
             passes = {each.id for each in history.passes if each.iteration <= history.span[0]}  # before any update
             has_reason = is_all or doubted & history.held
@@ -75,7 +74,7 @@ class Laboratory:
                 facts.trace.experiments.extend([LeftOut("learning rates", text, 0, False)] if has_reason else [])
                 continue
             run = partial(_add, facts, model)
-            if last_weights.batch_norms(model.steps[0]) and (is_all or is_far_worse):
+            if last_weights.batch_norms(model.steps[0]) and (is_all or facts.batches.bad_in_eval_mode):
                 run("both modes", partial(last_weights.score_in_both_modes, model))
             if has_reason:
                 run("learning rates", partial(self._try_rates, facts, model, history))

@@ -51,9 +51,13 @@ def _by_index(edit: Editor, statement: ast.stmt) -> None:
     """The write goes into a copy. What it reads of the same tensor must come from the old one."""
     assert isinstance(statement, ast.stmt)
     target = statement.target if isinstance(statement, ast.AugAssign) else edit.assignment(statement).targets[0]
-    tensor = of_type(target, ast.Subscript).value
-    while isinstance(tensor, ast.Subscript):
-        tensor = tensor.value
+    first = of_type(target, ast.Subscript)
+    while isinstance(first.value, ast.Subscript):
+        first = first.value
+    tensor = first.value
+    if first is not target or isinstance(statement, ast.AugAssign):  # the first index may be one into a list
+        indexed = (op.place.site for op in edit.facts.timeline.ops if op.name == "__getitem__")
+        need(edit.code.site(first)[:5] in {site[:5] for site in indexed if site})
     name, value = _rebindable(edit, tensor, statement), of_type(getattr(statement, "value", None), ast.expr)
     if order.uses_of(name, value) and any(isinstance(each, (ast.Call, ast.BinOp)) for each in ast.walk(value)):
         edit.named(value, "entries")

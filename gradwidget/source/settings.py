@@ -25,6 +25,9 @@ def written(facts: Facts, setting: Setting) -> Written | None:
     # Of a cell that ran again the last one counts; several in one file cannot be told apart.
     holders = [each for each in holders if code.root(each) is code.root(holders[-1])]
     values = {each: _value(facts, each, setting.name) for each in holders}
+    if len(holders) > 1 and (start := _start_of_training(facts)):  # a later call loads what the run has saved
+        is_later = {each: code.scope(each) is code.scope(start) and each.lineno > start.lineno for each in holders}
+        holders = [each for each in holders if not is_later[each]]
     if len(holders) > 1:
         holders = [each for each, value in values.items() if value and getattr(value, "value", None) == setting.value]
     if len(holders) != 1:
@@ -37,6 +40,17 @@ def written(facts: Facts, setting: Setting) -> Written | None:
     ]
     option = str(getattr(options[0].args[-1], "value", "")) if options else ""
     return Written(holder, value, code.site(value or holder), option)
+
+
+def _start_of_training(facts: Facts) -> ast.expr | None:
+    """The outermost call that led to the first backward pass, or to the error, unless a loop holds it."""
+    place = facts.trace.passes[0].place if facts.trace.passes else facts.failure.place if facts.failure else None
+    node = facts.code.node_at(place.stack[-1]) if place and place.stack else None
+    if not isinstance(node, ast.expr) or any(
+        isinstance(each, ast.For | ast.While) for each in facts.code.ancestors(node)
+    ):
+        return None
+    return node
 
 
 def _holders(facts: Facts, setting: Setting) -> list[ast.expr]:

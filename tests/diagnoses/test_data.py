@@ -346,3 +346,23 @@ def test_a_report_holds_no_token_ids():
     cell = "def batch(net):\n    ids, mask = sentences()\n    return next_word(net(ids, mask), ids)\nteach(batch)"
     (row,) = checked(cell).findings[0].picture.rows
     assert set(row[1]) == {1, 3}
+
+
+@pytest.mark.parametrize(
+    ("scored", "codes"),
+    [
+        ("x[200:] / 255, y[200:]", []),
+        ("x[200:], y[200:]", ["preprocessing-mismatch"]),
+        ("x[150:] / 255, y[150:]", ["validation-leak"]),
+    ],
+)
+def test_a_cell_that_scores_is_compared_with_the_cell_that_trained(shell, scored, codes):
+    shell.must_run("%gradcheck on")
+    shell.must_run("""x, net = torch.rand(300, 32) * 255, nn.Linear(32, 2)
+y, opt = (x[:, 0] > 128).long(), torch.optim.Adam(net.parameters(), lr=0.05)
+for _ in range(100):
+    opt.zero_grad()
+    F.cross_entropy(net(x[:200] / 255), y[:200]).backward()
+    opt.step()""")
+    report = shell.check(f"inputs, labels = {scored}\nwith torch.no_grad():\n    F.cross_entropy(net(inputs), labels)")
+    assert [each.code for each in alarms(report)] == codes

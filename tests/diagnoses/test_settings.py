@@ -122,7 +122,7 @@ def test_float16_weights_are_blamed_and_not_the_rate():
     cell = """model.save_pretrained("tiny")
 model = LlamaForCausalLM.from_pretrained("tiny", dtype="float16")
 arguments = TrainingArguments(max_steps=20, warmup_steps=3, **QUIET)"""
-    finding = first_alarm(cell + TRAIN)
+    finding = first_alarm(cell + TRAIN + '\nagain = LlamaForCausalLM.from_pretrained("tiny")')
     assert new_lines(finding) == ['model = LlamaForCausalLM.from_pretrained("tiny", dtype=torch.float32)']
 
 

@@ -53,7 +53,7 @@ class Comparison(NamedTuple):
 
 class Batches:
     def __init__(self, trace: Trace) -> None:
-        self._all = trace.batches
+        self._all, self._earlier = trace.batches, trace.earlier_batches
         self.trained = [each for each in trace.batches if each.is_trained]
 
     @cached_property
@@ -78,10 +78,22 @@ class Batches:
                 found.append(compared)
         return found
 
+    @cached_property
+    def bad_in_eval_mode(self) -> list[Comparison]:
+        """The last round of each set, held out or not, that scores far worse in eval mode than training did."""
+        last = (each[-1] for each in self.scored_sets if each[-1].rows >= FEWEST_SCORED)
+        found = (self.compared(each) for each in last if each.first.place.in_eval_mode)
+        return [each for each in found if each and each.is_far_worse]
+
     def before(self, scored: Round) -> list[Batch]:
-        """The model's training batches up to a round."""
+        """The model's training batches up to a round, which may be those of an earlier cell."""
         first = scored.first
-        return [each for each in self._of_model.get(first.model, ()) if each.iteration < first.iteration]
+        own = [each for each in self._of_model.get(first.model, ()) if each.iteration < first.iteration]
+        return own or [each for each in self._earlier if each.model == first.model]
+
+    def sets_of(self, model: int) -> list[list[Batch]]:
+        """What it is trained on, in this cell or in an earlier one."""
+        return _grouped(each for each in (*self._earlier, *self.trained) if each.model == model)
 
     def compared(self, scored: Round, name: str = "") -> Comparison | None:
         score = score_of(scored.first, name) if name else scored.first.loss

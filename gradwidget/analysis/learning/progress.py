@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from statistics import median
 from typing import NamedTuple
 
 from gradwidget.analysis.learning import chance, divergence
@@ -25,6 +26,7 @@ class Movement(NamedTuple):
     along_gradient: float  # the cosine with the gradient at the first: -1 for plain descent
     gradient: float
     distance: float  # of a typical entry, and not relative
+    median: float  # of the tensors; in `overall`, the norm layers with their weights of 1 outweigh the others
 
 
 class Training(Course):
@@ -159,11 +161,12 @@ def movement(before: Samples, after: Samples, leaves: frozenset[int]) -> Movemen
         return None
     weights, changes, gradients = zip(*itertools.chain(*tensors), strict=True)
     size, change, gradient = _typical(weights), _typical(changes), _typical(gradients)
-    largest = max(
+    shares = [
         _ratio(_typical([each[1] for each in one]), _typical([each[0] for each in one]) or size) for one in tensors
-    )
+    ]
     product = sum(a * b for a, b in zip(changes, gradients, strict=True)) / len(changes)
-    return Movement(_ratio(change, size), largest, _ratio(product, change * gradient), _ratio(gradient, size), change)
+    cosine = _ratio(product, change * gradient)
+    return Movement(_ratio(change, size), max(shares), cosine, _ratio(gradient, size), change, median(shares))
 
 
 def _typical(values: Sequence[float]) -> float:

@@ -6,7 +6,7 @@ It needs no module and no loader: a pass begins where a weight first meets a ten
 import math
 from dataclasses import dataclass
 from types import FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -33,7 +33,7 @@ _FIRST_LAYERS = {name for name in TABLE if is_a(name, "layer", "norm", "attentio
 _LOSSES = {name for name in TABLE if is_a(name, "loss")}
 WATCHED = frozenset({*_FIRST_LAYERS, *_LOSSES, "eq", "__eq__"})
 MOST_BATCHES, MOST_IN_A_ROUND, MOST_UNSCORED = 2048, 64, 6
-_MOST_NODES, _MOST_NORMS, _MOST_FRAMES, _MOST_SETS = 20_000, 2, 24, 4
+_MOST_NODES, _MOST_NORMS, _MOST_FRAMES, _MOST_SETS, _MOST_MODELS = 20_000, 2, 24, 4, 8
 
 
 @dataclass(slots=True)
@@ -51,9 +51,18 @@ class _Pass:
     norms: int = 0
 
 
+class Learned(NamedTuple):
+    """What an earlier cell last trained a model on."""
+
+    batches: list[Batch]
+    rows: TrainedRows | None
+
+
 class Batches:
-    def __init__(self, schedule: Schedule, places: Places, storages: Storages, inventory: Inventory) -> None:
-        self._inventory = inventory
+    def __init__(
+        self, schedule: Schedule, places: Places, storages: Storages, inventory: Inventory, learned: dict[int, Learned]
+    ) -> None:
+        self._inventory, self._learned = inventory, learned
         self._schedule, self._places, self._storages = schedule, places, storages
         self.found: list[Batch] = []
         self.loaders: dict[int, Loader] = {}
@@ -120,13 +129,30 @@ class Batches:
         self._look_up_rows()
         self._trained.clear()
 
+    def end_cell(self) -> None:
+        """A notebook often scores in one cell what it has trained in another."""
+        self.close()
+        for model in {each.model for each in self.found if each.is_trained}:
+            batches = [each for each in self.found if each.is_trained and each.model == model]
+            self._learned.pop(model, None)
+            self._learned[model] = Learned(batches[-MOST_IN_A_ROUND:], self._trained.get(model))
+        while len(self._learned) > _MOST_MODELS:
+            del self._learned[next(iter(self._learned))]
+
+    def earlier(self) -> tuple[Batch, ...]:
+        """The training batches of the models that this cell only scored."""
+        models = {each.model for each in self.found} - {each.model for each in self.found if each.is_trained}
+        return tuple(each for model in sorted(models & self._learned.keys()) for each in self._learned[model].batches)
+
     def _look_up_rows(self) -> None:
         for each in self._waiting:
-            if each.batch.known is None and each.rows and each.batch.model in self._trained:
-                self._trained[each.batch.model].score(each.batch, each.rows)
+            if each.batch.known is None and each.rows:
+                earlier = self._learned.get(each.batch.model) if not self._schedule.iteration else None
+                if trained := self._trained.get(each.batch.model) or (earlier and earlier.rows):
+                    trained.score(each.batch, each.rows)
 
     def _rows_of(self, batch: Batch) -> TrainedRows:
-        if batch.model not in self._trained and len(self._trained) >= 8:
+        if batch.model not in self._trained and len(self._trained) >= _MOST_MODELS:
             del self._trained[next(iter(self._trained))]
         return self._trained.setdefault(batch.model, TrainedRows())
 

@@ -1,13 +1,15 @@
 import math
+from dataclasses import replace
 
 from gradwidget.analysis.learning import divergence
 from gradwidget.analysis.learning.divergence import GROWTH
+from gradwidget.data.experiments import Sweep
 from gradwidget.data.trace import BackwardPass
 from gradwidget.data.wording import counted, listed, number
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Spot, Stage
 from gradwidget.rules._learning import numeric_hint, once_for_each_line, rate_site
 from gradwidget.rules.numerics import _depth
-from gradwidget.rules.update._rates import is_one_of_a_sweep
+from gradwidget.rules.update._rates import is_one_of_a_sweep, outcome
 
 DECADES = 3  # the same growth as `GROWTH` over steps, through the layers
 
@@ -31,7 +33,7 @@ def _over_steps(facts: Facts, group: list[BackwardPass]) -> Diagnosis | None:
     divisor = next((each.divisor for each in facts.histories if last.backward in each.passes), 1)
     ending = f" From step {overflow} they overflow to NaN or infinity." if overflow else ""
     training = next((each for each in facts.trainings if update in each.updates), None)
-    return Diagnosis(
+    diagnosis = Diagnosis(
         severity="note" if training and is_one_of_a_sweep(facts, training) else "warning",
         title=f"Training diverges: the gradient norm grows from {number(low)} to {number(last.norm)}",
         details=f"Between steps {facts.step(first.backward)} and {facts.step(last.backward)} the loss went from "
@@ -48,6 +50,19 @@ def _over_steps(facts: Facts, group: list[BackwardPass]) -> Diagnosis | None:
         reason="overflowed as training diverged",
         spot=Spot(last.backward),
     )
+    if training and training.has_moving_targets and training.objectives[0].criteria:
+        target = training.objectives[0].criteria[0].target
+        sweep = outcome(facts, Sweep, training)
+        if sweep and sweep.curve.advised is None:
+            return replace(
+                diagnosis.adding(f" {sweep.text}"),
+                fix="A model makes the targets, and they grow along with its outputs. Check their formula: the "
+                "discount must be below 1, and nothing may be added after the end of an episode.",
+                site=target.place.site or diagnosis.site,
+                label="makes the targets",
+                related=[(diagnosis.site, "no other rate did better"), *diagnosis.related],
+            )
+    return diagnosis
 
 
 def _through_layers(facts: Facts, group: list[BackwardPass]) -> Diagnosis | None:

@@ -84,16 +84,16 @@ def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:
 
 def _forgets(facts: Facts, training: Training) -> Diagnosis | None:
     """A pretrained model is mostly too large for an experiment, and its loss need not leap as its weights are lost."""
-    step, moved = max((each.overall for _, each in training.single_steps), default=0), training.overall
+    step, moved = max((each.median for _, each in training.single_steps), default=0), training.overall
     has_failed = any(training in each.trainings and each.has_failed for each in facts.histories)
     if not (has_failed and training.is_pretrained and moved) or _rates.outcome(facts, Sweep, training):
         return None
-    if not FINE_STEP < step < math.inf or not moved.overall > OVERWRITTEN or not training.every_rate:
+    if not FINE_STEP < step < math.inf or not moved.median > OVERWRITTEN or not training.every_rate:
         return None
     return Diagnosis(
         title=f"The learning rate of {updater(facts, training)}, {number(max(training.every_rate))}, is too high for "
         "pretrained weights",
-        details=f"The run has moved the loaded weights by {number(moved.overall)} times their own size, so much of "
+        details=f"The run has moved the loaded weights by {number(moved.median)} times their own size, so much of "
         f"what they had learned is lost. {course(training)}",
         fix="Load the weights again, and lower the learning rate tenfold, and again until the loss falls.",
         site=rate_site(facts, training),

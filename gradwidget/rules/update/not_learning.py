@@ -5,7 +5,7 @@ from gradwidget.data.experiments import Fit, Swap, Sweep
 from gradwidget.data.wording import counted, number
 from gradwidget.rules._base import Diagnoses, Diagnosis, Facts, Rule, Stage
 from gradwidget.rules._learning import SYMPTOM, course, layer_line, layer_name, model_name, numeric_hint
-from gradwidget.rules.update._rates import better_rate, has_idle_group, outcome
+from gradwidget.rules.update._rates import has_idle_group, outcome
 
 _OVERFIT = (
     "`gradwidget.overfit` tests whether the model can learn a few samples. If it can, see whether the inputs say "
@@ -62,7 +62,7 @@ def _answered(facts: Facts, history: ModelHistory, diagnosis: Diagnosis) -> Diag
         return replace(
             diagnosis, fix=fix, site=layer_line(facts, end.place), label="the dependence on the input ends here"
         )
-    if sweep and sweep.is_held_out and (better := better_rate(sweep)):
+    if sweep and sweep.is_held_out and (better := sweep.curve.advised) and better != sweep.curve.own:
         fix = f"A copy of the model learns at the rate {better:g}, so try that, or train for longer."
     elif fit and fit.has_memorised:
         fix = (

@@ -6,24 +6,29 @@ from gradwidget.rules._learning import built_at, once_for_each_line
 from gradwidget.source import feeding
 
 FAR = 0.5  # standard deviations; a fair batch of 32 samples lies about 0.2 away
+APART = 3  # times the loss of the same batch in train mode
+SETTLED = 50  # batches, after which the running statistics have forgotten their start
 
 
 def check(facts: Facts) -> Diagnoses:
     return once_for_each_line(
-        [*(_unlike_the_batches(facts, each[-1]) for each in facts.batches.validations), _drift(facts)]
+        [*(_unlike_the_batches(facts, each) for each in facts.batches.bad_in_eval_mode), _drift(facts)]
     )
 
 
 def _unlike_the_batches(facts: Facts, last: Comparison) -> Diagnosis | None:
     before = facts.batches.before(last.scored)
     gaps = [each.norm_gap for each in before[len(before) // 2 :] if each.norm_gap]
-    if len(gaps) < 3 or not last.is_far_worse or not last.scored.first.place.in_eval_mode:
+    if len(gaps) < 3:
         return None
     gap, place = sorted(gaps, key=lambda each: each[0])[len(gaps) // 2]
     both = (each for each in facts.trace.experiments if isinstance(each, Modes))
     modes = next((each for each in both if each.norm.place.model == place.model), None)
     # A training batch that does as well in eval mode clears the statistics: the model has only memorised its data.
-    if gap < FAR or (modes and modes.in_eval <= modes.in_training):
+    if modes and modes.in_eval <= modes.in_training:
+        return None
+    is_shown = modes and modes.in_eval > max(APART * modes.in_training, last.held_out / 2) and len(before) >= SETTLED
+    if not is_shown and (gap < FAR or 2 * last.scored.known > last.scored.rows):
         return None
     layer, rows = f"`{facts.names.module(place.module)}`" if place.module is not None else "batch norm", before[-1].rows
     return Diagnosis(
@@ -34,7 +39,8 @@ def _unlike_the_batches(facts: Facts, last: Comparison) -> Diagnosis | None:
         + (f" {modes.text}" if modes else ""),
         fix="Use larger batches, or a layer that does the same in both modes, such as `nn.GroupNorm`."
         if rows < 16
-        else "Shuffle the data, so that each batch is a fair sample, and keep the layer's `momentum` near 0.1.",
+        else "Shuffle the data, so that each batch is a fair sample, and keep the layer's `momentum` near 0.1. If one "
+        "batch norm is called in two places, give each place its own.",
         site=built_at(facts, place.module) or feeding.loop_of(facts, before[-1]) or place.site,
         label="normalises in one way in training and in another in scoring",
         related=[(calling_line(last.scored.first.place), "scores in eval mode")],

@@ -21,7 +21,7 @@ def check(facts: Facts) -> Diagnoses:
 def _other_scale(facts: Facts, rounds: list[Round]) -> Diagnosis | None:
     last = rounds[-1]
     scored, before = pooled(last.batches), facts.batches.before(last)
-    sets = [pooled(each[-64:]) for each in facts.batches.training_sets if each[0].model == last.first.model]
+    sets = [pooled(each[-64:]) for each in facts.batches.sets_of(last.first.model)]
     trained = [each for each in sets if each and each.std]
     if not scored or not scored.std or not trained or not before or not all(_differs(each, scored) for each in trained):
         return None

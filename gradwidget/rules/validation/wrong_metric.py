@@ -13,7 +13,30 @@ def check(facts: Facts) -> Diagnoses:
     comparisons = (_broadcast(facts, op) for op in ops if plain_name(op.name) in ("eq", "ne") and len(op.shape) == 2)
     losses = (_own_guess(facts, op) for op in ops if is_a(op.name, "loss"))
     picks = (op for op in ops if op.name in ("argmax", "max") and op.value_kind == "int" and op.argument("dim") == 0)
-    return once_for_each_line([*comparisons, *losses, *(_best_sample(facts, op) for op in picks)])
+    counted = [op for op in ops if plain_name(op.name) == "eq" and len(op.inputs) == 2 and op.shape]
+    guesses = (_only_one_score(facts, op) for op in counted)
+    return once_for_each_line([*guesses, *comparisons, *losses, *(_best_sample(facts, op) for op in picks)])
+
+
+def _only_one_score(facts: Facts, op: Op) -> Diagnosis | None:
+    guesses = [each for each in facts.flow.operands(op) if facts.flow.depends(each.id)]
+    pick = facts.kinds.unwrapped(guesses[0]) if len(guesses) == 1 else None
+    if pick is None or pick.name not in ("argmax", "max") or pick.value_kind != "int" or not pick.inputs:
+        return None
+    shape = facts.flow.operands(pick)[0].shape
+    if len(shape) != 2 or shape[0] < 2 or shape[1] != 1 or pick.argument("dim") not in (1, -1):
+        return None
+    return Diagnosis(
+        title=f"`{pick.name}` chooses among one score, so every prediction is class 0",
+        details=f"The scores have shape {list(shape)}. The accuracy is then the share of the labels that are 0, "
+        "whatever the model has learned.",
+        fix="Compare the one score with a threshold: `scores.squeeze(1) > 0` for logits, or `> 0.5` after a sigmoid.",
+        site=pick.place.site,
+        label="always gives 0",
+        related=[(op.place.site, "compares that with the labels")],
+        symptom="The loss falls, and the accuracy never changes.",
+        spot=Spot(ops=[pick.id]),
+    )
 
 
 def _broadcast(facts: Facts, op: Op) -> Diagnosis | None:

@@ -23,3 +23,5 @@ for epoch in range(8):
         opt.zero_grad()
         loss.backward()
         opt.step()
+# %% proof
+not loss < 0.7
