@@ -94,6 +94,8 @@ class Retraining:
         start, bounds = self._score(first, weights_of(self._model)), self._history.bounds
         floor = bounds.floor if bounds else 0
         goal, lowest = floor + MEMORISED * (min(start, self._history.guess or math.inf) - floor), start
+        if not goal < start:
+            raise NotPossible("the loss is not an error that can fall towards 0")
         for rate in FITTING_RATES:
             if not lowest < goal:
                 course = self._train(adam, rate, first, steps, None, goal)[1]

@@ -81,7 +81,7 @@ def test_plain_pytorch_rejects_a_patch_that_is_no_repair(read, edit, proof, word
 def test_quick_cases_cover_every_group_of_rules_and_every_folder_of_short_cases():
     groups = {code: rule.check.__module__.split(".")[2] for code, rule in all_rules().items()}
     assert {groups[code] for case in casebook.QUICK for code in case.codes & groups.keys()} == set(groups.values())
-    assert {case.folder for case in casebook.QUICK} == {case.folder for case in casebook.ALL} - {"long"}
+    assert {case.folder for case in casebook.QUICK} == {case.folder for case in casebook.ALL} - {"long", "finetuning"}
 
 
 def test_trace_is_recorded_once_and_anew_when_what_makes_it_changes(tmp_path, monkeypatch):

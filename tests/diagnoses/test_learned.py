@@ -46,7 +46,7 @@ BROKEN = {
     "leap that stays": (
         "opt = torch.optim.Adam(net.parameters(), 1e-3)\n"
         "train(net, opt, 20, lambda step: step == 2 and net[2].weight.data.mul_(-3000))",
-        "learning-rate-too-high",
+        "exploding-gradient",
     ),
     "NaN behind a guard, in a function": (
         "def main():\n    net = mlp().half(); opt = torch.optim.Adam(net.parameters())\n    for _ in range(50):\n"

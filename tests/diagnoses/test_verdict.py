@@ -40,7 +40,7 @@ def test_silenced_cause_does_not_hide_its_consequence(shell):
 
 
 def test_nan_gradients_are_not_healthy_even_if_all_is_silenced(shell):
-    report = shell.check(DIVERGES, "--ignore exploding-gradient,nan-gradient")
+    report = shell.check(DIVERGES, "--ignore exploding-gradient,nan-gradient,learning-rate-too-high")
     assert (alarms(report), report.verdict.level) == ([], "unknown")
     assert "NaN or infinity" in report.verdict.text
 

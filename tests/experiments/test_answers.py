@@ -115,9 +115,11 @@ for _ in range(120):
 def test_both_modes_are_those_of_the_model_itself(shell, monkeypatch):
     traces, report = [], assembly.report
     monkeypatch.setattr(assembly, "report", lambda trace, *rest: traces.append(trace) or report(trace, *rest))
-    monkeypatch.setattr(laboratory, "validation_is_far_worse", lambda facts, history: True)
-    shell.check(cell(net="nn.Sequential(nn.Linear(4, 8), nn.BatchNorm1d(8, momentum=1e-4), nn.Linear(8, 2))"))
-    (modes,) = traces[-1].experiments
+    shell.check(
+        cell(net="nn.Sequential(nn.Linear(4, 8), nn.BatchNorm1d(8, momentum=1e-4), nn.Linear(8, 2))"),
+        "--experiments all",
+    )
+    (modes,) = (each for each in traces[-1].experiments if each.name == "both modes")
     net, x, y = (shell.variables[name] for name in ("net", "x", "y"))
     real = [torch.nn.functional.cross_entropy(net.train(flag)(x[:32]), y[:32]).item() for flag in (False, True)]
     assert [modes.in_eval, modes.in_training] == pytest.approx(real, rel=1e-5)

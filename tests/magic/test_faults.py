@@ -20,7 +20,7 @@ STAGES = {
     "after backward": "gradwidget.capture.hooks.backward.BackwardHooks._measure_gradients",
     "the end": "gradwidget.capture.cell_end.measure_gradients",
     "reading source": "gradwidget.sources.read",
-    "analysis": "gradwidget.diagnose.assembly.Facts",
+    "analysis": "gradwidget.experiments.laboratory.Facts",
     "the graph": "gradwidget.diagnose.assembly.draw",
 }
 

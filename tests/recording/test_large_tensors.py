@@ -11,6 +11,7 @@ from shell import blamed
 
 from gradwidget.capture.tensors import finiteness, measure
 
+WITHOUT_COPIES = "--experiments off"  # those have a budget of their own
 SETUP = """\
 net, big = nn.Linear(8, 1), torch.zeros(500_000, 8)
 mask, rows = torch.full((64, 64), -torch.inf).triu(1), torch.arange(4)
@@ -34,7 +35,7 @@ def test_little_is_read_of_a_large_tensor_that_is_hardly_touched(shell, work, tm
     monkeypatch.chdir(tmp_path)
     shell.must_run(SETUP)
     with simulated_device() as device:
-        assert shell.check(LIGHT_WORK[work]).error is None
+        assert shell.check(LIGHT_WORK[work], WITHOUT_COPIES).error is None
     assert device.entries_read < 100_000
 
 
@@ -43,7 +44,7 @@ def test_temporaries_are_bounded(shell, monkeypatch, dtype):
     monkeypatch.setattr(measure, "PART", 10_000)
     shell.must_run(f"w = torch.randn(1000, 1000, dtype=torch.{dtype}, requires_grad=True)")
     with simulated_device() as device:
-        report = shell.check("w.sub(3).sqrt().sum().backward()")
+        report = shell.check("w.sub(3).sqrt().sum().backward()", WITHOUT_COPIES)
     assert [code for code, _ in blamed(report)] == ["nan-gradient"]
     assert device.largest_temporary <= 9 * 10_000
 

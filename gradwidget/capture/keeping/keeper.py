@@ -156,7 +156,8 @@ class Keeper:
         held = self._held[op.id] = Held(tensor)
         if op.leaf is not None:
             self._weight_storages.add(op.storage)
-        if type(tensor) is Tensor and self._taken + held.size <= self._room:  # it may be gone by the backward pass
+        is_needed = type(tensor) is Tensor and (op.leaf is None or self._experiments != "off")
+        if is_needed and self._taken + held.size <= self._room:  # it may be gone by the backward pass
             self._taken += held.size
             held.keep()
         return True

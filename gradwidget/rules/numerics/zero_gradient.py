@@ -192,7 +192,7 @@ def _diagnose(facts: Facts, backward: BackwardPass, stop: Stop, leaves: list[int
             details="It multiplies by a parameter that starts at zero. That one does get a gradient, as in LoRA.",
             fix="Nothing: the gradient will flow once the zero factor has been updated.",
         )
-    if is_a(stop.operation, "join") and not began_later:
+    if is_a(stop.operation, "join") and not began_later and not (op and is_a(op.name, "recurrent")):
         # As in a last block, of whose positions the head reads only one.
         return replace(
             diagnosis,

@@ -47,9 +47,8 @@ def check(facts: Facts) -> Diagnoses:
             diagnosis,
             fix=f"Pass `{head.name}={value}` to `{head.call}`"
             + ", along with the names that it has" * bool(head.value)
-            + ". PEFT then trains the new layer, and saves it with the adapter.",
-            not_a_fix="unfreezing it by hand. PEFT would not save it, and the model that you load would have another "
-            "random head.",
+            + ". PEFT then trains the new layer, and saves it with the adapter. It would not save a layer that you "
+            "unfreeze by hand.",
         )
         diagnosis = at_setting(facts, diagnosis, head, "" if head.value else value)
     yield diagnosis

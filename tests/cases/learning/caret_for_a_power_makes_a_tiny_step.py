@@ -22,3 +22,5 @@ for epoch in range(100):
     loss.backward()
     w.data -= step * w.grad
     w.grad.zero_()
+# %% proof
+not loss < 0.5

@@ -1,7 +1,7 @@
 """A value computed in the constructor."""
 # expect: graph-reused
 # raises: backward through the graph a second time
-# patch: twin
+# patch: none
 
 # %% setup
 net = nn.Sequential(nn.Linear(3, 4), nn.Tanh(), nn.Linear(4, 1))
