@@ -45,6 +45,7 @@ bench: $(READY)
 bench-large: $(READY)
 	$(BIN)/python benchmarks/limits.py
 	$(BIN)/python benchmarks/display.py
+	$(BIN)/python benchmarks/replay.py
 
 docs: $(READY)
 	$(BIN)/python -c "from gradwidget.diagnose.explaining import manual; open('docs/diagnoses.md', 'w', encoding='utf-8').write(manual())"
