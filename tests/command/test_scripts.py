@@ -151,5 +151,5 @@ def test_each_rank_saves_its_report_under_torchrun(tmp_path):
         timeout=180,
     )
     for rank in range(2):
-        assert f"Rank {rank} of 2:\ngradcheck:" in done.stderr
+        assert f"Rank {rank} of 2:\nTrainable:" in done.stderr
         assert gradwidget.load(tmp_path / f"{rank}.json").findings[0].code == "missing-zero-grad"

@@ -32,7 +32,10 @@ class Kernels(TorchDispatchMode):
             args = (torch.tensor(args[0]), *args[1:])
         if name == "histc":
             raise RuntimeError("_histc_cuda does not have a deterministic implementation")
-        if kwargs.get("dtype") is torch.float64 != args[0].dtype and not device.has_left(args[0]):
+        wants_float64 = kwargs.get("dtype") is torch.float64
+        if wants_float64 and any(
+            each.dtype != torch.float64 and not device.has_left(each) for each in _tensors(args[:1])
+        ):
             raise TypeError("MPS has no float64")
         if name in MAXIMA or (name == "linalg_vector_norm" and args[1:2] == (torch.inf,)):
             args = (args[0].masked_fill(args[0].isnan(), MAXIMA.get(name, 0.0)), *args[1:])

@@ -42,6 +42,7 @@ def test_history_is_bounded_and_the_report_says_so(shell, monkeypatch, options):
 @pytest.mark.slow
 def test_trace_all_stops_growing(shell, monkeypatch):
     monkeypatch.setattr(retention, "KEPT", 500)
+    monkeypatch.setattr("gradwidget.capture.data.batches.MOST_BATCHES", 32)
     note = "if step % 600 == 0: sizes.append(tracemalloc.get_traced_memory()[0])"
     # Objects of the user's that stay take the addresses of freed tensors, so that new tensors get new ids.
     keep = "holes[step] = net[2].bias.detach().clone().untyped_storage(), None; holes.pop(step - 50, None)"

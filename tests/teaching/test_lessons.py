@@ -155,6 +155,11 @@ ADVICE = [
     ("units", "(x - mean) / std", "raw.clone()", "(raw - raw.mean(0)) / raw.std(0)"),
     ("axes", "`batch_first=True`", "GRU(1, 8)", "GRU(1, 8, batch_first=True)"),
     ("modes", "at the start of every epoch", "    for rows in", "    net.train()\n    for rows in"),
+    ("order", "`shuffle=True`", "batch_size=10)", "batch_size=10, shuffle=True)"),
+    ("metric", "`.squeeze(1)`", "(guesses ==", "(guesses.squeeze(1) =="),
+    ("split", "that one split", "train_rows = torch.randperm(800)[:600]\ntest_rows = torch.randperm(800)[600:]",
+     "train_rows, test_rows = torch.randperm(800).split(600)"),
+    ("scale", "of the training set", "net(measured)", "net((measured - mean) / std)"),
 ]  # fmt: skip
 HINTED = [name for name, (_, each) in EXERCISES.items() if "--hints" in each.broken]
 

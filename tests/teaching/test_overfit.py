@@ -126,7 +126,7 @@ FAIL = {
     "on the model's output": lambda: (mlp(1), (torch.randn(30, 4), torch.randn(30)), nn.MSELoss()),
     "needs raw scores": lambda: (OwnLoss(lambda scores, loss: loss, nn.Softmax(1)), _as_dict()),
     "too small": lambda: (nn.Linear(4, 1), values(), F.mse_loss),
-    "unable to reach": lambda: (mlp(1, nn.Sigmoid()), values(), F.mse_loss),
+    "cannot reach": lambda: (mlp(1, nn.Sigmoid()), values(), F.mse_loss),
 }
 
 

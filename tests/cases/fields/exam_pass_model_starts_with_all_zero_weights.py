@@ -1,6 +1,5 @@
 """Every layer of an exam-result model is initialised to zero, and only the last bias learns."""
 # expect: zero-gradient
-# needs: %gradcheck on
 
 # %% setup
 def init(m):

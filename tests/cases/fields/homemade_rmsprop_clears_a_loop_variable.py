@@ -44,5 +44,5 @@ for epoch in range(20):
     opt.step()
 print(loss.item())
 # %% proof
-opt.reset()
-model.weight.grad is not None
+(latest,) = torch.autograd.grad(F.binary_cross_entropy_with_logits(model(x), y), model.weight)
+(model.weight.grad - latest).norm() > 0.1

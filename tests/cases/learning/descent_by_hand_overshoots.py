@@ -24,3 +24,5 @@ for epoch in range(30):
         w -= lr * w.grad
         b -= lr * b.grad
     w.grad = b.grad = None
+# %% proof
+not loss < 0.1

@@ -19,3 +19,5 @@ for step in range(25):
     opt.zero_grad()
     loss.backward()
     opt.step()
+# %% proof
+not loss < 0.1

@@ -20,3 +20,5 @@ for epoch in range(100):
     opt.zero_grad()
     loss.backward()
     opt.step()
+# %% proof
+not loss < 1
