@@ -117,6 +117,11 @@ class Laboratory:
         nodes = model.steps[0].backward.graph.names
         if any(each.endswith("Backward") and each not in _CHANGE_NO_GRADIENT for each in nodes):
             raise NotPossible("the gradient goes through a custom `Function`, which is never called again")
+        if any(
+            each.learns and each.copy is not None and each.copy.dtype == torch.float16
+            for each in model.weights.values()
+        ):
+            raise NotPossible("the weights are float16, in which an optimizer can fail at any rate")
         budget: float = BUDGET
         if self._options.experiments == "all":
             budget = max(10 * BUDGET, 31 * TRIALS * work_of_a_step(model))

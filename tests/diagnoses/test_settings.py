@@ -119,11 +119,13 @@ def test_a_version_that_is_not_known_falls_back_on_the_general_rules(monkeypatch
 
 
 def test_float16_weights_are_blamed_and_not_the_rate():
-    cell = """model.save_pretrained("tiny")
-model = LlamaForCausalLM.from_pretrained("tiny", dtype="float16")
+    setup = """from transformers import DistilBertConfig, DistilBertForSequenceClassification as Classifier
+Classifier(DistilBertConfig(vocab_size=50, dim=16, n_layers=1, n_heads=2, hidden_dim=16)).save_pretrained("tiny")
+rows = [{"input_ids": torch.randint(1, 50, (8,)), "labels": at % 2} for at in range(64)]"""
+    cell = """model = Classifier.from_pretrained("tiny", dtype="float16")
 arguments = TrainingArguments(max_steps=20, warmup_steps=3, **QUIET)"""
-    finding = first_alarm(cell + TRAIN + '\nagain = LlamaForCausalLM.from_pretrained("tiny")')
-    assert new_lines(finding) == ['model = LlamaForCausalLM.from_pretrained("tiny", dtype=torch.float32)']
+    finding = first_alarm(setup, cell + TRAIN + '\nagain = Classifier.from_pretrained("tiny")')
+    assert new_lines(finding) == ['model = Classifier.from_pretrained("tiny", dtype=torch.float32)']
 
 
 def test_a_short_warm_up_does_not_hide_a_rate_that_is_far_too_low():

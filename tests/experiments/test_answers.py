@@ -141,3 +141,17 @@ def test_the_curve_and_the_experiments_are_saved_and_shown(shell, tmp_path):
 def test_a_wrong_option_is_refused():
     with pytest.raises(ValueError, match="experiments must be 'auto', 'all' or 'off'"):
         gradwidget.watch(experiments=True)
+
+
+def test_no_copy_is_trained_in_float16(shell):
+    report = shell.check(
+        """net, x = nn.Linear(4, 1).half(), torch.randn(8, 4).half()
+opt = torch.optim.SGD(net.parameters(), lr=0.01)
+for _ in range(3):
+    opt.zero_grad()
+    net(x).float().square().mean().backward()
+    opt.step()""",
+        "--experiments all",
+    )
+    assert {each.name for each in report.experiments} == {"swapped inputs"}
+    assert any("the weights are float16" in gap for gap in report.gaps)
