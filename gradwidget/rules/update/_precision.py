@@ -72,13 +72,16 @@ def is_adaptive_in_float16(facts: Facts, training: Training) -> bool:
     return bool(optimizer and optimizer.has_state and optimizer.kind != "SGD" and has_halves)
 
 
-def too_large_in_float16(facts: Facts, training: Training, diagnosis: Diagnosis) -> Diagnosis:
+def too_large_in_float16(facts: Facts, training: Training) -> Diagnosis:
     """In place of blaming the rate."""
-    in_float16 = replace(
-        diagnosis,
+    in_float16 = Diagnosis(
         title=f"The steps of {updater(facts, training)} are far too large, because the weights are float16",
         details="In float16, the usual `eps` of 1e-8 is 0, and so is the square of a small gradient. The step divides "
         f"by these, so it is huge at any learning rate. {course(training)}",
         fix=IN_FLOAT32,
+        site=training.updates[0].place.site,
+        label="updates float16 weights",
+        symptom="The loss leaps, and ends no better than it began.",
+        concerns=training.held,
     )
     return at_the_dtype(facts, in_float16)

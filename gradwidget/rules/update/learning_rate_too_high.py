@@ -20,24 +20,24 @@ LEAP = 3  # times the first loss; batches alone seldom differ so much
 
 
 def check(facts: Facts) -> Diagnoses:
-    found = (
-        (each, _diagnose(facts, each) or _rates.measured(facts, each, "high") or _forgets(facts, each))
-        for each in facts.trainings
-    )
-    return once_for_each_line(
-        _precision.too_large_in_float16(facts, each, one)
-        if _precision.is_adaptive_in_float16(facts, each)
-        else _rates.with_the_sweep(facts, each, one, is_too_high=True)
-        for each, one in found
-        if one
-    )
+    return once_for_each_line(_of(facts, each) for each in facts.trainings)
+
+
+def _of(facts: Facts, training: Training) -> Diagnosis | None:
+    found = _diagnose(facts, training) or _rates.measured(facts, training, "high") or _forgets(facts, training)
+    if _precision.is_adaptive_in_float16(facts, training):
+        has_risen = _has_failed(facts, training) and training.end > LEAP * training.start > 0
+        return _precision.too_large_in_float16(facts, training) if found or has_risen else None
+    return found and _rates.with_the_sweep(facts, training, found, is_too_high=True)
+
+
+def _has_failed(facts: Facts, training: Training) -> bool:
+    return any(training in each.trainings and each.has_failed for each in facts.histories)
 
 
 def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:
     step = max((each for _, each in training.single_steps if each.overall < math.inf), default=None)
-    has_blown_up = training.has_blown_up and any(
-        training in each.trainings and each.has_failed for each in facts.histories
-    )
+    has_blown_up = training.has_blown_up and _has_failed(facts, training)
     is_evident = _overshoots(training, step) or _overflows(facts, training, step)
     if not (has_blown_up or is_evident) or _is_cleared(_rates.outcome(facts, Sweep, training), training):
         return None
@@ -85,8 +85,9 @@ def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:
 def _forgets(facts: Facts, training: Training) -> Diagnosis | None:
     """A pretrained model is mostly too large for an experiment, and its loss need not leap as its weights are lost."""
     step, moved = max((each.median for _, each in training.single_steps), default=0), training.overall
-    has_failed = any(training in each.trainings and each.has_failed for each in facts.histories)
-    if not (has_failed and training.is_pretrained and moved) or _rates.outcome(facts, Sweep, training):
+    if not (_has_failed(facts, training) and training.is_pretrained and moved) or _rates.outcome(
+        facts, Sweep, training
+    ):
         return None
     if not FINE_STEP < step < math.inf or not moved.median > OVERWRITTEN or not training.every_rate:
         return None
