@@ -51,6 +51,11 @@ class Course:
         if is_closure and self.points[:1] == list(curve.points[:1]) and self.points[0].passes > 1:
             self.losses.insert(0, curve.first_loss)
 
+    @property
+    def point_rates(self) -> list[float]:
+        """The largest learning rate of any group, at each point of the curve."""
+        return [max(filter(None, each.rates), default=0) for each in self.points]
+
     @cached_property
     def objectives(self) -> list[Objective]:
         own = [each for each in self.passes if each.roots and each.place.site == self.passes[0].place.site]
@@ -164,3 +169,7 @@ class Course:
         tail, last = self.losses[-max(3, len(self.losses) // 10) :] or [math.nan], self.latest[-3:]
         is_worse = len(last) == 3 and min(last) > statistics.median(tail) + 5 * self.noise
         return last if is_worse and min(last) > 2 * statistics.median(tail) > 0 else tail
+
+
+def is_still_rising(rates: Sequence[float]) -> bool:
+    return len(rates) > 1 and rates[0] < rates[-1] == max(rates)

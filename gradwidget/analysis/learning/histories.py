@@ -6,7 +6,7 @@ import math
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, get_args
 
-from gradwidget.analysis.learning.course import ENOUGH_STEPS, LEARNED, NEAR, Course
+from gradwidget.analysis.learning.course import ENOUGH_STEPS, LEARNED, NEAR, Course, is_still_rising
 from gradwidget.analysis.learning.progress import Training
 from gradwidget.data.operations import plain_name
 from gradwidget.data.trace import Curve, Op
@@ -98,8 +98,7 @@ class ModelHistory(Course):
 
     @property
     def is_warming_up(self) -> bool:
-        rates = [max(filter(None, each.rates), default=0) for each in self.points]
-        if len(rates) > 1 and rates[-1] > rates[0] and rates[-1] == max(rates):
+        if is_still_rising(self.point_rates):
             return True
         still = (each for each in self.trainings if each.overall and each.overall.overall < STILL)
         return self._facts.is_cut_short and any(map(self._facts.pending.rate_may_rise, still))

@@ -8,7 +8,7 @@ from statistics import median
 from typing import NamedTuple
 
 from gradwidget.analysis.learning import chance, divergence
-from gradwidget.analysis.learning.course import Course
+from gradwidget.analysis.learning.course import Course, is_still_rising
 from gradwidget.analysis.learning.objectives import Criterion, Objectives
 from gradwidget.analysis.training.steps import Steps
 from gradwidget.analysis.training.timeline import Timeline
@@ -111,12 +111,11 @@ class Training(Course):
     @cached_property
     def every_rate(self) -> list[float]:
         """The largest of any group, in the steps that were not traced too."""
-        return [max(filter(None, each.rates), default=0) for each in self.points] or [rate for _, rate in self.rates]
+        return self.point_rates or [rate for _, rate in self.rates]
 
     @property
     def is_warming_up(self) -> bool:
-        rates = self.every_rate
-        return len(rates) > 1 and rates[-1] > rates[0] and rates[-1] == max(rates)
+        return is_still_rising(self.every_rate)
 
     @cached_property
     def overall(self) -> Movement | None:

@@ -85,12 +85,7 @@ def _long_warm_up(facts: Facts, scheduler: Scheduler, done: int, planned: int | 
 
 def _too_short(facts: Facts, scheduler: Scheduler, steps: int) -> Diagnosis | None:
     """A schedule of transformers ends at 0, and stays there or starts again."""
-    rates = [
-        max(filter(None, each.rates), default=0)
-        for one in facts.trainings
-        if one.optimizer == scheduler.optimizer
-        for each in one.points
-    ]
+    rates = [rate for each in facts.trainings if each.optimizer == scheduler.optimizer for rate in each.point_rates]
     is_at_every_step = scheduler.calls >= 0.9 * facts.step.total - scheduler.first_step - 1
     if not scheduler.length or scheduler.warm_up is None or steps < 2 * scheduler.length or not is_at_every_step:
         return None

@@ -1,7 +1,7 @@
 import math
 
 from gradwidget.analysis.learning import inputs
-from gradwidget.analysis.learning.course import ENOUGH_STEPS, NEAR
+from gradwidget.analysis.learning.course import ENOUGH_STEPS, NEAR, is_still_rising
 from gradwidget.analysis.learning.progress import Movement, Training
 from gradwidget.data.experiments import Sweep
 from gradwidget.data.wording import number
@@ -45,7 +45,7 @@ def _diagnose(facts: Facts, training: Training) -> Diagnosis | None:
     if (found := inputs.largest(facts, training)) and found.size > ORDINARY and training.diverges:
         return None  # the data is as much to blame, and `exploding-gradient` names both
     rates = [rate for _, rate in training.rates] + training.every_rate[-1:]
-    has_grown, name = len(rates) > 1 and rates[0] < rates[-1] == max(rates), updater(facts, training)
+    has_grown, name = is_still_rising(rates), updater(facts, training)
     rate = f", {number(max(rates + training.every_rate))}," if rates else ""
     is_a_test = _rates.is_one_of_a_sweep(facts, training) or (has_grown and training.last < facts.trace.iterations)
     is_gradual = len(set(rates)) > 3  # a range test raises the rate at every step
